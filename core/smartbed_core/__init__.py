@@ -1,0 +1,1 @@
+"""What every stage shares: messages, mat geometry, settings and the bus."""

@@ -1,0 +1,64 @@
+"""Where a mat of any size lies on the fixed grid that the networks see."""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from smartbed_core.mat import GRID_27X64, GRID_32X64, STANDARD_GRIDS, Grid
+
+CANVAS_ROWS = 64
+CANVAS_COLUMNS = 32
+
+
+class Placement:
+    """A mat centred on the canvas: cell for cell if it is a standard one, else resampled."""
+
+    def __init__(self, grid: Grid) -> None:
+        self.grid = grid
+        # The model has learnt bodies at pitches between those of the two standard mats.
+        self.pitch_mm = float(
+            np.clip(grid.length_mm / CANVAS_ROWS, GRID_32X64.row_pitch_mm, GRID_27X64.row_pitch_mm)
+        )
+        self._standard = grid in STANDARD_GRIDS.values()
+        self._scale = self.pitch_mm / np.array([grid.column_pitch_mm, grid.row_pitch_mm])
+        spare = np.array([CANVAS_COLUMNS, CANVAS_ROWS]) - [grid.columns, grid.rows] / self._scale
+        # A mat too long for the canvas loses its foot end, never the head.
+        self._margin = np.floor([spare[0] / 2 + 1e-6, max(spare[1] / 2, 0) + 1e-6])
+        self._across = _overlaps(CANVAS_COLUMNS, grid.columns, self._scale[0], self._margin[0])
+        self._along = _overlaps(CANVAS_ROWS, grid.rows, self._scale[1], self._margin[1])
+
+    def to_canvas(self, frames: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Frames (N, rows, columns) as (N, 64, 32), with 0 where there is no mat."""
+        if not self._standard:
+            return self._along @ frames @ self._across.T
+        if self.grid.columns == CANVAS_COLUMNS:
+            return frames
+        canvas = np.zeros((len(frames), CANVAS_ROWS, CANVAS_COLUMNS), np.float32)
+        first = int(self._margin[0])
+        canvas[..., first : first + self.grid.columns] = frames
+        return canvas
+
+    def points_to_mat(self, points: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Canvas points (..., 2) as x and y in the mat's own cells."""
+        return np.asarray((points + 0.5 - self._margin) * self._scale - 0.5, np.float32)
+
+    def points_to_canvas(self, points: NDArray[np.float32]) -> NDArray[np.float32]:
+        """The inverse of `points_to_mat`."""
+        return np.asarray((points + 0.5) / self._scale + self._margin - 0.5, np.float32)
+
+
+@cache
+def placement(grid: Grid) -> Placement:
+    """The placement of this grid, worked out once."""
+    return Placement(grid)
+
+
+def _overlaps(
+    canvas_cells: int, mat_cells: int, scale: float, margin: float
+) -> NDArray[np.float32]:
+    """How much of each canvas cell each mat cell covers, along one axis."""
+    edges = (np.arange(canvas_cells + 1) - margin) * scale
+    cells = np.arange(mat_cells)
+    overlap = np.minimum(edges[1:, None], cells + 1) - np.maximum(edges[:-1, None], cells)
+    return np.asarray(overlap.clip(0) / scale, np.float32)

@@ -1,0 +1,95 @@
+"""What travels between the stages, and its compact binary form."""
+
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from smartbed_core.mat import Grid
+from smartbed_core.pose import Pose
+
+_Message = TypeVar("_Message")
+
+
+class Reading(msgspec.Struct, array_like=True, eq=False):
+    """One oriented, filtered frame of one bed."""
+
+    bed: str
+    seq: int
+    """Counts the bed's readings up by one. It starts again when ingest does."""
+    time: float
+    """When the median window's middle frame was taken, in seconds since the Unix epoch."""
+    grid: Grid
+    values: NDArray[np.float32]
+    """(rows, columns), in the mat's own unit."""
+    interval_s: float = 1.0
+    """The usual time between this bed's readings."""
+    after_gap: bool = False
+    """The first reading of a bed, or the first after its signal was lost."""
+    faults: tuple[str, ...] = ()
+    """What is wrong with the mat, one short sentence for each fault."""
+    age_s: float = 0.0
+    """Time spent waiting since the window was complete. Each stage adds its share, so that
+    nobody has to compare two machines' clocks to tell stale from live."""
+
+
+class Frame(msgspec.Struct, array_like=True, eq=False):
+    """From ingest to inference."""
+
+    reading: Reading
+    image: NDArray[np.uint8]
+    """(64, 32, 3): the reading on the canvas, in viridis. This is the networks' input."""
+
+
+class Observation(msgspec.Struct, array_like=True, eq=False):
+    """From inference to care."""
+
+    reading: Reading
+    pose: Pose
+
+
+class WorkerStatus(msgspec.Struct):
+    """What a running worker says of itself about once a second."""
+
+    stage: str
+    name: str
+    counters: dict[str, float] = {}
+    """Totals since the worker started, by metric name."""
+    bed_counters: dict[str, dict[str, float]] = {}
+    """Totals by metric name, then by bed."""
+    bed_problems: dict[str, str] = {}
+    """Why a bed gives no usable frames just now."""
+    details: dict[str, str] = {}
+    """Facts for people, such as the ONNX Runtime provider in use."""
+    ready: bool = True
+    overloaded: bool = False
+
+
+def _pack_array(array: NDArray[Any]) -> tuple[str, tuple[int, ...], bytes]:
+    return array.dtype.str, array.shape, array.tobytes()
+
+
+def _unpack_array(_: type, packed: tuple[str, list[int], bytes]) -> NDArray[Any]:
+    dtype, shape, data = packed
+    return np.ndarray(shape, dtype, data)
+
+
+_encoder = msgspec.msgpack.Encoder(enc_hook=_pack_array)
+
+
+@cache
+def _decoder(kind: Any) -> msgspec.msgpack.Decoder[Any]:
+    return msgspec.msgpack.Decoder(kind, dec_hook=_unpack_array)
+
+
+def encode(message: object) -> bytes:
+    """Any msgspec message as MessagePack, with its arrays as raw bytes."""
+    return _encoder.encode(message)
+
+
+def decode(data: bytes, kind: type[_Message]) -> _Message:
+    """The inverse of `encode`. The arrays are read-only."""
+    message: _Message = _decoder(kind).decode(data)
+    return message

@@ -1,0 +1,1 @@
+"""From coloured frames to poses, on ONNX Runtime. Nothing here imports torch."""

@@ -1,0 +1,1 @@
+"""Simulated bodies, mattresses, sensors and wards. Nothing here imports torch."""

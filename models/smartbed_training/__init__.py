@@ -1,0 +1,1 @@
+"""Networks, losses, training, evaluation and export. It needs the `train` extra."""

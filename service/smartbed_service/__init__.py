@@ -1,0 +1,1 @@
+"""Care rules, the store, the API, integrations and the command line."""

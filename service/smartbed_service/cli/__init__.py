@@ -1,0 +1,1 @@
+"""The `smartbed` command: the only place where the stages are joined."""
