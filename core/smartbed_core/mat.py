@@ -50,6 +50,38 @@ GRID_32X64 = Grid(32, 64, 25.4, 25.4)
 GRID_27X64 = Grid(27, 64, 28.6, 28.6)
 STANDARD_GRIDS = {grid.size: grid for grid in (GRID_32X64, GRID_27X64)}
 
+# Coarser than this, an arm falls between cells. A smaller mat cannot hold a lying body.
+MAX_PITCH_MM = 55
+MIN_LENGTH_MM = 1400
+MIN_WIDTH_MM = 600
+
+
+def grid_for(columns: int, rows: int, pitch_mm: float | tuple[float, float] | None = None) -> Grid:
+    """The grid of a mat that can show a body, or a ValueError that says why this one cannot.
+
+    `pitch_mm` is one number, or the pitch across and along the bed. The standard sizes need none.
+    """
+    size = f"{columns}x{rows}"
+    if pitch_mm is None:
+        if size in STANDARD_GRIDS:
+            return STANDARD_GRIDS[size]
+        if (turned := f"{rows}x{columns}") in STANDARD_GRIDS:
+            raise ValueError(f"a size is columns by rows, so {size} is too short; is it {turned}?")
+        raise ValueError(f"a {size} mat needs pitch_mm, the distance between its cells' centres")
+    grid = Grid(columns, rows, *(pitch_mm if isinstance(pitch_mm, tuple) else (pitch_mm, pitch_mm)))
+    if (coarsest_mm := max(grid.column_pitch_mm, grid.row_pitch_mm)) > MAX_PITCH_MM:
+        raise ValueError(
+            f"cells {coarsest_mm:g} mm apart are too coarse to show a body; "
+            f"the limit is {MAX_PITCH_MM} mm"
+        )
+    if grid.length_mm < MIN_LENGTH_MM or grid.width_mm < MIN_WIDTH_MM:
+        raise ValueError(
+            f"a mat {grid.width_mm:.0f} mm wide and {grid.length_mm:.0f} mm long is too "
+            f"{'short' if grid.length_mm < MIN_LENGTH_MM else 'narrow'} for a body; "
+            f"it needs {MIN_WIDTH_MM} by {MIN_LENGTH_MM} mm"
+        )
+    return grid
+
 
 def orient(frames: NDArray[_Cell], seen_from: SeenFrom, head: Head) -> NDArray[_Cell]:
     """View frames (..., rows, columns) from above, head end at row 0. It is its own inverse."""

@@ -65,6 +65,8 @@ class WorkerStatus(msgspec.Struct):
     """Facts for people, such as the ONNX Runtime provider in use."""
     ready: bool = True
     overloaded: bool = False
+    claims: frozenset[int] = frozenset()
+    """The partitions that this worker holds, or is waiting for another to let go."""
 
 
 def _pack_array(array: NDArray[Any]) -> tuple[str, tuple[int, ...], bytes]:

@@ -1,0 +1,198 @@
+"""The bus on Redis, between processes and machines."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from smartbed_core.bus.interface import PARTITION_LENGTH, ROSTER_TIMEOUT_S, Entry
+from smartbed_core.errors import BusError
+
+_SOCKET_TIMEOUT_S = 3.0
+_LONGEST_BLOCK_S = 1.0  # A BLOCK longer than the socket's timeout would look like a dead server.
+_ACKNOWLEDGE_EVERY_S = 0.25
+_MOST_BROADCASTS_AT_ONCE = 256
+
+# One worker holds a partition at a time. With one consumer name for all of them, whoever takes
+# over finds what a dead holder left pending.
+_GROUP = "workers"
+_CONSUMER = "holder"
+_FIELD = b"m"
+
+_ROSTER_KEY = "smartbed:roster"
+# Stamps are compared both ways, so that a dead worker also leaves if the clock is stepped back.
+_ROSTER_SCRIPT = """
+local clock = redis.call('TIME')
+local now = clock[1] + clock[2] / 1e6
+if ARGV[2] then redis.call('HSET', KEYS[1], ARGV[2], cmsgpack.pack(now, ARGV[3])) end
+local living, all = {}, redis.call('HGETALL', KEYS[1])
+for i = 1, #all, 2 do
+  local seen, status = cmsgpack.unpack(all[i + 1])
+  if math.abs(now - seen) < tonumber(ARGV[1]) then living[#living + 1] = status
+  else redis.call('HDEL', KEYS[1], all[i]) end
+end
+return living
+"""
+
+
+@contextmanager
+def _reaching_redis() -> Iterator[None]:
+    try:
+        yield
+    except (redis.RedisError, OSError) as error:
+        raise BusError(f"Redis: {error}") from error
+
+
+def _key(stream: str, partition: int) -> bytes:
+    return f"smartbed:{stream}:{partition}".encode()
+
+
+class RedisBus:
+    """A Bus on Redis Streams with consumer groups, and on publish/subscribe."""
+
+    def __init__(self, url: str) -> None:
+        self._client = redis.Redis.from_url(
+            url,
+            protocol=2,
+            socket_timeout=_SOCKET_TIMEOUT_S,
+            socket_connect_timeout=_SOCKET_TIMEOUT_S,
+            retry=Retry(NoBackoff(), 0),  # Frames are perishable, and a retry could double one.
+        )
+        # Channels, unlike keys, are shared by all of a server's databases.
+        self._channels = f"smartbed:{self._client.get_connection_kwargs().get('db', 0)}:"
+        self._roster = self._client.register_script(_ROSTER_SCRIPT)
+
+    def send(self, stream: str, entries: Iterable[tuple[int, bytes]]) -> None:
+        with _reaching_redis():
+            pipeline = self._client.pipeline(transaction=False)
+            for partition, data in entries:
+                pipeline.xadd(_key(stream, partition), {_FIELD: data}, maxlen=PARTITION_LENGTH)
+            pipeline.execute()
+
+    def consumer(self, stream: str) -> "_Consumer":
+        return _Consumer(self._client, stream)
+
+    def broadcast(self, topic: str, data: bytes) -> None:
+        with _reaching_redis():
+            self._client.publish(self._channels + topic, data)
+
+    def listener(self, topic: str) -> "_Listener":
+        return _Listener(self._client, self._channels + topic)
+
+    def check_in(self, name: str, status: bytes) -> list[bytes]:
+        with _reaching_redis():
+            return list(self._roster([_ROSTER_KEY], [ROSTER_TIMEOUT_S, name, status]))
+
+    def check_out(self, name: str) -> None:
+        with _reaching_redis():
+            self._client.hdel(_ROSTER_KEY, name)
+
+    def roster(self) -> list[bytes]:
+        with _reaching_redis():
+            return list(self._roster([_ROSTER_KEY], [ROSTER_TIMEOUT_S]))
+
+    def close(self) -> None:
+        self._client.close()
+
+
+class _Consumer:
+    def __init__(self, client: redis.Redis, stream: str) -> None:
+        self.lost = 0
+        self._client = client
+        self._stream = stream
+        self._partitions: frozenset[int] = frozenset()
+        self._keys: list[bytes] = []
+        self._unacknowledged: defaultdict[bytes, list[bytes]] = defaultdict(list)
+        self._acknowledged_at = 0.0
+
+    def receive(self, partitions: frozenset[int], timeout_s: float) -> list[Entry]:
+        with _reaching_redis():
+            try:
+                if partitions != self._partitions and (pending := self._take_over(partitions)):
+                    return pending
+                if not partitions:
+                    time.sleep(timeout_s)
+                    return []
+                if time.monotonic() - self._acknowledged_at > _ACKNOWLEDGE_EVERY_S:
+                    self._acknowledge()
+                return self._read(">", round(min(timeout_s, _LONGEST_BLOCK_S) * 1000))
+            except redis.RedisError as error:
+                # Redis may come back empty, so the next call makes the groups again.
+                self._partitions = frozenset()
+                self._unacknowledged.clear()
+                if "NOGROUP" in str(error) or "UNBLOCKED" in str(error):
+                    return []
+                raise
+
+    def close(self) -> None:
+        with suppress(redis.RedisError):
+            self._acknowledge()
+
+    def _take_over(self, partitions: frozenset[int]) -> list[Entry]:
+        self._acknowledge()
+        self._keys = [_key(self._stream, partition) for partition in partitions]
+        pipeline = self._client.pipeline(transaction=False)
+        for key in self._keys:
+            pipeline.xgroup_create(key, _GROUP, id="0", mkstream=True)
+        for reply in pipeline.execute(raise_on_error=False):
+            if isinstance(reply, redis.RedisError) and "BUSYGROUP" not in str(reply):
+                raise reply
+        self._partitions = partitions
+        return self._read("0", 0) if partitions else []
+
+    def _read(self, start: str, block_ms: int) -> list[Entry]:
+        pipeline = self._client.pipeline(transaction=False)
+        starts: dict[Any, Any] = dict.fromkeys(self._keys, start)
+        pipeline.xreadgroup(_GROUP, _CONSUMER, starts, block=block_ms or None)
+        # An entry's id is Redis's time of adding it, so its age needs no clock of ours.
+        pipeline.time()
+        streams, (seconds, microseconds) = pipeline.execute()
+        now_ms = seconds * 1000 + microseconds / 1000
+        entries = []
+        for key, stream in streams:
+            for entry_id, fields in stream:
+                self._unacknowledged[key].append(entry_id)
+                if fields:
+                    age_ms = now_ms - int(entry_id.partition(b"-")[0])
+                    entries.append(Entry(fields[_FIELD], max(age_ms, 0) / 1000))
+                else:
+                    self.lost += 1
+        return entries
+
+    def _acknowledge(self) -> None:
+        pipeline = self._client.pipeline(transaction=False)
+        for key, entry_ids in self._unacknowledged.items():
+            pipeline.xack(key, _GROUP, *entry_ids)
+            pipeline.xtrim(key, minid=entry_ids[-1])
+        pipeline.execute()
+        self._unacknowledged.clear()
+        self._acknowledged_at = time.monotonic()
+
+
+class _Listener:
+    def __init__(self, client: redis.Redis, channel: str) -> None:
+        self._subscription: Any = client.pubsub()  # type: ignore[no-untyped-call]
+        with _reaching_redis():
+            self._subscription.subscribe(channel)
+            if self._subscription.get_message(timeout=_SOCKET_TIMEOUT_S) is None:
+                self.close()
+                raise BusError("Redis did not answer a subscription")
+
+    def receive(self, timeout_s: float) -> list[bytes]:
+        messages: list[bytes] = []
+        with _reaching_redis():
+            while len(messages) < _MOST_BROADCASTS_AT_ONCE and (
+                message := self._subscription.get_message(timeout=0 if messages else timeout_s)
+            ):
+                if message["type"] != "message":
+                    raise BusError("Redis: the subscription was broken, and made again")
+                messages.append(message["data"])
+        return messages
+
+    def close(self) -> None:
+        self._subscription.close()

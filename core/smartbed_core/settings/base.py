@@ -1,0 +1,37 @@
+"""What every part of the settings is made of."""
+
+import re
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
+
+_UNIT_S = {"ms": 0.001, "s": 1, "min": 60, "m": 60, "h": 3600, "d": 86400}
+_PART = re.compile(r"\s*(\d{1,6}(?:\.\d+)?)\s*(ms|s|min|m|h|d)\s*")
+
+
+class Section(BaseModel):
+    """A table of the settings. It refuses unknown keys and never changes."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+def parse_duration(text: object) -> timedelta:
+    """Read "2h", "90s" or "1h30m". A bare number is refused, since its unit would be a guess."""
+    if isinstance(text, timedelta):
+        duration = text
+    elif isinstance(text, str) and text and not _PART.sub("", text):
+        seconds = sum(float(count) * _UNIT_S[unit] for count, unit in _PART.findall(text))
+        duration = timedelta(seconds=seconds)
+    else:
+        raise ValueError(f'{text!r} is not a duration; write it like "2h", "15m" or "60s"')
+    if duration <= timedelta(0):
+        raise ValueError("a duration must be more than zero")
+    return duration
+
+
+Duration = Annotated[timedelta, BeforeValidator(parse_duration)]
+
+LocalPath = Annotated[Path, AfterValidator(Path.expanduser)]
+"""A file or folder. Loading makes a relative one start at the settings file's folder."""

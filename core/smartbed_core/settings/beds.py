@@ -1,0 +1,61 @@
+"""A `[[beds]]` block."""
+
+import re
+from functools import cached_property
+from typing import Annotated, Any, Self
+
+from pydantic import Field, PositiveFloat, field_validator, model_validator
+
+from smartbed_core.mat import STANDARD_GRIDS, Grid, Head, SeenFrom, grid_for
+from smartbed_core.settings.base import Section
+from smartbed_core.settings.sources import Source
+
+_BED_ID = re.compile(r"\w[\w.-]{0,63}")
+
+
+class MatSettings(Section):
+    """A mat's size, and how it lies on the bed."""
+
+    size: str = Field(pattern=r"^\d{1,3}x\d{1,3}$", examples=list(STANDARD_GRIDS))
+    seen_from: SeenFrom
+    head: Head = "first-row"
+    pitch_mm: PositiveFloat | tuple[PositiveFloat, PositiveFloat] | None = None
+    mmhg_per_count: PositiveFloat | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _require_seen_from(cls, table: Any) -> Any:
+        if isinstance(table, dict) and "seen_from" not in table:
+            raise ValueError(
+                'seen_from is missing; set it to "above" or "below". A mirrored mat would swap '
+                "left and right, so there is no default. To find out, run `smartbed probe` and "
+                "press the mat where the patient's left shoulder lies"
+            )
+        return table
+
+    @model_validator(mode="after")
+    def _check_grid(self) -> Self:
+        _ = self.grid
+        return self
+
+    @cached_property
+    def grid(self) -> Grid:
+        """The mat's cells."""
+        columns, rows = map(int, self.size.split("x"))
+        return grid_for(columns, rows, self.pitch_mm)
+
+
+class BedSettings(Section):
+    """One bed, its mat and where the mat's frames come from."""
+
+    id: str
+    ward: Annotated[str, Field(min_length=1, max_length=64)] = "Ward"
+    mat: MatSettings
+    source: Source
+
+    @field_validator("id")
+    @classmethod
+    def _check_id(cls, bed: str) -> str:
+        if not _BED_ID.fullmatch(bed):
+            raise ValueError("a bed's id is up to 64 letters, digits, '-', '_' and '.'")
+        return bed

@@ -1,0 +1,78 @@
+"""The whole of the settings."""
+
+from collections import Counter
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from pydantic import SecretStr, field_validator
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+
+from smartbed_core.settings.base import LocalPath
+from smartbed_core.settings.beds import BedSettings
+from smartbed_core.settings.care import CareSettings
+from smartbed_core.settings.ingest import IngestSettings, MqttSettings
+from smartbed_core.settings.integrations import IntegrationSettings
+from smartbed_core.settings.model import ModelSettings
+from smartbed_core.settings.server import ServerSettings
+
+ENV_PREFIX = "SMARTBED_"
+
+
+class Settings(BaseSettings):
+    """What a settings file says, overridden by `SMARTBED_*` variables."""
+
+    model_config = SettingsConfigDict(
+        env_prefix=ENV_PREFIX,
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+        extra="forbid",
+        frozen=True,
+    )
+
+    data_dir: LocalPath = Path("data")
+    redis_url: SecretStr | None = None
+    database_url: SecretStr | None = None
+    simulated: bool = False
+    log_format: Literal["text", "json"] = "text"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    server: ServerSettings = ServerSettings()
+    mqtt: MqttSettings = MqttSettings()
+    ingest: IngestSettings = IngestSettings()
+    model: ModelSettings = ModelSettings()
+    care: CareSettings = CareSettings()
+    integrations: IntegrationSettings = IntegrationSettings()
+    beds: tuple[BedSettings, ...] = ()
+
+    @cached_property
+    def beds_by_id(self) -> dict[str, BedSettings]:
+        """The beds, in the file's order."""
+        return {bed.id: bed for bed in self.beds}
+
+    @field_validator("beds")
+    @classmethod
+    def _check_beds(cls, beds: tuple[BedSettings, ...]) -> tuple[BedSettings, ...]:
+        for bed, count in Counter(bed.id for bed in beds).items():
+            if count > 1:
+                raise ValueError(f"{count} beds have the id {bed}; each needs its own")
+        return beds
+
+    @field_validator("redis_url")
+    @classmethod
+    def _check_redis_url(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not url.get_secret_value().startswith(("redis://", "rediss://", "unix://")):
+            raise ValueError("it must start with redis://, rediss:// or unix://")
+        return url
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        """The environment wins over the file."""
+        return env_settings, init_settings

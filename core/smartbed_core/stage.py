@@ -1,0 +1,164 @@
+"""What a running stage is given: its settings, its share of the beds, and the streams."""
+
+import logging
+import threading
+import time
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from smartbed_core.bus import Bus, Consumer
+from smartbed_core.errors import BusError
+from smartbed_core.messages import Frame, Observation, WorkerStatus, decode, encode
+from smartbed_core.settings import Settings, SettingsFile
+
+log = logging.getLogger(__name__)
+
+_Message = TypeVar("_Message", Frame, Observation)
+
+PARTITIONS = 32
+BEAT_EVERY_S = 1.0
+PIPELINE_STAGES = ("ingest", "infer", "care")
+
+
+@dataclass(frozen=True)
+class Stream(Generic[_Message]):
+    """A stream's name, and what travels on it."""
+
+    name: str
+    kind: type[_Message]
+
+
+FRAMES = Stream("frames", Frame)
+OBSERVATIONS = Stream("observations", Observation)
+
+
+def partition_of(bed: str) -> int:
+    """A bed always takes the same partition, which keeps its frames in order."""
+    return zlib.crc32(bed.encode()) % PARTITIONS
+
+
+def living_workers(bus: Bus) -> list[WorkerStatus]:
+    """Every worker that has checked in lately. It raises BusError if the bus is down."""
+    return [decode(status, WorkerStatus) for status in bus.roster()]
+
+
+class Stage:
+    """One worker of one stage. The workers of a stage share the partitions between them.
+
+    A worker's loop is `while stage.running(): ...`. It checks in from that loop and not from a
+    timer, so that a hung worker looks as dead as it is.
+    """
+
+    def __init__(
+        self, kind: str, name: str, file: SettingsFile, bus: Bus, stop: threading.Event
+    ) -> None:
+        self.bus = bus
+        self.stop = stop
+        self.status = WorkerStatus(kind, name)
+        self.partitions: frozenset[int] = frozenset()
+        self.bus_is_up = True
+        self._file = file
+        self._consumers: dict[str, Consumer] = {}
+        self._next_beat = 0.0
+        self._has_checked_in = False
+
+    @property
+    def settings(self) -> Settings:
+        """The settings now. It is a new object whenever the beds have changed."""
+        return self._file.current
+
+    def owns(self, bed: str) -> bool:
+        """Whether this worker is the one of its stage that looks after the bed."""
+        return partition_of(bed) in self.partitions
+
+    def running(self) -> bool:
+        """False once it is time to stop. Call it at least once a second: it also checks in.
+
+        `partitions` and `settings` change only here.
+        """
+        if (now := time.monotonic()) >= self._next_beat:
+            self._next_beat = now + BEAT_EVERY_S
+            self._file.refresh()
+            self._share_partitions()
+        return not self.stop.is_set()
+
+    def count(self, metric: str, amount: float = 1, bed: str | None = None) -> None:
+        """Add to a total that `/metrics` shows as `smartbed_<metric>_total`."""
+        if bed is None:
+            totals, key = self.status.counters, metric
+        else:
+            totals, key = self.status.bed_counters.setdefault(metric, {}), bed
+        totals[key] = totals.get(key, 0) + amount
+
+    def send(self, stream: Stream[_Message], messages: Sequence[_Message]) -> None:
+        """Pass messages on. While the bus is down they are dropped, and counted."""
+        entries = [(partition_of(message.reading.bed), encode(message)) for message in messages]
+        try:
+            self.bus.send(stream.name, entries)
+        except BusError as error:
+            self._bus_failed(error)
+            self.count("frames_dropped", len(entries))
+
+    def receive(self, stream: Stream[_Message], timeout_s: float) -> list[_Message]:
+        """What is waiting for this worker's beds, with the wait added to each reading's age.
+
+        After a takeover, the last quarter second of the worker before may come again.
+        """
+        if (consumer := self._consumers.get(stream.name)) is None:
+            consumer = self._consumers[stream.name] = self.bus.consumer(stream.name)
+        try:
+            entries = consumer.receive(self.partitions, timeout_s)
+        except BusError as error:
+            self._bus_failed(error)
+            self.stop.wait(timeout_s)
+            return []
+        self.status.counters["bus_entries_lost"] = consumer.lost
+        messages = []
+        for data, age_s in entries:
+            message = decode(data, stream.kind)
+            message.reading.age_s += age_s
+            messages.append(message)
+        return messages
+
+    def close(self) -> None:
+        """Leave, so that others take over at once."""
+        for consumer in self._consumers.values():
+            consumer.close()
+        with suppress(BusError):
+            self.bus.check_out(self.status.name)
+
+    def _share_partitions(self) -> None:
+        try:
+            peers = self._check_in()
+            names = sorted([self.status.name, *(peer.name for peer in peers)])
+            share = frozenset(range(names.index(self.status.name), PARTITIONS, len(names)))
+            if share != self.status.claims:
+                self.status.claims = share
+                peers = self._check_in()
+        except BusError as error:
+            # Turn clocks must run on without the bus, so a worker keeps what it has.
+            self._bus_failed(error)
+            if not self._has_checked_in:
+                self.partitions = frozenset(range(PARTITIONS))
+            return
+        # Each claims before it looks, so of two that want a partition at least one sees the other.
+        held = share.difference(*(peer.claims for peer in peers))
+        if held != self.partitions:
+            self.partitions = held
+            log.debug("%s holds %d of %d partitions", self.status.name, len(held), PARTITIONS)
+
+    def _check_in(self) -> list[WorkerStatus]:
+        me = self.status
+        roster = [decode(status, WorkerStatus) for status in self.bus.check_in(me.name, encode(me))]
+        if not self.bus_is_up:
+            log.info("The bus is back")
+        self.bus_is_up = self._has_checked_in = True
+        return [peer for peer in roster if peer.stage == me.stage and peer.name != me.name]
+
+    def _bus_failed(self, error: BusError) -> None:
+        if self.bus_is_up:
+            log.error("The bus is down; trying again each second. %s", error)
+        self.bus_is_up = False

@@ -1,0 +1,1 @@
+"""Real servers, recordings and waiting, for tests and benchmarks."""
