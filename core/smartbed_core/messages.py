@@ -1,6 +1,5 @@
 """What travels between the stages, and its compact binary form."""
 
-from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -81,11 +80,6 @@ def _unpack_array(_: type, packed: tuple[str, list[int], bytes]) -> NDArray[Any]
 _encoder = msgspec.msgpack.Encoder(enc_hook=_pack_array)
 
 
-@cache
-def _decoder(kind: Any) -> msgspec.msgpack.Decoder[Any]:
-    return msgspec.msgpack.Decoder(kind, dec_hook=_unpack_array)
-
-
 def encode(message: object) -> bytes:
     """Any msgspec message as MessagePack, with its arrays as raw bytes."""
     return _encoder.encode(message)
@@ -93,5 +87,4 @@ def encode(message: object) -> bytes:
 
 def decode(data: bytes, kind: type[_Message]) -> _Message:
     """The inverse of `encode`. The arrays are read-only."""
-    message: _Message = _decoder(kind).decode(data)
-    return message
+    return msgspec.msgpack.decode(data, type=kind, dec_hook=_unpack_array)

@@ -70,6 +70,11 @@ class Stage:
         """The settings now. It is a new object whenever the beds have changed."""
         return self._file.current
 
+    @property
+    def has_run(self) -> bool:
+        """Whether the worker ever got as far as its loop."""
+        return self._next_beat > 0
+
     def owns(self, bed: str) -> bool:
         """Whether this worker is the one of its stage that looks after the bed."""
         return partition_of(bed) in self.partitions
@@ -84,6 +89,10 @@ class Stage:
             self._file.refresh()
             self._share_partitions()
         return not self.stop.is_set()
+
+    def announce(self) -> None:
+        """Make the next `running()` check in at once, because the status has news."""
+        self._next_beat = time.monotonic()
 
     def count(self, metric: str, amount: float = 1, bed: str | None = None) -> None:
         """Add to a total that `/metrics` shows as `smartbed_<metric>_total`."""

@@ -176,7 +176,7 @@ class _Consumer:
 
 class _Listener:
     def __init__(self, client: redis.Redis, channel: str) -> None:
-        self._subscription: Any = client.pubsub()  # type: ignore[no-untyped-call]
+        self._subscription: Any = client.pubsub()
         with _reaching_redis():
             self._subscription.subscribe(channel)
             if self._subscription.get_message(timeout=_SOCKET_TIMEOUT_S) is None:

@@ -1,0 +1,76 @@
+import threading
+from contextlib import closing
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from smartbed_core.bus import MemoryBus
+from smartbed_core.bus.redis import RedisBus
+from smartbed_core.mat import GRID_27X64
+from smartbed_core.messages import Frame, Reading
+from smartbed_core.settings import SettingsFile
+from smartbed_core.stage import FRAMES, PARTITIONS, Stage, living_workers
+
+
+@pytest.fixture(scope="module")
+def file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("stage") / "smartbed.toml"
+    path.touch()
+    return SettingsFile(path)
+
+
+def beat(stage):
+    stage.announce()
+    assert stage.running()
+
+
+def frame(bed="icu-1"):
+    values = np.arange(64 * 27, dtype=np.float32).reshape(64, 27)[:, ::-1]
+    return Frame(Reading(bed, 7, 1.5, GRID_27X64, values, age_s=2), np.ones((64, 32, 3), np.uint8))
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.sampled_from(["beat", "beat", "leave"]))))
+def test_no_partition_has_two_holders_and_all_find_one(file, steps):
+    bus, stages = MemoryBus(), {}
+    for number, step in [*steps, (0, "beat")]:
+        if step == "beat":
+            new = Stage("care", f"care-{number}", file, bus, threading.Event())
+            beat(stages.setdefault(number, new))
+        elif number in stages:
+            stages.pop(number).close()
+        held = [partition for stage in stages.values() for partition in stage.partitions]
+        assert len(held) == len(set(held))
+    for stage in 2 * list(stages.values()):
+        beat(stage)
+    shares = [len(stage.partitions) for stage in stages.values()]
+    assert sum(shares) == PARTITIONS
+    assert max(shares) - min(shares) <= 1
+
+
+def test_a_frame_arrives_whole_and_older(file):
+    bus = MemoryBus()
+    ingest, infer = (Stage(k, k, file, bus, threading.Event()) for k in ("ingest", "infer"))
+    beat(ingest)
+    beat(infer)
+    ingest.send(FRAMES, [frame()])
+    (arrived,) = infer.receive(FRAMES, 1)
+    np.testing.assert_array_equal(arrived.reading.values, frame().reading.values)
+    assert arrived.reading.grid == GRID_27X64
+    assert arrived.reading.age_s > 2
+    assert {worker.stage for worker in living_workers(bus)} == {"ingest", "infer"}
+
+
+def test_with_the_bus_down_a_worker_keeps_its_beds_and_counts_what_it_drops(file, redis_server):
+    redis_server.stop()
+    with closing(RedisBus(redis_server.url)) as bus:
+        stage = Stage("care", "care", file, bus, threading.Event())
+        beat(stage)
+        stage.send(FRAMES, [frame()])
+        assert stage.owns("icu-1")
+        assert not stage.bus_is_up
+        assert stage.status.counters["frames_dropped"] == 1
+        redis_server.start()
+        beat(stage)
+        assert stage.bus_is_up
