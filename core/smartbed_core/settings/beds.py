@@ -1,14 +1,15 @@
 """A `[[beds]]` block."""
 
+import os
 import re
 from functools import cached_property
 from typing import Annotated, Any, Self
 
-from pydantic import Field, PositiveFloat, field_validator, model_validator
+from pydantic import AfterValidator, Field, PositiveFloat, field_validator, model_validator
 
 from smartbed_core.mat import STANDARD_GRIDS, Grid, Head, SeenFrom, grid_for
 from smartbed_core.settings.base import Section
-from smartbed_core.settings.sources import Source
+from smartbed_core.settings.sources import MqttSource, SerialSource, SimulatedSource, Source
 
 _BED_ID = re.compile(r"\w[\w.-]{0,63}")
 
@@ -59,3 +60,42 @@ class BedSettings(Section):
         if not _BED_ID.fullmatch(bed):
             raise ValueError("a bed's id is up to 64 letters, digits, '-', '_' and '.'")
         return bed
+
+    @model_validator(mode="after")
+    def _check_wiring(self) -> Self:
+        for key, count in (
+            ("row_order", self.mat.grid.rows),
+            ("column_order", self.mat.grid.columns),
+        ):
+            order = getattr(self.source, key)
+            if order is not None and sorted(order) != list(range(count)):
+                raise ValueError(f"source.{key} must hold each of 0 to {count - 1} once")
+        return self
+
+    @property
+    def origin(self) -> str:
+        """Where the frames come from, as messages name it."""
+        source = self.source
+        if isinstance(source, MqttSource):
+            return f"topic {source.topic_of(self.id)}"
+        if isinstance(source, SerialSource):
+            return f"port {source.port}"
+        if isinstance(source, SimulatedSource):
+            return f"simulated mat {self.id}"
+        return f"sensor {source.sensor} of {source.url}"
+
+
+def _check_origins(beds: tuple[BedSettings, ...]) -> tuple[BedSettings, ...]:
+    """Refuse two beds on one mat, which would show one patient's turns as the other's."""
+    first_on: dict[str, str] = {}
+    for bed in beds:
+        # A port often has a second name under /dev/serial.
+        source = bed.source
+        place = os.path.realpath(source.port) if isinstance(source, SerialSource) else bed.origin
+        if (first := first_on.setdefault(place, bed.id)) != bed.id:
+            raise ValueError(f"{first} and {bed.id} both read {bed.origin}; each needs its own")
+    return beds
+
+
+Beds = Annotated[tuple[BedSettings, ...], AfterValidator(_check_origins)]
+"""All of the `[[beds]]` blocks."""

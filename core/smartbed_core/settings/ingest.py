@@ -1,17 +1,71 @@
 """The `[mqtt]` and `[ingest]` tables."""
 
-from pydantic import Field
+from typing import Literal, Self
+from urllib.parse import urlsplit
 
-from smartbed_core.settings.base import Section
+from pydantic import Field, SecretStr, field_validator, model_validator
+
+from smartbed_core.settings.base import LocalPath, Section
+
+_PORTS = {"mqtt": 1883, "mqtts": 8883}
 
 
 class MqttSettings(Section):
     """The broker that mats publish to."""
 
-    url: str = "mqtt://127.0.0.1:1883"
+    url: str = Field(default="mqtt://127.0.0.1:1883", repr=False)
+    username: str | None = None
+    password: SecretStr | None = None
+    ca_file: LocalPath | None = None
+    cert_file: LocalPath | None = None
+    key_file: LocalPath | None = None
+    key_password: SecretStr | None = None
+    protocol: Literal["5", "3.1.1"] = "5"
+
+    @property
+    def host(self) -> str:
+        """The broker's name or address."""
+        return urlsplit(self.url).hostname or ""
+
+    @property
+    def port(self) -> int:
+        """The broker's port."""
+        parts = urlsplit(self.url)
+        return parts.port or _PORTS[parts.scheme]
+
+    @property
+    def uses_tls(self) -> bool:
+        """Whether the connection is encrypted."""
+        return urlsplit(self.url).scheme == "mqtts"
+
+    @property
+    def address(self) -> str:
+        """The broker as messages name it, without the password that the URL may hold."""
+        return f"{self.host}:{self.port}"
+
+    @field_validator("url")
+    @classmethod
+    def _check_url(cls, url: str) -> str:
+        try:
+            parts = urlsplit(url)
+            if parts.scheme in _PORTS and parts.hostname and parts.port != 0:
+                return url
+        except ValueError:
+            pass  # Its message could quote a password.
+        raise ValueError("it must be like mqtt://broker:1883, or mqtts://broker:8883 for TLS")
+
+    @model_validator(mode="after")
+    def _check_secrets(self) -> Self:
+        if not self.uses_tls and (self.ca_file or self.cert_file or self.key_file):
+            raise ValueError("certificates are set, but url does not start with mqtts://")
+        if self.key_file and not self.cert_file:
+            raise ValueError("key_file needs cert_file")
+        if self.password and not (self.username or urlsplit(self.url).username):
+            raise ValueError("password needs username")
+        return self
 
 
 class IngestSettings(Section):
     """Limits on what mats send."""
 
-    max_rate_hz: float = Field(default=10, gt=0)
+    max_rate_hz: float = Field(default=10, ge=0.2, le=100)

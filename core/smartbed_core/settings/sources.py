@@ -1,27 +1,158 @@
 """A bed's `source` table: where its frames come from, and in what format."""
 
-from typing import Annotated, Literal
+from datetime import timedelta
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from smartbed_core.settings.base import Section
+from smartbed_core.settings.base import Duration, Section
 
 
-class MqttSource(Section):
+def _from_hex(text: object) -> object:
+    try:
+        return bytes.fromhex(text) if isinstance(text, str) else text
+    except ValueError:
+        raise ValueError(f'{text!r} is not bytes in hexadecimal, like "AA 55"') from None
+
+
+def _from_characters(text: object) -> object:
+    try:
+        return text.encode("latin-1") if isinstance(text, str) else text
+    except UnicodeEncodeError:
+        raise ValueError("each character is sent as one byte, so none may pass \\u00FF") from None
+
+
+HexBytes = Annotated[bytes, BeforeValidator(_from_hex), Field(max_length=32)]
+Command = Annotated[bytes, BeforeValidator(_from_characters), Field(max_length=256)]
+Count = Annotated[int, Field(ge=0, le=4096)]
+FormatName = Literal["json", "text", "binary"]
+Checksum = Literal["sum8", "xor8", "sum16", "crc16-ccitt", "crc16-xmodem", "crc32"]
+
+_KEYS_OF_FORMAT = {
+    "json": {"values_at", "time_at"},
+    "text": {"line", "prefix", "skip_before", "skip_after"},
+    "binary": {"cell", "byte_order", "header", "trailer", "checksum", "checksum_from", "packets"}
+    | {"skip_before", "skip_after"},
+}
+_FORMAT_KEYS = set().union(*_KEYS_OF_FORMAT.values())
+
+
+class CellSettings(Section):
+    """The order in which a mat sends its cells, and how a number becomes a pressure."""
+
+    order: Literal["rows", "columns"] = "rows"
+    serpentine: bool = False
+    row_order: tuple[int, ...] | None = None
+    column_order: tuple[int, ...] | None = None
+    scale: float = Field(default=1, ge=-1e9, le=1e9)
+    offset: float = Field(default=0, ge=-1e9, le=1e9)
+
+    @field_validator("scale")
+    @classmethod
+    def _check_scale(cls, scale: float) -> float:
+        if not scale:
+            raise ValueError("a scale of 0 would make every bed look empty")
+        return scale
+
+
+class FormatSettings(CellSettings):
+    """How a frame is written, whatever carries it."""
+
+    format: FormatName = "json"
+    values_at: str = "pressure"
+    time_at: str = "time"
+    line: Literal["frame", "row"] = "frame"
+    prefix: str = ""
+    skip_before: Count = 0
+    skip_after: Count = 0
+    cell: Literal["u8", "u16", "i16", "u32", "f32"] = "u16"
+    byte_order: Literal["little", "big"] = "little"
+    header: HexBytes = b""
+    trailer: HexBytes = b""
+    checksum: Checksum | None = None
+    checksum_from: Count = 0
+    packets: Literal["cobs", "slip"] | None = None
+
+    @model_validator(mode="after")
+    def _check_keys_fit_format(self) -> Self:
+        for key in sorted(self.model_fields_set & _FORMAT_KEYS - _KEYS_OF_FORMAT[self.format]):
+            if getattr(self, key) != FormatSettings.model_fields[key].default:
+                raise ValueError(f'{key} is not a setting of format = "{self.format}"')
+        return self
+
+
+class MqttSource(FormatSettings):
     """A mat that publishes to the broker."""
 
     type: Literal["mqtt"]
-    topic: str
-    format: Literal["json", "text", "binary"] = "json"
+    topic: str = Field(min_length=1, max_length=1024)
+
+    @field_validator("topic")
+    @classmethod
+    def _check_topic(cls, topic: str) -> str:
+        wildcards = [level for level in topic.split("/") if "+" in level or "#" in level]
+        if wildcards not in ([], ["+"]):
+            raise ValueError(
+                "the only wildcard is one +, which stands for the bed's id, as in smartbed/+/frames"
+            )
+        if not topic.isprintable() or topic.startswith("$share/"):
+            raise ValueError("a topic is printable text, and is not a shared subscription")
+        return topic
+
+    def topic_of(self, bed: str) -> str:
+        """The topic that this bed's mat publishes to."""
+        return self.topic.replace("+", bed)
 
 
-class SerialSource(Section):
+class SerialSource(FormatSettings):
     """A mat on a serial port."""
 
     type: Literal["serial"]
-    port: str
-    baud: int = 921600
-    format: Literal["json", "text", "binary"] = "text"
+    port: str = Field(min_length=1)
+    baud: int = Field(default=921600, gt=0, le=100_000_000)
+    format: FormatName = "text"
+    dtr: bool = True
+    rts: bool = True
+    start_command: Command = b""
+    poll_command: Command = b""
+    poll_every: Duration = timedelta(seconds=1)
+
+    @model_validator(mode="after")
+    def _check_framing(self) -> Self:
+        if self.format == "binary" and not (self.header or self.trailer or self.packets):
+            raise ValueError(
+                "binary on a serial port needs header, trailer or packets, to find where a "
+                "frame starts"
+            )
+        return self
 
 
-Source = Annotated[MqttSource | SerialSource, Field(discriminator="type")]
+class BodiTrakSource(CellSettings):
+    """A BodiTrak DataPort, which is polled over HTTP."""
+
+    type: Literal["boditrak"]
+    url: str
+    sensor: int = Field(default=0, ge=0)
+    poll_every: Duration = timedelta(seconds=1)
+
+    @field_validator("url")
+    @classmethod
+    def _check_url(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError("it must be the DataPort's address, like http://dataport-3")
+        if parts.username:
+            raise ValueError("a DataPort's address holds no user name or password")
+        return url.rstrip("/").removesuffix("/api")
+
+
+class SimulatedSource(FormatSettings):
+    """A mat of `smartbed demo`, whose messages are handed over inside the process."""
+
+    type: Literal["simulated"]
+
+
+Source = Annotated[
+    MqttSource | SerialSource | BodiTrakSource | SimulatedSource, Field(discriminator="type")
+]
