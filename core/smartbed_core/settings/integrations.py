@@ -1,7 +1,130 @@
-"""The `[integrations]` table."""
+"""The `[integrations]` table: who hears of alerts, and the feed of admissions."""
 
-from smartbed_core.settings.base import Section
+import base64
+import binascii
+from datetime import timedelta
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, IPvAnyNetwork, SecretStr, field_validator, model_validator
+
+from smartbed_core.settings.base import Duration, LocalPath, Section
+
+_SECRET_PREFIX = "whsec_"
+_SHORTEST_SECRET_BYTES = 24
+
+
+class Route(Section):
+    """Which alerts a receiver gets. With nothing set, it gets them all."""
+
+    wards: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    min_priority: Literal["low", "medium", "high"] = "low"
+    escalation: bool = False
+    """Only alerts that the care rules have escalated."""
+    unacknowledged_for: Duration | None = None
+    """Only alerts that nobody has acknowledged for this long."""
+    follow_up: bool = True
+    """Also say when an alert is acknowledged or resolved."""
+    include_patient: bool = False
+
+
+class WebhookReceiver(Route):
+    """An HTTP endpoint. Each request is signed as the Standard Webhooks specification says."""
+
+    type: Literal["webhook"]
+    url: SecretStr
+    secret: SecretStr = Field(default=SecretStr(""), validate_default=True)
+    ca_file: LocalPath | None = None
+
+    @field_validator("url")
+    @classmethod
+    def _check_url(cls, url: SecretStr) -> SecretStr:
+        parts = urlsplit(url.get_secret_value())
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise ValueError("it must look like https://host/path")
+        return url
+
+    @field_validator("secret")
+    @classmethod
+    def _check_secret(cls, secret: SecretStr) -> SecretStr:
+        text = secret.get_secret_value()
+        try:
+            key = base64.b64decode(text.removeprefix(_SECRET_PREFIX), validate=True)
+        except binascii.Error:
+            key = b""
+        if len(key) < _SHORTEST_SECRET_BYTES:
+            raise ValueError(
+                f"a webhook is signed with a secret of at least {_SHORTEST_SECRET_BYTES} random "
+                "bytes in base64; `openssl rand -base64 32` makes one"
+            )
+        return secret
+
+
+class MqttReceiver(Route):
+    """A topic on the broker of `[mqtt]`. `{bed}` in it stands for the bed's id."""
+
+    type: Literal["mqtt"]
+    topic: str = Field(default="smartbed/{bed}/alerts", min_length=1, max_length=512)
+
+    @field_validator("topic")
+    @classmethod
+    def _check_topic(cls, topic: str) -> str:
+        if set(topic.replace("{bed}", "")) & set("+#{}"):
+            raise ValueError("it may hold {bed}, but no other braces and no + or #")
+        return topic
+
+
+class AppriseReceiver(Route):
+    """A pager, chat room or mailbox. People read these, so follow-ups are off by default."""
+
+    type: Literal["apprise"]
+    url: SecretStr
+    follow_up: bool = False
+
+
+Receiver = Annotated[WebhookReceiver | MqttReceiver | AppriseReceiver, Field(discriminator="type")]
+ReceiverName = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$")]
+
+
+class Hl7Settings(Section):
+    """The MLLP listener for ADT messages."""
+
+    enabled: bool = False
+    host: str = "127.0.0.1"
+    port: int = Field(default=2575, ge=1, le=65535)
+    allow_from: tuple[IPvAnyNetwork, ...] = ()
+    """Who may connect, besides this machine."""
+    encoding: Literal["utf-8", "iso-8859-1", "iso-8859-15", "cp1252"] = "utf-8"
+    identifier_type: str = "MR"
+    """Which of the identifiers in PID-3 is the record number, when there are several."""
+    locations: dict[str, str] = {}
+    """The bed for each `point of care^room^bed` of PV1-3."""
+
+    @model_validator(mode="after")
+    def _require_senders(self) -> Self:
+        if self.host not in ("127.0.0.1", "::1", "localhost") and not self.allow_from:
+            raise ValueError(
+                "MLLP has no sign-in, so a listener that other machines can reach needs "
+                'allow_from, such as ["10.1.2.3"]'
+            )
+        return self
+
+
+class FhirSettings(Section):
+    """How patients are named in FHIR."""
+
+    record_number_system: str = "urn:smartbed:record-number"
 
 
 class IntegrationSettings(Section):
-    """Other systems that smartbed talks to. All are off by default."""
+    """Other systems that smartbed talks to. Nothing is sent or listened for by default."""
+
+    receivers: dict[ReceiverName, Receiver] = {}
+    give_up_after: Duration = timedelta(hours=24)
+    hl7: Hl7Settings = Hl7Settings()
+    fhir: FhirSettings = FhirSettings()
+
+    @property
+    def in_use(self) -> bool:
+        """Whether there is anything for the integrations worker to do."""
+        return bool(self.receivers) or self.hl7.enabled
