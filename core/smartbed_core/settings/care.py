@@ -1,6 +1,10 @@
 """The `[care]` table."""
 
 from datetime import timedelta
+from typing import Self
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, model_validator
 
 from smartbed_core.settings.base import Duration, Section
 
@@ -9,6 +13,38 @@ class CareSettings(Section):
     """The ward's defaults. A patient's plan may override the turn interval."""
 
     turn_every: Duration = timedelta(hours=2)
+    turn_presets: tuple[Duration, ...] = tuple(timedelta(hours=hours) for hours in (2, 4, 6))
     confirm_after: Duration = timedelta(seconds=60)
+    confirm_share: float = Field(default=0.8, gt=0.5, le=1)
     relief_after: Duration = timedelta(minutes=15)
     stale_after: Duration = timedelta(seconds=10)
+
+    due_soon: Duration = timedelta(minutes=15)
+    silence_for: Duration = timedelta(minutes=15)
+    medium_after: Duration = timedelta(minutes=15)
+    escalate_after: Duration = timedelta(minutes=30)
+    reopen_within: Duration = timedelta(minutes=15)
+    exit_after: Duration = timedelta(seconds=1)
+
+    pause_for: Duration = timedelta(hours=1)
+    longest_pause: Duration = timedelta(hours=8)
+    chair_limit: Duration = timedelta(hours=1)
+    charted_turn_within: Duration = timedelta(minutes=15)
+    vacant_after: Duration = timedelta(hours=4)
+    shift: Duration = timedelta(hours=12)
+
+    site_threshold: float = Field(default=1.5, gt=0)
+    heel_threshold: float = Field(default=0.8, gt=0)
+    site_intervals: float = Field(default=2, gt=0)
+
+    pose_heartbeat: Duration = timedelta(seconds=60)
+    keep_poses: Duration = timedelta(days=30)
+
+    time_zone: ZoneInfo | None = None
+    """For printed reports. With none, this machine's own."""
+
+    @model_validator(mode="after")
+    def _check_pauses(self) -> Self:
+        if "pause_for" in self.model_fields_set and self.pause_for > self.longest_pause:
+            raise ValueError("pause_for is longer than longest_pause")
+        return self

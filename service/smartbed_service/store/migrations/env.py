@@ -1,0 +1,6 @@
+"""Alembic runs this, inside the transaction that `migrate` has opened."""
+
+from alembic import context
+
+context.configure(connection=context.config.attributes["connection"])
+context.run_migrations()
