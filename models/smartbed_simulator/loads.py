@@ -1,0 +1,142 @@
+"""Where the body's weight goes: to the parts that rest on the mattress, or through a support."""
+
+import numpy as np
+
+from smartbed_simulator.anatomy import LEGS, Body
+from smartbed_simulator.batch import Floats, ramp
+from smartbed_simulator.bedding import GRAVITY, Bedding, pad
+from smartbed_simulator.skeleton import (
+    CHEST,
+    HEAD,
+    LIMB_NODES,
+    NODES,
+    PELVIS,
+    ROOT_NODES,
+    WAIST,
+    Skeleton,
+    heading,
+)
+from smartbed_simulator.stance import Stance
+
+# Each node's share of the weight, with half of every bone that ends there.
+_SHARES = np.array([0.275, 0.19, 0.185, 0.07, *[0.024, 0.014] * 2, *[0.068, 0.034] * 2])
+_TRUNK = slice(PELVIS, CHEST + 1)
+_ARM_NODES, _LEG_NODES = LIMB_NODES[:2].ravel(), LIMB_NODES[2:].ravel()
+_KNEES, _ANKLES = LIMB_NODES[LEGS].T
+
+
+def _bearers() -> tuple[Floats, Floats]:
+    """How readily each node (row) passes its weight to each other: always, and if stacked."""
+    always, stacked = np.zeros((2, NODES, NODES))
+    always[:, PELVIS] = 0.02
+    always[HEAD, CHEST] = always[CHEST, WAIST] = always[WAIST, PELVIS] = 1
+    always[_ARM_NODES, _TRUNK] = 1
+    for root, (middle, end) in zip(ROOT_NODES, LIMB_NODES, strict=True):
+        always[middle, [root, end]] = always[end, [root, middle]] = 1
+    always[_KNEES, PELVIS] = 2
+    always[_ANKLES, _ANKLES[::-1]] = 1
+    stacked[_KNEES, _KNEES[::-1]] = 1
+    return always, stacked
+
+
+_ALWAYS, _STACKED = _bearers()
+
+
+def _own_weights(body: Body, stance: Stance) -> Floats:
+    shares = _SHARES * np.exp(stance.effort)
+    shares[:, PELVIS] *= 1 + 0.12 * body.female
+    shares[:, HEAD] *= 72 / body.weight_kg
+    shares[:, 4:] *= ramp(body.limb_kept[..., None], np.array([0, 1]), np.array([1.5, 2])).reshape(
+        -1, 8
+    )
+    shares /= shares.sum(1, keepdims=True)
+    # What a raised bed head does not carry slides down to the seat.
+    slide = 1 - np.cos(np.radians(stance.bed_head_deg)) ** 1.2
+    upper = [WAIST, CHEST, HEAD, *_ARM_NODES]
+    slid = shares[:, upper] * slide[:, None]
+    shares[:, upper] -= slid
+    shares[:, PELVIS] += 0.8 * slid.sum(1)
+    shares[:, CHEST] -= stance.lean.sum(1)
+    shares[:, LIMB_NODES[:2].T.ravel()] += stance.lean
+    weights: Floats = shares.clip(0) * (body.weight_kg * GRAVITY * (1 - stance.standing))[:, None]
+    return weights
+
+
+def _pass_on(weights: Floats, body: Body, stance: Stance, skeleton: Skeleton) -> Floats:
+    """Give the weight of each held part to the resting parts nearest below it."""
+    plan = skeleton.nodes[..., 0] + 1j * skeleton.nodes[..., 1]
+    distance_mm = np.abs(plan[:, :, None] - plan[:, None])
+    resting = 1 - skeleton.held
+    resting[:, 4:] *= (body.limb_kept[..., None] >= [1, 2]).reshape(-1, 8)
+    on_side = np.sin(np.radians(stance.roll_deg))[:, None, None] ** 2
+    bearers = (_ALWAYS + _STACKED * on_side) * resting[:, None] / (distance_mm + 60) ** 2
+    bearers /= bearers.sum(2, keepdims=True)
+    passed: Floats = np.einsum("ni,nij->nj", weights * (1 - resting), bearers)
+    return weights * resting + passed
+
+
+def _pillow(stance: Stance, bedding: Bedding, head: Floats, force_n: Floats) -> list[Floats]:
+    size, shift, softness, focus = bedding.pillow_shape.T
+    focus = 0.25 + 0.7 * focus
+    spread_mm = 75 + 70 * softness
+    lying = 1 - ramp(stance.pitch_deg, 0, 18)
+    own_n = 6 * stance.pillow * lying
+    return [
+        pad(head[:, 0], head[:, 1], 1.2 * spread_mm, spread_mm, 0, force_n * focus),
+        pad(
+            0.5 * head[:, 0] + 160 * (shift - 0.5),
+            head[:, 1] - 40,
+            200 + 130 * size,
+            130 + 50 * size,
+            0,
+            force_n * (1 - focus) + own_n,
+            square=0.7,
+        ),
+    ]
+
+
+def _wedges(stance: Stance, bedding: Bedding, waist: Floats, force_n: Floats) -> list[Floats]:
+    """One support behind the back, and often a second behind the thighs."""
+    width, length, shift, slope, second, square = bedding.wedge_shape.T
+    side = np.tanh(stance.roll_deg / 5)
+    half_width_mm, half_length_mm = 130 + 110 * width, 230 + 130 * length
+    behind = heading(stance.yaw_deg - 90) * (side * (half_width_mm - 10))[:, None]
+    along = heading(stance.yaw_deg)
+    back = waist + behind + along * (170 * shift - 110)[:, None]
+    thighs = back + along * (2 * half_length_mm - 20)[:, None]
+    share = (second - 0.45).clip(0) * 0.6
+    return [
+        pad(
+            centre[:, 0],
+            centre[:, 1],
+            half_width_mm,
+            half_length_mm * stretch,
+            stance.yaw_deg,
+            force_n * part,
+            square=0.4 + 0.6 * square**0.5,
+            slope=side * (0.9 * slope - 0.1),
+        )
+        for centre, part, stretch in ((back, 1 - share, 1.0), (thighs, share, 0.85))
+    ]
+
+
+def distribute(
+    body: Body, stance: Stance, bedding: Bedding, skeleton: Skeleton
+) -> tuple[Floats, Floats]:
+    """The force in newtons that sinks each node (N, NODES), and the pads (N, P, 8)."""
+    weights = _own_weights(body, stance)
+    on_leg_pillow = weights[:, _LEG_NODES] * stance.leg_pillow[:, None]
+    weights[:, _LEG_NODES] -= on_leg_pillow
+    weights = _pass_on(weights, body, stance, skeleton)
+    on_pillow = weights[:, HEAD] * stance.pillow
+    weights[:, HEAD] -= on_pillow
+    on_wedge = weights[:, _TRUNK] * stance.wedge[:, None]
+    weights[:, _TRUNK] -= on_wedge
+    calves = 0.6 * skeleton.nodes[:, _KNEES] + 0.4 * skeleton.nodes[:, _ANKLES]
+    calf_n = on_leg_pillow.sum(1) / 2
+    pads = [
+        *_pillow(stance, bedding, skeleton.nodes[:, HEAD], on_pillow),
+        *_wedges(stance, bedding, skeleton.nodes[:, WAIST], on_wedge.sum(1)),
+        *(pad(*calves[:, side, :2].T, 135, 190, stance.yaw_deg, calf_n, 0.3) for side in (0, 1)),
+    ]
+    return weights, np.concatenate([np.stack(pads, 1), bedding.objects], 1)
