@@ -1,0 +1,43 @@
+"""Times, durations and shares in words, as template filters."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from jinja2 import pass_context
+from jinja2.runtime import Context
+
+
+def duration(seconds: float) -> str:
+    """Such as "45 s", "12 min", "2 h" or "2 h 05 min", rounded down."""
+    if 0 < seconds < 60:
+        return f"{max(int(seconds), 1)} s"
+    hours, minutes = divmod(int(seconds) // 60, 60)
+    if not hours:
+        return f"{minutes} min"
+    return f"{hours:,} h {minutes:02} min" if minutes else f"{hours:,} h"
+
+
+def percent(share: float | None) -> str:
+    """Rounded down, so that 100% means all of it."""
+    return "n/a" if share is None else f"{int(share * 100 + 1e-6)}%"
+
+
+def _in_ward_time(pattern: str) -> Callable[..., str]:
+    """A filter for a datetime or epoch seconds, in the `zone` of the template's context."""
+
+    @pass_context
+    def format_time(context: Context, time: datetime | float) -> str:
+        seconds = time.timestamp() if isinstance(time, datetime) else time
+        return pattern.format(datetime.fromtimestamp(seconds, context["zone"]))
+
+    return format_time
+
+
+FILTERS: dict[str, Callable[..., str]] = {
+    "duration": duration,
+    "percent": percent,
+    "time_of_day": _in_ward_time("{0:%H:%M}"),
+    "day": _in_ward_time("{0.day} {0:%b %Y}"),
+    "day_and_time": _in_ward_time("{0.day} {0:%b, %H:%M}"),
+    "in_full": _in_ward_time("{0:%a} {0.day} {0:%b %Y, %H:%M %Z}"),
+}

@@ -1,0 +1,57 @@
+/** The server's time, and times and durations in words. The browser's own clock is never read. */
+
+import { page } from "./page.js";
+
+let serverMs = Date.parse(page.now);
+let setAtMs = performance.now();
+let running = true;
+
+/**
+ * Take the time from a heartbeat.
+ * @param {string} time
+ */
+export function setClock(time) {
+  serverMs = Date.parse(time);
+  setAtMs = performance.now();
+  running = true;
+}
+
+/** Hold the clock at the last heartbeat, so that no countdown runs on without the server. */
+export function stopClock() {
+  running = false;
+}
+
+/** The server's time, in milliseconds since the epoch. */
+export function nowMs() {
+  return serverMs + (running ? performance.now() - setAtMs : 0);
+}
+
+/**
+ * Seconds from now until a time; negative once it has passed.
+ * @param {string} time
+ */
+export function secondsUntil(time) {
+  return (Date.parse(time) - nowMs()) / 1000;
+}
+
+/** @param {Intl.DateTimeFormatOptions} parts */
+function inWardTime(parts) {
+  const format = new Intl.DateTimeFormat("en-GB", { timeZone: page.time_zone, ...parts });
+  return (/** @type {string | number} */ time) => format.format(new Date(time));
+}
+
+export const timeOfDay = inWardTime({ timeStyle: "short" });
+export const exactTime = inWardTime({ timeStyle: "medium" });
+export const dayAndTime = inWardTime({ day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" });
+
+/**
+ * "45 s", "12 min", "2 h" or "2 h 05 min", rounded down.
+ * @param {number} seconds
+ */
+export function duration(seconds) {
+  const whole = Math.max(Math.floor(seconds), 0);
+  if (whole < 60) return `${whole} s`;
+  const [hours, minutes] = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60];
+  if (!hours) return `${minutes} min`;
+  return minutes ? `${hours} h ${String(minutes).padStart(2, "0")} min` : `${hours} h`;
+}

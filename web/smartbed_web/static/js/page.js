@@ -1,0 +1,8 @@
+/** What the server put in the page for its scripts. */
+
+import { find } from "./dom.js";
+
+/** @type {import("./types.js").PageData} */
+export const page = JSON.parse(find("#page-data").textContent ?? "");
+
+export const { words } = page;

@@ -1,0 +1,10 @@
+/** The handover and the ward report: the server draws them, and this prints them. */
+
+import { find, findAll } from "../dom.js";
+import { watchWard } from "../shell/frame.js";
+
+find("#print").addEventListener("click", () => print());
+addEventListener("beforeprint", () => {
+  for (const log of findAll("details")) log.toggleAttribute("open", true);
+});
+watchWard();

@@ -1,0 +1,54 @@
+/** The WebSocket: it tells when the heartbeat stops, and keeps trying until it is back. */
+
+import { signInAgain } from "../rest.js";
+
+// The server beats once a second. Three missed beats leave time to say so within five seconds.
+const SILENCE_MS = 3500;
+const RETRY_MS = 1000;
+const SESSION_ENDED = 4401;
+
+/**
+ * @typedef {object} Listener
+ * @property {() => Promise<void>} onOpen fetches what may have been missed; a failure means another try
+ * @property {(messages: import("../types.js").Message[]) => void} onMessages
+ * @property {(records: ArrayBuffer) => void} onPictures
+ * @property {() => void} onLost
+ */
+
+/**
+ * @param {string} path
+ * @param {Listener} listener
+ */
+export function stayConnected(path, listener) {
+  const socket = new WebSocket(`${location.origin.replace(/^http/, "ws")}${path}`);
+  socket.binaryType = "arraybuffer";
+  const listening = new AbortController();
+  const { signal } = listening;
+  let watchdog = setTimeout(giveUp, SILENCE_MS);
+
+  function giveUp() {
+    if (signal.aborted) return;
+    // A dead peer never completes the closing handshake, so nothing waits for it.
+    listening.abort();
+    socket.close();
+    clearTimeout(watchdog);
+    listener.onLost();
+    setTimeout(() => stayConnected(path, listener), RETRY_MS);
+  }
+
+  /** @param {MessageEvent<string | ArrayBuffer>} event */
+  function receive({ data }) {
+    if (typeof data !== "string") return listener.onPictures(data);
+    /** @type {import("../types.js").Message[]} */
+    const messages = JSON.parse(data);
+    if (messages.some(({ type }) => type === "status")) {
+      clearTimeout(watchdog);
+      watchdog = setTimeout(giveUp, SILENCE_MS);
+    }
+    listener.onMessages(messages);
+  }
+
+  socket.addEventListener("open", () => listener.onOpen().catch(giveUp), { signal });
+  socket.addEventListener("message", receive, { signal });
+  socket.addEventListener("close", ({ code }) => (code === SESSION_ENDED ? signInAgain() : giveUp()), { signal });
+}

@@ -1,0 +1,59 @@
+"""The Jinja environment, with the filters and globals that the templates use."""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+from jinja2 import Environment, PackageLoader, pass_context
+from jinja2.runtime import Context
+
+from smartbed_core.pose import JOINTS, LIMBS
+from smartbed_ingest.colour import colour_table
+from smartbed_web import formats
+from smartbed_web.timeline import Axis
+from smartbed_web.words import WORDS
+
+STATIC_DIR = Path(__file__).parent / "static"
+
+
+@cache
+def environment() -> Environment:
+    """The one environment. Everything that a template prints is escaped."""
+    jinja = Environment(
+        loader=PackageLoader("smartbed_web"),
+        autoescape=True,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    jinja.globals.update(Axis=Axis, link=link, page_data=page_data, words=WORDS, zip=zip)
+    jinja.filters.update(formats.FILTERS)
+    return jinja
+
+
+def link(path: str, query: Mapping[str, object]) -> str:
+    """A path with those values of a query that are set."""
+    given = urlencode({name: value for name, value in query.items() if value})
+    return f"{path}?{given}" if given or not path else path
+
+
+@pass_context
+def page_data(context: Context) -> dict[str, Any]:
+    """What a page's scripts need to know: `PageData` in static/js/types.js."""
+    care = context["care"]
+    return {
+        "now": context["now"].isoformat(),
+        "time_zone": context["time_zone"],
+        "csrf_token": context["csrf_token"],
+        "ward": context.get("ward"),
+        "due_soon_s": care.due_soon.total_seconds(),
+        "stale_after_s": care.stale_after.total_seconds(),
+        "pose_heartbeat_s": care.pose_heartbeat.total_seconds(),
+        "site_intervals": care.site_intervals,
+        "words": WORDS,
+        "limbs": [(JOINTS[start], JOINTS[end]) for start, end in LIMBS],
+        "viridis": colour_table().tolist(),
+    }
