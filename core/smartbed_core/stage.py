@@ -88,6 +88,7 @@ class Stage:
             self._next_beat = now + BEAT_EVERY_S
             self._file.refresh()
             self._share_partitions()
+            self._touch_heartbeat()
         return not self.stop.is_set()
 
     def announce(self) -> None:
@@ -158,6 +159,13 @@ class Stage:
         if held != self.partitions:
             self.partitions = held
             log.debug("%s holds %d of %d partitions", self.status.name, len(held), PARTITIONS)
+
+    def _touch_heartbeat(self) -> None:
+        """A container's health check reads this file's age, which costs no Python start-up."""
+        if (folder := self.settings.heartbeat_dir) and self.bus_is_up and self.status.ready:
+            with suppress(OSError):
+                folder.mkdir(exist_ok=True)
+                (folder / self.status.stage).touch()
 
     def _check_in(self) -> list[WorkerStatus]:
         me = self.status

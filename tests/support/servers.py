@@ -14,6 +14,7 @@ import pytest
 
 from tests.support.waiting import free_port, is_listening, wait_for
 
+TOOLS = Path(__file__).parents[2] / ".tools" / "bin"
 IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
 
 
@@ -26,7 +27,7 @@ def unavailable(reason):
 
 def program(name):
     """A program's path. Debian keeps some servers off an ordinary user's PATH."""
-    folders = [os.environ["PATH"], "/usr/sbin", *Path("/usr/lib/postgresql").glob("*/bin")]
+    folders = [TOOLS, os.environ["PATH"], "/usr/sbin", *Path("/usr/lib/postgresql").glob("*/bin")]
     path = shutil.which(name, path=os.pathsep.join(map(str, folders)))
     return path or unavailable(f"{name} is not installed")
 

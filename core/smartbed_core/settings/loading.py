@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 _Value = TypeVar("_Value")
 _MOST_PROBLEMS_SHOWN = 10
+_ENV_FILE = f"{ENV_PREFIX}ENV_FILE"
 
 
 def load_settings(path: Path) -> Settings:
@@ -34,8 +35,11 @@ def load_settings(path: Path) -> Settings:
     # BaseSettings would take a key such as `_env_file` as an instruction to itself.
     if private := [key for key in table if key.startswith("_")]:
         raise SettingsError(f"{path}: {private[0]}: unknown key")
+    variables = os.environ.get(_ENV_FILE) or None
+    if variables and not os.access(variables, os.R_OK):
+        raise SettingsError(f"{_ENV_FILE} names {variables}, which cannot be read")
     try:
-        return _anchored(Settings(**table), path.absolute().parent)
+        return _anchored(Settings(_env_file=variables, **table), path.absolute().parent)
     except ValidationError as error:
         problems = [_describe(problem, table) for problem in error.errors()]
         shown = "\n".join(f"{path}: {problem}" for problem in problems[:_MOST_PROBLEMS_SHOWN])
@@ -91,6 +95,8 @@ def _anchored(value: _Value, folder: Path) -> _Value:
         items = [_anchored(item, folder) for item in value]
         if any(new is not old for new, old in zip(items, value, strict=True)):
             result = type(value)(items)
+    elif isinstance(value, dict):
+        result = {key: _anchored(item, folder) for key, item in value.items()}
     elif isinstance(value, BaseModel):
         fields = _fields(value).items()
         moved = {name: new for name, old in fields if (new := _anchored(old, folder)) is not old}

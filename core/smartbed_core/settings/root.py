@@ -9,7 +9,7 @@ from pydantic import SecretStr, field_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from smartbed_core.settings.base import LocalPath
-from smartbed_core.settings.beds import BedSettings
+from smartbed_core.settings.beds import Beds, BedSettings
 from smartbed_core.settings.care import CareSettings
 from smartbed_core.settings.ingest import IngestSettings, MqttSettings
 from smartbed_core.settings.integrations import IntegrationSettings
@@ -34,6 +34,7 @@ class Settings(BaseSettings):
     redis_url: SecretStr | None = None
     database_url: SecretStr | None = None
     simulated: bool = False
+    heartbeat_dir: LocalPath | None = None
     log_format: Literal["text", "json"] = "text"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
@@ -43,7 +44,7 @@ class Settings(BaseSettings):
     model: ModelSettings = ModelSettings()
     care: CareSettings = CareSettings()
     integrations: IntegrationSettings = IntegrationSettings()
-    beds: tuple[BedSettings, ...] = ()
+    beds: Beds = ()
 
     @cached_property
     def beds_by_id(self) -> dict[str, BedSettings]:
@@ -74,5 +75,5 @@ class Settings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        """The environment wins over the file."""
-        return env_settings, init_settings
+        """The environment wins over a file of variables, and that over the TOML."""
+        return env_settings, dotenv_settings, init_settings

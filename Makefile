@@ -1,0 +1,39 @@
+# `make demo` and `make test` each do all their own set-up.
+
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo test lint format servers
+
+demo: .venv/.runs
+	$(BIN)/smartbed demo
+
+test: lint servers
+	$(BIN)/pytest $(TESTS)
+
+lint: .venv/.develops
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/.develops
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+servers:
+	@scripts/install-test-programs
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.runs: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing smartbed into .venv; the first time takes a minute or two."
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/.develops: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing smartbed and its test tools into .venv."
+	$(INSTALL) --editable '.[dev,train]'
+	@touch $@ .venv/.runs
