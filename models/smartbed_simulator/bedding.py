@@ -6,6 +6,7 @@ import numpy as np
 
 from smartbed_core.mat import Grid
 from smartbed_simulator.batch import Batch, Floats, Rng, chance, log_uniform
+from smartbed_simulator.textures import Frames, smooth_noise
 
 OBJECTS = 3
 GRAVITY = 9.81
@@ -28,8 +29,14 @@ class Bedding(Batch):
     """How far every other air cell is let down."""
     hollow: Floats
     """How badly the back bridges the corner of a raised bed head."""
+    creases: Frames
+    """(N, rows, columns): a factor on the pressure, from folds in the clothes and the sheet."""
+    pull: Frames
+    """(N, rows, columns): the share of the load nearby that a taut sheet passes to each cell."""
+    fold: Floats
+    """(N, 2): where near the hinge the mat has a fold, from -1 to 1, and how hard it presses."""
     pillow_shape: Floats
-    """(N, 4) from 0 to 1. This and the next set a support's size, place and softness."""
+    """(N, 5) from 0 to 1. This and the next set a support's size, place and softness."""
     wedge_shape: Floats
     """(N, 6)"""
     objects: Floats
@@ -84,16 +91,27 @@ def random_objects(count: int, grid: Grid, rng: Rng, share: float) -> Floats:
 def random_bedding(count: int, grid: Grid, rng: Rng, air: float = 0.25) -> Bedding:
     """Bare beds with foam from soft to hard; the share `air` have air cells instead."""
     cells = chance(rng, air, count)
+    shape = (count, *grid.shape)
+
+    def texture(most: float, along: float, across: float) -> Frames:
+        strength = rng.uniform(0, most, (count, 1, 1)).astype(np.float32)
+        return strength * smooth_noise(rng, shape, along, across)
+
+    streaks = texture(0.7, 2.5, 0.6) + texture(0.6, 0.6, 2.5) + texture(0.7, 3, 3)
+    tautness = chance(rng, 0.7, (count, 1, 1)) * rng.uniform(0, 0.16, (count, 1, 1))
     return Bedding(
         half_width_mm=max(grid.width_mm / 2, 400) + rng.uniform(10, 110, count),
-        firmness_kpa=log_uniform(rng, 1.8, 9, count),
+        firmness_kpa=log_uniform(rng, 1.1, 7, count),
         stiffening=np.where(cells, rng.uniform(0, 0.6, count), rng.uniform(0.2, 1.2, count)),
         rib_period_mm=rng.uniform(70, 135, count),
         rib_phase=rng.uniform(0, 4 * np.pi, count),
-        rib_depth=cells * rng.uniform(0.2, 0.8, count),
+        rib_depth=cells * rng.uniform(0.25, 0.9, count),
         alternation=cells * chance(rng, 0.3, count) * rng.uniform(0, 0.75, count),
         hollow=rng.uniform(0.2, 1.3, count),
-        pillow_shape=rng.random((count, 4)),
+        creases=np.exp(texture(0.22, 1, 1) + texture(0.2, 3, 3)),
+        pull=np.exp(streaks) * tautness.astype(np.float32),
+        fold=np.stack([rng.uniform(-1, 1, count), rng.uniform(-1, 1, count).clip(0)], 1),
+        pillow_shape=rng.random((count, 5)),
         wedge_shape=rng.random((count, 6)),
         objects=random_objects(count, grid, rng, share=0),
     )

@@ -24,21 +24,21 @@ from smartbed_simulator.stance import Stance
 # depth of the groove along the middle of the back.
 _SLICES = np.array(
     [
-        [-0.06, 168, 112, 72, 22],
-        [0.10, 172, 110, 90, 4],
-        [0.27, 158, 94, 100, 2],
-        [0.44, 146, 90, 104, 4],
-        [0.60, 152, 102, 110, 4],
-        [0.76, 162, 108, 110, 3],
-        [0.92, 160, 94, 84, 2],
+        [-0.06, 180, 112, 72, 16],
+        [0.10, 182, 110, 90, 4],
+        [0.27, 168, 97, 100, 2],
+        [0.44, 156, 94, 104, 4],
+        [0.60, 163, 102, 110, 4],
+        [0.76, 176, 106, 110, 3],
+        [0.92, 182, 97, 84, 2],
     ]
 )
 # Lumps on the trunk: how far up, to the left and to the front, three radii, and how bony.
 _LUMPS = np.array(
     [
         [0.13, 0, -78, 48, 62, 36, 1.0],  # sacrum
-        *([0.82, side * 85, -76, 48, 62, 34, 0.6] for side in SIDES),  # shoulder blades
-        *([0.00, side * 132, -5, 46, 62, 55, 0.9] for side in SIDES),  # trochanters
+        *([0.82, side * 100, -72, 62, 70, 34, 0.6] for side in SIDES),  # shoulder blades
+        *([0.00, side * 140, -5, 46, 62, 55, 0.9] for side in SIDES),  # trochanters
         *([-0.13, side * 62, -35, 42, 48, 52, 0.8] for side in SIDES),  # sitting bones
         *([0.17, side * 112, 62, 32, 40, 32, 0.7] for side in SIDES),  # front of the hip bones
         *([0.73, side * 82, 68, 68, 72, 48, 0.0] for side in SIDES),  # breasts
@@ -65,14 +65,14 @@ _ARM = np.array(
 _LEG = np.array(
     [
         [0.16, 88, 140, 0, 0],
-        [0.36, 82, 150, 2, 0],
-        [0.56, 73, 145, 3, 0],
-        [0.76, 62, 125, 3, 0],
-        [0.96, 52, 75, 4, 0.4],
-        [1.00, 36, 44, 28, 1.5],
+        [0.36, 82, 150, 4, 0],
+        [0.56, 73, 145, 7, 0],
+        [0.76, 62, 125, 8, 0],
+        [0.96, 52, 75, 7, 0.4],
+        [1.00, 36, 44, 31, 1.5],
         [1.18, 52, 100, -6, 0],
-        [1.34, 57, 115, -13, 0.1],
-        [1.54, 47, 110, -8, 0],
+        [1.34, 60, 115, -16, 0.1],
+        [1.54, 50, 110, -11, 0],
         [1.74, 35, 95, -2, 0],
         [1.98, 35, 48, 0, 0.7],
     ]
@@ -132,12 +132,12 @@ def _slices(body: Body, skeleton: Skeleton) -> Flesh:
         * (1 + waist * (0.3 * (depth - 1) - 0.06 * body.female[:, None]))
     )
     back = back * depth - waist * body.lordosis_mm[:, None] + 3.5 * body.quirks[:, 1:8]
-    front = front * depth + 4 * body.quirks[:, 8:15]
+    front = front * depth + 6 * body.quirks[:, 8:15]
     groove = groove + 4 * body.quirks[:, 15:16]
     length = np.broadcast_to(118 * body.scale[:, None], width.shape) * [0.9, 1, 1, 1, 1, 1, 0.8]
     abreast = [
-        np.stack([side * width, (front - rear) / 2, 0.58 * width, length, (front + rear) / 2], -1)
-        for side, rear in ((0.42, back), (-0.42, back), (0.0, back - groove))
+        np.stack([side * width, (front - rear) / 2, 0.53 * width, length, (front + rear) / 2], -1)
+        for side, rear in ((0.47, back), (-0.47, back), (0.0, back - groove))
     ]
     return _on_trunk(body, skeleton, np.tile(up, 3), np.concatenate(abreast, 1), np.zeros(21))
 
@@ -156,7 +156,7 @@ def _head(body: Body, skeleton: Skeleton) -> Flesh:
     """The skull, the neck and the slope of the shoulders."""
     shares = np.array([1.0, 0.45, 0.1])
     chest, head = skeleton.nodes[:, CHEST, None], skeleton.nodes[:, HEAD, None]
-    radii = np.array([[80.0, 100, 92], [55, 80, 55], [150, 62, 62]]) * body.scale[:, None, None]
+    radii = np.array([[80.0, 100, 92], [55, 80, 55], [160, 66, 68]]) * body.scale[:, None, None]
     return Flesh(
         centres=chest + (head - chest) * shares[:, None],
         axes=skeleton.axes[:, [2, 2, 2]],

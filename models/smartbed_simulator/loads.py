@@ -19,7 +19,7 @@ from smartbed_simulator.skeleton import (
 from smartbed_simulator.stance import Stance
 
 # Each node's share of the weight, with half of every bone that ends there.
-_SHARES = np.array([0.275, 0.19, 0.185, 0.07, *[0.024, 0.014] * 2, *[0.068, 0.034] * 2])
+_SHARES = np.array([0.255, 0.18, 0.205, 0.075, *[0.027, 0.015] * 2, *[0.068, 0.034] * 2])
 _TRUNK = slice(PELVIS, CHEST + 1)
 _ARM_NODES, _LEG_NODES = LIMB_NODES[:2].ravel(), LIMB_NODES[2:].ravel()
 _KNEES, _ANKLES = LIMB_NODES[LEGS].T
@@ -76,11 +76,11 @@ def _pass_on(weights: Floats, body: Body, stance: Stance, skeleton: Skeleton) ->
 
 
 def _pillow(stance: Stance, bedding: Bedding, head: Floats, force_n: Floats) -> list[Floats]:
-    size, shift, softness, focus = bedding.pillow_shape.T
-    focus = 0.25 + 0.7 * focus
+    size, shift, softness, focus, weight = bedding.pillow_shape.T
+    focus = 0.2 + 0.7 * focus
     spread_mm = 75 + 70 * softness
     lying = 1 - ramp(stance.pitch_deg, 0, 18)
-    own_n = 6 * stance.pillow * lying
+    own_n = (3 + 22 * weight**2) * stance.pillow * lying
     return [
         pad(head[:, 0], head[:, 1], 1.2 * spread_mm, spread_mm, 0, force_n * focus),
         pad(
@@ -98,14 +98,18 @@ def _pillow(stance: Stance, bedding: Bedding, head: Floats, force_n: Floats) -> 
 def _wedges(stance: Stance, bedding: Bedding, waist: Floats, force_n: Floats) -> list[Floats]:
     """One support behind the back, and often a second behind the thighs."""
     width, length, shift, slope, second, square = bedding.wedge_shape.T
-    side = np.tanh(stance.roll_deg / 5)
+    side = np.tanh(stance.trunk_roll_deg / 5)
     half_width_mm, half_length_mm = 130 + 110 * width, 230 + 130 * length
     behind = heading(stance.yaw_deg - 90) * (side * (half_width_mm - 10))[:, None]
     along = heading(stance.yaw_deg)
     back = waist + behind + along * (170 * shift - 110)[:, None]
     thighs = back + along * (2 * half_length_mm - 20)[:, None]
     share = (second - 0.45).clip(0) * 0.6
-    return [
+    # Under its thin end, the wedge passes the load on almost unspread.
+    close = waist + 0.5 * behind
+    thin_end = pad(close[:, 0], close[:, 1], 130, 420, stance.yaw_deg, force_n * 0.4 * slope)
+    force_n = force_n * (1 - 0.4 * slope)
+    return [thin_end] + [
         pad(
             centre[:, 0],
             centre[:, 1],

@@ -32,7 +32,7 @@ _SUPINE_ARMS: tuple[Habit, ...] = (
 _SUPINE_LEGS: tuple[Habit, ...] = (
     (55, (-3, 9), (-5, 3), (0, 25), _DOWN),  # straight
     (11, (7, 26), (-10, 4), (0, 20), _DOWN),  # spread
-    (14, (-3, 24), (-35, 3), (170, 350), _DOWN),  # knee raised
+    (14, (-3, 24), (-35, 3), (190, 375), _DOWN),  # knee raised
     (4, (-2, 16), (-18, 3), (50, 170), _DOWN),  # knee a little bent
     (9, (15, 58), (-115, -25), (0, 110), _DOWN),  # fallen outwards
     (5, (-12, -5), (-8, 0), (30, 90), (80, 120)),  # crossed over the other
@@ -111,12 +111,12 @@ def _lying(body: Body, grid: Grid, rng: Rng) -> Stance:
     stance.curl_deg = rng.normal(0, 4, count) * astray
     stance.nod_deg = rng.normal(0, 7, count)
     stance.shrug_mm = rng.normal(0, 9, (count, 2))
-    stance.reach_mm = rng.normal(-22, 13, (count, 1)) + rng.normal(0, 6, (count, 2))
+    stance.reach_mm = rng.normal(-30, 13, (count, 1)) + rng.normal(0, 6, (count, 2))
     stance.splay_deg = rng.uniform(0, 45, (count, 2))
     stance.point_deg = rng.uniform(10, 45, (count, 2))
     stance.planted = chance(rng, 0.8, count) * rng.uniform(0.8, 1, count)
     stance.effort = rng.normal(0, 1, (count, 12)) * np.array([0.17] * 3 + [0.3] + [0.35] * 8)
-    stance.pillow = np.where(chance(rng, 0.6, count), rng.uniform(0.5, 1.3, count).clip(0, 1), 0)
+    stance.pillow = np.where(chance(rng, 0.7, count), rng.uniform(0.5, 1.3, count).clip(0, 1), 0)
     return stance
 
 
@@ -134,6 +134,8 @@ def supine(body: Body, grid: Grid, rng: Rng) -> Stance:
     stance.heading_deg[:, LEGS] += rng.normal(0, 2.5, (count, 1, 1))
     stance.splay_deg += np.abs(np.diff(stance.heading_deg[:, LEGS])[..., 0]).clip(0, 60) * 0.6
     stance.splay_deg *= 1 - 0.8 * ramp(stance.lift_mm[:, LEGS, 0], 100, 200)
+    # A straight leg is stiff at the knee, so the calf and heel take much of the thigh's weight.
+    stance.effort[:, 8:] += rng.uniform(0, 1, (count, 1)) * [-0.8, 0.35, -0.8, 0.35]
     straight = (stance.lift_mm[:, LEGS] < 60).all((1, 2))
     stance.leg_pillow = (straight & chance(rng, 0.1, count)) * 1.0
     _raise_bed_head(stance, 0.4, 65, rng)
@@ -155,7 +157,7 @@ def _legs_on_side(stance: Stance, bend: Floats, rng: Rng) -> None:
     ends = (420 * np.exp(1j * heading)).cumsum(-1)
     stacked = 1 - ramp(np.abs(ends[:, 0] - ends[:, 1]), 70, 170)
     cushion_mm = chance(rng, 0.15, (count, 1)) * rng.uniform(30, 90, (count, 1))
-    stance.lift_mm[:, 3] = stacked * ([115, 90] + cushion_mm)
+    stance.lift_mm[:, 3] = stacked * (np.array([115, 90]) + cushion_mm)
 
 
 def left_side(body: Body, grid: Grid, rng: Rng) -> Stance:
@@ -201,7 +203,9 @@ def left_tilt(body: Body, grid: Grid, rng: Rng) -> Stance:
     stance.nod_deg += 6
     stance.x_mm += rng.uniform(-20, 130, count)
     felt = chance(rng, 0.75, count)
-    stance.wedge = felt * rng.uniform(0.15, 0.55, count)
+    stance.wedge = felt * rng.uniform(0.18, 0.62, count)
+    on_wedge = felt & chance(rng, 0.4, count)
+    stance.lift_mm[on_wedge, 3] = np.maximum(stance.lift_mm[on_wedge, 3], [130, 90])
     # With nothing behind the back, a very shallow tilt cannot be told from lying flat.
     stance.roll_deg = np.where(felt, stance.roll_deg, stance.roll_deg.clip(24))
     _raise_bed_head(stance, 0.25, 35, rng)
@@ -221,6 +225,8 @@ def prone(body: Body, grid: Grid, rng: Rng) -> Stance:
     stance.splay_deg = rng.normal(0, 25, (count, 2))
     stance.point_deg = rng.uniform(45, 80, (count, 2))
     stance.nod_deg *= 1.6
+    stance.effort[:, :3] *= 1.5
+    stance.leg_pillow = chance(rng, 0.06, count) * 0.6
     stance.lean[:, :2] = chance(rng, 0.2, (count, 1)) * rng.uniform(0, 0.05, (count, 1))
     return stance
 
@@ -249,7 +255,7 @@ def left_edge(body: Body, grid: Grid, rng: Rng) -> Stance:
     count = len(body)
     stance = _upright(body, grid, rng, _EDGE_LEGS)
     stance.yaw_deg = rng.normal(90, 11, count).clip(60, 120)
-    stance.x_mm = grid.width_mm / 2 - rng.uniform(30, 250, count)
+    stance.x_mm = grid.width_mm / 2 - rng.uniform(60, 260, count)
     stance.y_mm = grid.length_mm * rng.normal(0.53, 0.11, count).clip(0.22, 0.85)
     stance.standing = rng.uniform(0, 0.3, count)
     return stance

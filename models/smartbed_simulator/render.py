@@ -28,6 +28,7 @@ from smartbed_simulator.skeleton import (
     place,
 )
 from smartbed_simulator.stance import POSTURES, Stance
+from smartbed_simulator.textures import Frames, blur
 
 __all__ = ["POSTURES", "Rendering", "Visibility", "render"]
 
@@ -93,10 +94,28 @@ def _ribs(bedding: Bedding, ys: Floats) -> Floats:
     return np.asarray(ribs / ribs.mean(1, keepdims=True))
 
 
+def _hinge_mm(skeleton: Skeleton) -> Floats:
+    return 0.85 * skeleton.nodes[:, WAIST, 1] + 0.15 * skeleton.nodes[:, PELVIS, 1]
+
+
+def _through_sheet(
+    pressure: Frames, stance: Stance, bedding: Bedding, skeleton: Skeleton, grid: Grid
+) -> Frames:
+    """Add what sheets and clothes do. A raised bed head drags on them, and folds the mat."""
+    raised = (stance.bed_head_deg / 60)[:, None]
+    ys = _cell_centres(grid, (0, 0))[1] - _hinge_mm(skeleton)[:, None] - 250 * bedding.fold[:, :1]
+    fold = (1 - np.abs(ys) / 28).clip(0) * bedding.fold[:, 1:] * (0.2 + raised)
+    pull = bedding.pull * (1 + raised[..., None]) + fold[..., None] * bedding.creases
+    passed = blur(pressure, 3.5) * pull
+    return np.asarray(
+        (pressure * bedding.creases + passed) / (1 + pull.mean((1, 2), keepdims=True)), np.float32
+    )
+
+
 def _hollow(stance: Stance, bedding: Bedding, skeleton: Skeleton, ys: Floats) -> Floats:
     """(N, rows): how far the mattress falls away from the small of the back at the hinge."""
-    hinge_mm = 0.85 * skeleton.nodes[:, WAIST, 1] + 0.15 * skeleton.nodes[:, PELVIS, 1]
-    depth_mm = 60 * bedding.hollow * (stance.bed_head_deg / 60) ** 1.5
+    hinge_mm = _hinge_mm(skeleton)
+    depth_mm = 70 * bedding.hollow * (stance.bed_head_deg / 60) ** 1.5
     return np.asarray(depth_mm[:, None] * np.exp(-(((ys - hinge_mm[:, None]) / 115) ** 2)))
 
 
@@ -164,12 +183,13 @@ def render(
     on_mat = forces.reshape(-1, len(ys), len(xs))[
         :, spare_rows:-spare_rows, spare_columns:-spare_columns
     ]
+    pressure_mmhg = on_mat.astype(np.float32) * np.float32(_MMHG_PER_KPA / newtons_per_kpa)
     joints = skeleton.joints(sunk_mm)
     joints[..., :2] = (joints[..., :2] + [grid.width_mm / 2, 0]) / pitch_mm - 0.5
     here = stance.posture != POSTURES.index(Posture.EMPTY)
     return Rendering(
         grid=grid,
-        pressure_mmhg=on_mat.astype(np.float32) * np.float32(_MMHG_PER_KPA / newtons_per_kpa),
+        pressure_mmhg=_through_sheet(pressure_mmhg, stance, bedding, skeleton, grid),
         joints=joints.astype(np.float32),
         visibility=_visibility(body, stance, skeleton, joints, grid),
         posture=stance.posture,

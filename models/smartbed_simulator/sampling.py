@@ -11,10 +11,12 @@ from smartbed_core.pose import Posture
 from smartbed_simulator.anatomy import Body, random_bodies
 from smartbed_simulator.batch import Rng, chance
 from smartbed_simulator.bedding import random_bedding, random_objects
+from smartbed_simulator.motion import between, face
 from smartbed_simulator.postures import contract, random_stances
 from smartbed_simulator.render import Rendering, render
-from smartbed_simulator.sensor import Frames, Sensor
+from smartbed_simulator.sensor import Sensor
 from smartbed_simulator.stance import POSTURES, Stance
+from smartbed_simulator.textures import Frames
 from smartbed_simulator.views import depth_image, under_mattress_sheet
 
 SecondView = Literal["sheet", "depth"]
@@ -30,6 +32,18 @@ _MIX = (
     (Posture.SITTING, False, 0.06),
     (Posture.EDGE, False, 0.055),
     (Posture.EMPTY, False, 0.055),
+)
+# Moves from which frames are also taken, part of the way through.
+_MOVES = (
+    (Posture.SUPINE, Posture.SUPINE),
+    (Posture.SUPINE, Posture.LEFT),
+    (Posture.SUPINE, Posture.RIGHT),
+    (Posture.LEFT, Posture.PRONE),
+    (Posture.RIGHT, Posture.PRONE),
+    (Posture.SUPINE, Posture.SITTING),
+    (Posture.SITTING, Posture.EDGE),
+    (Posture.LEFT, Posture.EDGE),
+    (Posture.RIGHT, Posture.EDGE),
 )
 _CONTRACTED = 0.03
 _CHUNK = 256
@@ -57,9 +71,29 @@ def _stances(body: Body, grid: Grid, rng: Rng) -> Stance:
     return stance
 
 
-def _chunk(count: int, rng: Rng, grid: Grid, view: SecondView | None, severity: float) -> Samples:
+def _moving_stances(body: Body, grid: Grid, rng: Rng) -> Stance:
+    # One kind of move for each few bodies keeps the number of small batches down.
+    parts = []
+    for rows in np.array_split(np.arange(len(body)), 4):
+        start, end = (
+            random_stances(posture, body.take(rows), grid, rng)
+            for posture in _MOVES[rng.integers(len(_MOVES))]
+        )
+        face(end, start)
+        parts.append(between(start, end, rng.random(len(rows))))
+    return Stance.join(parts)
+
+
+def _chunk(
+    count: int, rng: Rng, grid: Grid, view: SecondView | None, severity: float, moving_share: float
+) -> Samples:
     body = random_bodies(count, rng)
-    stance = _stances(body, grid, rng)
+    moving = np.arange(count) < rng.binomial(count, moving_share)
+    stance = Stance.join(
+        [_moving_stances(body.take(moving), grid, rng), _stances(body.take(~moving), grid, rng)]
+    )
+    order = rng.permutation(count)
+    body, stance = body.take(order), stance.take(order)
     bedding = random_bedding(count, grid, rng)
     empty = stance.posture == POSTURES.index(Posture.EMPTY)
     bedding.objects = random_objects(count, grid, rng, share=0.04)
@@ -83,8 +117,14 @@ def sample(
     grid: Grid = GRID_32X64,
     second_view: SecondView | None = None,
     severity: float = 1.0,
+    moving_share: float = 0.14,
 ) -> Samples:
-    """`count` samples of all postures. The same arguments give the same samples."""
+    """`count` samples of all postures. The same arguments give the same samples.
+
+    `severity` is as for `Sensor.random`. `moving_share` of the samples are caught in mid-move.
+    """
     rng = np.random.default_rng(seed)
     sizes = [min(_CHUNK, count - done) for done in range(0, count, _CHUNK)]
-    return Samples.join([_chunk(size, rng, grid, second_view, severity) for size in sizes])
+    return Samples.join(
+        [_chunk(size, rng, grid, second_view, severity, moving_share) for size in sizes]
+    )

@@ -1,15 +1,13 @@
 """What a real mat makes of the true pressure."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from smartbed_core.mat import Grid
 from smartbed_simulator.batch import Batch, Floats, Rng, chance, log_uniform
-
-Frames = NDArray[np.float32]
+from smartbed_simulator.textures import Frames, blur_matrix, noise, smooth_noise
 
 USUAL_MMHG = 20.0
 """About the mean pressure under a lying body. Readings here are relative to it until the end."""
@@ -67,7 +65,7 @@ class Sensor(Batch):
             cells = rng.integers(grid.cells, size=len(mats))
             stuck.reshape(count, -1)[mats, cells] = rng.uniform(0.5, 5, len(mats))
         blur, halo = rng.uniform(0.25, 0.75, each) + some(0.15, 0, 0.55), some(0.7, 0, 0.16)
-        texture = _noise(rng, alive.shape) + _smooth_noise(rng, alive.shape, 1.5)
+        texture = noise(rng, alive.shape) + smooth_noise(rng, alive.shape, 1.5, 1.5)
         values = {
             "down": _spread(grid.rows, blur, halo),
             "across": _spread(grid.columns, blur, halo),
@@ -79,7 +77,7 @@ class Sensor(Batch):
             "flicker": rng.uniform(0.008, 0.03, each) + some(0.2 * severity, 0, 0.08),
             "hiss": log_uniform(rng, 0.001, 0.012, each) + some(0.15 * severity, 0, 0.04),
             "creep": rng.uniform(0, 0.15, each),
-            "dead_band": some(0.4, 0, 0.12) + some(0.35 * severity, 0.1, 0.75),
+            "dead_band": some(0.4, 0, 0.12) + some(0.35 * severity, 0.1, 0.65),
             "band_taken_off": chance(rng, 0.4, each),
             "ceiling": np.where(chance(rng, 0.25 * severity, each), rng.uniform(1.3, 4, each), 25),
             "baseline": some(0.35, 0, 0.8),
@@ -104,9 +102,9 @@ class Sensor(Batch):
     def digitise(self, signal: Frames, rng: Rng, loaded_s: Floats | None = None) -> Frames:
         """Frames with fresh noise, in the mat's own unit. `loaded_s` (N,) brings on creep."""
         if loaded_s is not None:
-            crept = 1 - np.exp(-loaded_s[:, None, None] / _CREEP_S)
+            crept = 1 - np.exp(-loaded_s.clip(0)[:, None, None] / _CREEP_S)
             signal = signal * (1 + self.creep * crept.astype(np.float32))
-        frames = signal + _noise(rng, signal.shape) * (self.flicker * signal + self.hiss)
+        frames = signal + noise(rng, signal.shape) * (self.flicker * signal + self.hiss)
         frames = (frames - self.dead_band * self.band_taken_off) * (frames > self.dead_band)
         frames = np.minimum(frames, self.ceiling)
         frames = np.where(self.stuck < 0, frames, self.stuck) + self.baseline
@@ -120,37 +118,9 @@ class Sensor(Batch):
         return self.digitise(self.respond(pressure_mmhg), rng)
 
 
-def _noise(rng: Rng, shape: tuple[int, ...]) -> Frames:
-    return rng.standard_normal(shape, np.float32)
-
-
-def blur_matrix(cells: int, sigma: Floats | float) -> Frames:
-    """(..., cells, cells): a Gaussian blur along one axis, `sigma` cells wide."""
-    offsets = np.arange(cells)
-    profile = np.exp(-0.5 * (offsets / np.asarray(sigma)[..., None]) ** 2)
-    # Numbers too small for float32 would make every later product very slow.
-    profile = np.where(profile < 1e-5, 0, profile).astype(np.float32)
-    profile /= 2 * profile.sum(-1, keepdims=True) - 1
-    return np.take(profile, np.abs(offsets[:, None] - offsets), -1)
-
-
 def _spread(cells: int, blur: Floats, halo: Floats) -> Frames:
     share = halo.astype(np.float32)
     return (1 - share) * blur_matrix(cells, blur[:, 0, 0]) + share * blur_matrix(cells, 2.2)
-
-
-@cache
-def _smoother(cells: int, sigma: float) -> Frames:
-    """(cells, fewer): turns a few independent values into a smooth line of unit variance."""
-    knots = np.arange(-sigma, cells + sigma, 1.5 * sigma)
-    basis = np.exp(-0.5 * ((np.arange(cells)[:, None] - knots) / sigma) ** 2)
-    basis[basis < 1e-4] = 0
-    return np.asarray(basis / np.linalg.norm(basis, axis=1, keepdims=True), np.float32)
-
-
-def _smooth_noise(rng: Rng, shape: tuple[int, ...], sigma: float) -> Frames:
-    down, across = _smoother(shape[1], sigma), _smoother(shape[2], sigma)
-    return down @ _noise(rng, (shape[0], down.shape[1], across.shape[1])) @ across.T
 
 
 def _gain(count: int, grid: Grid, rng: Rng, wear: float) -> Frames:
@@ -159,11 +129,11 @@ def _gain(count: int, grid: Grid, rng: Rng, wear: float) -> Frames:
     def up_to(most: float) -> Frames:
         return (rng.uniform(0.1, 1, (count, 1, 1)) * most * wear).astype(np.float32)
 
-    log_gain = up_to(0.24) * _noise(rng, shape)
-    log_gain += up_to(0.22) * _smooth_noise(rng, shape, 1.2)
-    log_gain += up_to(0.22) * _smooth_noise(rng, shape, 5.0)
-    log_gain += up_to(0.13) * _noise(rng, (count, grid.rows, 1))
-    log_gain += up_to(0.13) * _noise(rng, (count, 1, grid.columns))
+    log_gain = up_to(0.24) * noise(rng, shape)
+    log_gain += up_to(0.22) * smooth_noise(rng, shape, 1.2, 1.2)
+    log_gain += up_to(0.22) * smooth_noise(rng, shape, 5.0, 5.0)
+    log_gain += up_to(0.13) * noise(rng, (count, grid.rows, 1))
+    log_gain += up_to(0.13) * noise(rng, (count, 1, grid.columns))
     rows, columns = np.indices(grid.shape, np.float32)
     for _ in range(2):
         # A wrinkle in the sheet or a seam in the clothes presses along a short line.

@@ -17,7 +17,7 @@ WAIST_AT = 0.42
 """How far up the trunk the waist is."""
 
 UP = np.array([0.0, 0.0, 1.0])
-_USUAL_SINK_MM = 35.0
+_USUAL_SINK_MM = 42.0
 _LIMB_REST_MM = np.array([[22.0, 16.0], [22.0, 16.0], [45.0, 40.0], [45.0, 40.0]])
 PILLOW_MM = 70.0
 
@@ -71,7 +71,7 @@ def _spine(body: Body, stance: Stance) -> tuple[Floats, Floats]:
     roll_deg = stance.roll_deg[:, None] + stance.twist_deg[:, None] * [-0.5, 0, 0.5]
     yaw_deg = stance.yaw_deg[:, None] - stance.curl_deg[:, None] * [-0.4, 0.2, 0.8]
     axes = body_axes(yaw_deg, stance.pitch_deg[:, None] * [0.8, 0.95, 1.05], roll_deg)
-    width_mm = np.stack([172 * body.hip_width, 160 * body.hip_width, 165 * body.chest_width], 1)
+    width_mm = np.stack([182 * body.hip_width, 168 * body.hip_width, 176 * body.chest_width], 1)
     roll = np.radians(roll_deg)
     rest_mm = np.hypot(width_mm * np.sin(roll), 105 * body.trunk_depth[:, None] * np.cos(roll))
     rest_mm -= _USUAL_SINK_MM
@@ -100,7 +100,7 @@ def _roots(body: Body, stance: Stance, spine: Floats, axes: Floats) -> Floats:
         + front * stance.reach_mm[..., None]
     )
     # The shoulder that is lain on gives way.
-    shoulders[..., 2] = np.maximum(shoulders[..., 2], 8 + 7 * body.quirks[:, :1])
+    shoulders[..., 2] = np.maximum(shoulders[..., 2], 6 + 9 * body.quirks[:, :1])
     hip_mm = SIDES * 95 * (body.hip_width**0.7 * body.scale**0.3)[:, None]
     hips = spine[:, PELVIS, None] + axes[:, 0, None, 0] * hip_mm[..., None]
     return np.concatenate([shoulders, hips], 1)

@@ -44,7 +44,7 @@ class Stance(Batch):
     reach_mm: Floats
     """(N, 2): each shoulder's shift to the front."""
     heading_deg: Floats
-    """(N, 4, 2): where each bone points in the plane of the bed, as for `yaw_deg` and added to it."""
+    """(N, 4, 2): where each bone points in the plane of the bed, added to `yaw_deg`."""
     lift_mm: Floats
     """(N, 4, 2): how far each bone's far end is held above its place of rest."""
     splay_deg: Floats

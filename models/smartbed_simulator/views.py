@@ -3,7 +3,7 @@
 import numpy as np
 
 from smartbed_simulator.batch import Rng
-from smartbed_simulator.sensor import Frames, blur_matrix
+from smartbed_simulator.textures import Frames, blur, blur_matrix
 
 _SHEET_SHAPE = (12, 6)
 
@@ -27,8 +27,7 @@ def under_mattress_sheet(pressure_mmhg: Frames, rng: Rng) -> Frames:
 
 def depth_image(top_mm: Frames, rng: Rng) -> Frames:
     """Heights above the mat in millimetres from an overhead camera; half are under a blanket."""
-    down, across = (blur_matrix(cells, 1.5) for cells in top_mm.shape[1:])
-    draped = np.maximum(top_mm, down @ top_mm @ across) + 10
+    draped = np.maximum(top_mm, blur(top_mm, 1.5)) + 10
     covered = (rng.random((len(top_mm), 1, 1)) < 0.5) & (
         np.arange(top_mm.shape[1])[:, None] > top_mm.shape[1] // 5
     )
