@@ -21,6 +21,8 @@ class Bedding(Batch):
     """The pressure at 40 mm of sinking."""
     stiffening: Floats
     """How pressure grows with sinking: 0 as its root, as on air, 1 in proportion, as on foam."""
+    hammock: Floats
+    """How much harder the mattress's taut cover makes it for narrow parts and sharp curves."""
     rib_period_mm: Floats
     rib_phase: Floats
     rib_depth: Floats
@@ -103,12 +105,13 @@ def random_bedding(count: int, grid: Grid, rng: Rng, air: float = 0.25) -> Beddi
         half_width_mm=max(grid.width_mm / 2, 400) + rng.uniform(10, 110, count),
         firmness_kpa=log_uniform(rng, 1.1, 7, count),
         stiffening=np.where(cells, rng.uniform(0, 0.6, count), rng.uniform(0.2, 1.2, count)),
+        hammock=rng.uniform(-0.2, 1, count).clip(0),
         rib_period_mm=rng.uniform(70, 135, count),
         rib_phase=rng.uniform(0, 4 * np.pi, count),
         rib_depth=cells * rng.uniform(0.25, 0.9, count),
         alternation=cells * chance(rng, 0.3, count) * rng.uniform(0, 0.75, count),
         hollow=rng.uniform(0.2, 1.3, count),
-        creases=np.exp(texture(0.22, 1, 1) + texture(0.2, 3, 3)),
+        creases=np.exp(texture(0.3, 0.8, 0.9) + texture(0.22, 3, 3)),
         pull=np.exp(streaks) * tautness.astype(np.float32),
         fold=np.stack([rng.uniform(-1, 1, count), rng.uniform(-1, 1, count).clip(0)], 1),
         pillow_shape=rng.random((count, 5)),

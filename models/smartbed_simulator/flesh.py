@@ -118,7 +118,7 @@ def _on_trunk(body: Body, skeleton: Skeleton, up: Floats, sizes: Floats, bony: F
 
 def _trunk_width(body: Body, up: Floats) -> Floats:
     chest = up.clip(0, 0.8) / 0.8
-    return body.hip_width[:, None] * (1 - chest) + body.chest_width[:, None] * chest
+    return np.outer(body.hip_width, 1 - chest) + np.outer(body.chest_width, chest)
 
 
 def _slices(body: Body, skeleton: Skeleton) -> Flesh:
@@ -192,7 +192,7 @@ def _limb(body: Body, limb: int, joints: Floats, axes: Floats, table: Floats) ->
 
 def _foot(body: Body, stance: Stance, side: int, joints: Floats, shin: Floats) -> Flesh:
     point = np.radians(stance.point_deg[:, side, None])
-    toes = shin[:, 2] * np.cos(point) + shin[:, 1] * np.sin(point)
+    toes: Floats = shin[:, 2] * np.cos(point) + shin[:, 1] * np.sin(point)
     flat = stance.planted * ramp(-shin[:, 1, 2], 0.25, 0.5) * ramp(shin[:, 2, 2], 0, 0.3)
     toes[:, 2] = (toes[:, 2] * (1 - flat)).clip(-0.45, None)
     toes = _unit(toes)
@@ -229,10 +229,11 @@ def clothe(body: Body, stance: Stance, skeleton: Skeleton) -> Flesh:
     centres = np.concatenate([part.centres for part in parts], 1)
     centres[..., 2] += 2.0 * quirks
     return Flesh(
-        centres=centres,
-        axes=np.concatenate([part.axes for part in parts], 1),
-        radii=radii + _COVER_MM * (radii > 0),
-        hardness=1 + np.concatenate([part.hardness for part in parts], 1),
+        # One memory layout, whatever the batch's size, spares compiling the loops again.
+        centres=np.ascontiguousarray(centres),
+        axes=np.ascontiguousarray(np.concatenate([part.axes for part in parts], 1)),
+        radii=np.ascontiguousarray(radii + _COVER_MM * (radii > 0)),
+        hardness=np.ascontiguousarray(1 + np.concatenate([part.hardness for part in parts], 1)),
         nodes=np.concatenate([part.nodes for part in parts]),
         shares=np.concatenate([part.shares for part in parts]),
     )

@@ -141,6 +141,9 @@ def distribute(
     pads = [
         *_pillow(stance, bedding, skeleton.nodes[:, HEAD], on_pillow),
         *_wedges(stance, bedding, skeleton.nodes[:, WAIST], on_wedge.sum(1)),
-        *(pad(*calves[:, side, :2].T, 135, 190, stance.yaw_deg, calf_n, 0.3) for side in (0, 1)),
+        *(
+            pad(x, y, 135, 190, stance.yaw_deg, calf_n, 0.3)
+            for x, y, _ in calves.transpose(1, 2, 0)
+        ),
     ]
     return weights, np.concatenate([np.stack(pads, 1), bedding.objects], 1)

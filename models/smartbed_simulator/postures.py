@@ -115,7 +115,7 @@ def _lying(body: Body, grid: Grid, rng: Rng) -> Stance:
     stance.splay_deg = rng.uniform(0, 45, (count, 2))
     stance.point_deg = rng.uniform(10, 45, (count, 2))
     stance.planted = chance(rng, 0.8, count) * rng.uniform(0.8, 1, count)
-    stance.effort = rng.normal(0, 1, (count, 12)) * np.array([0.17] * 3 + [0.3] + [0.35] * 8)
+    stance.effort = rng.normal(0, 1, (count, 12)) * np.array([0.2] * 3 + [0.3] + [0.4] * 8)
     stance.pillow = np.where(chance(rng, 0.7, count), rng.uniform(0.5, 1.3, count).clip(0, 1), 0)
     return stance
 
@@ -168,14 +168,14 @@ def left_side(body: Body, grid: Grid, rng: Rng) -> Stance:
     stance.twist_deg = rng.normal(0, 9, count)
     bend = rng.beta(2, 2.2, count) * 1.1
     _legs_on_side(stance, bend, rng)
-    stance.curl_deg = rng.normal(20 * bend, 8)
+    stance.curl_deg = rng.normal(25 * bend, 10)
     stance.nod_deg = rng.normal(14, 12, count)
     stance.x_mm -= 20 + 110 * bend
     stance.yaw_deg += rng.normal(-3 * bend, 3)
     stance.y_mm += rng.uniform(0, 80, count) * bend
     arms = np.stack([_draw(arm, count, rng)[:, 0] for arm in (_LOWER_ARM, _UPPER_ARM)], 1)
     _set(stance, ARMS, arms, np.ones(2))
-    stance.reach_mm = rng.uniform(0, 65, (count, 2))
+    stance.reach_mm = rng.uniform(0, 80, (count, 2))
     stance.splay_deg = rng.normal(0, 8, (count, 2))
     stance.pillow = np.maximum(stance.pillow, chance(rng, 0.4, count))
     stance.wedge = chance(rng, 0.08, count) * (stance.roll_deg < 90) * rng.uniform(0.03, 0.2, count)

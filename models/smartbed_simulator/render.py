@@ -106,10 +106,13 @@ def _through_sheet(
     ys = _cell_centres(grid, (0, 0))[1] - _hinge_mm(skeleton)[:, None] - 250 * bedding.fold[:, :1]
     fold = (1 - np.abs(ys) / 28).clip(0) * bedding.fold[:, 1:] * (0.2 + raised)
     pull = bedding.pull * (1 + raised[..., None]) + fold[..., None] * bedding.creases
-    passed = blur(pressure, 3.5) * pull
-    return np.asarray(
-        (pressure * bedding.creases + passed) / (1 + pull.mean((1, 2), keepdims=True)), np.float32
-    )
+    # The cover's tension adds to the peaks what it takes from their surroundings.
+    sharpening = (0.8 * bedding.hammock[:, None, None]).astype(np.float32)
+    felt = np.maximum(pressure + sharpening * (pressure - blur(pressure, 1.6)), 0.4 * pressure)
+    felt = felt * bedding.creases + blur(felt, 3.5) * pull.astype(np.float32)
+    # All of this only moves the weight about.
+    kept = pressure.sum((1, 2), keepdims=True) / (felt.sum((1, 2), keepdims=True) + 1e-9)
+    return np.asarray(felt * kept, np.float32)
 
 
 def _hollow(stance: Stance, bedding: Bedding, skeleton: Skeleton, ys: Floats) -> Floats:
@@ -145,8 +148,7 @@ def _tops(
     tops = np.zeros((len(here), grid.cells))
     centres = flesh.centres - (sunk_mm @ _mix(flesh).T)[..., None] * UP
     radii = flesh.radii * here[:, None, None]
-    arrays = (np.ascontiguousarray(array) for array in (centres, flesh.axes, radii))
-    contact.trace_tops(*arrays, *_cell_centres(grid, (0, 0)), tops)
+    contact.trace_tops(centres, flesh.axes, radii, *_cell_centres(grid, (0, 0)), tops)
     return tops.reshape(-1, *grid.shape).astype(np.float32)
 
 
@@ -163,11 +165,11 @@ def render(
     newtons_per_kpa = pitch_mm.prod() / 1000
     ribs = _ribs(bedding, ys)
     forces, sunk_mm = np.zeros((len(body), len(ys) * len(xs))), np.zeros((len(body), NODES))
-    arrays = (
+    contact.settle(
         flesh.centres,
         flesh.axes,
         flesh.radii * (stance.standing < 1)[:, None, None],
-        flesh.hardness,
+        flesh.hardness * (1 + bedding.hammock[:, None] * (60 / (flesh.radii.min(2) + 1)) ** 2 / 2),
         _mix(flesh),
         _TIES,
         weights,
@@ -177,9 +179,10 @@ def render(
         ribs * (bedding.firmness_kpa * newtons_per_kpa)[:, None],
         ramp(bedding.half_width_mm[:, None] - np.abs(xs), -10, 30),
         bedding.stiffening,
+        forces,
+        sunk_mm,
     )
-    contact.settle(*map(np.ascontiguousarray, arrays), forces, sunk_mm)
-    contact.spread_pads(np.ascontiguousarray(pads), xs, ys, ribs, forces)
+    contact.spread_pads(pads, xs, ys, ribs, forces)
     on_mat = forces.reshape(-1, len(ys), len(xs))[
         :, spare_rows:-spare_rows, spare_columns:-spare_columns
     ]

@@ -64,7 +64,7 @@ class Sensor(Batch):
             mats = np.flatnonzero(chance(rng, 0.03 * severity, count))
             cells = rng.integers(grid.cells, size=len(mats))
             stuck.reshape(count, -1)[mats, cells] = rng.uniform(0.5, 5, len(mats))
-        blur, halo = rng.uniform(0.25, 0.75, each) + some(0.15, 0, 0.55), some(0.7, 0, 0.16)
+        blur, halo = rng.uniform(0.25, 0.65, each) + some(0.15, 0, 0.6), some(0.7, 0, 0.16)
         texture = noise(rng, alive.shape) + smooth_noise(rng, alive.shape, 1.5, 1.5)
         values = {
             "down": _spread(grid.rows, blur, halo),
@@ -142,7 +142,7 @@ def _gain(count: int, grid: Grid, rng: Rng, wear: float) -> Frames:
         dx, dy = columns - x * grid.columns, rows - (0.1 + 0.6 * y) * grid.rows
         off_line = dx * np.cos(np.pi * angle) + dy * np.sin(np.pi * angle)
         log_gain[mats] += strength * (1 - np.abs(off_line)).clip(0) * (dx * dx + dy * dy < 80)
-    return np.exp(log_gain)
+    return np.asarray(np.exp(log_gain))
 
 
 def _alive(count: int, grid: Grid, rng: Rng, severity: float) -> NDArray[np.bool_]:

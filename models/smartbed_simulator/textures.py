@@ -22,7 +22,7 @@ def blur_matrix(cells: int, sigma: Floats | float) -> Frames:
     # Numbers too small for float32 would make every later product very slow.
     profile = np.where(profile < 1e-5, 0, profile).astype(np.float32)
     profile /= 2 * profile.sum(-1, keepdims=True) - 1
-    return np.take(profile, np.abs(offsets[:, None] - offsets), -1)
+    return np.asarray(np.take(profile, np.abs(offsets[:, None] - offsets), -1))
 
 
 def blur(frames: Frames, sigma: float) -> Frames:
