@@ -45,7 +45,7 @@ def mqtt_client(settings: MqttSettings, purpose: str) -> Client:
     client.reconnect_delay_set(1, 2)
     properties = None
     if is_v5:
-        properties = Properties(PacketTypes.CONNECT)
+        properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
         properties.MaximumPacketSize = LARGEST_PACKET_BYTES
     client.connect_async(settings.host, settings.port, KEEPALIVE_S, properties=properties)
     return client

@@ -32,7 +32,7 @@ class Window(NamedTuple):
     before: Frames
     reading: Reading
     after: Frames
-    clock_s: float
+    completed_s: float
     health: MatHealth
 
 
@@ -69,7 +69,7 @@ class BedWindow:
             self._intervals_s.append(waited_s)
             self._interval_s = sum(self._intervals_s) / len(self._intervals_s)
         self._held = (moment if is_gap else middle).values, moment
-        return None if is_gap else self._window(before, middle, moment.values)
+        return None if is_gap else self._window(before, middle, moment)
 
     def is_gap(self, clock_s: float) -> bool:
         """Whether a frame at this moment would be too late to share a window with the last."""
@@ -85,9 +85,9 @@ class BedWindow:
         """The window of the newest frame, with that frame repeated in place of the next."""
         assert self._held is not None
         before, middle = self._held
-        return self._window(before, middle, middle.values)
+        return self._window(before, middle, middle)
 
-    def _window(self, before: Frames, middle: _Moment, after: Frames) -> Window:
+    def _window(self, before: Frames, middle: _Moment, after: _Moment) -> Window:
         reading = Reading(
             self._bed,
             self._seq,
@@ -99,7 +99,7 @@ class BedWindow:
         )
         self._seq += 1
         self._after_gap = False
-        return Window(before, reading, after, middle.clock_s, self._health)
+        return Window(before, reading, after.values, after.clock_s, self._health)
 
 
 def make_frames(windows: Sequence[Window]) -> list[Frame]:
@@ -116,7 +116,7 @@ def make_frames(windows: Sequence[Window]) -> list[Frame]:
         )
         for window, values, image in zip(batch, filtered, to_images(filtered, grid), strict=True):
             reading = window.reading
-            reading.faults = window.health.check(reading.values, values, window.clock_s)
+            reading.faults = window.health.check(reading.values, values, window.completed_s)
             reading.values = values
             frames.append(Frame(reading, image))
     return frames

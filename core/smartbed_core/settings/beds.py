@@ -72,6 +72,12 @@ class BedSettings(Section):
                 raise ValueError(f"source.{key} must hold each of 0 to {count - 1} once")
         return self
 
+    def has_mat_of(self, other: "BedSettings | None") -> bool:
+        """Whether the other bed's frames come from the same place and are read the same way."""
+        return other is self or (
+            other is not None and (other.mat, other.source) == (self.mat, self.source)
+        )
+
     @property
     def origin(self) -> str:
         """Where the frames come from, as messages name it."""

@@ -1,0 +1,1 @@
+"""Where mats' messages come from: MQTT, serial ports, HTTP and the demo."""

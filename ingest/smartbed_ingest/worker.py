@@ -1,0 +1,148 @@
+"""The ingest stage: mats' messages in, filtered and coloured frames out."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import closing
+
+from smartbed_core.settings import Settings
+from smartbed_core.settings.beds import BedSettings
+from smartbed_core.settings.sources import SerialSource
+from smartbed_core.stage import FRAMES, Stage
+from smartbed_ingest.frames import Window, make_frames
+from smartbed_ingest.live import LiveBed
+from smartbed_ingest.sources.inbox import Arrival
+from smartbed_ingest.sources.receiver import Receiver
+
+SimulatedMats = Callable[[Callable[[str, bytes], None], threading.Event], None]
+"""Calls `deliver(bed, message)` for beds whose source is `simulated`, until the event is set."""
+
+_WAIT_S = 0.5
+_REVIEW_EVERY_S = 0.5
+_READY_WITHIN_S = 8.0
+# A batch costs about as much as three frames, so a busy worker lets messages gather.
+_GATHER_S = 0.015
+_GATHER_FROM_HZ = 120
+_FRAMES_A_SEND = 64
+# With this many messages waiting we are behind, and each bed keeps only its newest few.
+_BEHIND_FROM = 1000
+_KEPT_WHEN_BEHIND = 3
+_OVERLOADED_FOR_S = 10.0
+
+
+def run(stage: Stage, simulated: SimulatedMats | None = None) -> None:
+    """Serve this worker's beds until the stage is stopped."""
+    stage.status.ready = False
+    with closing(Receiver(stage.settings.mqtt)) as receiver:
+        if simulated:
+            arguments = receiver.inbox.put, stage.stop
+            threading.Thread(target=simulated, args=arguments, name="mats", daemon=True).start()
+        worker = _Worker(stage, receiver)
+        while stage.running():
+            worker.step()
+
+
+class _Worker:
+    def __init__(self, stage: Stage, receiver: Receiver) -> None:
+        self._stage = stage
+        self._receiver = receiver
+        self._stale_after_s = stage.settings.care.stale_after.total_seconds()
+        self._beds: dict[str, LiveBed] = {}
+        self._followed: tuple[Settings, frozenset[int]] | None = None
+        self._started_s = self._reviewed_s = self._received_s = time.monotonic()
+        self._messages_since_review = 0
+        self._gather_s = 0.0
+        self._overloaded_until_s = 0.0
+
+    def step(self) -> None:
+        self._follow_settings()
+        if (wait_s := self._received_s + self._gather_s - time.monotonic()) > 0:
+            time.sleep(wait_s)
+        arrivals = self._receiver.receive(_WAIT_S)
+        now = time.monotonic()
+        away_s, self._received_s = now - self._received_s, now
+        if arrivals:
+            self._messages_since_review += len(arrivals)
+            self._stage.count("frames_received", len(arrivals))
+            self._pass_on(self._shed(arrivals, away_s))
+        if now - self._reviewed_s >= _REVIEW_EVERY_S or not self._stage.status.ready:
+            self._review(now)
+
+    def _follow_settings(self) -> None:
+        stage, settings = self._stage, self._stage.settings
+        if (
+            self._followed
+            and self._followed[0] is settings
+            and self._followed[1] is stage.partitions
+        ):
+            return
+        self._followed = settings, stage.partitions
+        # A port is on one machine, so its lock and not the partition decides who reads it.
+        beds = [b for b in settings.beds if isinstance(b.source, SerialSource) or stage.owns(b.id)]
+        self._beds = {bed.id: self._live_bed(bed) for bed in beds}
+        self._receiver.follow(beds)
+
+    def _live_bed(self, bed: BedSettings) -> LiveBed:
+        if (live := self._beds.get(bed.id)) and live.bed.has_mat_of(bed):
+            return live
+        max_rate_hz = self._stage.settings.ingest.max_rate_hz
+        return LiveBed(bed, max_rate_hz, self._stale_after_s, self._stage.count)
+
+    def _shed(self, arrivals: list[Arrival], away_s: float) -> list[Arrival]:
+        kept = arrivals
+        if away_s > self._stale_after_s + 2 * _WAIT_S:
+            kept = []  # This process was held up, and what queued meanwhile is not live.
+        elif len(arrivals) > _BEHIND_FROM:
+            waiting = Counter(arrival.bed for arrival in arrivals)
+            kept = []
+            for arrival in arrivals:
+                waiting[arrival.bed] -= 1
+                if waiting[arrival.bed] < _KEPT_WHEN_BEHIND:
+                    kept.append(arrival)
+        lost, self._receiver.inbox.lost = self._receiver.inbox.lost, 0
+        if dropped := lost + len(arrivals) - len(kept):
+            self._stage.count("frames_dropped", dropped)
+            if len(kept) > _BEHIND_FROM:  # Not one mat that floods.
+                self._overloaded_until_s = self._received_s + _OVERLOADED_FOR_S
+        return kept
+
+    def _pass_on(self, arrivals: list[Arrival]) -> None:
+        windows = []
+        for arrival in arrivals:
+            if (bed := self._beds.get(arrival.bed)) and (window := bed.take(arrival)):
+                windows.append(window)
+                if len(windows) == _FRAMES_A_SEND:
+                    self._send(windows)
+                    windows = []
+        if windows:
+            self._send(windows)
+
+    def _send(self, windows: list[Window]) -> None:
+        frames = make_frames(windows)
+        now = time.monotonic()
+        for window in windows:
+            window.reading.age_s = now - window.completed_s
+        self._stage.send(FRAMES, frames)
+
+    def _review(self, now: float) -> None:
+        status = self._stage.status
+        is_listening = self._receiver.is_settled and self._stage.partitions >= status.claims
+        status.ready = status.ready or is_listening or now - self._started_s > _READY_WITHIN_S
+        status.overloaded = now < self._overloaded_until_s
+        is_busy = self._messages_since_review > _GATHER_FROM_HZ * (now - self._reviewed_s)
+        self._gather_s = _GATHER_S if is_busy else 0.0
+        self._reviewed_s, self._messages_since_review = now, 0
+        status.bed_problems = {
+            bed: problem
+            for bed, live in self._beds.items()
+            if (problem := self._problem(live, now))
+        }
+
+    def _problem(self, live: LiveBed, now: float) -> str | None:
+        if problem := self._receiver.problem_of(live.bed):
+            # Every worker tries every port, but one of them is enough to say that it failed.
+            return problem if self._stage.owns(live.bed.id) else None
+        if now - live.heard_s > self._stale_after_s:
+            return f"nothing comes from {live.bed.origin}"
+        return live.problem
