@@ -1,0 +1,41 @@
+"""The tables of what leaves for other systems, and of what came from them."""
+
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, Table, Text
+
+from smartbed_service.store.tables import Serial, metadata
+
+# How far into the alert history each receiver's deliveries have been made.
+receivers = Table(
+    "receivers",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("last_event", BigInteger, nullable=False),
+)
+
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("id", Text, nullable=False),
+    Column("receiver", Text, nullable=False),
+    Column("event", BigInteger, nullable=False),
+    Column("alert_id", Text, nullable=False),
+    Column("bed", Text, nullable=False),
+    Column("urgency", Integer, nullable=False),
+    Column("was_held", Boolean, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("queued_at", Double, nullable=False),
+    Column("due_at", Double, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("error", Text),
+    Column("delivered_at", Double),
+    Index(None, "state", "receiver"),
+    Index(None, "alert_id", "receiver"),
+)
+
+hl7_receipts = Table(
+    "hl7_receipts",
+    metadata,
+    Column("fingerprint", Text, primary_key=True),
+    Column("time", Double, nullable=False, index=True),
+)
