@@ -1,6 +1,7 @@
 """From a filtered frame in any unit to the viridis image that the networks read."""
 
 from functools import cache
+from typing import Any, TypeVar
 
 import numpy as np
 from cmap import Colormap
@@ -15,24 +16,29 @@ TOP_QUANTILE = 0.99
 # A load on a handful of cells has no top quantile to speak of: its peak sets the scale.
 LEAST_SPAN_OF_PEAK = 0.1
 
+# A numpy array when serving, a torch tensor when training.
+_Array = TypeVar("_Array", bound=Any)
+
+
+def to_share(frames: _Array, floor: _Array, top: _Array, peak: _Array) -> _Array:
+    """Values as 0..1 of their frame's load, given its floor and top quantiles and its peak."""
+    span = (top - floor).clip(min=(peak - floor) * LEAST_SPAN_OF_PEAK).clip(min=1e-30)
+    share: _Array = ((frames - floor) / span).clip(0, 1)
+    return share
+
+
+def to_level(share: _Array) -> _Array:
+    """Shares as whole numbers to 255. The root keeps a light limb visible beside the hips."""
+    level: _Array = (share**0.5 * 255).round()
+    return level
+
 
 def to_levels(filtered: NDArray[np.float32], grid: Grid) -> NDArray[np.uint8]:
-    """Frames (N, rows, columns) as 0..255 on the canvas, whatever their unit and baseline.
-
-    The square root keeps a light limb visible beside the hips.
-    """
+    """Frames (N, rows, columns) as 0..255 on the canvas, whatever their unit and baseline."""
     ordered = np.sort(filtered.reshape(len(filtered), grid.cells), axis=1)
-    floor = ordered[:, int(FLOOR_QUANTILE * grid.cells), None, None]
-    top = ordered[:, int(TOP_QUANTILE * grid.cells), None, None]
-    peak = ordered[:, -1, None, None]
-    span = np.maximum(top - floor, (peak - floor) * np.float32(LEAST_SPAN_OF_PEAK))
-    span[span <= 0] = 1
-    load = np.subtract(filtered, floor, dtype=np.float32)
-    load /= span
-    canvas = placement(grid).to_canvas(load.clip(0, 1, out=load))
-    np.sqrt(canvas, out=canvas)
-    canvas *= 255
-    return np.asarray(np.rint(canvas, out=canvas), np.uint8)
+    ranks = (int(FLOOR_QUANTILE * grid.cells), int(TOP_QUANTILE * grid.cells), -1)
+    share = to_share(filtered, *(ordered[:, rank, None, None] for rank in ranks))
+    return to_level(placement(grid).to_canvas(share)).astype(np.uint8)
 
 
 @cache

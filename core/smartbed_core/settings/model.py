@@ -11,6 +11,12 @@ class ModelSettings(Section):
     """Which ONNX file runs, and on what."""
 
     path: LocalPath | None = None
+    """A file of your own, in place of the shipped model."""
     provider: Literal["auto", "cpu", "cuda"] = "auto"
+    int8: bool = True
+    """On the CPU, run the shipped model's int8 file. Otherwise its float file runs."""
     threads: int = Field(default=1, ge=1)
     skip_unchanged: bool = True
+    """Repeat a bed's last pose while its picture has not changed."""
+    unknown_below: float = Field(default=0.5, ge=0, le=1)
+    """A posture that is less probable than this is reported as `unknown`."""

@@ -1,0 +1,43 @@
+"""How much a bed has changed since the model last looked at it."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from smartbed_core.messages import Frame
+
+# Viridis's green rises steadily from 1 to 231, so it stands in for the load.
+_GREEN = 1
+_CLEAR_STEP = 20
+_FEW_CELLS = 8
+_MEAN_STEP = 2.0
+_PEAK_CHANGE = 0.25
+
+LOOK_EVERY_S = 10.0
+"""The model looks at least this often, whatever the picture does."""
+
+
+class ChangeWatch:
+    """Compares each frame with the last inferred one, so that a slow drift adds up."""
+
+    def __init__(self) -> None:
+        self._seen: NDArray[np.int16] | None = None
+        self._seen_peak = 0.0
+        self._waited_s = 0.0
+
+    def look(self, frame: Frame, may_skip: bool) -> float | None:
+        """How much changed, where 1 is the least that counts; None if the frame is skipped."""
+        green = frame.image[..., _GREEN].astype(np.int16)
+        peak = float(frame.reading.values.max())
+        self._waited_s += frame.reading.interval_s
+        change = np.inf
+        # The picture is free of the unit, so it does not show all of the load going at once.
+        if self._seen is not None and abs(peak - self._seen_peak) <= _PEAK_CHANGE * abs(peak):
+            steps = np.abs(green - self._seen)
+            change = max(
+                np.count_nonzero(steps > _CLEAR_STEP) / _FEW_CELLS,
+                int(steps.sum()) / (steps.size * _MEAN_STEP),
+            )
+        if may_skip and change < 1 and self._waited_s < LOOK_EVERY_S:
+            return None
+        self._seen, self._seen_peak, self._waited_s = green, peak, 0.0
+        return change

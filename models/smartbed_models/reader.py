@@ -1,0 +1,110 @@
+"""Frames in, poses out. Live beds, `analyze` and `model evaluate` all read poses here."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from smartbed_core.canvas import placement
+from smartbed_core.mat import Grid
+from smartbed_core.messages import Frame, Reading
+from smartbed_core.pose import Pose, Posture
+from smartbed_core.settings.model import ModelSettings
+from smartbed_models.change import ChangeWatch
+from smartbed_models.contract import POSTURE_INDEX, Estimates
+from smartbed_models.estimator import Estimator
+from smartbed_models.tracking import LYING, ImprintWatch, choose_posture, steadied
+
+_SURE = 0.9
+
+
+class _Bed:
+    """All that is kept of one bed. Losing it costs only a frame or two of steadiness."""
+
+    def __init__(self, grid: Grid) -> None:
+        self.grid = grid
+        self.change = ChangeWatch()
+        self.imprint = ImprintWatch()
+        self.pose: Pose | None = None
+
+
+class PoseReader:
+    """Reads many beds' frames in one batch, or many frames of one bed in their order."""
+
+    def __init__(self, settings: ModelSettings) -> None:
+        self.estimator = Estimator(settings)
+        self.inferred = 0
+        """How many frames went through the networks."""
+        self.skipped = 0
+        """How many repeated their bed's last pose, because nothing had changed."""
+        self._settings = settings
+        self._beds: dict[str, _Bed] = {}
+
+    @property
+    def provider(self) -> str:
+        """The ONNX Runtime provider that does the work."""
+        return self.estimator.provider
+
+    def forget(self, bed: str) -> None:
+        """Drop what is kept of this bed."""
+        self._beds.pop(bed, None)
+
+    def read(self, frames: Sequence[Frame]) -> list[Pose]:
+        """One pose for each frame, in the same order."""
+        beds = [self._bed_of(frame.reading) for frame in frames]
+        may_skip = self._settings.skip_unchanged
+        changes = [bed.change.look(f, may_skip) for bed, f in zip(beds, frames, strict=True)]
+        images = [f.image for f, change in zip(frames, changes, strict=True) if change is not None]
+        try:
+            estimates = self.estimator.estimate(np.array(images)) if images else None
+        except BaseException:
+            # These beds now count as seen, and would repeat a pose from before the failure.
+            self._beds.clear()
+            raise
+        self.inferred += len(images)
+        self.skipped += len(frames) - len(images)
+
+        poses, row = [], 0
+        for frame, bed, change in zip(frames, beds, changes, strict=True):
+            if estimates is not None and change is not None:
+                bed.pose = self._pose(estimates, row, frame.reading, bed, change)
+                row += 1
+            assert bed.pose is not None
+            poses.append(bed.pose)
+        return poses
+
+    def _bed_of(self, reading: Reading) -> _Bed:
+        bed = self._beds.get(reading.bed)
+        if bed is None or reading.after_gap or bed.grid != reading.grid:
+            bed = self._beds[reading.bed] = _Bed(reading.grid)
+        return bed
+
+    def _pose(
+        self, estimates: Estimates, row: int, reading: Reading, bed: _Bed, change: float
+    ) -> Pose:
+        probabilities = estimates.postures[row].tolist()
+        roll_deg = math.degrees(math.atan2(*estimates.roll[row].tolist()))
+        before = bed.pose
+        posture, confidence = choose_posture(
+            probabilities, roll_deg, before and before.posture, self._settings.unknown_below
+        )
+        if posture in LYING and confidence > _SURE and bed.imprint.is_imprint(reading):
+            posture = Posture.EMPTY
+
+        keypoints = estimates.keypoints[row].copy()
+        keypoints[:, :2] = placement(reading.grid).points_to_mat(keypoints[:, :2])
+        no_body = sum(probabilities[POSTURE_INDEX[p]] for p in (Posture.EMPTY, Posture.UNKNOWN))
+        if posture is Posture.EMPTY or no_body > 0.5:
+            keypoints[:, 2] = 0
+            return Pose(posture, confidence, keypoints)
+        if before and before.heights_mm is not None:
+            keypoints = steadied(before.keypoints, keypoints, change)
+        return Pose(
+            posture,
+            confidence,
+            keypoints,
+            heights_mm=estimates.heights_mm[row].copy(),
+            roll_deg=roll_deg,
+            bed_head_deg=float(estimates.bed_head_deg[row]),
+            upside_down=float(estimates.upside_down[row]),
+        )

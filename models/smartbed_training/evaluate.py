@@ -1,0 +1,140 @@
+"""The report of `smartbed model evaluate`. It needs no torch."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+from rich.console import Console
+from rich.table import Table
+
+from smartbed_core.mat import STANDARD_GRIDS
+from smartbed_core.pose import JOINTS, Posture
+from smartbed_models.contract import POSTURES
+from smartbed_models.reader import PoseReader
+from smartbed_training.datasets import Clip, load_dataset, load_softline
+from smartbed_training.metrics import ARM_JOINTS
+from smartbed_training.playback import SPOILERS
+from smartbed_training.scoring import Results, score, score_simulated, unsettled_mm
+from smartbed_training.sheets import draw_sheet, worst_frames
+
+_WITHOUT_ARMS = tuple(name for name in JOINTS if name not in ARM_JOINTS)
+
+
+class Report:
+    """Prints each section as it is measured, and draws its worst frames if given a folder."""
+
+    def __init__(self, reader: PoseReader, console: Console, sheets: Path | None) -> None:
+        self._reader, self._console, self._sheets = reader, console, sheets
+
+    def public_data(self, data: Path) -> None:
+        """The test people, PoPu and Softline."""
+        large, small = load_dataset(data, "pmat-i", "test"), load_dataset(data, "pmat-ii", "test")
+        on_large = self._test_people("PmatData 32x64", large)
+        self._say(
+            f"The median keypoint of a still person moves {on_large.jitter_mm:.2f} mm a frame",
+            "Three frames after a cut it lags by at most "
+            f"{unsettled_mm(self._reader, large):.1f} mm",
+        )
+        self._test_people("PmatData 27x64", small)
+        popu = score(self._reader, load_dataset(data, "popu", "test"))
+        self._postures("PoPu", "one person, whom the shipped model was trained on", popu)
+        self.labelled("Softline", load_softline(data))
+
+    def labelled(self, name: str, clips: Sequence[Clip]) -> None:
+        """Frames with joints placed by a person."""
+        results = score(self._reader, clips)
+        self._console.rule(f"{name}: {len(results.frames)} frames with labelled joints")
+        self._joints(results)
+        self._draw(name, results)
+
+    def simulated(self, count: int) -> None:
+        """Bodies and mats that were never trained on."""
+        results = score_simulated(self._reader, count // 2, list(STANDARD_GRIDS.values()))
+        self._postures("Simulated", "unseen bodies and mats", results)
+        bodies = Results([f for f in results.frames if f.clip.posture is not Posture.EMPTY])
+        self._joints(bodies)
+        self._say(
+            f"3D joint error {bodies.joint_errors(with_heights=True).mpjpe_mm():.1f} mm",
+            f"Roll error {bodies.roll_error_deg:.1f} degrees, "
+            f"bed head error {bodies.bed_head_error_deg:.1f} degrees",
+        )
+
+    def _test_people(self, name: str, clips: Sequence[Clip]) -> Results:
+        results = score(self._reader, clips)
+        self._postures(name, "test people", results)
+        self._say(f"Wedge tilts alone: {results.tilts.accuracy:.2%}")
+        self._table(
+            ["through a worse mat", "posture right"],
+            [
+                [how, f"{score(self._reader, clips, spoiler).accuracy:.2%}"]
+                for how, spoiler in SPOILERS.items()
+            ],
+        )
+        rolls = results.rolls_deg()
+        nominal = sorted({roll for _, roll in rolls})
+        self._table(
+            ["roll, nominal", *(f"{roll:.0f}" for roll in nominal)],
+            [
+                [person, *(f"{rolls.get((person, roll), np.nan):.0f}" for roll in nominal)]
+                for person in sorted({person for person, _ in rolls})
+            ],
+        )
+        self._say(
+            f"Roll error {results.roll_error_deg:.1f} degrees, "
+            f"{results.tilts.roll_error_deg:.1f} on tilts",
+            f"Bed head error {results.bed_head_error_deg:.1f} degrees, "
+            f"{results.raised.bed_head_error_deg:.1f} when raised",
+        )
+        return results
+
+    def _postures(self, name: str, who: str, results: Results) -> None:
+        self._console.rule(f"{name}: {who}, {len(results.frames)} frames")
+        self._table(
+            ["is \\ read", *POSTURES, "recall"],
+            [
+                [posture, *map(str, row), f"{row[index] / row.sum():.1%}"]
+                for index, (posture, row) in enumerate(
+                    zip(POSTURES, results.confusion, strict=True)
+                )
+                if row.any()
+            ],
+        )
+        self._say(
+            f"Posture right: {results.accuracy:.2%}; "
+            f"confidence is off by {results.calibration_error:.3f}"
+        )
+        self._draw(name, results)
+
+    def _joints(self, results: Results) -> None:
+        errors = results.joint_errors()
+        groups: dict[str, Sequence[str]] = {name: [name] for name in errors.labelled_joints}
+        groups |= {"all": JOINTS, "without elbows and wrists": _WITHOUT_ARMS}
+        self._table(
+            ["joint", "MPJPE mm", "AP5", "PCK@0.2"],
+            [
+                [
+                    name,
+                    f"{errors.mpjpe_mm(joints):.1f}",
+                    f"{errors.average_precision(joints):.1%}",
+                    f"{errors.pck(joints):.1%}",
+                ]
+                for name, joints in groups.items()
+            ],
+        )
+
+    def _draw(self, name: str, results: Results) -> None:
+        if self._sheets:
+            path = self._sheets / f"{name.lower().replace(' ', '-')}.png"
+            draw_sheet(worst_frames(results), path)
+            self._say(f"Worst frames: {path}")
+
+    def _table(self, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+        table = Table(*headings, box=None, pad_edge=False, collapse_padding=True)
+        for column in table.columns[1:]:
+            column.justify = "right"
+        for row in rows:
+            table.add_row(*row)
+        self._console.print(table, "")
+
+    def _say(self, *lines: str) -> None:
+        self._console.print(*lines, sep="\n", markup=False, highlight=False, soft_wrap=True)

@@ -1,0 +1,1 @@
+"""The networks, built from shared blocks at the size that a preset gives."""

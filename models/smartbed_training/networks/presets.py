@@ -1,0 +1,93 @@
+"""The sizes at which the networks are built."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from torch import nn
+
+from smartbed_core.errors import ModelError
+from smartbed_training.networks.blocks import Layer
+from smartbed_training.networks.openpose import ContextSize, OpenPoseSize
+from smartbed_training.networks.polish import PolishSize
+
+
+class EstimatorSize(Protocol):
+    """Builds a network that has `summary_width` and maps images to `Maps`."""
+
+    def build(self, image_shape: tuple[int, int]) -> nn.Module:
+        """A new estimator for images of these rows and columns."""
+
+
+@dataclass(frozen=True)
+class Preset:
+    """A whole network's size."""
+
+    polish: PolishSize | None
+    estimator: EstimatorSize
+    head_width: int = 128
+    zoom: int = 1
+    """How many times the canvas is enlarged before the networks see it."""
+
+
+MAT_POLISH = PolishSize(down=(8, 16, 32), up=((16, 1), (8, 1)), output_kernel=1)
+MAT_OPENPOSE = OpenPoseSize(
+    backbone=(Layer(48, kernel=6, stride=4), Layer(48)),
+    context=ContextSize(
+        coarse=(Layer(64, stride=2), Layer(64), Layer(64)),
+        squeeze=(Layer(96, stride=2),),
+        dense=(512, 448),
+        spread_width=24,
+        merge=(Layer(64, 1), Layer(64), Layer(32, 1)),
+        output_width=32,
+    ),
+    stages=((Layer(32),), (Layer(32, 1), Layer(48))),
+    two_branches=False,
+    offsets=True,
+)
+
+# Too slow to serve a hospital, but it labels real frames for the small network to learn from.
+TEACHER_OPENPOSE = OpenPoseSize(
+    backbone=(Layer(32, kernel=4, stride=2), Layer(96, stride=2), Layer(96), Layer(96)),
+    context=ContextSize(
+        coarse=(Layer(192, stride=2), Layer(192), Layer(192)),
+        squeeze=(Layer(192, stride=2),),
+        dense=(768, 768),
+        spread_width=32,
+        merge=(Layer(192, 1), Layer(192), Layer(64, 1)),
+        output_width=96,
+    ),
+    stages=((Layer(96),), (Layer(96, 1), Layer(96))),
+    two_branches=False,
+    offsets=True,
+)
+
+PAPER_POLISH = PolishSize(
+    down=(40, 80, 160, 336, 336, 336, 336, 336),
+    up=tuple((width, 3) for width in (336, 336, 336, 336, 160, 80, 40)),
+    output_kernel=3,
+)
+_VGG19_FIRST_TEN = (
+    *(Layer(64), Layer(64, pool=True), Layer(128), Layer(128, pool=True)),
+    *(Layer(256), Layer(256), Layer(256), Layer(256, pool=True), Layer(512), Layer(512)),
+)
+PAPER_OPENPOSE = OpenPoseSize(
+    backbone=(*_VGG19_FIRST_TEN, Layer(256), Layer(128)),
+    stages=(
+        (*[Layer(128)] * 3, Layer(512, 1)),
+        *[(*[Layer(128, 7)] * 5, Layer(128, 1))] * 5,
+    ),
+    two_branches=True,
+)
+
+PRESETS = {
+    "mat": Preset(MAT_POLISH, MAT_OPENPOSE),
+    "teacher": Preset(None, TEACHER_OPENPOSE, head_width=256),
+    "paper": Preset(PAPER_POLISH, PAPER_OPENPOSE, zoom=4),
+}
+
+
+def preset_named(name: str) -> Preset:
+    """The preset of this name."""
+    if name not in PRESETS:
+        raise ModelError(f"there is no preset {name!r}; choose from {', '.join(PRESETS)}")
+    return PRESETS[name]

@@ -1,0 +1,74 @@
+"""Plays clips through the serving code: ingest's filter and colours, then the pose reader."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from smartbed_core.mat import Grid
+from smartbed_core.messages import Frame, Reading
+from smartbed_core.pose import Pose
+from smartbed_ingest.colour import to_images
+from smartbed_ingest.filter import median_of_recording, median_of_windows
+from smartbed_models.reader import PoseReader
+
+Frames = NDArray[np.float32]
+Spoiler = Callable[[Frames, np.random.Generator], Frames]
+
+
+def play(reader: PoseReader, frames: Frames, grid: Grid) -> list[Pose]:
+    """The poses of oriented frames that follow each other at one a second."""
+    return _read(reader, median_of_recording(frames), grid, apart=False)
+
+
+def read_stills(reader: PoseReader, frames: Frames, grid: Grid) -> list[Pose]:
+    """The poses of oriented frames that have nothing to do with each other."""
+    return _read(reader, median_of_windows(frames, frames, frames), grid, apart=True)
+
+
+def _read(reader: PoseReader, filtered: Frames, grid: Grid, apart: bool) -> list[Pose]:
+    images = to_images(filtered, grid)
+    return reader.read(
+        [
+            Frame(Reading("clip", i, i, grid, values, after_gap=apart or i == 0), images[i])
+            for i, values in enumerate(filtered)
+        ]
+    )
+
+
+def _with_baseline(frames: Frames, _: np.random.Generator) -> Frames:
+    return frames + np.float32(np.quantile(frames[-1], 0.99) / 2)
+
+
+def _with_dead_cells(frames: Frames, rng: np.random.Generator) -> Frames:
+    return frames * (rng.random(frames.shape[1:]) >= 0.02)
+
+
+def _with_dead_rows(frames: Frames, rng: np.random.Generator) -> Frames:
+    """Side by side, since the median filter hides a dead row that lies alone."""
+    first = rng.integers(8, frames.shape[1] - 8)
+    spoilt = frames.copy()
+    spoilt[:, first : first + 2] = 0
+    return spoilt
+
+
+def _with_dead_band(frames: Frames, _: np.random.Generator) -> Frames:
+    """A loaded cell is one more than 5% of the way from the frame's floor to its top."""
+    spoilt = frames.copy()
+    for frame in spoilt:
+        floor, top = np.quantile(frame, [0.15, 0.99])
+        loaded = frame[frame > floor + 0.05 * (top - floor)]
+        if len(loaded):
+            frame[frame <= np.quantile(loaded, 0.3)] = 0
+    return spoilt
+
+
+SPOILERS: dict[str, Spoiler] = {
+    "values x 0.01": lambda frames, _: frames * np.float32(0.01),
+    "values x 40": lambda frames, _: frames * np.float32(40),
+    "added baseline": _with_baseline,
+    "2% dead cells": _with_dead_cells,
+    "two dead rows": _with_dead_rows,
+    "weakest 30% cut": _with_dead_band,
+}
+"""Ways in which another mat might have recorded the same clip."""

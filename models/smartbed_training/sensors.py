@@ -1,0 +1,141 @@
+"""Each batch is read by mats that were never built: their blur, gains, dead band and faults."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from smartbed_core.canvas import CANVAS_COLUMNS, CANVAS_ROWS
+from smartbed_ingest.colour import FLOOR_QUANTILE, TOP_QUANTILE, to_level, to_share
+from smartbed_training.chance import Chance
+
+
+class Window(NamedTuple):
+    """The part of the canvas that each frame's mat covers. Each is (N, 1, 1), and inclusive."""
+
+    left: Tensor
+    right: Tensor
+    top: Tensor
+    bottom: Tensor
+
+    def covers(self, x: Tensor, y: Tensor) -> Tensor:
+        """Whether these canvas points are on the mat."""
+        across = (x >= self.left - 0.5) & (x <= self.right + 0.5)
+        return across & (y >= self.top - 0.5) & (y <= self.bottom + 0.5)
+
+
+def random_window(chance: Chance) -> Window:
+    """Mostly the two standard mats, with some narrower and shorter ones."""
+    spare_columns = torch.where(chance.happens(0.5), 5, 0)
+    spare_columns = torch.where(chance.happens(0.08), chance.between(0, 9).long(), spare_columns)
+    spare_rows = chance.sometimes(0.08, 0, 11).long()
+    # The flip test moves the odd spare column to the other side.
+    left, top = (spare_columns + chance.happens(0.5)) // 2, spare_rows // 2
+    right, bottom = CANVAS_COLUMNS - 1 - spare_columns + left, CANVAS_ROWS - 1 - spare_rows + top
+    return Window(left, right, top, bottom)
+
+
+def sensed(pressure: Tensor, window: Window, chance: Chance) -> Tensor:
+    """What a random mat reports of these pressures."""
+    values = _responded(_spread(pressure, chance), chance)
+    return _with_faults(_digitised(_with_background(values, chance), chance), window, chance)
+
+
+def filtered_levels(values: Tensor, window: Window) -> Tensor:
+    """What ingest makes of a still scene: its median, then its levels from 0 to 255."""
+    count, rows, columns = values.shape
+    row = torch.arange(-1, rows + 1, device=values.device)[:, None]
+    column = torch.arange(-1, columns + 1, device=values.device)
+    nearest = row.clamp(window.top, window.bottom) * columns + column.clamp(*window[:2])
+    padded = values.flatten(1).gather(1, nearest.flatten(1)).view(count, rows + 2, columns + 2)
+    filtered = _median_of_nine(padded)
+
+    on_mat = window.covers(column[1:-1], row[1:-1])
+    ordered = filtered.masked_fill(~on_mat, torch.inf).flatten(1).sort().values[..., None]
+    cells = on_mat.sum((1, 2), keepdim=True)
+    ranks = ((cells * FLOOR_QUANTILE).long(), (cells * TOP_QUANTILE).long(), cells - 1)
+    share = to_share(filtered, *(ordered.gather(1, rank) for rank in ranks))
+    return to_level(share * on_mat).long()
+
+
+def _median_of_nine(padded: Tensor) -> Tensor:
+    """With each column of three sorted, it is the median of three values."""
+
+    def middle(a: Tensor, b: Tensor, c: Tensor) -> Tensor:
+        return c.clamp(a.minimum(b), a.maximum(b))
+
+    def thirds(values: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        return values[..., :-2], values[..., 1:-1], values[..., 2:]
+
+    a, b, c = padded[:, :-2], padded[:, 1:-1], padded[:, 2:]
+    lows, highs = thirds(a.minimum(b).minimum(c)), thirds(a.maximum(b).maximum(c))
+    return middle(
+        lows[0].maximum(lows[1]).maximum(lows[2]),
+        middle(*thirds(middle(a, b, c))),
+        highs[0].minimum(highs[1]).minimum(highs[2]),
+    )
+
+
+def _blurred(values: Tensor, size: int) -> Tensor:
+    return functional.avg_pool2d(values[None], size, 1, size // 2, count_include_pad=False)[0]
+
+
+def _spread(pressure: Tensor, chance: Chance) -> Tensor:
+    """Covers and stiff sheets spread a load, and a taut one carries it like a hammock."""
+    near = _blurred(pressure, 3)
+    far = _blurred(near, 3)
+    values = pressure.lerp(near, chance.sometimes(0.6, -0.6, 1))
+    values = values.lerp(far, chance.sometimes(0.2, 0, 1)).relu()
+    return values + _blurred(far, 5) * chance.sometimes(0.3, 0, 0.4)
+
+
+def _responded(values: Tensor, chance: Chance) -> Tensor:
+    """No two cells, rows or columns answer alike, and none in proportion."""
+    ribs = (chance.row * chance.between(0.9, 2.2) + chance.between(0, math.tau)).sin()
+    log_gain = (
+        chance.patches(6, 3) * chance.sometimes(0.6, 0, 0.3)
+        + chance.patches(20, 10) * chance.sometimes(0.6, 0, 0.3)
+        + chance.noise() * chance.sometimes(0.7, 0, 0.3)
+        + chance.noise(columns=1) * chance.sometimes(0.5, 0, 0.2)
+        + chance.noise(rows=1) * chance.sometimes(0.5, 0, 0.2)
+        + ribs * chance.sometimes(0.12, 0, 0.6)
+    )
+    values = values ** chance.sometimes(0.8, -0.5, 0.45).exp() * log_gain.exp()
+    rows, columns = values.mean(2, keepdim=True), values.mean(1, keepdim=True)
+    sneak = rows * columns / (rows.mean(1, keepdim=True) + 1e-3)
+    return values + sneak * chance.sometimes(0.35, 0, 0.2) + rows * chance.sometimes(0.2, 0, 0.15)
+
+
+def _with_background(values: Tensor, chance: Chance) -> Tensor:
+    """Bedding, creases, each line's own offset, and noise."""
+    return (
+        values
+        + chance.patches(8, 4).relu() * chance.sometimes(0.3, 0, 0.04)
+        + chance.noise(columns=1) * chance.sometimes(0.2, 0, 0.01)
+        + chance.noise(rows=1) * chance.sometimes(0.2, 0, 0.01)
+        + chance.noise() * chance.sometimes(0.7, 0, 0.17) ** 2
+    )
+
+
+def _digitised(values: Tensor, chance: Chance) -> Tensor:
+    """A dead band, which may or may not be subtracted, a ceiling, and few steps between."""
+    dead_band = chance.sometimes(0.55, 0, 0.62) ** 2
+    values = (values - dead_band * chance.happens(0.5)) * (values > dead_band)
+    values = values.minimum(torch.where(chance.happens(0.15), chance.between(0.45, 1.1), 9))
+    steps = torch.where(chance.happens(0.3), chance.between(15, 100), 1000)
+    return (values * steps).round() / steps
+
+
+def _with_faults(values: Tensor, window: Window, chance: Chance) -> Tensor:
+    """Dead rows, columns and cells, and a line that reads high."""
+    edge = torch.where(chance.happens(0.5), window.left, window.right)
+    high = ((chance.column == edge) & chance.happens(0.1)) | chance.band(chance.column, 0.02, 2.5)
+    high = high | chance.band(chance.row, 0.03, 2.5)
+    values = values + high * chance.between(0.02, 0.4) * (1 + chance.patches(8, 2)).relu()
+    values = values + chance.sometimes(0.2, 0, 0.3)
+    dead = chance.band(chance.row, 0.22, 4) | chance.band(chance.row, 0.15, 2.5)
+    dead = dead | chance.band(chance.column, 0.1, 2.5)
+    dead = dead | (torch.rand_like(values) < chance.sometimes(0.25, 0, 0.08))
+    return values * ~dead

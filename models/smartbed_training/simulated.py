@@ -1,0 +1,69 @@
+"""Simulated frames for training and for testing, never from the same seeds."""
+
+import multiprocessing
+import os
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from smartbed_core.canvas import CANVAS_COLUMNS, CANVAS_ROWS
+from smartbed_core.mat import Grid
+from smartbed_simulator.render import Visibility
+from smartbed_simulator.sampling import Samples, sample
+from smartbed_training.datasets import normalised
+
+_TRAINING, _TESTING = 1, 2
+_ON_ONE_GRID = 1024
+_WORTH_MORE_PROCESSES = 20_000
+_ALREADY_SENSED_SHARE = 0.3
+
+
+def held_out(count: int, grid: Grid) -> Samples:
+    """Bodies that no run trains on, read by the simulator's most worn and crude mats too."""
+    return sample(count, [_TESTING, grid.columns], grid)
+
+
+def true_joints(made: Samples) -> NDArray[np.float32]:
+    """(N, 14, 3), with NaN for a missing limb and on an empty bed."""
+    return np.where((made.visibility == Visibility.MISSING)[..., None], np.nan, made.joints)
+
+
+def simulated_arrays(count: int, seed: int) -> list[NDArray[Any]]:
+    """The fields of `Examples`, in their order."""
+    starts = range(0, count, _ON_ONE_GRID)
+    jobs = [(min(_ON_ONE_GRID, count - start), seed, start) for start in starts]
+    # The first compiles the simulator's kernels, which the other processes then find cached.
+    parts = [_part(jobs[0])]
+    if count < _WORTH_MORE_PROCESSES:
+        parts += map(_part, jobs[1:])
+    else:
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
+        with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
+            parts += pool.map(_part, jobs[1:])
+    return [np.concatenate(column) for column in zip(*parts, strict=True)]
+
+
+def _part(job: tuple[int, int, int]) -> tuple[NDArray[Any], ...]:
+    count, seed, start = job
+    rng = np.random.default_rng([seed, start])
+    # A mat's stated pitch is often a little off, and not by the same along and across.
+    row_pitch_mm = rng.uniform(24.8, 30.5)
+    column_pitch_mm = float(np.clip(row_pitch_mm * rng.normal(1, 0.05), 24, 29.5))
+    grid = Grid(CANVAS_COLUMNS, CANVAS_ROWS, column_pitch_mm, row_pitch_mm)
+    made = sample(count, [_TRAINING, seed, start], grid, severity=0)
+    already_sensed = rng.random((count, 1, 1)) < _ALREADY_SENSED_SHARE
+    pressure = normalised(np.where(already_sensed, made.frames, made.pressure_mmhg))
+
+    joints = true_joints(made)
+    no_body = np.isnan(joints).all((1, 2))
+    return (
+        pressure.astype(np.float16),
+        made.posture,
+        joints[..., :2],
+        joints[..., 2],
+        (made.visibility == Visibility.LOADED).astype(np.float32),
+        np.where(no_body, np.nan, made.roll_deg),
+        np.where(no_body, np.nan, made.bed_head_deg),
+    )

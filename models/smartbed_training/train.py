@@ -1,0 +1,133 @@
+"""Running a recipe's phases, and exporting the result."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from rich.console import Console
+
+from smartbed_core.errors import ModelError
+from smartbed_models.contract import SHIPPED_FLOAT, SHIPPED_INT8
+from smartbed_training.datasets import Clip, DatasetName, load_dataset
+from smartbed_training.examples import Examples, from_clips, from_simulator
+from smartbed_training.export import export_float, export_int8
+from smartbed_training.loop import best_device, fit
+from smartbed_training.losses import LossWeights
+from smartbed_training.model_labels import with_model_labels
+from smartbed_training.networks.pose_network import PoseNetwork
+from smartbed_training.pose_task import PoseTask, Source
+from smartbed_training.recipe import SHIPPED_WEIGHTS, Phase, Recipe
+from smartbed_training.weights import load_network, save_network, start_from
+
+# Simulated bodies already lie anywhere, and moving them far could push one off the mat.
+_SIMULATED_REACH = 0.3
+_CALIBRATION_FRAMES = 512
+
+
+class Run:
+    """A recipe at work in a folder. A phase that is done, or partly done, is not started again."""
+
+    def __init__(
+        self, recipe: Recipe, folder: Path, data: Path | None = None, own: Sequence[Clip] = ()
+    ) -> None:
+        self.recipe, self.folder = recipe, folder
+        self._data, self._own = data, own
+        self._device = best_device()
+        self._real: dict[DatasetName, Examples] = {}
+
+    def train(self, name: str) -> Path:
+        """Train a phase and those that it builds on. Gives the file of its weights."""
+        phases = self.recipe.leading_to(name)
+        for each in phases:
+            self._claim_folder(each)
+        to_do = [each for each in phases if not self._weights_of(each).exists()]
+        # Whatever is missing should stop the run now, and not after an hour.
+        for each in to_do:
+            self._check_data(each, self.recipe.phases[each])
+        for each in to_do:
+            self._train_phase(each, self.recipe.phases[each])
+        return self._weights_of(name)
+
+    @cached_property
+    def _simulated(self) -> Examples:
+        count = self.recipe.simulated_frames
+        Console(stderr=True).print(f"Simulating {count:,} frames")
+        return from_simulator(count, self.recipe.seed).to(self._device)
+
+    def _weights_of(self, name: str) -> Path:
+        if name in self.recipe.phases:
+            return self.folder / f"{name}.pt"
+        return SHIPPED_FLOAT if name == SHIPPED_WEIGHTS else Path(name)
+
+    def _claim_folder(self, name: str) -> None:
+        """Going on from another recipe's checkpoint would give weights that neither describes."""
+        recipe, phase = self.recipe, self.recipe.phases[name]
+        own = [
+            (clip.name, np.nansum(clip.joints).item())
+            for clip in self._own
+            if clip.joints is not None
+        ]
+        wanted = msgspec.json.encode([recipe.seed, recipe.simulated_frames, phase, own])
+        note = self.folder / f"{name}.json"
+        begun = any(self.folder.glob(f"{name}.*pt"))
+        if begun and note.exists() and note.read_bytes() != wanted:
+            raise ModelError(
+                f"{self.folder} holds phase {name} of another recipe, seed or labels; "
+                "choose another folder"
+            )
+        self.folder.mkdir(parents=True, exist_ok=True)
+        note.write_bytes(wanted)
+
+    def _check_data(self, name: str, phase: Phase) -> None:
+        if phase.own and not self._own:
+            raise ModelError(f"phase {name} trains on your own frames; give --frames and --labels")
+        for dataset in phase.real.keys() - self._real.keys():
+            if self._data is None:
+                raise ModelError(f"phase {name} trains on {dataset}; give its folder with --data")
+            self._real[dataset] = from_clips(load_dataset(self._data, dataset, "train"))
+
+    def _sources(self, phase: Phase) -> list[Source]:
+        teacher = load_network(self._weights_of(phase.labels_from)) if phase.labels_from else None
+        sources = []
+        for dataset, count in phase.real.items():
+            examples = self._real[dataset]
+            if teacher:
+                examples = with_model_labels(examples, teacher, self._device)
+            sources.append(Source(examples, count))
+        if phase.own:
+            sources.append(Source(from_clips(self._own), phase.own))
+        if phase.simulated:
+            sources.append(Source(self._simulated, phase.simulated, _SIMULATED_REACH))
+        return sources
+
+    def _train_phase(self, name: str, phase: Phase) -> None:
+        seed = self.recipe.seed + list(self.recipe.phases).index(name)
+        torch.manual_seed(seed)
+        network = PoseNetwork(phase.preset)
+        if phase.start_from:
+            start_from(network, self._weights_of(phase.start_from))
+        task = PoseTask(network, self._sources(phase), phase.weights, self._device)
+        checkpoint = self.folder / f"{name}.checkpoint.pt"
+        fit(task, phase.schedule, seed=seed, frozen=phase.frozen, checkpoint=checkpoint, title=name)
+        save_network(network, self._weights_of(name))
+        checkpoint.unlink()
+
+
+def export_both(network: PoseNetwork, folder: Path) -> tuple[Path, Path]:
+    """Write the float and the int8 file, under the shipped files' names."""
+    float_path, int8_path = folder / SHIPPED_FLOAT.name, folder / SHIPPED_INT8.name
+    export_float(network, float_path)
+    export_int8(float_path, int8_path, _calibration_images(network))
+    return float_path, int8_path
+
+
+def _calibration_images(network: PoseNetwork) -> NDArray[np.uint8]:
+    """Simulated bodies through random mats, garbage included, as in training."""
+    torch.manual_seed(0)
+    source = Source(from_simulator(_CALIBRATION_FRAMES, 0), _CALIBRATION_FRAMES, _SIMULATED_REACH)
+    task = PoseTask(network, [source], LossWeights(), torch.device("cpu"))
+    return task.batch().images.numpy()
