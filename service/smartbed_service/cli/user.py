@@ -1,0 +1,131 @@
+"""`smartbed user`: the people who sign in. Whoever can run it on the machine is trusted."""
+
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from smartbed_core.errors import SmartbedError
+from smartbed_core.settings import load_settings
+from smartbed_core.settings.server import Role
+from smartbed_service.cli.options import DEFAULT_CONFIG, Config
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+app = typer.Typer(help="Add and change the people who sign in.", no_args_is_help=True)
+
+Name = Annotated[str, typer.Argument(help="The name that the user signs in with.")]
+
+
+@app.command()
+def add(
+    name: Name,
+    role: Annotated[Role, typer.Option(help="What the user may do.")] = Role.VIEWER,
+    config: Config = DEFAULT_CONFIG,
+) -> None:
+    """Add a user. The password is asked for, or read from a pipe."""
+    from smartbed_service.store import users
+
+    password_hash = _new_password_hash()
+    with changing_people(config, "add user", f"{name}, {role}") as db:
+        users.add(db, name, role, password_hash)
+    typer.echo(f"Added {name} as {role}.")
+
+
+@app.command()
+def password(name: Name, config: Config = DEFAULT_CONFIG) -> None:
+    """Give a user a new password, and sign them out everywhere."""
+    from smartbed_service.store import users
+
+    password_hash = _new_password_hash()
+    with changing_people(config, "change user", f"{name}, new password") as db:
+        users.set_password(db, _id_of(db, name), password_hash)
+    typer.echo(f"{name} has a new password.")
+
+
+@app.command("role")
+def change_role(name: Name, role: Role, config: Config = DEFAULT_CONFIG) -> None:
+    """Change a user's role."""
+    _change(config, name, role.value, role=role)
+
+
+@app.command()
+def disable(name: Name, config: Config = DEFAULT_CONFIG) -> None:
+    """Sign a user out and keep them out. The wall displays that they set up end too."""
+    _change(config, name, "disabled", disabled=True)
+
+
+@app.command()
+def enable(name: Name, config: Config = DEFAULT_CONFIG) -> None:
+    """Let a disabled user sign in again."""
+    _change(config, name, "enabled", disabled=False)
+
+
+@app.command("list")
+def list_users(config: Config = DEFAULT_CONFIG) -> None:
+    """List the users."""
+    from smartbed_service.store import users
+
+    with changing_people(config, "list users") as db:
+        everyone = users.all_users(db)
+    print_people(
+        ["name", "role", "signs in"],
+        [
+            [u.name, u.role, "disabled" if u.disabled else "provider" if u.sso else "password"]
+            for u in everyone
+        ],
+    )
+
+
+@contextmanager
+def changing_people(config: Path, action: str, detail: str = "") -> Iterator["Connection"]:
+    """A transaction that ends with its entry in the audit log."""
+    from smartbed_service.store import audit, open_store
+
+    with closing(open_store(load_settings(config))) as store, store.writing() as db:
+        yield db
+        entry = audit.Entry(time.time(), "command line", None, "cli", action, detail=detail)
+        audit.write(db, [entry])
+
+
+def print_people(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """Print a table, with names as plain text."""
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(*headings, box=None)
+    for row in rows:
+        table.add_row(*row)
+    Console(markup=False, emoji=False).print(table)
+
+
+def _change(
+    config: Path, name: str, words: str, role: Role | None = None, disabled: bool | None = None
+) -> None:
+    from smartbed_service.store import users
+
+    with changing_people(config, "change user", f"{name}, {words}") as db:
+        users.change(db, _id_of(db, name), role=role, disabled=disabled)
+    typer.echo(f"{name} is now {words}.")
+
+
+def _id_of(db: "Connection", name: str) -> str:
+    from smartbed_service.store import users
+
+    if user := users.named(db, name):
+        return user.id
+    raise SmartbedError(f"there is no user named {name}; see `smartbed user list`")
+
+
+def _new_password_hash() -> str:
+    """A password is never an argument, since arguments show in the list of processes."""
+    from smartbed_service.store.passwords import hash_password
+
+    if sys.stdin.isatty():
+        return hash_password(typer.prompt("Password", hide_input=True, confirmation_prompt=True))
+    return hash_password(sys.stdin.readline().rstrip("\r\n"))

@@ -1,0 +1,67 @@
+"""The tables of people, what they sign in with, and what they saw and changed."""
+
+from sqlalchemy import Boolean, Column, Double, ForeignKey, Table, Text
+
+from smartbed_service.store.tables import Serial, metadata
+
+users = Table(
+    "users",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("folded_name", Text, nullable=False, unique=True),
+    Column("role", Text, nullable=False),
+    Column("password_hash", Text),
+    Column("sso_subject", Text, unique=True),
+    Column("disabled", Boolean, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("last_sign_in_at", Double),
+)
+
+# Only a secret's digest is kept, so a copy of the database signs nobody in.
+credentials = Table(
+    "credentials",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("kind", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("user_id", Text, ForeignKey("users.id"), index=True),
+    Column("created_at", Double, nullable=False),
+    Column("last_used_at", Double),
+    Column("expires_at", Double),
+)
+
+sign_in_attempts = Table(
+    "sign_in_attempts",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("name_digest", Text, nullable=False),
+    Column("address", Text, nullable=False),
+    Column("time", Double, nullable=False),
+)
+
+my_patients = Table(
+    "my_patients",
+    metadata,
+    Column("user_id", Text, ForeignKey("users.id"), primary_key=True),
+    Column("bed", Text, primary_key=True),
+    Column("stay_id", Text, primary_key=True),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("time", Double, nullable=False),
+    Column("actor", Text, nullable=False, index=True),
+    Column("role", Text),
+    Column("via", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("bed", Text, index=True),
+    Column("stay_id", Text, index=True),
+    Column("detail", Text, nullable=False),
+    Column("address", Text, nullable=False),
+    Column("refused", Boolean, nullable=False),
+)
