@@ -2,10 +2,11 @@
 
 import logging
 import time
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from smartbed_core.errors import FrameError
 from smartbed_core.settings.beds import BedSettings
+from smartbed_ingest.filter import Frames
 from smartbed_ingest.formats import Sample, format_for
 from smartbed_ingest.frames import BedWindow, Window
 from smartbed_ingest.pacing import Allowance, MatClock
@@ -19,6 +20,13 @@ BURST_FRAMES = 30
 """A mat that has kept to its rate may send this many at once, as after a hiccup in the network."""
 LOG_EVERY_S = 60.0
 _BURST_LOG_LINES = 5
+
+
+class Taken(NamedTuple):
+    """A live frame, and when it was taken."""
+
+    values: Frames
+    time: float
 
 
 class Count(Protocol):
@@ -49,6 +57,15 @@ class LiveBed:
 
     def take(self, arrival: Arrival) -> Window | None:
         """The window that this message completes, if any."""
+        if (taken := self.accept(arrival)) is None:
+            return None
+        if not self._frames.take(arrival.clock_s):
+            self._count("frames_thinned", bed=self.bed.id)
+            return None
+        return self._window.add(taken.values, taken.time, arrival.clock_s)
+
+    def accept(self, arrival: Arrival) -> Taken | None:
+        """The frame in this message, unless it is bad, repeated or late."""
         clock_s = self.heard_s = arrival.clock_s
         if not self._messages.take(clock_s):
             self._count("frames_thinned", bed=self.bed.id)
@@ -62,10 +79,7 @@ class LiveBed:
             self._count(f"frames_{verdict}", bed=self.bed.id)
             return None
         self.problem = None
-        if not self._frames.take(clock_s):
-            self._count("frames_thinned", bed=self.bed.id)
-            return None
-        return self._window.add(sample.values, mat_time if agrees else received, clock_s)
+        return Taken(sample.values, mat_time if agrees else received)
 
     def _decode(self, message: bytes | FrameError) -> Sample | None:
         try:

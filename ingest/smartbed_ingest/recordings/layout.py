@@ -1,0 +1,137 @@
+"""Working out from the start of a text file how its frames are laid out."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from smartbed_core.errors import FrameError
+from smartbed_ingest.formats.numbers import FEWEST_IN_A_ROW, fields_of, is_number
+from smartbed_ingest.recordings.columns import MOST_EXTRA_COLUMNS, Columns, find_columns
+from smartbed_ingest.recordings.lines import Line, unquoted
+from smartbed_ingest.recordings.stored import Notes, ReadOptions, no_standard_size, standard_shapes
+
+_FIELDS_LOOKED_AT = 16
+_ROWS_LOOKED_AT = 20
+_LONGEST_ROW = 256
+_FEWEST_ROWS = 26  # Fewer cannot hold a body at the coarsest pitch that is allowed.
+
+
+class Row(NamedTuple):
+    """A line, without quotes, and what it is."""
+
+    line: Line
+    kind: Literal["blank", "label", "headings", "data"]
+    text: bytes
+    separator: bytes
+
+    @property
+    def fields(self) -> list[bytes]:
+        """Its fields, without empty ones at the end."""
+        return fields_of(self.text, self.separator)
+
+
+class Layout(NamedTuple):
+    """How a file's lines make frames."""
+
+    columns: Columns
+    lines_a_frame: int
+    blanks_end_frames: bool
+    headings: list[bytes] | None
+    first_rows: list[Row]
+
+
+def classify(line: Line) -> Row:
+    """Tell data from the rest. A line that is mostly numbers is data, so its faults are named."""
+    if line.text.lstrip(b' "').startswith(b"#") and len(line.text) < _LONGEST_ROW:
+        return Row(line, "label", line.text, b" ")
+    text, separator = unquoted(line.text)
+    if not text.strip():
+        return Row(line, "blank", text, separator)
+    fields = text.split(None if separator == b" " else separator, _FIELDS_LOOKED_AT)
+    if len(fields) < FEWEST_IN_A_ROW:
+        return Row(line, "label", text, separator)
+    numbers = sum(field.isdigit() or field == b"B" or is_number(field) for field in fields[:-1])
+    if numbers <= len(fields) // 2:
+        return Row(
+            line, "headings" if len(fields) > _FIELDS_LOOKED_AT else "label", text, separator
+        )
+    row = Row(line, "data", text, separator)
+    if _counts_up(fields[MOST_EXTRA_COLUMNS:-1]) and _is_numbering(row.fields):
+        return row._replace(kind="headings")
+    return row
+
+
+def _counts_up(fields: Sequence[bytes]) -> bool:
+    pairs = itertools.pairwise(field.strip() for field in fields)
+    return all(a.isdigit() and len(a) < 9 and b == b"%d" % (int(a) + 1) for a, b in pairs)
+
+
+def _is_numbering(fields: list[bytes]) -> bool:
+    """Whether the cells are headed 0, 1, 2 or 1, 2, 3, as pandas and spreadsheets do."""
+    numbered = [field for field in fields if field.strip().isdigit()]
+    return bool(numbered) and numbered[0].strip() in (b"0", b"1") and _counts_up(numbered)
+
+
+def find_layout(
+    start: list[Row], is_whole_file: bool, options: ReadOptions, notes: Notes
+) -> Layout:
+    """The one layout that fits the first lines. It settles `notes.shape`."""
+    data = [row for row in start if row.kind == "data"]
+    if not data:
+        raise FrameError(f"its first {len(start)} lines hold no frame" if start else "it is empty")
+    width = Counter(len(row.fields) for row in data[:_ROWS_LOOKED_AT]).most_common(1)[0][0]
+    usual = (row for row in data if len(row.fields) == width)
+    rows = list(itertools.islice(usual, _ROWS_LOOKED_AT))
+    table = [row.fields for row in rows]
+    headed = (row.fields for row in start[: start.index(data[0])] if row.kind == "headings")
+    headings = next((fields for fields in headed if len(fields) == width), None)
+    blocks = list(_block_lengths(start, is_whole_file))
+
+    shapes = [notes.shape] if notes.shape else standard_shapes(options)
+    for height, cells in shapes:
+        if columns := find_columns(table, headings, height * cells):
+            notes.shape = height, cells
+            return Layout(columns, 1, False, headings, rows)
+    for height, cells in shapes:
+        if columns := find_columns(table, headings, cells):
+            notes.shape = notes.shape or (_height(blocks, height), cells)
+            return Layout(columns, notes.shape[0], notes.shape[0] in blocks, headings, rows)
+    if not notes.shape and width <= _LONGEST_ROW and blocks:
+        height = Counter(blocks).most_common(1)[0][0]
+        notes.shape = height, width
+        return Layout(Columns(0, width, 0), height, True, headings, rows)
+    raise FrameError(f"line {rows[0].line.number}: {_misfit(width, shapes, notes)}")
+
+
+def _block_lengths(start: list[Row], is_whole_file: bool) -> Iterator[int]:
+    """How many lines of data each finished run has."""
+    length = 0
+    for row in start:
+        if row.kind == "data":
+            length += 1
+        elif length:
+            yield length
+            length = 0
+    if length and is_whole_file:
+        yield length
+
+
+def _height(blocks: list[int], standard: int) -> int:
+    """The standard number of rows, unless the file's blocks plainly have another."""
+    is_plain = len(blocks) > 1 and len(set(blocks)) == 1 and blocks[0] >= _FEWEST_ROWS
+    return blocks[0] if is_plain and blocks[0] % standard else standard
+
+
+def _misfit(width: int, shapes: list[tuple[int, int]], notes: Notes) -> str:
+    for rows, columns in shapes:
+        for cells in rows * columns, columns:
+            if 0 < width - cells <= MOST_EXTRA_COLUMNS:
+                return (
+                    f"it has {width} values, and nothing shows which {cells} are the cells; "
+                    "add a line of headings, such as time,c1,c2,..."
+                )
+    if notes.shape is None:
+        return no_standard_size(width)
+    rows, columns = notes.shape
+    return f"it has {width} values, but a frame has {rows * columns} and a row has {columns}"

@@ -1,0 +1,187 @@
+"""Text files with a frame a line or a row a line, makers' exports among them."""
+
+import itertools
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from typing import IO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from smartbed_core.errors import FrameError
+from smartbed_ingest.formats.cells import pressures
+from smartbed_ingest.formats.numbers import is_number, shown
+from smartbed_ingest.recordings.columns import TimeColumn
+from smartbed_ingest.recordings.labels import Labels
+from smartbed_ingest.recordings.layout import Layout, Row, classify, find_layout
+from smartbed_ingest.recordings.lines import Line, Spelling, read_lines
+from smartbed_ingest.recordings.stored import Notes, ReadOptions, Stored, stored_frame
+
+_LINES_LOOKED_AT = 1000
+_BYTES_LOOKED_AT = 400_000
+
+
+def read_text(file: IO[bytes], options: ReadOptions, notes: Notes) -> Generator[Stored, None, None]:
+    """The frames of a text file. Its first lines settle the layout; the rest must keep to it."""
+    with closing(read_lines(file)) as lines:
+        rows = map(_classified, lines)
+        start, is_whole_file = _start_of(rows)
+        header = Labels(notes)
+        for row in itertools.takewhile(lambda row: row.kind != "data", start):
+            header.read(row.line.text)
+        layout = find_layout(start, is_whole_file, options, notes)
+        # A time above the first frame alone is only the title's.
+        is_timed = header.time is not None and _second_frame_is_timed(start, layout)
+        reader = _Reader(layout, is_timed, options, notes)
+        for row in itertools.chain(start, rows):
+            if frame := reader.take(row):
+                yield frame
+        reader.finish()
+
+
+def _classified(line: Line) -> Row:
+    try:
+        return classify(line)
+    except FrameError as error:
+        raise FrameError(f"line {line.number}: {error}") from None
+
+
+def _start_of(rows: Iterator[Row]) -> tuple[list[Row], bool]:
+    start, size = [], 0
+    for row in rows:
+        start.append(row)
+        size += len(row.text)
+        if len(start) == _LINES_LOOKED_AT or size > _BYTES_LOOKED_AT:
+            return start, False
+    return start, True
+
+
+def _second_frame_is_timed(start: list[Row], layout: Layout) -> bool:
+    labels, lines_of_data = Labels(Notes()), 0
+    for row in start:
+        if row.kind != "data":
+            labels.read(row.line.text)
+        elif lines_of_data == layout.lines_a_frame:
+            break
+        else:
+            labels.time, lines_of_data = None, lines_of_data + 1
+    return labels.time is not None
+
+
+class _Reader:
+    def __init__(
+        self, layout: Layout, is_timed_by_labels: bool, options: ReadOptions, notes: Notes
+    ) -> None:
+        self._layout, self._options, self._notes = layout, options, notes
+        self._labels = Labels(notes)
+        self._spelling = Spelling(options.decimal)
+        columns = layout.columns
+        for row in layout.first_rows:
+            self._spelling.learn(columns.split(row.text, row.separator)[0], row.separator)
+        self._times = TimeColumn(
+            [columns.extras_of(row.fields) for row in layout.first_rows],
+            layout.headings and columns.extras_of(layout.headings),
+            notes,
+        )
+        self._rows: list[NDArray[np.float64]] = []
+        self._first_line = 0
+        self._time: float | None = None
+        self._is_timed_by_labels = is_timed_by_labels
+        self._frames = 0
+        self._blank_in_frame: int | None = None
+        self._unless_last: tuple[str, str] | None = None
+        """An error if more data follows, and the warning to give if none does."""
+
+    def take(self, row: Row) -> Stored | None:
+        """The frame that this line completes."""
+        if row.kind != "data":
+            self._take_other(row)
+            return None
+        if self._unless_last:
+            raise FrameError(self._unless_last[0])
+        if not self._rows:
+            self._first_line = row.line.number
+        try:
+            self._take_data(row)
+        except FrameError as error:
+            fault = f"line {row.line.number}: {error}"
+            is_short = len(row.fields) < sum(self._layout.columns)
+            if not is_short and (row.line.is_ended or is_number(row.fields[-1])):
+                raise FrameError(fault) from None
+            self._unless_last = fault, self._cut_off()
+            return None
+        if len(self._rows) < self._layout.lines_a_frame:
+            return None
+        rows, self._rows = self._rows, []
+        self._frames += 1
+        numbers = rows[0] if len(rows) == 1 else np.concatenate(rows)
+        place = f"line {self._first_line}"
+        return stored_frame(numbers, self._time, place, self._options, self._notes)
+
+    def finish(self) -> None:
+        """Report what was left over at the end of the file."""
+        if self._rows and self._blank_in_frame and self._frames:
+            raise FrameError(
+                f"line {self._blank_in_frame} is blank in the middle of a frame, and "
+                f"{len(self._rows)} rows are left over; is a row missing, or is --size needed?"
+            )
+        if self._unless_last or self._rows:
+            self._notes.warn(self._unless_last[1] if self._unless_last else self._cut_off())
+
+    def _take_data(self, row: Row) -> None:
+        columns = self._layout.columns
+        text, extras = columns.split(row.text, row.separator)
+        if self._labels.has_absent_cells:
+            text = text.replace(b"B", b"0")
+        numbers = self._spelling.read(text, row.separator)
+        if len(numbers) != columns.cells:
+            raise FrameError(
+                f"it has {len(row.fields)} values, but other lines have {sum(columns)}"
+            )
+        if self._layout.lines_a_frame > 1 and not np.isfinite(numbers).all():
+            pressures(numbers)  # Now, while the line is known.
+        if not self._rows:
+            time, self._labels.time = self._labels.time, None
+            self._time = time if self._is_timed_by_labels else self._times.read(extras)
+        self._rows.append(numbers)
+
+    def _take_other(self, row: Row) -> None:
+        number = row.line.number
+        if row.kind != "blank":
+            try:
+                self._labels.read(row.line.text)
+            except FrameError as error:
+                raise FrameError(f"line {number}: {error}") from None
+        if self._unless_last:
+            return
+        if self._rows and row.kind == "blank" and not self._layout.blanks_end_frames:
+            self._blank_in_frame = self._blank_in_frame or number
+        elif self._rows:
+            fault = (
+                f"line {number}: the frame from line {self._first_line} ends after "
+                f"{len(self._rows)} of its {self._layout.lines_a_frame} rows"
+            )
+            self._unless_last = fault, self._cut_off()
+        elif row.kind != "blank":
+            self._take_between_frames(row)
+
+    def _take_between_frames(self, row: Row) -> None:
+        number, fields = row.line.number, row.fields
+        if row.kind == "headings" and all(field.strip().isdigit() for field in fields):
+            self._notes.warn(f"line {number} counts up by one, so it was taken for headings")
+        is_expected = row.text.startswith(b"#") or fields == self._layout.headings
+        is_frame_wide = len(fields) == sum(self._layout.columns)
+        if (
+            is_expected
+            or not self._frames
+            or (self._layout.lines_a_frame > 1 and not is_frame_wide)
+        ):
+            return
+        fault = f"line {number} is not a frame: {shown(row.line.text)}"
+        self._unless_last = fault, f"{fault}. It is cut off or a footer, and was left out"
+
+    def _cut_off(self) -> str:
+        warning = f"the last frame, from line {self._first_line}, is cut off and was left out"
+        if self._layout.lines_a_frame == 1 or self._layout.blanks_end_frames:
+            return warning
+        return f"{warning}; if a row is missing earlier instead, the frames after it are shifted"

@@ -1,0 +1,33 @@
+"""Listening to one mat from the command line."""
+
+import time
+from collections.abc import Generator
+from contextlib import closing
+
+from smartbed_core.settings.beds import BedSettings
+from smartbed_core.settings.ingest import MqttSettings
+from smartbed_ingest.sources.device import DeviceError
+from smartbed_ingest.sources.inbox import Arrival
+from smartbed_ingest.sources.receiver import Receiver
+
+_WAIT_S = 0.2
+
+
+def listen(bed: BedSettings, broker: MqttSettings) -> Generator[Arrival | None, None, None]:
+    """A mat's messages, and None several times a second while there are none.
+
+    It raises DeviceError if the first try to reach the mat fails. Later failures are retried.
+    """
+    with closing(Receiver(broker)) as receiver:
+        receiver.follow([bed])
+        deadline = time.monotonic() + 10
+        early = []
+        while not receiver.is_settled and time.monotonic() < deadline:
+            early += receiver.receive(_WAIT_S)
+        if problem := receiver.problem_of(bed):
+            raise DeviceError(problem)
+        yield from early
+        while True:
+            if not (arrivals := receiver.receive(_WAIT_S)):
+                yield None
+            yield from arrivals

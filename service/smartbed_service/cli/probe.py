@@ -1,0 +1,157 @@
+"""`smartbed probe`."""
+
+import json
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from typing import Annotated, Any
+
+import serialx
+import typer
+from rich.console import Console, Group
+from rich.live import Live
+from rich.text import Text
+
+from smartbed_core.errors import FrameError, SettingsError
+from smartbed_core.mat import STANDARD_GRIDS
+from smartbed_core.mqtt import connected_client
+from smartbed_core.settings.beds import BedSettings
+from smartbed_core.settings.ingest import MqttSettings
+from smartbed_ingest.colour import to_images
+from smartbed_ingest.filter import Frames
+from smartbed_ingest.probing import Finding, PressFinder
+from smartbed_ingest.recognising import recognised_frames
+from smartbed_service.cli import mat_options as mat
+from smartbed_service.cli import recording_options as reading
+
+_LISTEN_FOR_TOPICS_S = 6.0  # Long enough for a mat that sends every five seconds.
+_MOST_TOPICS = 50
+_DRAW_EVERY_S = 0.1
+
+
+def probe(
+    config: mat.OptionalConfig = None,
+    bed: mat.Bed = None,
+    mqtt: mat.Mqtt = None,
+    topic: mat.Topic = None,
+    serial: mat.Serial = None,
+    boditrak: mat.BodiTrak = None,
+    baud: mat.Baud = None,
+    wire_format: mat.Format = None,
+    extra: mat.Extra = None,
+    size: Annotated[str | None, typer.Option(help="Columns by rows, if not standard.")] = None,
+    pitch: reading.Pitch = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Only show the picture.")] = False,
+    timeout: Annotated[
+        float, typer.Option(help="Seconds to wait for the press.", callback=reading.positive)
+    ] = 120.0,
+) -> None:
+    """Show what a mat sends, find its orientation, and print its block for the settings.
+
+    With no mat named, it lists the serial ports, or with --mqtt the topics in use.
+    """
+    source = mat.source_table(
+        extra, topic=topic, port=serial, url=boditrak, baud=baud, format=wire_format
+    )
+    broker = mat.broker_of(config, mqtt)
+    if "type" not in source and not (config and bed):
+        _list_topics(broker) if mqtt or config else _list_ports()
+        return
+    sizes = [size] if size else list(STANDARD_GRIDS)
+    mats = [mat.mat_table(one, reading.parse_pitch(pitch), "above", None) for one in sizes]
+    guesses = [mat.chosen_bed(config, bed, source, table) for table in mats]
+    with closing(recognised_frames(guesses, broker)) as frames:
+        if found := _show(frames, watch, timeout):
+            typer.echo(_block(*found))
+            if mqtt:
+                typer.echo(f"Set the url under [mqtt] to the broker at {broker.address}.", err=True)
+
+
+def _list_ports() -> None:
+    ports = serialx.list_serial_ports()
+    for port in ports:
+        typer.echo(f"{port.device}  {port.manufacturer or ''} {port.product or ''}".rstrip())
+    if not ports:
+        typer.echo("No serial port was found.")
+    typer.echo("Next: smartbed probe --serial PORT, or --mqtt URL, or --boditrak URL", err=True)
+
+
+def _list_topics(broker: MqttSettings) -> None:
+    heard: Counter[str] = Counter()
+    with connected_client(broker, "probe") as client:
+        client.on_message = lambda _, __, message: heard.update({message.topic: not message.retain})
+        client.subscribe("#")
+        typer.echo(f"Listening to {broker.address} for {_LISTEN_FOR_TOPICS_S:g} s", err=True)
+        time.sleep(_LISTEN_FOR_TOPICS_S)
+    for topic, count in (+heard).most_common(_MOST_TOPICS):
+        typer.echo(f"{json.dumps(topic)}  {count} messages")
+    typer.echo("Next: add --topic TOPIC" if +heard else "Nothing was published.", err=True)
+
+
+def _show(
+    frames: Iterator[tuple[BedSettings, Frames] | str], watch: bool, timeout_s: float
+) -> tuple[BedSettings, Finding, float] | None:
+    console = Console(stderr=True, markup=False, highlight=False)
+    finder = PressFinder()
+    deadline = time.monotonic() + timeout_s
+    said, picture, drawn_s, has_frames = "", Text(), 0.0, False
+    with Live(console=console, auto_refresh=False) as live, suppress(KeyboardInterrupt):
+        for item in frames:
+            now = time.monotonic()
+            if isinstance(item, str):
+                status = said if has_frames else item
+            else:
+                (bed, values), has_frames = item, True
+                if not watch and (finding := finder.see(values)):
+                    return bed, finding, finder.resting_level
+                status = "Ctrl+C ends it." if watch else finder.advice
+                if now - drawn_s >= _DRAW_EVERY_S:
+                    picture, drawn_s = _picture(bed, values), now
+            if status != said and not console.is_terminal:
+                console.print(status, soft_wrap=True)
+            said = status
+            if console.is_terminal and (drawn_s == now or not has_frames):
+                live.update(Group(Text(status, "bold"), picture), refresh=True)
+            if now > deadline and not watch:
+                missing = "press was seen" if has_frames else "usable frame came"
+                raise FrameError(f"no {missing} in {timeout_s:g} s. {status}")
+    return None
+
+
+def _picture(bed: BedSettings, values: Frames) -> Text:
+    """The frame as it was sent, in half blocks: two rows to a line of the terminal."""
+    image = to_images(values[None], bed.mat.grid)[0].tolist()
+    text = Text(f"{bed.origin}: {bed.mat.size}, values from {values.min():g} to {values.max():g}\n")
+    for upper, lower in zip(image[::2], image[1::2], strict=True):
+        for above, below in zip(upper, lower, strict=True):
+            text.append("▀", f"#{bytes(above).hex()} on #{bytes(below).hex()}")
+        text.append("\n")
+    return text
+
+
+def _block(bed: BedSettings, finding: Finding, resting_level: float) -> str:
+    table = bed.model_dump(exclude_unset=True)
+    source = table["source"]
+    table["mat"] |= {"seen_from": finding.seen_from, "head": finding.head}
+    if finding.is_by_columns:
+        if bed.source.order == "columns" or bed.source.row_order or bed.source.column_order:
+            raise SettingsError("a press shows as stripes; check order, row_order and column_order")
+        source["order"] = "columns"
+    if finding.is_inverted:
+        source |= {"scale": -bed.source.scale, "offset": resting_level - bed.source.offset}
+    table["source"] = {"type": source["type"], **source}
+    return "\n".join(
+        ["\n[[beds]]", *(f"{key} = {_toml(key, item)}" for key, item in table.items())]
+    )
+
+
+def _toml(key: str, value: Any) -> str:
+    if isinstance(value, dict):
+        pairs = (f"{key} = {_toml(key, item)}" for key, item in value.items())
+        return f"{{ {', '.join(pairs)} }}"
+    if isinstance(value, bytes):
+        value = value.decode("latin-1") if key.endswith("command") else value.hex(" ").upper()
+    elif key == "poll_every":
+        value = f"{value.total_seconds():g}s"
+    return json.dumps(value)

@@ -1,0 +1,101 @@
+"""`smartbed record`."""
+
+import math
+import os
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from smartbed_core.errors import RecordingError, SettingsError
+from smartbed_core.settings.base import parse_duration
+from smartbed_core.settings.beds import BedSettings
+from smartbed_core.settings.care import CareSettings
+from smartbed_ingest.live import LiveBed
+from smartbed_ingest.recordings.writing import frame_line, header_lines
+from smartbed_ingest.sources.inbox import Arrival
+from smartbed_ingest.sources.listening import listen
+from smartbed_service.cli import mat_options as mat
+from smartbed_service.cli import recording_options as reading
+
+
+def record(
+    file: Annotated[Path, typer.Argument(help="The CSV file to make. It must not exist.")],
+    config: mat.OptionalConfig = None,
+    bed: mat.Bed = None,
+    mqtt: mat.Mqtt = None,
+    topic: mat.Topic = None,
+    serial: mat.Serial = None,
+    boditrak: mat.BodiTrak = None,
+    baud: mat.Baud = None,
+    wire_format: mat.Format = None,
+    extra: mat.Extra = None,
+    duration: Annotated[str | None, typer.Option(help="Stop after this long, like 8h.")] = None,
+    frames: Annotated[int | None, typer.Option(help="Stop after this many frames.", min=1)] = None,
+    seen_from: reading.SeenFrom = None,
+    head: reading.Head = None,
+    size: reading.Size = None,
+    pitch: reading.Pitch = None,
+) -> None:
+    """Save a live mat's frames in a file that `analyze` and `replay` read. Ctrl+C ends it."""
+    source = mat.source_table(
+        extra, topic=topic, port=serial, url=boditrak, baud=baud, format=wire_format
+    )
+    if "type" not in source and (seen_from or head or size or pitch):
+        raise SettingsError("a bed of --config brings its own size, pitch and orientation")
+    table = mat.mat_table(size or "32x64", reading.parse_pitch(pitch), seen_from, head)
+    target = mat.chosen_bed(config, bed, source, table)
+    try:
+        duration_s = parse_duration(duration).total_seconds() if duration else math.inf
+    except ValueError as error:
+        raise SettingsError(f"--duration: {error}") from None
+    unused: Counter[str] = Counter()
+    with closing(listen(target, mat.broker_of(config, mqtt))) as arrivals:
+        saved = _save(file, target, _lines(target, arrivals, duration_s, unused), frames)
+    left_out = "".join(f", {count} {why}" for why, count in unused.items())
+    typer.echo(f"Saved {saved} frames in {file}{left_out}", err=True)
+
+
+def _lines(
+    bed: BedSettings, arrivals: Iterable[Arrival | None], duration_s: float, unused: Counter[str]
+) -> Iterator[str]:
+    def count(metric: str, amount: float = 1, bed: str | None = None) -> None:
+        unused[metric.removeprefix("frames_")] += int(amount)
+
+    live = LiveBed(bed, math.inf, CareSettings().stale_after.total_seconds(), count)
+    started_s, started = time.monotonic(), time.time()
+    for number, arrival in enumerate(arrivals):
+        if not number:
+            typer.echo(f"Recording {bed.origin}", err=True)
+        if arrival and (taken := live.accept(arrival)):
+            # Times run on from the start, so a step of either clock cannot turn them back.
+            yield frame_line(taken.values, started + arrival.clock_s - started_s)
+        if time.monotonic() - started_s >= duration_s:
+            return
+
+
+def _save(path: Path, bed: BedSettings, lines: Iterable[str], most: int | None) -> int:
+    saved = 0
+    try:
+        # The frames are a patient's, so the file is for its owner alone.
+        with open(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            try:
+                file.write(header_lines(bed.mat))
+                with suppress(KeyboardInterrupt):
+                    for line in lines:
+                        file.write(line)
+                        file.flush()
+                        if (saved := saved + 1) == most:
+                            break
+            finally:
+                if not saved:
+                    path.unlink()
+    except OSError as error:
+        raise RecordingError(f"{path}: {error.strerror}") from error
+    if not saved:
+        raise RecordingError(f"no usable frame came from {bed.origin}, so no file was made")
+    return saved
