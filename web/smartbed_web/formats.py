@@ -1,10 +1,15 @@
-"""Times, durations and shares in words, as template filters."""
+"""Beds, times, durations and shares in words, as template filters."""
 
 from collections.abc import Callable
 from datetime import datetime
 
 from jinja2 import pass_context
 from jinja2.runtime import Context
+
+
+def bed_name(bed: str) -> str:
+    """A bare number beside a countdown would not read as a bed."""
+    return f"Bed {bed}" if bed[:1].isdigit() else bed
 
 
 def duration(seconds: float) -> str:
@@ -34,6 +39,7 @@ def _in_ward_time(pattern: str) -> Callable[..., str]:
 
 
 FILTERS: dict[str, Callable[..., str]] = {
+    "bed_name": bed_name,
     "duration": duration,
     "percent": percent,
     "time_of_day": _in_ward_time("{0:%H:%M}"),

@@ -10,7 +10,6 @@ from jinja2 import Environment, PackageLoader, pass_context
 from jinja2.runtime import Context
 
 from smartbed_core.pose import JOINTS, LIMBS
-from smartbed_ingest.colour import colour_table
 from smartbed_web import formats
 from smartbed_web.timeline import Axis
 from smartbed_web.words import WORDS
@@ -55,5 +54,13 @@ def page_data(context: Context) -> dict[str, Any]:
         "site_intervals": care.site_intervals,
         "words": WORDS,
         "limbs": [(JOINTS[start], JOINTS[end]) for start, end in LIMBS],
-        "viridis": colour_table().tolist(),
+        "viridis": _viridis(),
     }
+
+
+@cache
+def _viridis() -> list[list[int]]:
+    from cmap import Colormap  # Slow to import, and no page needs it before sign-in.
+
+    colours: list[list[int]] = (Colormap("viridis").lut(256)[:, :3] * 255).astype(int).tolist()
+    return colours

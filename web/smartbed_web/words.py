@@ -19,7 +19,6 @@ WORDS: dict[str, dict[str, str]] = {
         "back": "Back",
         "right": "Right side",
         "front": "Front",
-        "unknown": "Side not yet read",
     },
     "site": {
         "occiput": "Back of head",

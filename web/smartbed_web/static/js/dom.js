@@ -77,7 +77,7 @@ export function show(element, shown) {
  * @param {number} share
  */
 export function setShare(element, share) {
-  element.style.setProperty("--share", Math.min(Math.max(share, 0), 1).toFixed(2));
+  element.style.setProperty("--share", Math.min(Math.max(share, 0), 1).toFixed(3));
 }
 
 /**

@@ -56,23 +56,6 @@ export async function call(method, path, body) {
 }
 
 /**
- * Every item of a paged list.
- * @param {string} url
- * @param {Record<string, string>} query
- * @returns {Promise<any[]>}
- */
-export async function everyItem(url, query) {
-  const items = [];
-  for (let cursor = {}; ; ) {
-    const response = await request("GET", `${url}?${new URLSearchParams({ ...query, ...cursor })}`);
-    const { items: more, next } = await response.json();
-    items.push(...more);
-    if (!next) return items;
-    cursor = { cursor: next };
-  }
-}
-
-/**
  * A bed's path, both as a page and under /api/v1.
  * @param {string} id
  */

@@ -1,18 +1,16 @@
 /** A form as JSON, and back. A dot in a field's name nests it; a name ending in [] is a list. */
 
-/** @typedef {HTMLInputElement & HTMLSelectElement} Field */
+/** @typedef {HTMLInputElement} Field a select or a textarea has all that is used of one */
 
 /** @param {HTMLFormElement} form */
 function fieldsOf(form) {
   return /** @type {Field[]} */ ([...form.querySelectorAll("input[name], select[name], textarea[name]")]);
 }
 
-/** @param {Field | HTMLButtonElement} field */
+/** @param {Field} field */
 function valueOf({ value, type, dataset }) {
-  if (type === "password") return value;
-  if (!value.trim()) return null;
-  if (type === "number") return Number(value);
-  return "json" in dataset ? JSON.parse(value) : value.trim();
+  if (type === "number" || "number" in dataset) return value ? Number(value) : null;
+  return type === "password" ? value : value.trim();
 }
 
 /**
@@ -23,7 +21,6 @@ export function readForm(form, submitter) {
   /** @type {Record<string, any>} */
   const body = JSON.parse(submitter?.dataset.sends ?? "{}");
   for (const field of fieldsOf(form)) {
-    if (field.matches(":disabled")) continue;
     const path = field.name.replace("[]", "").split(".");
     const key = /** @type {string} */ (path.pop());
     const holder = path.reduce((outer, name) => (outer[name] ??= {}), body);
@@ -47,5 +44,6 @@ export function fillForm(form, body) {
     else if (field.type === "checkbox") field.checked = value;
     else if (field.type === "radio") field.checked = field.value === String(value ?? "");
     else field.value = String(value ?? "");
+    if (field.checked) field.closest("details")?.toggleAttribute("open", true);
   }
 }

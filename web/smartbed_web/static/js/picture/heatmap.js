@@ -51,5 +51,5 @@ export function drawHeatmap(context, { levels, columns, rows }) {
  */
 export function drawScale(canvas) {
   const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-  drawHeatmap(context, { levels: Uint8Array.of(...PIXELS.keys()), columns: PIXELS.length, rows: 1, fullScale: 1 });
+  drawHeatmap(context, { levels: Uint8Array.of(...PIXELS.keys()), columns: PIXELS.length, rows: 1, peak: 1 });
 }

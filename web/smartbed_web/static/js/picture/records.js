@@ -16,9 +16,9 @@ export function* readPictures(buffer) {
     const id = decoder.decode(new Uint8Array(buffer, at + 1, idLength));
     at += 1 + idLength;
     const [columns, rows] = [view.getUint8(at), view.getUint8(at + 1)];
-    const fullScale = view.getFloat32(at + 2, true);
+    const peak = view.getFloat32(at + 2, true);
     const levels = new Uint8Array(buffer, at + 6, columns * rows);
     at += 6 + levels.length;
-    yield [id, { columns, rows, fullScale, levels }];
+    yield [id, { columns, rows, peak, levels }];
   }
 }

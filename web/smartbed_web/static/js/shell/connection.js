@@ -9,7 +9,7 @@ const SESSION_ENDED = 4401;
 
 /**
  * @typedef {object} Listener
- * @property {() => Promise<void>} onOpen fetches what may have been missed; a failure means another try
+ * @property {() => void} onOpen
  * @property {(messages: import("../types.js").Message[]) => void} onMessages
  * @property {(records: ArrayBuffer) => void} onPictures
  * @property {() => void} onLost
@@ -48,7 +48,7 @@ export function stayConnected(path, listener) {
     listener.onMessages(messages);
   }
 
-  socket.addEventListener("open", () => listener.onOpen().catch(giveUp), { signal });
+  socket.addEventListener("open", () => listener.onOpen(), { signal });
   socket.addEventListener("message", receive, { signal });
   socket.addEventListener("close", ({ code }) => (code === SESSION_ENDED ? signInAgain() : giveUp()), { signal });
 }

@@ -1,0 +1,54 @@
+/** The bed's open alerts, and anything else that staff must know before they read on. */
+
+import { AlertButton } from "../actions.js";
+import { alertTitle } from "../alerts.js";
+import { timeOfDay } from "../clock.js";
+import { arrange, find, fromTemplate, partsOf, setAttribute, setText, show, Views } from "../dom.js";
+import { words } from "../page.js";
+
+/** @import {Alert, Bed} from "../types.js" */
+
+const rows = new Views(() => {
+  const element = fromTemplate("alert");
+  const parts = partsOf(element);
+  return { element, parts, button: parts.act && new AlertButton(parts.act, find("#content")) };
+});
+
+/** @param {Alert} alert */
+function story({ raised_at, escalated_at, state, acknowledged_by, silenced_until }) {
+  const silenced = state === "acknowledged";
+  return [
+    `Since ${timeOfDay(raised_at)}`,
+    escalated_at && `escalated at ${timeOfDay(escalated_at)}`,
+    silenced && acknowledged_by && `acknowledged by ${acknowledged_by}`,
+    silenced && silenced_until && `silent until ${timeOfDay(silenced_until)}`,
+  ]
+    .filter(Boolean)
+    .join(" · ");
+}
+
+/**
+ * @param {Bed} bed
+ * @param {string | undefined} problem why the mat gives no usable frames
+ */
+export function showAlerts(bed, problem) {
+  const shown = rows.keep(bed.alerts.map(({ id }) => id));
+  shown.forEach(({ element, parts, button }, index) => {
+    const alert = bed.alerts[index];
+    setAttribute(element, "data-priority", alert.priority);
+    setAttribute(element, "data-state", alert.state);
+    setText(parts.title, alertTitle(alert));
+    setText(parts.detail, [alert.detail, alert.kind === "no_signal" && problem].filter(Boolean).join(" "));
+    setText(parts.story, story(alert));
+    button?.update(alert);
+  });
+  arrange(find("#alerts"), shown.map(({ element }) => element));
+
+  const { pause } = bed;
+  show(find("#unmonitored"), !bed.monitored);
+  show(find("#paused"), pause || bed.in_chair);
+  const pauseWords = pause
+    ? [`${words.pause[pause.reason]}: alerts paused until ${timeOfDay(pause.until)} by ${pause.by}. The clocks run on.`, pause.note]
+    : ["In chair. The back's clock runs."];
+  setText(find("#paused p"), pauseWords.join(" "));
+}

@@ -1,0 +1,55 @@
+/** The next turn, and the clock of each surface that bears weight. */
+
+import { duration, timeOfDay } from "../clock.js";
+import { loadedSeconds } from "../describe.js";
+import { find, findAll, partsOf, setAttribute, setShare, setText, show } from "../dom.js";
+import { Face } from "../face.js";
+import { words } from "../page.js";
+
+/** @import {Bed, Load} from "../types.js" */
+
+const face = new Face(find("#turn"));
+const surfaces = findAll("[data-surface]").map((element) => ({ element, parts: partsOf(element) }));
+
+/**
+ * @param {Bed} bed
+ * @param {Load | undefined} load
+ */
+function surfaceState(bed, load) {
+  if (!load) return "Rested";
+  if (load.loaded) return bed.observed ? "Bearing weight" : "Running on, unobserved";
+  return load.relieved_at && bed.observed ? `Rested at ${timeOfDay(load.relieved_at)}` : "Not yet rested";
+}
+
+/** @param {Bed} bed */
+function remark(bed) {
+  if (!bed.observed && bed.turn_due_at) {
+    const last = bed.posture === "unknown" ? "" : ` Last seen: ${words.posture[bed.posture].toLowerCase()}.`;
+    return `The mat cannot tell the posture, so the clock runs on and nothing is relieved.${last}`;
+  }
+  return bed.shallow_tilt ? "The patient leans to one side, but the tilt is too shallow to count as a turn." : "";
+}
+
+/**
+ * @param {Bed} bed
+ * @param {boolean} live
+ */
+export function showClocks(bed, live) {
+  face.update(bed, live);
+  setText(face.parts.due, bed.turn_due_at ? timeOfDay(bed.turn_due_at) : "No clock");
+  setText(face.parts.last, bed.last_turn_at ? timeOfDay(bed.last_turn_at) : "None yet");
+  setText(face.parts.remark, remark(bed));
+  show(face.parts.remark, remark(bed));
+
+  for (const { element, parts } of surfaces) {
+    const { surface = "" } = element.dataset;
+    const load = bed.surfaces[surface];
+    const seconds = loadedSeconds(bed, load);
+    show(element, load || !("rare" in element.dataset));
+    setAttribute(element, "data-loaded", Boolean(load?.loaded));
+    setText(parts.time, load ? duration(seconds) : "");
+    setText(parts.state, surfaceState(bed, load));
+    setShare(parts.bar, seconds / bed.turn_every_s);
+    setAttribute(parts.bar, "data-unobserved", !bed.observed || !live);
+  }
+}

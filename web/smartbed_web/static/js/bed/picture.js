@@ -1,0 +1,50 @@
+/** The large picture with its legend. It always says whether it is live. */
+
+import { exactTime } from "../clock.js";
+import { find, partsOf, setAttribute, setText, show } from "../dom.js";
+import { drawScale } from "../picture/heatmap.js";
+import { PictureView } from "../picture/view.js";
+import { lieInWords } from "./lie.js";
+
+/** @import {Bed, Snapshot} from "../types.js" */
+
+const panel = find("#pressure");
+const parts = partsOf(panel);
+const view = new PictureView(parts.picture);
+drawScale(/** @type {HTMLCanvasElement} */ (parts.scale));
+
+/** @param {HTMLElement} box */
+const isChecked = (box) => /** @type {HTMLInputElement} */ (box).checked;
+
+/**
+ * @param {Bed} bed
+ * @param {Snapshot | null} snapshot
+ * @param {"live" | "stale" | "replay"} mode
+ */
+export function showPicture(bed, snapshot, mode) {
+  const taken = snapshot ? exactTime(snapshot.pose.time) : "";
+  const caption = {
+    live: "Live",
+    stale: snapshot ? `Not live: last seen ${taken}` : "No picture",
+    replay: snapshot ? `Replay of ${taken}` : "Replay: nothing was seen",
+  };
+  setAttribute(panel, "data-mode", mode);
+  setText(parts.mode, caption[mode]);
+
+  // Which sites were counted as loaded is not kept with a past frame, so those above the mean are ringed.
+  const loaded =
+    mode === "replay"
+      ? Object.entries(snapshot?.pose.sites ?? {}).filter(([, { load }]) => load > 1)
+      : Object.entries(bed.sites).filter(([, load]) => load.loaded);
+  const sites = isChecked(parts.sites) ? loaded.map(([site]) => site) : [];
+  view.update(bed.mat, snapshot, { stale: mode === "stale", skeleton: isChecked(parts.skeleton), sites });
+
+  const { mmhg_per_count } = bed.mat;
+  const top = mmhg_per_count && snapshot ? `${Math.round(snapshot.picture.peak * mmhg_per_count)} mmHg` : "Most pressure";
+  setText(parts.least, mmhg_per_count ? "0" : "None");
+  setText(parts.most, top);
+  for (const [name, text] of Object.entries(lieInWords(mode === "stale" ? undefined : snapshot?.pose))) {
+    setText(find("dd", parts[name]), text);
+    show(parts[name], text);
+  }
+}

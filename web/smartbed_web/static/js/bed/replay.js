@@ -1,0 +1,126 @@
+/** Scrubbing along the timeline to see past frames. */
+
+import { dayAndTime } from "../clock.js";
+import { find, findAll, setAttribute, setShare, setText } from "../dom.js";
+import { page } from "../page.js";
+import { call } from "../rest.js";
+import { toastFailure } from "../shell/toast.js";
+
+/** @import {Snapshot} from "../types.js" */
+
+const PLAY_EVERY_MS = 200;
+
+export class Replay {
+  /**
+   * The time being shown, in seconds since the epoch; null while the picture is live.
+   * @type {number | null}
+   */
+  at = null;
+  /** @type {Snapshot | null} */
+  snapshot = null;
+  #stayId = "";
+  #fetching = false;
+  #player = 0;
+  #panel = find("#replay");
+  #slider = /** @type {HTMLInputElement} */ (find("#scrub"));
+
+  /** @param {() => void} onChange */
+  constructor(onChange) {
+    this.onChange = onChange;
+    this.#slider.addEventListener("input", () => this.#seek(this.#sliderShare));
+    find("#go-live").addEventListener("click", () => this.#seek(1));
+    find("#play").addEventListener("click", () => this.#play(!this.#player));
+    for (const input of /** @type {const} */ (["pointerdown", "pointermove"])) {
+      find("#timeline").addEventListener(input, (event) => {
+        const plot = /** @type {Element} */ (event.target).closest(".plot")?.getBoundingClientRect();
+        // A finger that lands on the plot may be about to scroll the page.
+        const dragging = event.buttons === 1 && (input === "pointermove" || event.pointerType !== "touch");
+        if (plot && dragging) this.#seek((event.clientX - plot.left) / plot.width);
+      });
+    }
+  }
+
+  /** @param {string} stayId */
+  follow(stayId) {
+    if (stayId === this.#stayId) return;
+    this.#stayId = stayId;
+    this.#stop();
+    this.showPlace();
+  }
+
+  /** Put the slider and the cursor where the time lies on the timeline as it is now drawn. */
+  showPlace() {
+    const { start, end } = this.#span;
+    const share = this.at === null ? 1 : (this.at - start) / (end - start);
+    const when = this.at === null ? "" : dayAndTime(this.at * 1000);
+    this.#slider.value = String(share * Number(this.#slider.max));
+    setShare(this.#panel, share);
+    setAttribute(this.#slider, "aria-valuetext", when || "Live");
+    setAttribute(this.#panel, "data-replaying", this.at !== null);
+    setAttribute(find("#go-live"), "aria-disabled", String(this.at === null));
+    setText(find("#replay-time"), when || "Drag to replay");
+  }
+
+  get #sliderShare() {
+    return this.#slider.valueAsNumber / Number(this.#slider.max);
+  }
+
+  get #span() {
+    const { start = 0, end = 0 } = findAll("#timeline .timeline")[0]?.dataset ?? {};
+    return { start: Number(start), end: Number(end) };
+  }
+
+  /** @param {number} share of the way along the timeline; its end is live */
+  #seek(share) {
+    const { start, end } = this.#span;
+    if (share >= 1 || end <= start) this.#stop();
+    else this.at = start + Math.max(share, 0) * (end - start);
+    this.showPlace();
+    this.onChange();
+    this.#fetchFrames();
+  }
+
+  #stop() {
+    this.at = this.snapshot = null;
+    this.#play(false);
+  }
+
+  /** @param {boolean} playing */
+  #play(playing) {
+    clearInterval(this.#player);
+    const step = 2 / Number(this.#slider.max);
+    this.#player = playing ? setInterval(() => this.#seek(this.#sliderShare + step), PLAY_EVERY_MS) : 0;
+    setAttribute(find("#play"), "aria-label", playing ? "Stop playing" : "Play");
+    setAttribute(find("#play use"), "href", playing ? "#icon-pause" : "#icon-play");
+    if (playing && this.at === null) this.#seek(0);
+  }
+
+  /** One request at a time, always for the latest place, however fast the finger moves. */
+  async #fetchFrames() {
+    if (this.#fetching) return;
+    this.#fetching = true;
+    for (let fetched = null; this.at !== null && this.at !== fetched; ) {
+      fetched = this.at;
+      const snapshot = await this.#frameAt(fetched);
+      if (this.at !== null) this.snapshot = snapshot;
+      this.onChange();
+    }
+    this.#fetching = false;
+  }
+
+  /**
+   * The frame that stood at a time. In a gap there is none: the last one before it would mislead.
+   * @param {number} at
+   * @returns {Promise<Snapshot | null>}
+   */
+  async #frameAt(at) {
+    const inGap = findAll('#timeline [data-gap="no_signal"]').some(({ dataset }) => Number(dataset.from) <= at && at < Number(dataset.to));
+    if (inGap) return null;
+    const frame = await call("GET", `/stays/${this.#stayId}/frame?time=${new Date(at * 1000).toISOString()}`).catch((error) => {
+      if (error.status !== 404) toastFailure(error);
+    });
+    if (!frame || at - Date.parse(frame.time) / 1000 > 2 * page.pose_heartbeat_s) return null;
+    const levels = Uint8Array.from(atob(frame.picture.levels), (byte) => byte.charCodeAt(0));
+    return { pose: frame, picture: { ...frame.picture, levels } };
+  }
+}

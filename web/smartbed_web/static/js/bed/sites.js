@@ -1,0 +1,60 @@
+/** The body chart: each site's load now, and its time under load. */
+
+import { duration } from "../clock.js";
+import { loadedSeconds } from "../describe.js";
+import { find, findAll, partsOf, setAttribute, setShare, setText, show } from "../dom.js";
+import { page } from "../page.js";
+import { raisedHeels } from "./lie.js";
+
+/** @import {Bed, Snapshot} from "../types.js" */
+
+const chart = find("#body-chart");
+const sites = findAll("[data-site]", chart).map((element) => {
+  const { site = "" } = element.dataset;
+  return { site, element, parts: partsOf(element), spot: find(`[data-spot="${site}"]`, chart) };
+});
+
+/**
+ * In mmHg where the mat is calibrated: the highest cell at the site or beside it.
+ * @param {Bed} bed
+ * @param {Snapshot} snapshot
+ * @param {string} site
+ */
+function loadNow({ mat }, { pose, picture }, site) {
+  const place = pose.sites[site];
+  if (!place) return "";
+  if (!mat.mmhg_per_count) return `${place.load.toFixed(1)}×`;
+  const near = (/** @type {number} */ centre, /** @type {number} */ cells) =>
+    [-1, 0, 1].map((step) => Math.round(centre) + step).filter((cell) => cell >= 0 && cell < cells);
+  const levels = near(place.y, picture.rows).flatMap((row) =>
+    near(place.x, picture.columns).map((column) => picture.levels[row * picture.columns + column]),
+  );
+  return levels.length ? `${Math.round((Math.max(...levels) / 255) * picture.peak * mat.mmhg_per_count)} mmHg` : "";
+}
+
+/**
+ * @param {Bed} bed
+ * @param {Snapshot | null} snapshot only if it is live
+ */
+export function showSites(bed, snapshot) {
+  const limitS = page.site_intervals * bed.turn_every_s;
+  const alert = bed.alerts.find(({ kind }) => kind === "site_not_relieved");
+  const seeing = snapshot && bed.observed;
+  const raised = snapshot ? raisedHeels(snapshot.pose) : [];
+  setText(find("#site-scale"), `A full ring is ${duration(limitS)} under load. Load now is ${bed.mat.mmhg_per_count ? "in mmHg" : "a multiple of the body's mean pressure"}.`);
+
+  for (const { site, element, parts, spot } of sites) {
+    const load = bed.sites[site];
+    const seconds = loadedSeconds(bed, load);
+    const state = load?.loaded ? "loaded" : load ? "resting" : seeing ? "free" : "unknown";
+    const freeWords = { loaded: "", resting: "resting", free: raised.includes(site) ? "raised" : "free", unknown: "not seen" };
+    for (const part of [element, spot]) {
+      setAttribute(part, "data-load", state);
+      setAttribute(part, "data-priority", alert?.sites.includes(site) ? alert.priority : "none");
+    }
+    setShare(spot, seconds / limitS);
+    setText(parts.time, load ? duration(seconds) : "");
+    setText(parts.now, [freeWords[state], seeing && loadNow(bed, snapshot, site)].filter(Boolean).join(" · "));
+    show(parts.wound, bed.stay.plan.wounds.includes(site));
+  }
+}

@@ -1,0 +1,77 @@
+/** Who is in the bed, their plan, and the buttons that change either. */
+
+import { openAdmit, openChart, openForStay } from "../actions.js";
+import { byName } from "../board/order.js";
+import { dayAndTime, duration } from "../clock.js";
+import { isAdmitted, isVacant, whoIsIn } from "../describe.js";
+import { find, findAll, partsOf, setText, show } from "../dom.js";
+import { bedName, words } from "../page.js";
+import { bedPath, call } from "../rest.js";
+import { toast, toastFailure } from "../shell/toast.js";
+
+/** @import {Bed} from "../types.js" */
+
+const heading = partsOf(find("#heading"));
+const plan = partsOf(find("#plan"));
+
+/** @param {Bed} bed */
+function openPlan(bed) {
+  // A plan made through the API may have an interval that is not one of the presets.
+  const intervals = /** @type {HTMLSelectElement} */ (find("#edit-plan [name=turn_every_s]"));
+  const own = bed.stay.plan.turn_every_s;
+  if (own && ![...intervals.options].some(({ value }) => Number(value) === own)) intervals.add(new Option(duration(own), String(own)));
+  openForStay("edit-plan", bed, bed.stay.plan);
+}
+
+/** @param {Bed} bed */
+async function openTransfer(bed) {
+  /** @type {Bed[]} */
+  const beds = (await call("GET", "/beds")).items;
+  const free = beds.filter((other) => other.id !== bed.id && !isAdmitted(other)).sort(byName);
+  const options = free.map(({ id, ward, occupied }) => new Option(`${bedName(id)} · ${ward}${occupied ? " · someone is in it" : ""}`, id));
+  find("#transfer select").replaceChildren(new Option(free.length ? "Choose a bed" : "No bed is free", ""), ...options);
+  openForStay("transfer", bed);
+}
+
+/** @type {Record<string, {run: (bed: Bed) => unknown, applies: (bed: Bed) => boolean}>} */
+const ACTIONS = {
+  admit: { run: openAdmit, applies: (bed) => !isAdmitted(bed) },
+  chart: { run: openChart, applies: (bed) => !isVacant(bed) },
+  pause: { run: (bed) => openForStay("pause", bed), applies: (bed) => !isVacant(bed) },
+  resume: { run: (bed) => call("POST", `/stays/${bed.stay.id}/resume`).then(() => toast(`Alerts resumed: ${bedName(bed.id)}`)), applies: () => true },
+  plan: { run: openPlan, applies: (bed) => !isVacant(bed) },
+  patient: { run: (bed) => openForStay("edit-patient", bed, bed.stay.patient ?? {}), applies: isAdmitted },
+  transfer: { run: openTransfer, applies: (bed) => !isVacant(bed) },
+  discharge: { run: (bed) => openForStay("discharge", bed), applies: (bed) => !isVacant(bed) },
+};
+const buttons = findAll("[data-action]").map((element) => ({ element, ...ACTIONS[element.dataset.action ?? ""] }));
+
+/** @param {() => Bed | undefined} current */
+export function enableActions(current) {
+  for (const { element, run } of buttons) {
+    element.addEventListener("click", () => {
+      const bed = current();
+      if (bed) Promise.resolve(run(bed)).catch(toastFailure);
+    });
+  }
+  document.querySelector("#transfer")?.addEventListener("saved", (event) => {
+    location.assign(bedPath(/** @type {CustomEvent} */ (event).detail.bed));
+  });
+}
+
+/** @param {Bed} bed */
+export function showStay(bed) {
+  const { patient, start, plan: { forbidden, wounds, fall_risk, risk_scale, risk_score, notes, turn_every_s } } = bed.stay;
+  setText(heading.who, whoIsIn(bed));
+  setText(heading.about, [bed.ward, patient?.record_number, patient && `here since ${dayAndTime(start)}`].filter(Boolean).join(" · "));
+  show(heading.fall, fall_risk);
+
+  setText(plan.interval, duration(bed.turn_every_s) + (turn_every_s ? "" : " (the ward's default)"));
+  setText(plan.risk, risk_score === null ? "Not recorded" : `${risk_scale} ${risk_score}`);
+  setText(plan.forbidden, forbidden.map((posture) => words.posture[posture]).join(", ") || "None");
+  setText(plan.wounds, wounds.map((site) => words.site[site]).join(", ") || "None");
+  setText(plan.fall, fall_risk ? "Yes: leaving the bed sounds an alarm" : "No");
+  setText(plan.notes, notes || "None");
+  show(plan.slow, bed.too_slow_for_exit);
+  for (const { element, applies } of buttons) show(element, applies(bed));
+}

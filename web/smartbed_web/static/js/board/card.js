@@ -1,0 +1,61 @@
+/** One bed on the board. */
+
+import { AlertButton, openAdmit, openChart } from "../actions.js";
+import { leadingAlert } from "../alerts.js";
+import { isAdmitted, isVacant } from "../describe.js";
+import { fromTemplate, setAttribute, show } from "../dom.js";
+import { Face } from "../face.js";
+import { bedName } from "../page.js";
+import { PictureView } from "../picture/view.js";
+import { bedPath } from "../rest.js";
+
+/** @import {Feed} from "../shell/feed.js" */
+/** @import {Mine} from "./mine.js" */
+
+export class Card {
+  element = fromTemplate("card");
+  /** Whether it is on or near the screen. Pictures that nobody can see are not drawn. */
+  inView = true;
+  #face = new Face(this.element);
+  #picture = new PictureView(this.#face.parts.picture);
+  #alertButton;
+
+  /**
+   * @param {string} id
+   * @param {Feed} feed
+   * @param {Mine} mine
+   */
+  constructor(id, feed, mine) {
+    this.id = id;
+    this.feed = feed;
+    this.mine = mine;
+    const { bed: link, star, chart, admit, act } = this.#face.parts;
+    setAttribute(link, "href", bedPath(id));
+    setAttribute(this.element, "aria-label", bedName(id));
+    setAttribute(star, "aria-label", `My patient: ${bedName(id)}`);
+    star.addEventListener("click", () => mine.toggle(id));
+    // A viewer's card has none of these buttons.
+    if (!act) return;
+    this.#alertButton = new AlertButton(act, link);
+    setAttribute(chart, "aria-label", `Chart ${bedName(id)}`);
+    setAttribute(admit, "aria-label", `Admit to ${bedName(id)}`);
+    chart.addEventListener("click", () => openChart(this.#bed));
+    admit.addEventListener("click", () => openAdmit(this.#bed));
+  }
+
+  get #bed() {
+    return /** @type {import("../types.js").Bed} */ (this.feed.beds.get(this.id));
+  }
+
+  update() {
+    const bed = this.#bed;
+    const { parts } = this.#face;
+    this.#face.update(bed, this.feed.live);
+    this.#alertButton?.update(leadingAlert(bed.alerts));
+    setAttribute(parts.star, "aria-pressed", String(this.mine.has(bed.id)));
+    show(parts.chart, !isVacant(bed));
+    show(parts.admit, !isAdmitted(bed) && (isVacant(bed) || parts.act?.hidden));
+    const snapshot = this.inView ? this.feed.snapshot(bed) : null;
+    this.#picture.update(bed.mat, snapshot, { stale: !snapshot?.fresh });
+  }
+}

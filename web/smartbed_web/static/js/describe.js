@@ -1,0 +1,109 @@
+/** A bed's state in the words that staff read. */
+
+import { alertTitle, leadingAlert } from "./alerts.js";
+import { duration, secondsUntil, timeOfDay } from "./clock.js";
+import { page, words } from "./page.js";
+
+/** @import {Bed, Load} from "./types.js" */
+
+/** @param {Bed} bed */
+export function isAdmitted({ stay }) {
+  return Boolean(stay.patient ?? stay.admitted);
+}
+
+/** @param {Bed} bed */
+export function isVacant(bed) {
+  return !isAdmitted(bed) && !bed.occupied;
+}
+
+/** @param {Bed} bed */
+export function whoIsIn(bed) {
+  return bed.stay.patient?.name ?? (bed.occupied ? "Occupied, nobody admitted" : "Nobody admitted");
+}
+
+/**
+ * @param {Bed} bed
+ * @returns {"none" | "ok" | "soon" | "overdue"}
+ */
+export function turnState({ turn_due_at }) {
+  if (!turn_due_at) return "none";
+  const leftS = secondsUntil(turn_due_at);
+  return leftS <= 0 ? "overdue" : leftS <= page.due_soon_s ? "soon" : "ok";
+}
+
+/**
+ * The countdown, or with no connection the time that it was counting to.
+ * @param {Bed} bed
+ * @param {boolean} live
+ */
+export function countdown(bed, live) {
+  if (!bed.turn_due_at) {
+    const amount = bed.status !== "live" || !live ? "Unknown" : isVacant(bed) ? "Vacant" : bed.occupied ? "In bed" : "Out of bed";
+    return { lead: "No turn clock", amount, share: 0 };
+  }
+  const leftS = secondsUntil(bed.turn_due_at);
+  const share = 1 - leftS / bed.turn_every_s;
+  if (!live) return { lead: "Last known: due at", amount: timeOfDay(bed.turn_due_at), share };
+  return { lead: leftS > 0 ? "Turn in" : "Overdue by", amount: duration(Math.abs(leftS)), share };
+}
+
+/**
+ * An angle as coarse as the mat can tell it.
+ * @param {number} degrees
+ */
+export function aboutDegrees(degrees) {
+  return `about ${Math.round(Math.abs(degrees) / 5) * 5}°`;
+}
+
+/**
+ * Such as "Left, about 30°".
+ * @param {{posture: string, roll_deg: number | null}} lying
+ */
+export function postureWords({ posture, roll_deg }) {
+  const onSide = (posture === "left" || posture === "right") && roll_deg !== null;
+  return words.posture[posture] + (onSide ? `, ${aboutDegrees(roll_deg)}` : "");
+}
+
+/**
+ * How the patient lies, and for how long.
+ * @param {Bed} bed
+ * @param {boolean} live
+ */
+export function position(bed, live) {
+  const since = bed.observed ? bed.posture_since : bed.unobserved_since;
+  const lasting = since && live ? duration(-secondsUntil(since)) : "";
+  if (!bed.observed) return { what: "Unobserved", lasting };
+  if (bed.in_chair) return { what: "In chair", lasting };
+  if (isVacant(bed)) return { what: "Empty", lasting: "" };
+  return { what: bed.shallow_tilt ? "Back, tilt too shallow" : postureWords(bed), lasting };
+}
+
+/**
+ * The one thing to say of a bed. Only a bed that the mat sees is ever called within plan.
+ * @param {Bed} bed
+ * @param {boolean} live
+ * @returns {{text: string, icon: string, alert?: import("./types.js").Alert}}
+ */
+export function headline(bed, live) {
+  if (!live) return { text: "Not live", icon: "eye-off" };
+  const alert = leadingAlert(bed.alerts);
+  if (alert?.state === "active") return { text: alertTitle(alert), icon: "", alert };
+  if (!bed.monitored) return { text: "Not monitored", icon: "warning" };
+  if (bed.pause && !alert?.waits_for_person) return { text: `${words.pause[bed.pause.reason]} to ${timeOfDay(bed.pause.until)}`, icon: "pause" };
+  if (alert) return { text: alertTitle(alert), icon: "bell-off", alert };
+  const turn = turnState(bed);
+  if (turn === "overdue") return { text: words.alert.prolonged_posture, icon: "clock" };
+  if (!bed.observed) return { text: "Unobserved", icon: "eye-off" };
+  if (turn === "soon") return { text: "Due soon", icon: "clock" };
+  return turn === "ok" ? { text: "Within plan", icon: "check" } : { text: "", icon: "" };
+}
+
+/**
+ * A surface's or a site's time under load, now.
+ * @param {Bed} bed
+ * @param {Load | undefined} load
+ */
+export function loadedSeconds(bed, load) {
+  if (!load) return 0;
+  return load.loaded_s + (load.loaded ? Math.max(-secondsUntil(bed.as_of), 0) : 0);
+}

@@ -1,0 +1,56 @@
+/** A bed's state, written into whichever of these parts a card, a tile or a panel has. */
+
+import { countdown, headline, isVacant, position, turnState, whoIsIn } from "./describe.js";
+import { partsOf, setAttribute, setShare, setText, show } from "./dom.js";
+import { bedName, words } from "./page.js";
+
+export class Face {
+  /** @param {HTMLElement} element */
+  constructor(element) {
+    this.element = element;
+    this.parts = partsOf(element);
+  }
+
+  /**
+   * @param {import("./types.js").Bed} bed
+   * @param {boolean} live
+   */
+  update(bed, live) {
+    const { element, parts } = this;
+    const { text, icon, alert } = headline(bed, live);
+    const { lead, amount, share } = countdown(bed, live);
+    const { what, lasting } = position(bed, live);
+    const turnTo = bed.turn_due_at && bed.turn_to;
+    const texts = {
+      bed: bedName(bed.id),
+      who: whoIsIn(bed),
+      headline: text,
+      more: alert && bed.alerts.length > 1 ? `+${bed.alerts.length - 1}` : "",
+      lead,
+      amount,
+      side: turnTo ? words.turn_to[turnTo] : "",
+      position: what,
+      lasting,
+    };
+    for (const [name, value] of Object.entries(texts)) if (parts[name]) setText(parts[name], value);
+
+    const overdue = live ? bed.alerts.find(({ kind }) => kind === "prolonged_posture") : undefined;
+    setAttribute(element, "data-bed", bed.id);
+    setAttribute(element, "data-turn", turnState(bed));
+    setAttribute(element, "data-vacant", isVacant(bed));
+    setAttribute(element, "data-alarm", alert?.state === "active" && alert.priority);
+    setAttribute(parts.turn, "data-priority", overdue?.priority ?? "none");
+    show(parts.next, turnTo);
+    show(parts.fall, bed.stay.plan.fall_risk);
+    if (parts.status) {
+      setAttribute(parts.status, "data-priority", alert?.priority ?? "none");
+      setAttribute(parts.status, "data-state", alert?.state);
+      setAttribute(parts.status, "data-icon", icon);
+      setAttribute(parts.icon, "href", `#icon-${icon || "check"}`);
+    }
+    if (parts.meter) {
+      setShare(parts.meter, share);
+      setAttribute(parts.meter, "data-unobserved", !bed.observed || !live);
+    }
+  }
+}

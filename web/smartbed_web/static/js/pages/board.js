@@ -1,0 +1,63 @@
+/** The ward board. */
+
+import { Card } from "../board/card.js";
+import { Mine } from "../board/mine.js";
+import { byName, byNeed } from "../board/order.js";
+import { showOverview } from "../board/overview.js";
+import { SteadyGrid } from "../board/steady.js";
+import { find, findAll, setAttribute, show, Views } from "../dom.js";
+import { page } from "../page.js";
+import { Feed } from "../shell/feed.js";
+import { watch } from "../shell/frame.js";
+
+const MOST_ROOMY_CARDS = 12;
+
+const feed = Feed.forStaff({ ward: page.ward, pictures: "true", every_s: "1" });
+const grid = new SteadyGrid(find("#beds"));
+const onlyMine = "mine" in grid.element.dataset;
+const mine = new Mine(draw);
+const orderButtons = findAll("[data-order]");
+let order = localStorage.getItem("order") ?? "need";
+
+const onScreen = new IntersectionObserver(
+  (entries) => {
+    for (const { target, isIntersecting } of entries) {
+      const card = cards.byKey.get(/** @type {HTMLElement} */ (target).dataset.bed ?? "");
+      if (card?.element !== target || !feed.beds.has(card.id)) continue;
+      card.inView = isIntersecting;
+      card.update();
+    }
+  },
+  { rootMargin: "300px" },
+);
+
+/** @type {Views<Card>} */
+const cards = new Views((id) => {
+  const card = new Card(id, feed, mine);
+  onScreen.observe(card.element);
+  return card;
+});
+
+function draw() {
+  const beds = [...feed.beds.values()].filter((bed) => !onlyMine || mine.has(bed.id));
+  const shown = cards.keep(beds.sort(order === "name" ? byName : byNeed).map((bed) => bed.id));
+  for (const card of shown) card.update();
+  setAttribute(grid.element, "data-dense", beds.length > MOST_ROOMY_CARDS);
+  grid.place(shown.map((card) => card.element));
+  showOverview(beds, feed.live);
+  show(find("#no-beds"), !beds.length && (feed.settled || feed.beds.size));
+  for (const button of orderButtons) setAttribute(button, "aria-pressed", String(button.dataset.order === order));
+}
+
+for (const button of orderButtons) {
+  button.addEventListener("click", () => {
+    order = button.dataset.order ?? order;
+    localStorage.setItem("order", order);
+    grid.release();
+    draw();
+  });
+}
+
+sessionStorage.setItem("ward", page.ward ?? "");
+feed.addEventListener("change", draw);
+watch(feed);

@@ -1,0 +1,116 @@
+/** The beds as the server last told them, kept current over one WebSocket. */
+
+import { setClock, stopClock } from "../clock.js";
+import { page } from "../page.js";
+import { readPictures } from "../picture/records.js";
+import { request } from "../rest.js";
+import { stayConnected } from "./connection.js";
+
+/** @import {Bed, Message, Picture, Pose, Snapshot, Status} from "../types.js" */
+
+// Every bed is sent again on connecting. One that has not come by this heartbeat is gone.
+const BEATS_TO_HEAR_OF_ALL = 3;
+const GATHER_MS = 80;
+
+/** It fires `change` when there is news, which the heartbeat makes at least once a second. */
+export class Feed extends EventTarget {
+  /** @type {"connecting" | "live" | "lost"} */
+  link = "connecting";
+  /** @type {Status | null} */
+  status = null;
+  /** @type {Map<string, Bed>} */
+  beds = new Map();
+  /** @type {Map<string, Pose & {stay_id: string}>} */
+  #poses = new Map();
+  /** @type {Map<string, {picture: Picture, atMs: number}>} */
+  #pictures = new Map();
+  /** @type {Set<string>} */
+  #unheard = new Set();
+  #beats = 0;
+  #gathering = false;
+
+  /**
+   * @param {string} path the WebSocket's
+   * @param {string} probe a URL that answers 401 once this browser is signed out
+   */
+  constructor(path, probe) {
+    super();
+    stayConnected(path, {
+      onOpen: () => {
+        this.#unheard = new Set(this.beds.keys());
+        this.#beats = 0;
+      },
+      onMessages: (messages) => {
+        for (const message of messages) this.#take(message);
+        this.#changed();
+      },
+      onPictures: (records) => {
+        const atMs = performance.now();
+        for (const [id, picture] of readPictures(records)) this.#pictures.set(id, { picture, atMs });
+        this.#changed();
+      },
+      onLost: () => {
+        this.link = "lost";
+        stopClock();
+        this.#changed();
+        // A refused WebSocket does not say why. A request does, and leads to the sign-in page.
+        request("GET", probe).catch(() => {});
+      },
+    });
+  }
+
+  /**
+   * A feed for someone who has signed in.
+   * @param {Record<string, string | null>} query
+   */
+  static forStaff(query) {
+    const given = Object.entries({ states: "true", batch: "true", ...query }).filter(([, value]) => value);
+    return new Feed(`/api/v1/live?${new URLSearchParams(given)}`, "/api/v1/me");
+  }
+
+  get live() {
+    return this.link === "live";
+  }
+
+  /** Whether there has been time to hear of every bed. */
+  get settled() {
+    return this.#beats >= BEATS_TO_HEAR_OF_ALL;
+  }
+
+  /**
+   * A bed's latest picture and pose, but never those of an earlier stay.
+   * @param {Bed} bed
+   * @returns {Snapshot & {fresh: boolean} | null}
+   */
+  snapshot(bed) {
+    const [pose, latest] = [this.#poses.get(bed.id), this.#pictures.get(bed.id)];
+    if (!latest || pose?.stay_id !== bed.stay.id) return null;
+    const recent = performance.now() - latest.atMs < page.stale_after_s * 1000;
+    return { pose, picture: latest.picture, fresh: recent && this.live && bed.status === "live" };
+  }
+
+  /** @param {Message} message */
+  #take(message) {
+    if (message.type === "pose") this.#poses.set(message.bed, message);
+    else if (message.type === "bed_removed") this.beds.delete(message.id);
+    else if (message.type === "bed") {
+      this.beds.set(message.id, message);
+      this.#unheard.delete(message.id);
+    } else if (message.type === "status") {
+      this.status = message;
+      this.link = "live";
+      setClock(message.time);
+      if (++this.#beats === BEATS_TO_HEAR_OF_ALL) for (const id of this.#unheard) this.beds.delete(id);
+    }
+  }
+
+  // A timer and not an animation frame, which a hidden tab never gets: it must still sound.
+  #changed() {
+    if (this.#gathering) return;
+    this.#gathering = true;
+    setTimeout(() => {
+      this.#gathering = false;
+      this.dispatchEvent(new Event("change"));
+    }, GATHER_MS);
+  }
+}
