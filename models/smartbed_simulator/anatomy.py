@@ -14,7 +14,7 @@ SIDES = np.array([1.0, -1.0])
 
 REFERENCE_HEIGHT_MM = 1750.0
 REFERENCE_WEIGHT_KG = 72.0
-_REFERENCE_BONES_MM = np.array([[300.0, 255.0], [300.0, 255.0], [420.0, 415.0], [420.0, 415.0]])
+_REFERENCE_BONES_MM = np.array([[300.0, 255.0], [300.0, 255.0], [415.0, 405.0], [415.0, 405.0]])
 QUIRKS = 96
 
 
@@ -82,15 +82,15 @@ def random_bodies(count: int, rng: Rng, amputees: float = 0.04) -> Body:
         height_mm=height_mm,
         weight_kg=weight_kg,
         female=female,
-        trunk_mm=505 * scale * spread(0.04),
-        neck_mm=215 * scale * spread(0.08),
+        trunk_mm=528 * scale * spread(0.045),
+        neck_mm=205 * scale * spread(0.08),
         bones_mm=_REFERENCE_BONES_MM * scale[:, None, None] * spread(0.03, 2, 1).repeat(2, 1),
         limb_kept=limb_kept,
         chest_width=girth**0.7 * (1.04 - 0.09 * female) * spread(0.05),
         hip_width=girth**0.8 * (0.98 + 0.09 * female) * spread(0.05),
         trunk_depth=girth**1.15 * spread(0.06),
         limb_girth=0.96 * girth[:, None] ** 0.9 * spread(0.09, 2),
-        lordosis_mm=rng.uniform(-10, 24, count),
+        lordosis_mm=rng.uniform(-15, 21, count),
         bony=(rng.uniform(0.1, 1.3, count) / girth**2).clip(0, 1.5),
         quirks=rng.standard_normal((count, QUIRKS)),
     )

@@ -24,24 +24,24 @@ from smartbed_simulator.stance import Stance
 # depth of the groove along the middle of the back.
 _SLICES = np.array(
     [
-        [-0.06, 180, 112, 72, 16],
-        [0.10, 182, 110, 90, 4],
-        [0.27, 168, 97, 100, 2],
-        [0.44, 156, 94, 104, 4],
-        [0.60, 163, 102, 110, 4],
-        [0.76, 176, 106, 110, 3],
-        [0.92, 182, 97, 84, 2],
+        [-0.06, 180, 115, 72, 14],
+        [0.10, 182, 108, 90, 4],
+        [0.27, 168, 96, 100, 2],
+        [0.44, 156, 96, 104, 4],
+        [0.61, 163, 102, 110, 4],
+        [0.78, 174, 105, 110, 3],
+        [0.95, 184, 101, 84, 2],
     ]
 )
 # Lumps on the trunk: how far up, to the left and to the front, three radii, and how bony.
 _LUMPS = np.array(
     [
-        [0.13, 0, -78, 48, 62, 36, 1.0],  # sacrum
-        *([0.82, side * 100, -72, 62, 70, 34, 0.6] for side in SIDES),  # shoulder blades
+        [0.10, 0, -78, 54, 62, 36, 0.7],  # sacrum
+        *([0.86, side * 100, -72, 62, 70, 34, 0.6] for side in SIDES),  # shoulder blades
         *([0.00, side * 140, -5, 46, 62, 55, 0.9] for side in SIDES),  # trochanters
         *([-0.13, side * 62, -35, 42, 48, 52, 0.8] for side in SIDES),  # sitting bones
         *([0.17, side * 112, 62, 32, 40, 32, 0.7] for side in SIDES),  # front of the hip bones
-        *([0.73, side * 82, 68, 68, 72, 48, 0.0] for side in SIDES),  # breasts
+        *([0.75, side * 82, 68, 68, 72, 48, 0.0] for side in SIDES),  # breasts
         [0.34, 0, 35, 125, 140, 68, 0.0],  # belly
     ]
 )
@@ -50,7 +50,7 @@ _BREASTS, _BELLY = slice(9, 11), 11
 # front, and how bony.
 _ARM = np.array(
     [
-        [0.04, 54, 68, 0, 0.5],
+        [0.02, 56, 68, 0, 0.7],
         [0.30, 47, 100, 0, 0],
         [0.55, 44, 100, 0, 0],
         [0.80, 39, 90, 0, 0],
@@ -134,7 +134,12 @@ def _slices(body: Body, skeleton: Skeleton) -> Flesh:
     back = back * depth - waist * body.lordosis_mm[:, None] + 3.5 * body.quirks[:, 1:8]
     front = front * depth + 6 * body.quirks[:, 8:15]
     groove = groove + 4 * body.quirks[:, 15:16]
-    length = np.broadcast_to(118 * body.scale[:, None], width.shape) * [0.9, 1, 1, 1, 1, 1, 0.8]
+    # Round the corner of a raised bed head, the small of the back covers more of the mat.
+    lower_back_mm = np.linalg.norm(skeleton.nodes[:, WAIST] - skeleton.nodes[:, PELVIS], axis=1)
+    stretch = (lower_back_mm / (WAIST_AT * body.trunk_mm))[:, None] ** np.array(
+        [0, 0.5, 1, 0.5, 0, 0, 0]
+    )
+    length = 122 * body.scale[:, None] * stretch * [0.9, 1, 1, 1, 1, 1, 0.8]
     abreast = [
         np.stack([side * width, (front - rear) / 2, 0.53 * width, length, (front + rear) / 2], -1)
         for side, rear in ((0.47, back), (-0.47, back), (0.0, back - groove))
@@ -156,7 +161,7 @@ def _head(body: Body, skeleton: Skeleton) -> Flesh:
     """The skull, the neck and the slope of the shoulders."""
     shares = np.array([1.0, 0.45, 0.1])
     chest, head = skeleton.nodes[:, CHEST, None], skeleton.nodes[:, HEAD, None]
-    radii = np.array([[80.0, 100, 92], [55, 80, 55], [160, 66, 68]]) * body.scale[:, None, None]
+    radii = np.array([[80.0, 100, 92], [55, 80, 55], [160, 70, 76]]) * body.scale[:, None, None]
     return Flesh(
         centres=chest + (head - chest) * shares[:, None],
         axes=skeleton.axes[:, [2, 2, 2]],

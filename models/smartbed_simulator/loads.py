@@ -19,7 +19,7 @@ from smartbed_simulator.skeleton import (
 from smartbed_simulator.stance import Stance
 
 # Each node's share of the weight, with half of every bone that ends there.
-_SHARES = np.array([0.255, 0.18, 0.205, 0.075, *[0.027, 0.015] * 2, *[0.068, 0.034] * 2])
+_SHARES = np.array([0.235, 0.18, 0.225, 0.08, *[0.027, 0.015] * 2, *[0.068, 0.034] * 2])
 _TRUNK = slice(PELVIS, CHEST + 1)
 _ARM_NODES, _LEG_NODES = LIMB_NODES[:2].ravel(), LIMB_NODES[2:].ravel()
 _KNEES, _ANKLES = LIMB_NODES[LEGS].T
@@ -51,11 +51,11 @@ def _own_weights(body: Body, stance: Stance) -> Floats:
     )
     shares /= shares.sum(1, keepdims=True)
     # What a raised bed head does not carry slides down to the seat.
-    slide = 1 - np.cos(np.radians(stance.bed_head_deg)) ** 1.2
+    slide = 1 - np.cos(np.radians(stance.bed_head_deg)) ** 1.5
     upper = [WAIST, CHEST, HEAD, *_ARM_NODES]
     slid = shares[:, upper] * slide[:, None]
     shares[:, upper] -= slid
-    shares[:, PELVIS] += 0.8 * slid.sum(1)
+    shares[:, PELVIS] += 0.9 * slid.sum(1)
     shares[:, CHEST] -= stance.lean.sum(1)
     shares[:, LIMB_NODES[:2].T.ravel()] += stance.lean
     weights: Floats = shares.clip(0) * (body.weight_kg * GRAVITY * (1 - stance.standing))[:, None]

@@ -35,7 +35,7 @@ _SUPINE_LEGS: tuple[Habit, ...] = (
     (14, (-3, 24), (-35, 3), (190, 375), _DOWN),  # knee raised
     (4, (-2, 16), (-18, 3), (50, 170), _DOWN),  # knee a little bent
     (9, (15, 58), (-115, -25), (0, 110), _DOWN),  # fallen outwards
-    (5, (-12, -5), (-8, 0), (30, 90), (80, 120)),  # crossed over the other
+    (2, (-12, -5), (-8, 0), (30, 90), (80, 120)),  # thrown over the other
     (2, (-8, 15), (-10, 5), (120, 380), (120, 420)),  # in the air
 )
 _LOWER_ARM: tuple[Habit, ...] = (
@@ -116,6 +116,8 @@ def _lying(body: Body, grid: Grid, rng: Rng) -> Stance:
     stance.point_deg = rng.uniform(10, 45, (count, 2))
     stance.planted = chance(rng, 0.8, count) * rng.uniform(0.8, 1, count)
     stance.effort = rng.normal(0, 1, (count, 12)) * np.array([0.2] * 3 + [0.3] + [0.4] * 8)
+    # Mattresses sag and are zoned, which tips the balance between the seat and the shoulders.
+    stance.effort[:, :4] += rng.normal(0.05, 0.17, (count, 1)) * [-1, 0, 1, 1]
     stance.pillow = np.where(chance(rng, 0.7, count), rng.uniform(0.5, 1.3, count).clip(0, 1), 0)
     return stance
 
@@ -131,6 +133,10 @@ def supine(body: Body, grid: Grid, rng: Rng) -> Stance:
     stance.roll_deg = rng.normal(0, 4, count).clip(-12, 12)
     _set(stance, ARMS, _draw(_SUPINE_ARMS, count, rng, alike=0.55))
     _set(stance, LEGS, _draw(_SUPINE_LEGS, count, rng, alike=0.55))
+    # Ankles crossed: the right leg lies on the left, near the middle line.
+    crossed = chance(rng, 0.08, count)
+    stance.heading_deg[crossed, LEGS] = rng.normal([[-5], [7]], 1.5, (crossed.sum(), 2, 2))
+    stance.lift_mm[crossed, LEGS] = [[0, 0], [70, 105]]
     stance.heading_deg[:, LEGS] += rng.normal(0, 2.5, (count, 1, 1))
     stance.splay_deg += np.abs(np.diff(stance.heading_deg[:, LEGS])[..., 0]).clip(0, 60) * 0.6
     stance.splay_deg *= 1 - 0.8 * ramp(stance.lift_mm[:, LEGS, 0], 100, 200)
@@ -176,6 +182,7 @@ def left_side(body: Body, grid: Grid, rng: Rng) -> Stance:
     arms = np.stack([_draw(arm, count, rng)[:, 0] for arm in (_LOWER_ARM, _UPPER_ARM)], 1)
     _set(stance, ARMS, arms, np.ones(2))
     stance.reach_mm = rng.uniform(0, 80, (count, 2))
+    stance.shrug_mm[:, 0] += rng.uniform(0, 50, count)
     stance.splay_deg = rng.normal(0, 8, (count, 2))
     stance.pillow = np.maximum(stance.pillow, chance(rng, 0.4, count))
     stance.wedge = chance(rng, 0.08, count) * (stance.roll_deg < 90) * rng.uniform(0.03, 0.2, count)

@@ -118,7 +118,7 @@ def _through_sheet(
 def _hollow(stance: Stance, bedding: Bedding, skeleton: Skeleton, ys: Floats) -> Floats:
     """(N, rows): how far the mattress falls away from the small of the back at the hinge."""
     hinge_mm = _hinge_mm(skeleton)
-    depth_mm = 70 * bedding.hollow * (stance.bed_head_deg / 60) ** 1.5
+    depth_mm = 60 * bedding.hollow * (stance.bed_head_deg / 60) ** 2
     return np.asarray(depth_mm[:, None] * np.exp(-(((ys - hinge_mm[:, None]) / 115) ** 2)))
 
 

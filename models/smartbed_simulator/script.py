@@ -11,7 +11,7 @@ from smartbed_simulator.anatomy import LEGS, Body
 from smartbed_simulator.batch import Rng
 from smartbed_simulator.motion import face, move_limbs
 from smartbed_simulator.postures import random_stances, stand_up
-from smartbed_simulator.stance import POSTURES, Stance
+from smartbed_simulator.stance import POSTURES, SUPINE_BELOW_DEG, Stance
 
 _SIDES = (Posture.LEFT, Posture.RIGHT)
 _GETTING_UP = (Posture.SUPINE, Posture.SITTING, Posture.EDGE, Posture.EMPTY)
@@ -44,6 +44,8 @@ class Step:
     def __post_init__(self) -> None:
         if not self.duration_s > 0:
             raise ValueError(f"a step needs a positive duration, not {self.duration_s}")
+        if self.tilt_deg is not None and not SUPINE_BELOW_DEG <= self.tilt_deg <= 90:
+            raise ValueError(f"a tilt is 15 to 90 degrees, not {self.tilt_deg}")
         if self.posture == Posture.UNKNOWN:
             raise ValueError("a patient cannot be scripted to lie in the posture `unknown`")
 

@@ -76,9 +76,9 @@ def _spine(body: Body, stance: Stance) -> tuple[Floats, Floats]:
     rest_mm = np.hypot(width_mm * np.sin(roll), 105 * body.trunk_depth[:, None] * np.cos(roll))
     rest_mm -= _USUAL_SINK_MM
     # A raised bed head makes a corner, round which the mat is longer than the back that bridges it.
-    corner_mm = 95 * (stance.bed_head_deg / 60) ** 1.5
+    corner_mm = 150 * (stance.bed_head_deg / 60) * (1 + 0.25 * body.quirks[:, 17].clip(-2, 2))
     lower_mm = body.trunk_mm * WAIST_AT + corner_mm
-    pelvis = np.stack([stance.x_mm, stance.y_mm + 0.8 * corner_mm, rest_mm[:, 0]], 1)
+    pelvis = np.stack([stance.x_mm, stance.y_mm + 0.55 * corner_mm, rest_mm[:, 0]], 1)
     waist = pelvis - axes[:, :2, 1].mean(1) * lower_mm[:, None]
     chest = waist - axes[:, 1:, 1].mean(1) * (body.trunk_mm * (1 - WAIST_AT))[:, None]
     chest[:, 2] += rest_mm[:, 2] - rest_mm[:, 0]
@@ -100,7 +100,7 @@ def _roots(body: Body, stance: Stance, spine: Floats, axes: Floats) -> Floats:
         + front * stance.reach_mm[..., None]
     )
     # The shoulder that is lain on gives way.
-    shoulders[..., 2] = np.maximum(shoulders[..., 2], 6 + 9 * body.quirks[:, :1])
+    shoulders[..., 2] = np.maximum(shoulders[..., 2], -6 + 11 * body.quirks[:, :1])
     hip_mm = SIDES * 95 * (body.hip_width**0.7 * body.scale**0.3)[:, None]
     hips = spine[:, PELVIS, None] + axes[:, 0, None, 0] * hip_mm[..., None]
     return np.concatenate([shoulders, hips], 1)
