@@ -1,0 +1,1 @@
+"""What `smartbed analyze` makes of a recording."""

@@ -1,0 +1,1 @@
+"""The ward that `smartbed demo` shows."""

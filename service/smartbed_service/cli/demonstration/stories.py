@@ -1,0 +1,156 @@
+"""The demo's patients: what each has been doing, and will do while you watch."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from smartbed_core.pose import Posture
+from smartbed_service.care.records import Plan, Site
+from smartbed_simulator.script import Step
+from smartbed_simulator.ward import ROUND, rounds
+
+MINUTE_S = 60
+HOUR_S = 60 * MINUTE_S
+HISTORY_S = 8 * HOUR_S
+_TURN_EVERY_S = 2 * HOUR_S
+_FUTURE_S = 48 * HOUR_S
+
+_FLOATED, _LEFT, _PROPPED, _RIGHT = ROUND
+_FLAT = Step(1, Posture.SUPINE, fidgets_per_hour=4)
+_LEFT_TILT = Step(1, Posture.LEFT, tilt_deg=35)
+_RIGHT_TILT = Step(1, Posture.RIGHT, tilt_deg=35)
+
+
+@dataclass(frozen=True)
+class Story:
+    """One bed. Its times are seconds from the moment at which the demo opens."""
+
+    bed: str
+    seed: int
+    now: tuple[Step, ...]
+    """What happens around the opening."""
+    began_s: float
+    """When the first of those steps began."""
+    routine: tuple[Step, ...] = ROUND
+    """The turns before and after them."""
+    plan: Plan | None = field(default_factory=Plan)
+    """None for a bed with nobody admitted."""
+    size: str = "32x64"
+    unplugged_s: float | None = None
+
+    def script(self) -> list[Step]:
+        """From the start of the history to long after the opening."""
+        every_s = (self.plan and self.plan.turn_every_s) or _TURN_EVERY_S
+        # The routine leads away from the present in both directions.
+        before = rounds(HISTORY_S + self.began_s, every_s, self.seed, self._after(self.now[0]))
+        after = rounds(_FUTURE_S, every_s, self.seed, self._after(self.now[-1]))
+        return [*reversed(before), *self.now, *after]
+
+    def _after(self, step: Step) -> tuple[Step, ...]:
+        """The routine, starting with a posture other than this step's."""
+        first = self.routine[0].posture == step.posture
+        return self.routine[first:] + self.routine[:first]
+
+
+def _for(duration_s: float, step: Step, fidgets_per_hour: float = 4) -> Step:
+    return replace(step, duration_s=duration_s, fidgets_per_hour=fidgets_per_hour)
+
+
+_braden = partial(Plan, risk_scale="Braden")
+
+STORIES = (
+    # Overdue by 20 minutes.
+    Story(
+        "1",
+        seed=1,
+        now=(_for(3 * HOUR_S, _FLAT),),
+        began_s=-140 * MINUTE_S,
+        plan=_braden(risk_score=11, wounds=(Site.SACRUM,)),
+    ),
+    # Falls due while you watch, and is turned a few minutes later.
+    Story(
+        "2",
+        seed=2,
+        now=(_for(124 * MINUTE_S, _LEFT),),
+        began_s=40 - 2 * HOUR_S,
+        plan=_braden(risk_score=13),
+    ),
+    # Due soon.
+    Story(
+        "3",
+        seed=3,
+        now=(_for(119 * MINUTE_S, _RIGHT_TILT),),
+        began_s=-109 * MINUTE_S,
+        plan=_braden(risk_score=14),
+        size="27x64",
+    ),
+    # Tilted on time, but a heel never leaves the mattress.
+    Story(
+        "4",
+        seed=4,
+        now=(_for(100 * MINUTE_S, _FLAT, fidgets_per_hour=0),),
+        began_s=-35 * MINUTE_S,
+        routine=(_LEFT_TILT, replace(_FLAT, fidgets_per_hour=0)),
+        plan=_braden(risk_score=12),
+    ),
+    # A fall risk who gets up, and later comes back.
+    Story(
+        "5",
+        seed=5,
+        now=(
+            _for(50 * MINUTE_S + 20, _PROPPED, fidgets_per_hour=30),
+            Step(12, Posture.SITTING),
+            Step(40, Posture.EDGE),
+            Step(3 * MINUTE_S, Posture.EMPTY),
+            _for(HOUR_S, _FLAT),
+        ),
+        began_s=-50 * MINUTE_S,
+        plan=_braden(risk_score=17, fall_risk=True),
+    ),
+    # The mat is unplugged.
+    Story(
+        "6",
+        seed=6,
+        now=(_for(100 * MINUTE_S, _LEFT),),
+        began_s=-45 * MINUTE_S,
+        plan=_braden(risk_score=15),
+        unplugged_s=-12 * MINUTE_S,
+    ),
+    # Restless, and turns unaided while you watch.
+    Story(
+        "7",
+        seed=7,
+        now=(
+            _for(70 * MINUTE_S + 10, _FLAT, fidgets_per_hour=40),
+            _for(20 * MINUTE_S, _RIGHT, fidgets_per_hour=120),
+        ),
+        began_s=-70 * MINUTE_S,
+        plan=_braden(risk_score=18),
+    ),
+    # On a four-hour plan, and never on the right.
+    Story(
+        "8",
+        seed=8,
+        now=(_for(220 * MINUTE_S, _FLOATED),),
+        began_s=-80 * MINUTE_S,
+        routine=(_LEFT, _FLOATED),
+        plan=_braden(risk_score=16, turn_every_s=4 * HOUR_S, forbidden=(Posture.RIGHT,)),
+        size="27x64",
+    ),
+    # Just turned.
+    Story(
+        "9",
+        seed=9,
+        now=(_for(110 * MINUTE_S, _LEFT_TILT),),
+        began_s=-8 * MINUTE_S,
+        plan=_braden(risk_score=14),
+    ),
+    # Free, for trying an admission or a transfer.
+    Story(
+        "10",
+        seed=10,
+        now=(Step(HOUR_S, Posture.EMPTY),),
+        began_s=0,
+        routine=(Step(1, Posture.EMPTY),),
+        plan=None,
+    ),
+)

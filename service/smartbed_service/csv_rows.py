@@ -1,0 +1,52 @@
+"""Rows of CSV that are safe to open in a spreadsheet."""
+
+import csv
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from smartbed_core.pose import JOINTS
+
+_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+_BYTE_ORDER_MARK = "\ufeff"  # Without it, Excel misreads accented names.
+
+POSE_COLUMNS = (
+    "posture",
+    "confidence",
+    "roll_deg",
+    "bed_head_deg",
+    "movement",
+    *(f"{joint}_{part}" for joint in JOINTS for part in ("x", "y", "score", "height_mm")),
+)
+
+
+def flat_pose(record: Mapping[str, Any]) -> dict[str, Any]:
+    """A record that holds a pose in its public form, with a column for each part of a keypoint."""
+    points = record["keypoints"].items()
+    parts = {f"{joint}_{part}": value for joint, point in points for part, value in point.items()}
+    return {**record, **parts}
+
+
+def csv_header(columns: Sequence[str]) -> str:
+    """The start of a file."""
+    return _BYTE_ORDER_MARK + _lines([columns])
+
+
+def csv_rows(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
+    """A line for each row."""
+    return _lines([row.get(column) for column in columns] for row in rows)
+
+
+def _lines(rows: Iterable[Iterable[Any]]) -> str:
+    text = io.StringIO()
+    # Quoting keeps "a;=1+1" in one cell where a spreadsheet splits at semicolons.
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_cell, row) for row in rows)
+    return text.getvalue()
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, list):
+        value = " ".join(value)
+    if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS):
+        return f"'{value}"
+    return value
