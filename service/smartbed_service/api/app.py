@@ -1,0 +1,104 @@
+"""Putting the routers and the middleware together."""
+
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
+from starlette.middleware import Middleware
+
+from smartbed_service.api import errors
+from smartbed_service.api.gate import Gate
+from smartbed_service.api.headers import SecurityHeaders
+from smartbed_service.api.pages import docs, people, sign_in, wall, ward
+from smartbed_service.api.routes import (
+    alerts,
+    audit_log,
+    beds,
+    charting,
+    credentials,
+    history,
+    live,
+    me,
+    reports,
+    status,
+    stays,
+    users,
+)
+from smartbed_service.api.schemas.base import Refusal
+from smartbed_service.api.service import Service
+from smartbed_service.integrations.alerts import routes as deliveries
+from smartbed_service.integrations.fhir import routes as fhir
+from smartbed_web import STATIC_DIR
+
+API = "/api/v1"
+LARGEST_BODY_BYTES = 64 * 1024
+
+_DESCRIPTION = """\
+Poses, turn clocks and alerts from pressure mats. Times are ISO 8601 with an offset.
+
+`WS /api/v1/live?beds=a,b` sends JSON messages whose `type` is `pose`, `alert` or `status`.
+"""
+
+
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """What the gate and the error handlers do holds for every route, so it is added here."""
+        if self.openapi_schema:
+            return self.openapi_schema
+        schema = super().openapi()
+        components = schema["components"]
+        components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        schema["security"] = [{"token": []}]
+        refusal = Refusal.model_json_schema(ref_template="#/components/schemas/{model}")
+        components["schemas"] |= {**refusal.pop("$defs"), "Refusal": refusal}
+        del components["schemas"]["HTTPValidationError"], components["schemas"]["ValidationError"]
+        body = {"application/json": {"schema": {"$ref": "#/components/schemas/Refusal"}}}
+        for operations in schema["paths"].values():
+            for operation in operations.values():
+                operation["responses"].pop("422", None)
+                operation["responses"]["default"] = {"description": "Refused", "content": body}
+        return schema
+
+
+def create_app(service: Service) -> FastAPI:
+    """The API and the pages."""
+    app = _App(
+        title="smartbed",
+        description=_DESCRIPTION,
+        version=version("smartbed"),
+        docs_url=None,
+        redoc_url=None,
+        # Its redirects would name the wrong scheme behind a proxy.
+        redirect_slashes=False,
+        max_body_size=LARGEST_BODY_BYTES,
+        # Spans would carry queries and bodies, and with them patients' names.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        middleware=[Middleware(SecurityHeaders), Middleware(Gate)],
+        exception_handlers=dict.fromkeys(errors.HANDLED, errors.handle),
+    )
+    app.state.service = service
+    app.include_router(status.router)
+    for resource in (
+        beds,
+        alerts,
+        live,
+        stays,
+        charting,
+        reports,
+        me,
+        users,
+        credentials,
+        audit_log,
+    ):
+        app.include_router(resource.router, prefix=API)
+    app.include_router(history.of_bed, prefix=f"{API}/beds/{{bed}}")
+    app.include_router(history.of_stay, prefix=f"{API}/stays/{{stay}}")
+    app.include_router(deliveries.router, prefix=API)
+    app.include_router(fhir.router, prefix="/fhir")
+    for pages in (sign_in, ward, wall, people, docs):
+        app.include_router(pages.router, include_in_schema=False)
+    app.mount("/static/public", StaticFiles(directory=STATIC_DIR / "public"))
+    app.mount("/static", StaticFiles(directory=STATIC_DIR))
+    app.mount("/docs/swagger", StaticFiles(packages=[docs.SWAGGER_FILES]))
+    return app

@@ -1,0 +1,58 @@
+"""Making audit entries of requests. The action is the route's name."""
+
+import time
+from typing import Any
+
+from sqlalchemy import Connection
+from starlette.requests import HTTPConnection
+
+from smartbed_service.api.origins import client_address
+from smartbed_service.api.service import service_of
+from smartbed_service.store import audit
+from smartbed_service.store.credentials import Credential
+
+_NOTES = "smartbed.audit_notes"
+_DONE = "smartbed.audit_done"
+_LONGEST_TEXT = 500
+
+
+def note(connection: HTTPConnection, **fields: str | None) -> None:
+    """Add `bed`, `stay_id` or `detail` to this request's entry. Never give a patient's name."""
+    connection.scope.setdefault(_NOTES, {}).update(fields)
+
+
+async def unaudited(connection: HTTPConnection) -> None:
+    """A dependency for routes that neither show nor change anything about a patient or a user."""
+    connection.scope[_DONE] = True
+
+
+def write_with_change(connection: HTTPConnection, db: Connection) -> None:
+    """Write this request's entry in the transaction of its change: both happen, or neither."""
+    audit.write(db, [_entry(connection, refused=False)])
+    connection.scope[_DONE] = True
+
+
+def record(connection: HTTPConnection, status: int) -> None:
+    """Queue the entry of a request that showed something, or that its caller's role forbade."""
+    scope = connection.scope
+    if _DONE in scope or not scope.get("user") or not hasattr(scope.get("route"), "endpoint"):
+        return
+    if status < 300 or status == 403:
+        service_of(connection).scribe.add_once(_entry(connection, refused=status == 403))
+
+
+def _entry(connection: HTTPConnection, refused: bool) -> audit.Entry:
+    caller: Credential = connection.user
+    named = {key: str(value)[:_LONGEST_TEXT] for key, value in connection.path_params.items()}
+    fields: dict[str, Any] = {"bed": named.pop("bed", None), "stay_id": named.pop("stay", None)}
+    fields["detail"] = " ".join(named.values())
+    return audit.Entry(
+        time.time(),
+        caller.name,
+        caller.role,
+        caller.kind,
+        connection.scope["route"].name.replace("_", " "),
+        address=client_address(connection),
+        refused=refused,
+        **fields | connection.scope.get(_NOTES, {}),
+    )

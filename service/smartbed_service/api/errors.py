@@ -1,0 +1,97 @@
+"""Turning errors into responses: JSON for programs, and a page for people."""
+
+import json
+import logging
+from collections.abc import Mapping
+from urllib.parse import urlencode
+
+from fastapi.exceptions import (
+    RequestValidationError,
+    ValidationException,
+    WebSocketRequestValidationError,
+)
+from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection
+from starlette.responses import RedirectResponse, Response
+
+from smartbed_core.errors import StoreError
+from smartbed_service.api.pages.rendering import render
+from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
+from smartbed_service.integrations.fhir.routes import outcome
+
+log = logging.getLogger(__name__)
+
+_STATUS = {NotFoundError: 404, ConflictError: 409, InvalidError: 422}
+_FOR_PROGRAMS = ("/api/", "/metrics", "/openapi.json", "/static/")
+_MOST_PROBLEMS = 10
+
+HANDLED = (
+    HTTPException,
+    RequestValidationError,
+    WebSocketRequestValidationError,
+    StoreError,
+    *_STATUS,
+)
+
+
+async def handle(connection: HTTPConnection, error: Exception) -> Response:
+    """The app's handler of everything in HANDLED."""
+    return respond(connection, error)
+
+
+def respond(connection: HTTPConnection, error: Exception) -> Response:
+    """The response that tells of this error."""
+    if isinstance(error, HTTPException):
+        return _refuse(connection, error.status_code, error.detail, error.headers)
+    if isinstance(error, ValidationException):
+        problems = _field_problems(error)
+        message = "; ".join(f"{each['field']}: {each['message']}" for each in problems)
+        return _refuse(connection, 422, message, errors=problems)
+    if isinstance(error, StoreError):
+        # The reason can name a host, so it is for the log and not for a stranger.
+        log.warning("A request failed: %s", error)
+        message = "the database is not answering; try again in a moment"
+        return _refuse(connection, 503, message, {"Retry-After": "2"})
+    status = next(status for kind, status in _STATUS.items() if isinstance(error, kind))
+    return _refuse(connection, status, str(error))
+
+
+def _field_problems(error: ValidationException) -> list[dict[str, str]]:
+    """What was wrong, without the values: one may be a password."""
+    return [
+        {
+            "field": ".".join(map(str, problem["loc"][1:] or problem["loc"]))[:100],
+            "message": problem["msg"].removeprefix("Value error, "),
+        }
+        if problem["type"] != "json_invalid"
+        else {"field": "body", "message": "this is not valid JSON"}
+        for problem in error.errors()[:_MOST_PROBLEMS]
+    ]
+
+
+def _refuse(
+    connection: HTTPConnection,
+    status: int,
+    message: str,
+    headers: Mapping[str, str] | None = None,
+    **more: object,
+) -> Response:
+    if connection.scope["path"].startswith("/fhir"):
+        return outcome(status, message, headers)
+    if not _wants_page(connection):
+        body = json.dumps({"detail": message, **more})
+        return Response(body, status, headers, "application/json")
+    if status == 401:
+        here = f"{connection.url.path}?{connection.url.query}".removesuffix("?")
+        query = "" if here == "/" else f"?{urlencode({'next': here})}"
+        return RedirectResponse(f"/sign-in{query}", 303)
+    page = render(connection, "error.html", status, status=status, message=message)
+    page.headers.update(headers or {})
+    return page
+
+
+def _wants_page(connection: HTTPConnection) -> bool:
+    path: str = connection.scope["path"]
+    if connection.scope["type"] != "http" or path.startswith(_FOR_PROGRAMS):
+        return False
+    return path == "/" or "text/html" in connection.headers.get("accept", "")

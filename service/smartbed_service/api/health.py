@@ -1,0 +1,98 @@
+"""What the API knows of the whole service: who is alive, and what is down."""
+
+import time
+from collections.abc import Callable, Iterator
+
+from smartbed_core.errors import BusError
+from smartbed_core.messages import WorkerStatus
+from smartbed_core.stage import PIPELINE_STAGES, Stage, living_workers
+from smartbed_service.api.live.latest import LatestPoses
+from smartbed_service.api.schemas.status import Problem, Status
+
+_ROSTER_KEEPS_S = 0.05
+_DATABASE_SILENCE_S = 5.0
+
+_WORDS = {
+    "bus_down": "The service has lost its message bus. No bed is being sensed.",
+    "ingest_down": "The service is not reading the mats. Turn clocks run on unobserved.",
+    "infer_down": "Pose estimation has stopped. Turn clocks run on unobserved.",
+    "care_down": "The care worker has stopped. No new alerts are being raised.",
+    "database_down": "The database is failing. Acknowledging and charting may not be saved.",
+    "overloaded": "The service is overloaded. Pictures come more slowly; alerts are on time.",
+    "deliveries_failing": "Some alerts could not be sent to pagers or other systems.",
+}
+PROBLEM_CODES = tuple(_WORDS)
+
+
+class Health:
+    """Other threads report to it, so that a hung bus or database never holds up the heartbeat."""
+
+    def __init__(self, stage: Stage, latest: LatestPoses) -> None:
+        self.workers: list[WorkerStatus] = []
+        self.is_listening = False
+        self.failed_deliveries = 0
+        self._stage = stage
+        self._latest = latest
+        self._bus_answers = True
+        self._roster_read_at = -_ROSTER_KEEPS_S
+        self._database_read_at = time.monotonic()
+
+    def read_roster(self) -> None:
+        """Ask the bus who is alive. It blocks."""
+        if time.monotonic() - self._roster_read_at < _ROSTER_KEEPS_S:
+            return
+        self._roster_read_at = time.monotonic()
+        try:
+            self.workers, self._bus_answers = living_workers(self._stage.bus), True
+        except BusError:
+            self.workers, self._bus_answers = [], False
+
+    def database_answered(self, failed_deliveries: int) -> None:
+        """Note a read of the database that worked."""
+        self._database_read_at = time.monotonic()
+        self.failed_deliveries = failed_deliveries
+
+    @property
+    def care_can_write(self) -> bool:
+        """False while the database lags behind what the care workers broadcast."""
+        return all(worker.details.get("database", "ok") == "ok" for worker in self.workers)
+
+    def missing(self) -> list[str]:
+        """The parts without which no frame gets through."""
+        if not (self._bus_answers and self.is_listening):
+            return ["bus"]
+        ready = {worker.stage for worker in self.workers if worker.ready}
+        return [stage for stage in PIPELINE_STAGES if stage not in ready]
+
+    def status(self, shows: Callable[[str], bool] = lambda _: True) -> Status:
+        """The state now, with the problems of the beds that `shows` accepts."""
+        settings, codes = self._stage.settings, list(self._problem_codes())
+        providers = {worker.details.get("provider", "") for worker in self.workers} - {""}
+        return Status.model_validate(
+            {
+                "time": time.time(),
+                "ok": not codes,
+                "simulated": settings.simulated,
+                "provider": ", ".join(sorted(providers)) or None,
+                "overloaded": "overloaded" in codes,
+                "failed_deliveries": self.failed_deliveries,
+                "problems": [Problem(code=code, message=_WORDS[code]) for code in codes],
+                "bed_problems": {
+                    bed: problem
+                    for worker in self.workers
+                    for bed, problem in worker.bed_problems.items()
+                    # A stand-by worker complains of a port that another is reading.
+                    if shows(bed) and not self._latest.fresh(settings, bed)
+                },
+            }
+        )
+
+    def _problem_codes(self) -> Iterator[str]:
+        yield from (f"{part}_down" for part in self.missing())
+        silent_s = time.monotonic() - self._database_read_at
+        if silent_s > _DATABASE_SILENCE_S or not self.care_can_write:
+            yield "database_down"
+        if any(worker.overloaded for worker in self.workers):
+            yield "overloaded"
+        if self.failed_deliveries:
+            yield "deliveries_failing"

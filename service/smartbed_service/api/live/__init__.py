@@ -1,0 +1,1 @@
+"""From the live topic to the WebSockets."""

@@ -1,0 +1,137 @@
+"""One WebSocket client: what it watches, and what is waiting to be sent to it."""
+
+import asyncio
+import itertools
+import time
+from collections import OrderedDict, deque
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Protocol
+
+from smartbed_core.settings import Settings
+
+BEHIND_AFTER_S = 1.0
+DEADLINE_S = 30.0
+_GATHER_S = 0.1
+_JITTER = 0.2
+
+ENDED_BY_SIGN_OUT = 4401
+ENDED_AS_TOO_SLOW = 1013
+
+
+class Socket(Protocol):
+    """What a client needs of its connection."""
+
+    async def send_text(self, data: str) -> None: ...
+
+    async def send_bytes(self, data: bytes) -> None: ...
+
+
+@dataclass(frozen=True)
+class View:
+    """What a client has asked for. Clients with equal views share their heartbeat."""
+
+    beds: frozenset[str] | None = None
+    ward: str | None = None
+    poses: bool = True
+    pictures: bool = False
+    states: bool = False
+    batch: bool = False
+    every_s: float = 0.0
+    wall: bool = False
+
+    def shows(self, settings: Settings, bed: str) -> bool:
+        """Whether the bed is one of those asked for."""
+        if self.beds is not None and bed not in self.beds:
+            return False
+        known = settings.beds_by_id.get(bed)
+        return not self.ward or (known is not None and known.ward == self.ward)
+
+
+class Client:
+    """Offering a message never waits. Use it from the event loop only.
+
+    A client that keeps up gets every pose. One that falls behind gets each bed's latest. Alerts go
+    first and are all kept, until the client has taken nothing for DEADLINE_S and is cut off.
+    """
+
+    def __init__(self, view: View, credential_id: str) -> None:
+        self.view = view
+        self.credential_id = credential_id
+        self.ended: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+        self._urgent: deque[str] = deque()
+        self._latest: OrderedDict[Hashable, str] = OrderedDict()
+        self._pictures: dict[str, bytes] = {}
+        self._numbers = itertools.count()
+        self._next_pose_at: dict[str, float] = {}
+        self._has_work = asyncio.Event()
+        self._busy_since = self._progress_at = 0.0
+
+    def offer_first(self, messages: list[str]) -> None:
+        """Queue messages ahead of all others."""
+        self._wake()
+        self._urgent.extendleft(reversed(messages))
+
+    def offer_alert(self, message: str) -> None:
+        """Queue a message that nothing replaces."""
+        self._wake()
+        self._urgent.append(message)
+
+    def offer_latest(self, subject: Hashable, message: str) -> None:
+        """Queue a message that replaces any unsent one on the same subject."""
+        self._wake()
+        self._latest[subject] = message
+
+    def takes_pose(self, bed: str, now: float) -> bool:
+        """Whether the view wants a pose of this bed now. If so, one must be offered."""
+        if not self.view.every_s:
+            return self.view.poses
+        if not self.view.poses or now < self._next_pose_at.get(bed, 0.0):
+            return False
+        self._next_pose_at[bed] = now + self.view.every_s * (1 - _JITTER)
+        return True
+
+    def offer_pose(self, bed: str, message: str, picture: bytes, now: float) -> None:
+        """Queue a pose, and its picture if there is one."""
+        self._wake()
+        behind = now - self._busy_since > BEHIND_AFTER_S
+        self._latest[bed if behind else next(self._numbers)] = message
+        if picture:
+            self._pictures[bed] = picture
+
+    def is_stalled(self, now: float) -> bool:
+        """Whether it is past its deadline."""
+        return self._has_work.is_set() and now - self._progress_at > DEADLINE_S
+
+    def end(self, close_code: int) -> None:
+        """Have the connection closed."""
+        if not self.ended.done():
+            self.ended.set_result(close_code)
+
+    async def send_forever(self, socket: Socket) -> None:
+        """Send what is offered, as fast as the client takes it."""
+        while await self._has_work.wait():
+            if self.view.batch:
+                await asyncio.sleep(_GATHER_S)
+            while self._urgent or self._latest or self._pictures:
+                if self._pictures:
+                    pictures, self._pictures = self._pictures, {}
+                    await socket.send_bytes(b"".join(pictures.values()))
+                if self._urgent or self._latest:
+                    await socket.send_text(self._take_all() if self.view.batch else self._take())
+                self._progress_at = time.monotonic()
+            self._has_work.clear()
+
+    def _take(self) -> str:
+        return self._urgent.popleft() if self._urgent else self._latest.popitem(last=False)[1]
+
+    def _take_all(self) -> str:
+        messages = ",".join((*self._urgent, *self._latest.values()))
+        self._urgent.clear()
+        self._latest.clear()
+        return f"[{messages}]"
+
+    def _wake(self) -> None:
+        if not self._has_work.is_set():
+            self._busy_since = self._progress_at = time.monotonic()
+            self._has_work.set()

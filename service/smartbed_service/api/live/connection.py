@@ -1,0 +1,67 @@
+"""A WebSocket's life, from its greeting to its closing."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from starlette.concurrency import run_in_threadpool
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from smartbed_service.api import audit
+from smartbed_service.api.live import encoding
+from smartbed_service.api.live.client import Client, View
+from smartbed_service.api.service import Service, service_of
+from smartbed_service.store import alerts
+
+_CLOSE_WITHIN_S = 1.0
+
+
+async def serve(socket: WebSocket, view: View) -> None:
+    """Send the view's news until either side ends the connection."""
+    service = service_of(socket)
+    client = Client(view, socket.user.id)
+    # It joins before the store is read, so that nothing falls between the two.
+    with service.hub.joined(client):
+        _offer_latest_pictures(service, client)
+        greeting = await run_in_threadpool(_greeting, service, view)
+        client.offer_first([service.hub.heartbeat(view), *greeting])
+        await socket.accept()
+        audit.record(socket, 101)
+        sending = asyncio.create_task(client.send_forever(socket))
+        leaving = asyncio.create_task(_wait_until_gone(socket))
+        try:
+            await asyncio.wait([sending, leaving, client.ended], return_when="FIRST_COMPLETED")
+        finally:
+            sending.cancel()
+            leaving.cancel()
+    with suppress(WebSocketDisconnect, TimeoutError):
+        if sending.done():
+            sending.result()
+        if not leaving.done():
+            await asyncio.wait_for(socket.close(client.ended.result()), _CLOSE_WITHIN_S)
+
+
+def _greeting(service: Service, view: View) -> list[str]:
+    """How things stand: the open alerts, and the beds' states if they are wanted."""
+    settings = service.settings
+    beds = [bed for bed in settings.beds_by_id if view.shows(settings, bed)]
+    with service.store.reading() as db:
+        states = service.latest.bed_states(db, settings, beds) if view.states else []
+        still_open = [alert for alert in alerts.open_alerts(db) if view.shows(settings, alert.bed)]
+    return [
+        *(encoding.bed_message(s, settings.beds_by_id[s.id].mat, view.wall) for s in states),
+        *(encoding.alert_message(alert, "open", view.wall) for alert in still_open),
+    ]
+
+
+def _offer_latest_pictures(service: Service, client: Client) -> None:
+    settings, view, now = service.settings, client.view, time.monotonic()
+    for bed in settings.beds_by_id if view.pictures and view.poses else ():
+        if view.shows(settings, bed) and (snapshot := service.latest.fresh(settings, bed)):
+            pose = encoding.pose_message(snapshot, with_sites=True)
+            client.offer_pose(bed, pose, encoding.picture_record(snapshot), now)
+
+
+async def _wait_until_gone(socket: WebSocket) -> None:
+    while (await socket.receive())["type"] != "websocket.disconnect":
+        pass

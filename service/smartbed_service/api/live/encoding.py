@@ -1,0 +1,57 @@
+"""The WebSocket's messages."""
+
+import struct
+
+import msgspec
+
+from smartbed_core.settings.beds import MatSettings
+from smartbed_service.api.schemas import beds, care
+from smartbed_service.api.schemas.base import Output
+from smartbed_service.api.schemas.poses import pose_json, sites_json
+from smartbed_service.api.schemas.status import Status
+from smartbed_service.care.records import Alert, BedState
+from smartbed_service.live import Snapshot
+
+_PICTURE_HEADER = struct.Struct("<BBf")
+_encode = msgspec.json.Encoder().encode
+
+
+def pose_message(snapshot: Snapshot, with_sites: bool) -> str:
+    """One frame's pose."""
+    message = {"type": "pose", "bed": snapshot.bed, "stay_id": snapshot.stay_id}
+    message |= pose_json(snapshot)
+    return _encode({**message, "sites": sites_json(snapshot)} if with_sites else message).decode()
+
+
+def picture_record(snapshot: Snapshot) -> bytes:
+    """One frame's picture, as a part of a binary message."""
+    if (picture := snapshot.picture) is None:
+        return b""
+    bed = snapshot.bed.encode()
+    header = _PICTURE_HEADER.pack(picture.columns, picture.rows, picture.peak)
+    return b"".join((bytes([len(bed)]), bed, header, picture.levels))
+
+
+def alert_message(alert: Alert, change: str, for_wall: bool) -> str:
+    """An alert, and what has just happened to it."""
+    schema = care.AnonymousAlert if for_wall else care.Alert
+    return _message("alert", schema.model_validate(alert), change=change)
+
+
+def bed_message(state: BedState, mat: MatSettings, for_wall: bool) -> str:
+    """A bed's whole state."""
+    return _message("bed", (beds.WallBed if for_wall else beds.LiveBed).of(state, mat))
+
+
+def bed_removed_message(bed: str) -> str:
+    """A bed has left the settings."""
+    return _encode({"type": "bed_removed", "id": bed}).decode()
+
+
+def status_message(status: Status) -> str:
+    """The heartbeat."""
+    return _message("status", status)
+
+
+def _message(kind: str, body: Output, **more: str) -> str:
+    return _encode({"type": kind, **more, **body.model_dump(mode="json")}).decode()

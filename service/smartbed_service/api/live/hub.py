@@ -1,0 +1,114 @@
+"""Handing news to the clients that watch its bed. Each message is encoded once, if at all."""
+
+import asyncio
+import time
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, partial
+
+from smartbed_core.stage import Stage
+from smartbed_service.api.health import Health
+from smartbed_service.api.live import encoding
+from smartbed_service.api.live.client import ENDED_AS_TOO_SLOW, ENDED_BY_SIGN_OUT, Client, View
+from smartbed_service.care.records import AlertEvent, BedState
+from smartbed_service.live import Snapshot
+
+HEARTBEAT_S = 1.0
+
+
+class Hub:
+    """Use it from the event loop only, but for reading `clients`."""
+
+    def __init__(self, stage: Stage, health: Health) -> None:
+        self.clients: tuple[Client, ...] = ()
+        self._stage = stage
+        self._health = health
+        self._settings = stage.settings
+        self._watchers: dict[str, list[Client]] = {}
+
+    @contextmanager
+    def joined(self, client: Client) -> Iterator[None]:
+        """Offer the client all news until the block ends."""
+        self.clients += (client,)
+        self._watchers.clear()
+        try:
+            yield
+        finally:
+            self.clients = tuple(other for other in self.clients if other is not client)
+            self._watchers.clear()
+
+    def send_poses(self, snapshots: Sequence[Snapshot]) -> None:
+        """Offer poses. This is the hot path."""
+        now = time.monotonic()
+        for snapshot in snapshots:
+            bed = snapshot.bed
+            plain = detailed = ""
+            picture = b""
+            for client in self._watching(bed):
+                if not client.takes_pose(bed, now):
+                    continue
+                if client.view.pictures:
+                    detailed = detailed or encoding.pose_message(snapshot, with_sites=True)
+                    picture = picture or encoding.picture_record(snapshot)
+                    client.offer_pose(bed, detailed, picture, now)
+                else:
+                    plain = plain or encoding.pose_message(snapshot, with_sites=False)
+                    client.offer_pose(bed, plain, b"", now)
+
+    def send_alert(self, event: AlertEvent) -> None:
+        """Offer a change to an alert."""
+        message = cache(partial(encoding.alert_message, event.alert, event.change))
+        for client in self._watching(event.alert.bed):
+            client.offer_alert(message(client.view.wall))
+
+    def send_state(self, state: BedState) -> None:
+        """Offer a bed's state."""
+        if (bed := self._stage.settings.beds_by_id.get(state.id)) is None:
+            return
+        message = cache(partial(encoding.bed_message, state, bed.mat))
+        for client in self._watching(state.id):
+            if client.view.states:
+                client.offer_latest(("bed", state.id), message(client.view.wall))
+
+    def sign_out(self, credential_ids: Collection[str]) -> None:
+        """End the connections that these credentials opened."""
+        for client in self.clients:
+            if client.credential_id in credential_ids:
+                client.end(ENDED_BY_SIGN_OUT)
+
+    def heartbeat(self, view: View) -> str:
+        """The service's status, as this view shows it."""
+        status = self._health.status(partial(view.shows, self._stage.settings))
+        return encoding.status_message(status)
+
+    async def beat_forever(self) -> None:
+        """Once a second: send the heartbeat, and cut off clients that are past their deadline."""
+        while True:
+            await asyncio.sleep(HEARTBEAT_S)
+            self._follow_settings()
+            heartbeat, now = cache(self.heartbeat), time.monotonic()
+            for client in self.clients:
+                if client.is_stalled(now):
+                    self._stage.count("websockets_cut_off")
+                    client.end(ENDED_AS_TOO_SLOW)
+                else:
+                    client.offer_latest(("status",), heartbeat(client.view))
+
+    def _watching(self, bed: str) -> list[Client]:
+        if (watchers := self._watchers.get(bed)) is None:
+            settings = self._stage.settings
+            watchers = [client for client in self.clients if client.view.shows(settings, bed)]
+            self._watchers[bed] = watchers
+        return watchers
+
+    def _follow_settings(self) -> None:
+        old, new = self._settings, self._stage.settings
+        if new is old:
+            return
+        self._settings = new
+        self._watchers.clear()
+        for client in self.clients:
+            for bed in old.beds_by_id if client.view.states else ():
+                stays = bed in new.beds_by_id and client.view.shows(new, bed)
+                if client.view.shows(old, bed) and not stays:
+                    client.offer_latest(("bed", bed), encoding.bed_removed_message(bed))

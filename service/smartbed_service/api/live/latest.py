@@ -1,0 +1,58 @@
+"""Each bed's latest pose, and how long ago it came."""
+
+import time
+from collections.abc import Sequence
+
+from msgspec import structs
+from sqlalchemy import Connection
+
+from smartbed_core.settings import Settings
+from smartbed_service.care.records import BedState, BedStatus
+from smartbed_service.live import Snapshot
+from smartbed_service.store import board, poses
+
+_GRACE_S = 0.5
+
+
+class LatestPoses:
+    """A cache of the live topic. Any thread may read it."""
+
+    def __init__(self) -> None:
+        self._heard: dict[str, tuple[float, Snapshot]] = {}
+        self._started = time.monotonic()
+
+    def add(self, snapshots: Sequence[Snapshot]) -> None:
+        """Keep poses that have just come."""
+        now = time.monotonic()
+        for snapshot in snapshots:
+            self._heard[snapshot.bed] = now, snapshot
+
+    def fresh(self, settings: Settings, bed: str) -> Snapshot | None:
+        """The bed's latest pose, if it is not stale."""
+        heard_at, snapshot = self._heard.get(bed, (self._started, None))
+        return None if _is_stale(settings, heard_at) else snapshot
+
+    def of_stay(self, db: Connection, bed: str, stay_id: str) -> Snapshot | None:
+        """The stay's latest pose however old, and never one of the bed's last occupant."""
+        _, snapshot = self._heard.get(bed, (None, None))
+        if snapshot and snapshot.stay_id == stay_id:
+            return snapshot
+        return poses.pose_at(db, stay_id)
+
+    def bed_states(self, db: Connection, settings: Settings, beds: Sequence[str]) -> list[BedState]:
+        """The beds as the store has them, but for `checked`."""
+        return [self.checked(settings, state) for state in board.bed_states(db, settings, beds)]
+
+    def checked(self, settings: Settings, state: BedState) -> BedState:
+        """A bed whose poses have stopped is not live, whatever a dead care worker last wrote."""
+        heard_at, snapshot = self._heard.get(state.id, (self._started, None))
+        if state.status is not BedStatus.LIVE or not _is_stale(settings, heard_at):
+            return state
+        since = state.unobserved_since or (snapshot.time if snapshot else None)
+        return structs.replace(
+            state, status=BedStatus.NO_SIGNAL, observed=False, unobserved_since=since
+        )
+
+
+def _is_stale(settings: Settings, heard_at: float) -> bool:
+    return time.monotonic() - heard_at > settings.care.stale_after.total_seconds() + _GRACE_S

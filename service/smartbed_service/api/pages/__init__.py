@@ -1,0 +1,1 @@
+"""The routes that give HTML. The templates are in `smartbed_web`."""

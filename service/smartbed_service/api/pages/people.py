@@ -1,0 +1,40 @@
+"""The pages of people, the audit log and one's own account."""
+
+from fastapi import APIRouter, Request, Response
+
+from smartbed_core.settings.server import Role
+from smartbed_service.api.dependencies import ACTIVITY, ADMINS_ONLY, UNAUDITED, Caller, Db
+from smartbed_service.api.pages.rendering import page_user, render
+from smartbed_service.api.routes.audit_log import AuditPage
+from smartbed_service.store import credentials, users
+from smartbed_service.store.credentials import Kind
+from smartbed_service.store.passwords import MIN_PASSWORD_LENGTH
+
+router = APIRouter(dependencies=[ACTIVITY])
+
+
+@router.get("/people", dependencies=[ADMINS_ONLY])
+def open_people(request: Request, db: Db) -> Response:
+    """Users, tokens and wall displays."""
+    return render(
+        request,
+        "people.html",
+        users=users.all_users(db),
+        tokens=credentials.of_kind(db, Kind.TOKEN),
+        displays=credentials.of_kind(db, Kind.DISPLAY),
+        roles=list(Role),
+        min_password_length=MIN_PASSWORD_LENGTH,
+    )
+
+
+@router.get("/audit", dependencies=[ADMINS_ONLY])
+def open_audit_log(request: Request, page: AuditPage, actor: str = "", bed: str = "") -> Response:
+    """The audit log."""
+    return render(request, "audit.html", entries=page.items, next=page.next, actor=actor, bed=bed)
+
+
+@router.get("/account", dependencies=[UNAUDITED])
+def open_account(request: Request, db: Db, caller: Caller) -> Response:
+    """One's own account."""
+    user = page_user(caller, bool(caller.user_id and users.user(db, caller.user_id).password_hash))
+    return render(request, "account.html", user=user, min_password_length=MIN_PASSWORD_LENGTH)

@@ -1,0 +1,61 @@
+"""Rendering a template, with what every page is told."""
+
+import secrets
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import tzlocal
+from starlette.requests import HTTPConnection
+from starlette.responses import HTMLResponse
+
+from smartbed_core.settings.server import Role
+from smartbed_service.api import cookies
+from smartbed_service.api.service import service_of
+from smartbed_service.store.credentials import Credential, Kind
+from smartbed_web import environment
+
+
+class PageUser(NamedTuple):
+    """The person looking at the page."""
+
+    name: str
+    role: Role
+    can_chart: bool
+    is_admin: bool
+    has_password: bool
+
+
+def render(
+    connection: HTTPConnection, template: str, status_code: int = 200, **context: Any
+) -> HTMLResponse:
+    """A page. A stranger's page learns nothing of the ward."""
+    settings = service_of(connection).settings
+    caller: Credential | None = connection.scope.get("user")
+    zone = settings.care.time_zone or tzlocal.get_localzone()
+    # Before sign-in the cookie opens nothing. It only ties the form's CSRF token to this browser.
+    secret = connection.cookies.get(cookies.SESSION) or secrets.token_urlsafe(32)
+    shared = {
+        "user": page_user(caller),
+        "csrf_token": cookies.csrf_token(secret),
+        "simulated": settings.simulated,
+        "wards": list(dict.fromkeys(bed.ward for bed in settings.beds)) if caller else [],
+        "care": settings.care,
+        "now": datetime.now(zone),
+        "zone": zone,
+        "time_zone": getattr(zone, "key", None),
+        "idle_s": settings.server.sign_out_after.total_seconds(),
+        "path": connection.scope["path"],
+    }
+    page = HTMLResponse(environment().get_template(template).render(shared | context), status_code)
+    # Another site's link or form comes without our cookie, and must not get the session replaced.
+    if secret != connection.cookies.get(cookies.SESSION) and template != "error.html":
+        cookies.set_cookie(connection, page, cookies.SESSION, secret)
+    return page
+
+
+def page_user(caller: Credential | None, has_password: bool = False) -> PageUser | None:
+    """The templates' `user`. A wall display is nobody."""
+    if caller is None or caller.kind is Kind.DISPLAY:
+        return None
+    can_chart = caller.role.rank >= Role.NURSE.rank
+    return PageUser(caller.name, caller.role, can_chart, caller.role is Role.ADMIN, has_password)

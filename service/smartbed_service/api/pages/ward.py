@@ -1,0 +1,90 @@
+"""The ward's pages: the board, a bed, the handover and the report."""
+
+import time
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from smartbed_service.api import queries
+from smartbed_service.api.dependencies import (
+    ACTIVITY,
+    UNAUDITED,
+    CurrentSettings,
+    Db,
+)
+from smartbed_service.api.pages.rendering import render
+from smartbed_service.api.queries import ChosenBeds, SpanQuery, StayInBed
+from smartbed_service.api.routes.reports import handovers_of
+from smartbed_service.store import reports
+
+router = APIRouter()
+
+_Hours = Annotated[float | None, Query(ge=0.01, le=queries.LONGEST_HANDOVER_DAYS * 24)]
+
+
+@router.get("/", dependencies=[ACTIVITY, UNAUDITED])
+def open_board(
+    request: Request, settings: CurrentSettings, ward: str = "", mine: bool = False
+) -> Response:
+    """The ward board. What it then fetches is audited."""
+    queries.beds_of(settings, ward)
+    return render(request, "board.html", ward=ward or None, mine=mine)
+
+
+@router.get("/beds/{bed}", dependencies=[ACTIVITY])
+def open_bed(request: Request, bed: str, _: StayInBed, settings: CurrentSettings) -> Response:
+    """One bed."""
+    return render(request, "bed.html", bed_id=bed, ward=settings.beds_by_id[bed].ward)
+
+
+@router.get("/beds/{bed}/history", dependencies=[UNAUDITED])
+def open_bed_history(
+    request: Request, stay_id: StayInBed, db: Db, settings: CurrentSettings, hours: _Hours = None
+) -> Response:
+    """The part of the bed's page that it fetches again and again."""
+    handover = reports.handover(db, settings, stay_id, **queries.shift(settings, _last(hours)))
+    return render(request, "history.html", handover=handover)
+
+
+@router.get("/handover", dependencies=[ACTIVITY])
+def open_handover(
+    request: Request,
+    db: Db,
+    settings: CurrentSettings,
+    beds: ChosenBeds,
+    ward: str = "",
+    mine: bool = False,
+    bed: str = "",
+    hours: _Hours = None,
+) -> Response:
+    """The printable handover of one bed, or of every occupied one."""
+    if bed:
+        stay_id = queries.stay_in_bed(request, db, settings, bed)
+        shift = queries.shift(settings, _last(hours))
+        handovers = reports.handovers(db, settings, [stay_id], **shift)
+    else:
+        handovers = handovers_of(db, settings, beds, _last(hours))
+    hours = hours or settings.care.shift.total_seconds() / 3600
+    chosen = {"ward": ward or None, "mine": mine, "bed": bed or None}
+    shown_hours = int(hours) if hours.is_integer() else hours
+    return render(request, "handover.html", 200, handovers=handovers, hours=shown_hours, **chosen)
+
+
+@router.get("/report", dependencies=[ACTIVITY])
+def open_ward_report(
+    request: Request,
+    db: Db,
+    settings: CurrentSettings,
+    beds: ChosenBeds,
+    ward: str = "",
+    days: Annotated[int, Query(ge=1, le=queries.LONGEST_REPORT_DAYS)] = 7,
+) -> Response:
+    """The ward report."""
+    now = time.time()
+    report = reports.ward_report(db, settings, now - days * 86400, now, beds)
+    return render(request, "report.html", report=report, ward=ward or None, days=days)
+
+
+def _last(hours: float | None) -> SpanQuery:
+    now = time.time()
+    return {"start": now - hours * 3600 if hours else None, "end": now}

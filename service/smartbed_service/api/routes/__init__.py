@@ -1,0 +1,1 @@
+"""The API's routes: a router for each resource."""

@@ -1,0 +1,66 @@
+"""Reading the audit log."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import APIRouter, Depends
+from sqlalchemy import Connection
+
+from smartbed_core.errors import StoreError
+from smartbed_service.api.dependencies import ADMINS_ONLY, CurrentService, CurrentStore
+from smartbed_service.api.queries import LARGEST_PAGE, Paging, Span, number_in
+from smartbed_service.api.schemas.base import Listing
+from smartbed_service.api.schemas.people import AuditEntry
+from smartbed_service.api.spreadsheets import CsvResponse, every_page, spreadsheet_of
+from smartbed_service.store import audit
+from smartbed_service.store.paging import Page
+
+router = APIRouter(tags=["people"], dependencies=[ADMINS_ONLY])
+
+_Search = Callable[[Connection, str | None, int], Page[audit.Entry]]
+
+
+def _search(
+    service: CurrentService,
+    span: Span,
+    actor: str | None = None,
+    bed: str | None = None,
+    stay: str | None = None,
+) -> _Search:
+    with suppress(StoreError):
+        service.scribe.flush()
+
+    def search(db: Connection, cursor: str | None, limit: int) -> Page[audit.Entry]:
+        before = number_in(cursor)
+        found = audit.entries(
+            db, actor=actor, bed=bed, stay_id=stay, before=before, limit=limit + 1, **span
+        )
+        return Page(found[:limit], str(found[limit - 1].seq) if len(found) > limit else None)
+
+    return search
+
+
+def _page(
+    search: Annotated[_Search, Depends(_search)], store: CurrentStore, paging: Paging
+) -> Page[audit.Entry]:
+    with store.reading() as db:
+        return search(db, paging["cursor"], paging["limit"])
+
+
+AuditPage = Annotated[Page[audit.Entry], Depends(_page)]
+
+
+@router.get("/audit")
+def read_audit_log(page: AuditPage) -> Listing[AuditEntry]:
+    """Who saw and changed what, newest first."""
+    return Listing[AuditEntry].model_validate(page)
+
+
+@router.get("/audit.csv", response_class=CsvResponse)
+def download_audit_log(
+    search: Annotated[_Search, Depends(_search)], store: CurrentStore
+) -> CsvResponse:
+    """The audit log as CSV."""
+    pages = every_page(store, lambda db, cursor: search(db, cursor, LARGEST_PAGE))
+    return spreadsheet_of("audit", AuditEntry, pages)

@@ -1,0 +1,53 @@
+"""Beds as they are now."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from sqlalchemy import Connection
+
+from smartbed_core.settings import Settings
+from smartbed_service.api.dependencies import Caller, CurrentService, Db
+from smartbed_service.api.queries import ChosenBeds, StayInBed, number_in
+from smartbed_service.api.schemas.base import Listing
+from smartbed_service.api.schemas.beds import Bed
+from smartbed_service.api.schemas.poses import pose_json
+from smartbed_service.api.service import Service
+from smartbed_service.store.credentials import Credential
+from smartbed_service.store.my_patients import my_beds
+
+router = APIRouter(prefix="/beds", tags=["beds"])
+
+
+@router.get("")
+def list_beds(
+    db: Db,
+    service: CurrentService,
+    caller: Caller,
+    beds: ChosenBeds,
+    cursor: str | None = None,
+    limit: Annotated[int | None, Query(ge=1, description="With none, all in one page.")] = None,
+) -> Listing[Bed]:
+    """Beds, in the order of the settings."""
+    first = number_in(cursor or None) or 0
+    end = first + (limit or len(beds))
+    items = _described(db, service, service.settings, caller, beds[first:end])
+    return Listing[Bed](items=items, next=str(end) if end < len(beds) else None)
+
+
+@router.get("/{bed}")
+def read_bed(bed: str, _: StayInBed, db: Db, service: CurrentService, caller: Caller) -> Bed:
+    """One bed."""
+    return _described(db, service, service.settings, caller, [bed])[0]
+
+
+def _described(
+    db: Connection, service: Service, settings: Settings, caller: Credential, beds: Sequence[str]
+) -> list[Bed]:
+    mine = my_beds(db, caller.user_id)
+    described = []
+    for state in service.latest.bed_states(db, settings, beds):
+        snapshot = service.latest.of_stay(db, state.id, state.stay.id)
+        mat, pose = settings.beds_by_id[state.id].mat, snapshot and pose_json(snapshot)
+        described.append(Bed.of(state, mat, pose=pose, mine=state.id in mine))
+    return described

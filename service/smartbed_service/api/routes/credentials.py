@@ -1,0 +1,50 @@
+"""Bearer tokens and wall displays."""
+
+from datetime import timedelta
+
+from fastapi import APIRouter
+from msgspec import structs
+
+from smartbed_service.api.dependencies import ADMINS_ONLY, Changes, Db
+from smartbed_service.api.schemas.base import Listing
+from smartbed_service.api.schemas.people import Credential, IssuedToken, NewToken
+from smartbed_service.store import credentials
+from smartbed_service.store.credentials import Kind
+
+router = APIRouter(tags=["people"], dependencies=[ADMINS_ONLY])
+
+
+@router.get("/tokens")
+def list_tokens(db: Db) -> Listing[Credential]:
+    """The tokens, without their secrets."""
+    return Listing[Credential].model_validate({"items": credentials.of_kind(db, Kind.TOKEN)})
+
+
+@router.post("/tokens", status_code=201)
+def create_token(new: NewToken, changes: Changes) -> IssuedToken:
+    """Make a token."""
+    lifetime = timedelta(days=new.expires_in_days) if new.expires_in_days else None
+    with changes.to_people() as db:
+        token, secret = credentials.issue(db, Kind.TOKEN, new.name, new.role, lifetime=lifetime)
+        changes.note(detail=f"{token.name}, {token.role}")
+    return IssuedToken.model_validate({**structs.asdict(token), "token": secret})
+
+
+@router.delete("/tokens/{token_id}", status_code=204)
+def revoke_token(token_id: str, changes: Changes) -> None:
+    """End a token, with its open WebSockets."""
+    with changes.to_people() as db:
+        changes.note(detail=credentials.revoke(db, Kind.TOKEN, token_id).name)
+
+
+@router.get("/displays")
+def list_displays(db: Db) -> Listing[Credential]:
+    """The browsers that may show the wall display."""
+    return Listing[Credential].model_validate({"items": credentials.of_kind(db, Kind.DISPLAY)})
+
+
+@router.delete("/displays/{display_id}", status_code=204)
+def revoke_display(display_id: str, changes: Changes) -> None:
+    """Sign a wall display out."""
+    with changes.to_people() as db:
+        changes.note(detail=f"set up by {credentials.revoke(db, Kind.DISPLAY, display_id).name}")

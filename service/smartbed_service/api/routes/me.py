@@ -1,0 +1,74 @@
+"""The caller's own account and patients. Any role may change these."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, HTTPException, Request
+
+from smartbed_service.api.dependencies import (
+    HASHING,
+    UNAUDITED,
+    Caller,
+    Changes,
+    CurrentSettings,
+    Db,
+)
+from smartbed_service.api.schemas.base import Listing
+from smartbed_service.api.schemas.people import Me, PasswordChange
+from smartbed_service.api.signing_in import password_holder
+from smartbed_service.store import board, my_patients, users
+from smartbed_service.store.passwords import hash_password
+
+router = APIRouter(prefix="/me", tags=["me"])
+
+
+async def _user_id(caller: Caller) -> str:
+    if caller.user_id is None:
+        raise HTTPException(403, "this is for a person who has signed in, not for a token")
+    return caller.user_id
+
+
+_UserId = Annotated[str, Depends(_user_id)]
+
+
+@router.get("", dependencies=[UNAUDITED])
+async def read_me(caller: Caller) -> Me:
+    """The caller's name and role."""
+    return Me.model_validate(caller)
+
+
+@router.post("/activity", status_code=204, dependencies=[UNAUDITED])
+async def note_activity() -> None:
+    """Say that a person is at the screen. Like any change, it puts off signing out."""
+
+
+@router.put("/password", status_code=204, dependencies=[HASHING])
+def change_own_password(
+    request: Request, change: PasswordChange, caller: Caller, user_id: _UserId, changes: Changes
+) -> None:
+    """Change the caller's password, and end their other sessions."""
+    if not password_holder(request, caller.name, change.current_password):
+        raise HTTPException(403, "the current password is wrong")
+    password_hash = hash_password(change.password)
+    with changes.to_people() as db:
+        users.set_password(db, user_id, password_hash, keep_session=caller.id)
+
+
+@router.get("/beds", dependencies=[UNAUDITED])
+def list_own_beds(db: Db, caller: Caller, settings: CurrentSettings) -> Listing[str]:
+    """The beds of the caller's own patients."""
+    mine = my_patients.my_beds(db, caller.user_id)
+    return Listing[str].model_validate({"items": [b for b in settings.beds_by_id if b in mine]})
+
+
+@router.put("/beds/{bed}", status_code=204)
+def add_own_bed(bed: str, user_id: _UserId, settings: CurrentSettings, changes: Changes) -> None:
+    """Add a bed. If its patient is transferred, their new bed joins the list too."""
+    with changes.to_people() as db:
+        my_patients.mark(db, user_id, bed, board.current_stay_id(db, settings, bed))
+
+
+@router.delete("/beds/{bed}", status_code=204)
+def remove_own_bed(bed: str, user_id: _UserId, settings: CurrentSettings, changes: Changes) -> None:
+    """Take a bed off the list."""
+    with changes.to_people() as db:
+        my_patients.unmark(db, user_id, bed, board.current_stay_id(db, settings, bed))

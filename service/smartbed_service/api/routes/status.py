@@ -1,0 +1,34 @@
+"""Readiness, the service's status and its metrics."""
+
+from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
+
+from smartbed_service.api.dependencies import UNAUDITED, CurrentService, Db
+from smartbed_service.api.schemas.status import Readiness, Status
+
+router = APIRouter(tags=["service"], dependencies=[UNAUDITED])
+
+
+@router.get("/healthz", responses={503: {"model": Readiness}}, openapi_extra={"security": []})
+def read_readiness(service: CurrentService, response: Response) -> Readiness:
+    """200 once the service can take frames, else 503 with the parts that are missing."""
+    service.health.read_roster()
+    if missing := service.health.missing():
+        response.status_code = 503
+    return Readiness(ready=not missing, missing=missing)
+
+
+@router.get("/api/v1/status")
+def read_status(service: CurrentService) -> Status:
+    """What is wrong with the service, if anything. The WebSocket sends the same each second."""
+    service.health.read_roster()
+    return service.health.status()
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def read_metrics(service: CurrentService, db: Db) -> Response:
+    """Every worker's counters, for Prometheus."""
+    from smartbed_service.api import metrics
+
+    service.health.read_roster()
+    return Response(metrics.exposition(service, db), media_type=metrics.MEDIA_TYPE)

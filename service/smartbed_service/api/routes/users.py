@@ -1,0 +1,45 @@
+"""Users."""
+
+from fastapi import APIRouter
+
+from smartbed_service.api.dependencies import ADMINS_ONLY, HASHING, Changes, Db
+from smartbed_service.api.schemas.base import Listing
+from smartbed_service.api.schemas.people import NewUser, User, UserChange
+from smartbed_service.care.errors import ConflictError
+from smartbed_service.store import users
+from smartbed_service.store.passwords import hash_password
+
+router = APIRouter(prefix="/users", tags=["people"], dependencies=[ADMINS_ONLY])
+
+
+@router.get("")
+def list_users(db: Db) -> Listing[User]:
+    """Everyone, by name."""
+    return Listing[User].model_validate({"items": users.all_users(db)})
+
+
+@router.post("", status_code=201, dependencies=[HASHING])
+def add_user(new: NewUser, changes: Changes) -> User:
+    """Add a user."""
+    password_hash = hash_password(new.password)
+    with changes.to_people() as db:
+        user = users.add(db, new.name, new.role, password_hash)
+        changes.note(detail=f"{user.name}, {user.role}")
+    return User.model_validate(user)
+
+
+@router.patch("/{user_id}", dependencies=[HASHING])
+def change_user(user_id: str, change: UserChange, changes: Changes) -> User:
+    """Change a user's role or password, or disable them. The last admin must stay one."""
+    password_hash = change.password and hash_password(change.password)
+    with changes.to_people() as db:
+        before = users.user(db, user_id)
+        if before.sso and change.role not in (None, before.role):
+            raise ConflictError("this user's role comes from their groups at the provider")
+        user = users.change(db, user_id, role=change.role, disabled=change.disabled)
+        words = [user.name, user.role, "disabled" if user.disabled else "enabled"]
+        if password_hash:
+            users.set_password(db, user_id, password_hash)
+            words.append("new password")
+        changes.note(detail=", ".join(words))
+    return User.model_validate(user)

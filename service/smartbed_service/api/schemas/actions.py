@@ -1,0 +1,80 @@
+"""What staff send."""
+
+from msgspec import convert
+from pydantic import Field
+
+from smartbed_core.pose import Posture
+from smartbed_service.api.schemas.base import Input, Line, Note, TimeIn
+from smartbed_service.care.records import ChartKind, Patient, PauseReason, Plan, Site
+
+_WEEK_S = 7 * 86400
+
+
+class PatientIn(Input):
+    """Who is in the bed."""
+
+    name: Line = Field(min_length=1)
+    record_number: Line = ""
+
+    def record(self) -> Patient:
+        """As care keeps it."""
+        return Patient(self.name, self.record_number)
+
+
+class PlanIn(Input):
+    """A whole care plan."""
+
+    turn_every_s: float | None = Field(None, gt=0, le=_WEEK_S, strict=True)
+    forbidden: list[Posture] = Field([], max_length=len(Posture))
+    wounds: list[Site] = Field([], max_length=len(Site))
+    fall_risk: bool = False
+    risk_scale: Line = ""
+    risk_score: int | None = Field(None, ge=0, le=1000)
+    notes: Note = ""
+
+    def record(self) -> Plan:
+        """As care keeps it."""
+        return convert(self.model_dump(), Plan)
+
+    def summary(self) -> str:
+        """For the audit log, which must not hold text that could name the patient."""
+        return self.model_dump_json(exclude={"notes", "risk_scale"}, exclude_defaults=True)
+
+
+class Admission(Input):
+    """A patient and a plan."""
+
+    patient: PatientIn
+    plan: PlanIn = Field(default_factory=PlanIn)
+
+
+class Transfer(Input):
+    """Where the patient goes."""
+
+    to_bed: Line
+
+
+class _Entry(Input):
+    posture: Posture | None = None
+    note: Note = ""
+    time: TimeIn | None = Field(None, description="When it happened, if not just now.")
+
+
+class Charting(_Entry):
+    """Something that staff did or found."""
+
+    kind: ChartKind
+
+
+class Correction(_Entry):
+    """What an entry should have said."""
+
+    kind: ChartKind | None = Field(description="Null strikes the entry out.")
+
+
+class PauseIn(Input):
+    """A pause of the patient's alerts."""
+
+    reason: PauseReason
+    duration_s: float | None = Field(None, gt=0, strict=True)
+    note: Note = ""

@@ -1,0 +1,121 @@
+"""A bed, as staff see it and as the wall display does."""
+
+from typing import Any, Self
+
+from msgspec import structs
+from pydantic import Field
+
+from smartbed_core.pose import Posture
+from smartbed_core.settings.beds import MatSettings
+from smartbed_service.api.schemas.base import Output, Time
+from smartbed_service.api.schemas.care import Alert, AnonymousAlert, Pause, Stay
+from smartbed_service.api.schemas.poses import Pose
+from smartbed_service.care import records
+from smartbed_service.care.records import Site, Surface
+
+
+class Load(Output):
+    """A clock at the bed's `as_of`. `loaded_s` goes on rising while `loaded`."""
+
+    loaded: bool
+    loaded_s: float
+    relieved_at: Time | None
+
+
+class Mat(Output):
+    """A mat's cells."""
+
+    columns: int
+    rows: int
+    column_pitch_mm: float
+    row_pitch_mm: float
+    mmhg_per_count: float | None
+
+
+class _Clocks(Output):
+    """The part of a bed's state that names nobody and holds nothing that staff typed."""
+
+    id: str
+    ward: str
+    as_of: Time
+    status: records.BedStatus
+    monitored: bool = Field(description="False if no care worker looks after the bed.")
+    occupied: bool
+    posture: Posture = Field(description="The confirmed one; the last, unless `observed`.")
+    posture_since: Time | None
+    observed: bool
+    unobserved_since: Time | None
+    roll_deg: float | None
+    shallow_tilt: bool
+    surface: Surface | None
+    turn_every_s: float
+    turn_due_at: Time | None
+    turn_state: records.TurnState
+    turn_to: Posture | None
+    last_turn_at: Time | None
+    surfaces: dict[Surface, Load]
+    sites: dict[Site, Load]
+    in_chair: bool
+    faults: list[str]
+    rate_hz: float | None
+    too_slow_for_exit: bool
+
+
+class BedState(_Clocks):
+    """A bed's patient, clocks and open alerts."""
+
+    stay: Stay
+    pause: Pause | None
+    alerts: list[Alert]
+
+
+class _OnBoard(Output):
+    urgency: int = Field(description="0 to 3. Sort by it, highest first, then by `turn_due_at`.")
+    mat: Mat
+
+    @classmethod
+    def of(cls, state: records.BedState, mat: MatSettings, **more: Any) -> Self:
+        """The bed in this state. Fields that the schema does not list are left out."""
+        cells = {**structs.asdict(mat.grid), "mmhg_per_count": mat.mmhg_per_count}
+        fields = {**structs.asdict(state), "urgency": -state.urgency[0], "mat": cells}
+        return cls.model_validate(fields | more)
+
+
+class LiveBed(_OnBoard, BedState):
+    """A bed in a WebSocket message."""
+
+
+class Bed(LiveBed):
+    """A bed, with its latest pose. That is an old one unless `status` is `live`."""
+
+    pose: Pose | None
+    mine: bool
+
+
+class _WallPlan(Output):
+    fall_risk: bool
+
+
+class _WallStay(Output):
+    id: str
+    admitted: bool
+    plan: _WallPlan
+
+
+class _WallPause(Output):
+    reason: records.PauseReason
+    until: Time
+
+
+class WallBed(_OnBoard, _Clocks):
+    """All that a wall display may know of a bed."""
+
+    stay: _WallStay
+    pause: _WallPause | None
+    alerts: list[AnonymousAlert]
+
+    @classmethod
+    def of(cls, state: records.BedState, mat: MatSettings, **more: Any) -> Self:
+        stay = state.stay
+        nameless = {"id": stay.id, "admitted": stay.patient is not None, "plan": stay.plan}
+        return super().of(state, mat, stay=nameless, **more)

@@ -1,0 +1,147 @@
+"""Stays, episodes, alerts and charting, as the API gives them."""
+
+from pydantic import Field, computed_field
+
+from smartbed_core.pose import Posture
+from smartbed_service.api.schemas.base import Output, Time
+from smartbed_service.care import records
+from smartbed_service.care.records import Site, Surface
+
+
+class Patient(Output):
+    """Who is in the bed."""
+
+    name: str
+    record_number: str
+
+
+class Plan(Output):
+    """A patient's care plan."""
+
+    turn_every_s: float | None = Field(description="Null means the ward's interval.")
+    forbidden: list[Posture]
+    wounds: list[Site]
+    fall_risk: bool
+    risk_scale: str
+    risk_score: int | None
+    notes: str
+
+
+class Stay(Output):
+    """One occupant's time on the ward. A bed with nobody admitted has one with no patient."""
+
+    id: str
+    bed: str
+    start: Time
+    end: Time | None
+    patient: Patient | None
+    plan: Plan
+
+
+class Placement(Output):
+    """A stay's time in one bed."""
+
+    bed: str
+    start: Time
+    end: Time | None
+
+
+class StayInFull(Stay):
+    """A stay, with the beds that it has been in."""
+
+    placements: list[Placement]
+
+
+class Episode(Output):
+    """A stretch of one confirmed posture. Unobserved time is `unknown`, with `gap` set."""
+
+    id: str
+    stay_id: str
+    bed: str
+    posture: Posture
+    start: Time
+    end: Time | None
+    gap: records.Gap | None
+    turn: bool = Field(description="It began with a sensed turn that counts.")
+    restricted: bool
+    roll_deg: float | None
+    overdue_from: Time | None
+    overdue_until: Time | None
+
+
+class AnonymousAlert(Output):
+    """An alert with nobody's name in it."""
+
+    id: str
+    bed: str
+    stay_id: str | None
+    kind: records.AlertKind
+    priority: records.Priority
+    state: records.AlertState
+    raised_at: Time
+    detail: str
+    surface: Surface | None
+    sites: list[Site]
+    escalated_at: Time | None
+    acknowledged_at: Time | None
+    silenced_until: Time | None
+    resolved_at: Time | None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def technical(self) -> bool:
+        """It is about the equipment."""
+        return self.kind.technical
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def waits_for_person(self) -> bool:
+        """Only a person resolves it."""
+        return self.kind.waits_for_person
+
+
+class Alert(AnonymousAlert):
+    """Something that needs staff."""
+
+    acknowledged_by: str | None
+    resolved_by: str | None
+
+
+class AlertEvent(Output):
+    """A change to an alert, and the alert as it left it."""
+
+    change: records.Change
+    time: Time
+    by: str | None
+    alert: Alert
+
+
+class ChartedEvent(Output):
+    """Something that staff recorded. A correction is a later entry."""
+
+    id: str
+    stay_id: str
+    bed: str
+    kind: records.ChartKind | None
+    time: Time
+    recorded_at: Time
+    by: str
+    posture: Posture | None
+    note: str
+    corrects: str | None
+    corrected_by: str | None
+    sensed: records.Sensed | None = Field(description="What the mat made of a charted turn.")
+
+
+class Pause(Output):
+    """A time in which patient alerts are silent, while the clocks go on."""
+
+    id: str
+    stay_id: str
+    reason: records.PauseReason
+    by: str
+    start: Time
+    until: Time
+    note: str
+    ended_at: Time | None
+    ended_by: str | None

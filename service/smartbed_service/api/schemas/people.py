@@ -1,0 +1,95 @@
+"""Users, tokens and the audit log."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from smartbed_core.settings.server import Role
+from smartbed_service.api.schemas.base import Input, Line, Output, Time
+from smartbed_service.store.credentials import MAX_TOKEN_DAYS
+from smartbed_service.store.passwords import MAX_PASSWORD_LENGTH, MIN_PASSWORD_LENGTH
+
+_Password = Annotated[str, Field(min_length=MIN_PASSWORD_LENGTH, max_length=MAX_PASSWORD_LENGTH)]
+
+
+class Me(Output):
+    """Who is asking."""
+
+    name: str
+    role: Role
+
+
+class User(Output):
+    """Somebody who signs in."""
+
+    id: str
+    name: str
+    role: Role
+    disabled: bool
+    sso: bool
+    created_at: Time
+    last_sign_in_at: Time | None
+
+
+class NewUser(Input):
+    """A user with a password."""
+
+    name: Line
+    role: Role
+    password: _Password
+
+
+class UserChange(Input):
+    """What to change. Each change signs the user out."""
+
+    role: Role | None = None
+    disabled: bool | None = None
+    password: _Password | None = None
+
+
+class PasswordChange(Input):
+    """One's own new password."""
+
+    current_password: str = Field(max_length=MAX_PASSWORD_LENGTH)
+    password: _Password
+
+
+class Credential(Output):
+    """A token, or a wall display with the name of whoever set it up."""
+
+    id: str
+    name: str
+    role: Role
+    created_at: Time
+    last_used_at: Time | None
+    expires_at: Time | None
+
+
+class NewToken(Input):
+    """A bearer token for a program."""
+
+    name: Line
+    role: Role
+    expires_in_days: int | None = Field(None, ge=1, le=MAX_TOKEN_DAYS)
+
+
+class IssuedToken(Credential):
+    """A token with its secret, which is shown only this once."""
+
+    token: str
+
+
+class AuditEntry(Output):
+    """One thing that somebody saw, changed or was refused."""
+
+    id: int = Field(validation_alias="seq")
+    time: Time
+    actor: str
+    role: Role | None
+    via: str
+    action: str
+    bed: str | None
+    stay_id: str | None
+    detail: str
+    address: str
+    refused: bool

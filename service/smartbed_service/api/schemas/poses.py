@@ -1,0 +1,74 @@
+"""Poses and pictures. There are many, so they are built as plain dicts and only described here."""
+
+from datetime import UTC, datetime
+from typing import Any, NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from smartbed_core.pose import Movement, Posture
+from smartbed_service.api.schemas.base import Output, Time
+from smartbed_service.care.records import Site
+from smartbed_service.live import Snapshot
+
+
+class Keypoint(TypedDict):
+    """A joint's column and row in the mat's cells, seen from above with the head at row 0."""
+
+    x: float
+    y: float
+    score: float
+    height_mm: NotRequired[int]
+
+
+class Pose(Output):
+    """What the model read in one frame."""
+
+    time: Time
+    posture: Posture
+    confidence: float
+    keypoints: dict[str, Keypoint]
+    roll_deg: int | None
+    bed_head_deg: int | None
+    movement: Movement | None
+
+
+class SiteLoad(Output):
+    """Where a body site lies, and its load as a multiple of the body's mean pressure."""
+
+    x: float
+    y: float
+    load: float
+
+
+class Picture(Output):
+    """A filtered frame."""
+
+    columns: int
+    rows: int
+    peak: float = Field(description="What level 255 stands for, in the mat's own unit.")
+    levels: str = Field(description="Base64 of one byte a cell, in row order.")
+
+
+class Frame(Pose):
+    """A pose with its body sites and its picture."""
+
+    sites: dict[Site, SiteLoad]
+    picture: Picture | None
+
+
+def pose_json(snapshot: Snapshot) -> dict[str, Any]:
+    """A `Pose`, ready for msgspec."""
+    return {"time": datetime.fromtimestamp(snapshot.time, UTC), **snapshot.pose.to_json()}
+
+
+def sites_json(snapshot: Snapshot) -> dict[Site, dict[str, float]]:
+    """A `Frame`'s sites."""
+    return {site: {"x": x, "y": y, "load": load} for site, (x, y, load) in snapshot.sites.items()}
+
+
+def frame_json(snapshot: Snapshot) -> dict[str, Any]:
+    """A `Frame`, ready for msgspec."""
+    picture = snapshot.picture
+    fields = picture and {name: getattr(picture, name) for name in Picture.model_fields}
+    return {**pose_json(snapshot), "sites": sites_json(snapshot), "picture": fields}

@@ -1,0 +1,49 @@
+"""The handover and the ward report."""
+
+from smartbed_core.pose import Posture
+from smartbed_service.api.schemas.base import Output, Time
+from smartbed_service.api.schemas.beds import BedState
+from smartbed_service.api.schemas.care import Alert, ChartedEvent, Episode, Pause, Stay
+from smartbed_service.care.records import AlertKind
+
+
+class Totals(Output):
+    """How a stretch of care went. Unobserved time never counts as within the plan."""
+
+    patient_s: float
+    within_plan_s: float
+    overdue_s: float
+    restricted_s: float
+    unobserved_s: float
+    within_plan_share: float | None
+    sensed_turns: int
+    charted_turns: int
+    charted_turns_not_seen: int
+    alerts_per_patient_day: float | None
+    posture_s: dict[Posture, float]
+    alerts: dict[AlertKind, int]
+
+
+class Handover(Output):
+    """One stay's shift, for the next nurse."""
+
+    stay: Stay
+    start: Time
+    end: Time
+    turn_every_s: float
+    timeline: list[Episode]
+    totals: Totals
+    alerts: list[Alert]
+    charted: list[ChartedEvent]
+    pauses: list[Pause]
+    restlessness: list[tuple[Time, float]]
+    state: BedState | None
+
+
+class WardReport(Output):
+    """Time within the plan and alerts per patient-day. It names no patient."""
+
+    start: Time
+    end: Time
+    totals: Totals
+    beds: dict[str, Totals]

@@ -1,0 +1,102 @@
+"""The `serve` stage."""
+
+import asyncio
+import logging
+import os
+import socket
+import threading
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from contextlib import closing
+
+import uvicorn
+
+from smartbed_core.errors import SmartbedError
+from smartbed_core.settings.server import ServerSettings
+from smartbed_core.stage import Stage
+from smartbed_service.api.app import create_app
+from smartbed_service.api.links import setup_link
+from smartbed_service.api.live.client import DEADLINE_S
+from smartbed_service.api.live.feed import Feed
+from smartbed_service.api.service import Service
+from smartbed_service.store import open_store
+
+log = logging.getLogger(__name__)
+
+_LOOK_EVERY_S = 0.5
+_BACKLOG = 2048
+
+
+def run(stage: Stage) -> None:
+    """Serve until the stage stops. It blocks, and need not be on the main thread."""
+    settings = stage.settings
+    with closing(_bind(settings.server)) as listener, closing(open_store(settings)) as store:
+        service = Service(stage, store)
+        server = uvicorn.Server(_config(service))
+        log.info("Serving on %s", settings.server.url)
+        if not settings.simulated and (link := setup_link(store, settings)):
+            log.warning("There is no admin yet. To make one, open %s", link)
+        with closing((server.config.get_loop_factory() or asyncio.new_event_loop)()) as loop:
+            _run_threads(service, server, listener, loop)
+
+
+def _run_threads(
+    service: Service,
+    server: uvicorn.Server,
+    listener: socket.socket,
+    loop: asyncio.AbstractEventLoop,
+) -> None:
+    """Each part that can block has a thread. If one fails they all end, and its error is raised."""
+    feed, stop = Feed(service, loop), threading.Event()
+    with ThreadPoolExecutor(4, "api") as pool:
+        serving = pool.submit(loop.run_until_complete, _serve(service, server, listener))
+        parts = [pool.submit(part, stop) for part in (feed.listen, feed.poll, service.scribe.run)]
+        try:
+            while service.stage.running():
+                service.health.read_roster()
+                if wait([serving, *parts], _LOOK_EVERY_S, FIRST_COMPLETED).done:
+                    break
+        finally:
+            server.should_exit = True
+            wait([serving])
+            stop.set()
+    for part in (serving, *parts):
+        part.result()
+
+
+async def _serve(service: Service, server: uvicorn.Server, listener: socket.socket) -> None:
+    async with asyncio.TaskGroup() as tasks:
+        heartbeat = tasks.create_task(service.hub.beat_forever())
+        await server.serve([listener])
+        heartbeat.cancel()
+
+
+def _bind(settings: ServerSettings) -> socket.socket:
+    host, port = settings.host, settings.port
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such host"
+        raise SmartbedError(
+            f"cannot listen on {host}:{port}: {reason.lower()}; change server.host or server.port"
+        ) from error
+    # Closing a socket waits for its unsent data, which a stalled client would never take.
+    if hasattr(socket, "TCP_USER_TIMEOUT"):
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, int(DEADLINE_S * 2000))
+    return listener
+
+
+def _config(service: Service) -> uvicorn.Config:
+    return uvicorn.Config(
+        create_app(service),
+        lifespan="off",
+        log_config=None,
+        # Below this level uvicorn logs URLs, which hold sign-in codes and FHIR searches.
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+        forwarded_allow_ips=[str(network) for network in service.settings.server.trusted_proxies],
+        ws_per_message_deflate=False,
+        ws_max_size=4096,
+        timeout_graceful_shutdown=2,
+    )

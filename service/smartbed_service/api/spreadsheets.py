@@ -1,0 +1,56 @@
+"""Lists as CSV downloads."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from sqlalchemy import Connection
+from starlette.responses import StreamingResponse
+
+from smartbed_service.api.schemas.base import Output
+from smartbed_service.csv_rows import csv_header, csv_rows
+from smartbed_service.store import Store
+from smartbed_service.store.paging import Page
+
+_Item = TypeVar("_Item")
+
+
+class CsvResponse(StreamingResponse):
+    """A download."""
+
+    media_type = "text/csv"
+
+
+def spreadsheet(
+    name: str, columns: Sequence[str], batches: Iterable[Iterable[Mapping[str, Any]]]
+) -> CsvResponse:
+    """A file of these rows, sent a batch at a time."""
+
+    def text() -> Iterator[str]:
+        yield csv_header(columns)
+        for rows in batches:
+            yield csv_rows(columns, rows)
+
+    disposition = f"attachment; filename*=UTF-8''{quote(name)}.csv"
+    return CsvResponse(text(), headers={"Content-Disposition": disposition})
+
+
+def spreadsheet_of(name: str, schema: type[Output], pages: Iterable[list[Any]]) -> CsvResponse:
+    """A file of records, with a column for each of the schema's fields."""
+    batches = (
+        [schema.model_validate(item).model_dump(mode="json") for item in items] for items in pages
+    )
+    return spreadsheet(name, list(schema.model_fields), batches)
+
+
+def every_page(
+    store: Store, fetch: Callable[[Connection, str | None], Page[_Item]]
+) -> Iterator[list[_Item]]:
+    """Each page is a transaction of its own, so that a slow download holds no connection."""
+    cursor = None
+    while True:
+        with store.reading() as db:
+            page = fetch(db, cursor)
+        yield page.items
+        if (cursor := page.next) is None:
+            return

@@ -1,0 +1,91 @@
+import socket
+import threading
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from smartbed_core.bus import MemoryBus
+from smartbed_core.errors import SmartbedError
+from smartbed_core.settings import SettingsFile
+from smartbed_core.stage import Stage
+from smartbed_service.api import health, server
+from tests.service.api.ward import HTML, Ward, first, messages
+from tests.support.servers import Postgres
+from tests.support.waiting import wait_for
+
+
+def test_healthz_names_what_is_missing_until_all_is_ready(tmp_path):
+    with Ward(tmp_path, stages=()) as ward:
+
+        def missing():
+            return ward.stranger.get("/healthz").json()["missing"]
+
+        wait_for(lambda: missing() == ["ingest", "infer", "care"])
+        ward.start("ingest")
+        ward.start("care")
+        wait_for(lambda: missing() == ["infer"])
+        assert ward.answers() == 503
+        ward.start("infer")
+        wait_for(ward.is_ready)
+        ward.stages["ingest"].status.ready = False
+        wait_for(lambda: missing() == ["ingest"])
+
+
+def test_the_heartbeat_shows_overload_and_the_problems_of_silent_beds(ward):
+    ward.lie("a", "supine")
+    ingest = ward.stages["ingest"].status
+    with ward.socket(ward.viewer, "/api/v1/live?ward=East&poses=false") as socket:
+        stream = messages(socket)
+        assert first(stream, type="status", ok=True)["provider"] == "CPUExecutionProvider"
+        ingest.bed_problems = dict.fromkeys("abd", "got 1728 values")
+        ingest.overloaded = True
+        status = first(stream, type="status", overloaded=True)
+    assert [problem["code"] for problem in status["problems"]] == ["overloaded"]
+    assert status["bed_problems"] == {"b": "got 1728 values"}
+    assert ward.get("status")["bed_problems"].keys() == {"b", "d"}
+
+
+def test_metrics_show_every_workers_counters(ward):
+    ward.stages["ingest"].count("frames_refused", 3, bed="b")
+    ward.stages["infer"].count("frames_dropped", 2)
+
+    def samples():
+        return {
+            (sample.name, sample.labels.get("stage"), sample.labels.get("bed")): sample.value
+            for family in text_string_to_metric_families(ward.viewer.get("/metrics").text)
+            for sample in family.samples
+        }
+
+    wanted = {
+        ("smartbed_frames_refused_total", "ingest", "b"): 3,
+        ("smartbed_frames_dropped_total", "infer", None): 2,
+        ("smartbed_workers", "care", None): 1,
+    }
+    wait_for(lambda: wanted.items() <= samples().items())
+
+
+def test_a_database_that_is_down_is_a_503_and_shows_on_open_sockets(tmp_path, monkeypatch):
+    monkeypatch.setattr(health, "_DATABASE_SILENCE_S", 2.0)
+    with Postgres() as postgres, Ward(tmp_path, database_url=postgres.new_database()) as ward:
+        with ward.socket(ward.viewer) as socket:
+            postgres.stop()
+            response = ward.viewer.get("/api/v1/beds")
+            assert response.status_code == 503
+            assert "127.0.0.1" not in response.text
+            assert "database is not answering" in ward.viewer.get("/", headers=HTML).text
+            stream = messages(socket)
+            assert first(stream, type="status", ok=False)["problems"][0]["code"] == "database_down"
+            postgres.start()
+            first(stream, type="status", ok=True)
+        assert len(ward.get("beds")["items"]) == 4
+
+
+def test_a_port_in_use_is_one_line(tmp_path):
+    config = tmp_path / "smartbed.toml"
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        config.write_text(f"server.port = {taken.getsockname()[1]}")
+        stage = Stage("serve", "serve", SettingsFile(config), MemoryBus(), threading.Event())
+        with pytest.raises(
+            SmartbedError, match=r"^cannot listen on .*already in use.*server.port$"
+        ):
+            server.run(stage)

@@ -1,0 +1,198 @@
+"""The real API and care worker in threads, fed with poses in place of ingest and inference."""
+
+import itertools
+import json
+import re
+import time
+from contextlib import ExitStack, closing
+
+import httpx
+import numpy as np
+import tomli_w
+from websockets.sync.client import connect
+
+from smartbed_core.bus import open_bus
+from smartbed_core.mat import GRID_32X64
+from smartbed_core.messages import Observation, Reading
+from smartbed_core.pose import Pose, Posture
+from smartbed_core.settings import load_settings
+from smartbed_core.settings.server import Role
+from smartbed_core.stage import OBSERVATIONS
+from smartbed_service.api import server
+from smartbed_service.care import worker as care_worker
+from smartbed_service.store import credentials, open_store, users
+from smartbed_service.store.passwords import hash_password
+from tests.support.service import mqtt_bed
+from tests.support.stages import running_stage
+from tests.support.waiting import free_port, wait_for
+
+PASSWORD = "correct horse battery"
+PASSWORD_HASH = hash_password(PASSWORD)
+HTML = {"Accept": "text/html"}
+QUICK_CARE = {"confirm_after": "300ms", "stale_after": "30s"}
+
+_FRAME_EVERY_S = 0.1
+_ROWS = [4, 9, 11, 11, 20, 20, 28, 28, 30, 30, 44, 44, 58, 58]
+_COLUMNS = [16, 16, 22, 10, 24, 8, 24, 8, 19, 13, 19, 13, 19, 13]
+_KEYPOINTS = np.array([_COLUMNS, _ROWS, [0.9] * 14], np.float32).T.copy()
+
+
+def observation(bed, posture, seq=0):
+    values = np.zeros(GRID_32X64.shape, np.float32)
+    if posture != "empty":
+        values[2:60, 9:24] = np.random.default_rng(seq).uniform(80, 120, (58, 15))
+    reading = Reading(bed, seq, time.time(), GRID_32X64, values, interval_s=_FRAME_EVERY_S)
+    return Observation(reading, Pose(Posture(posture), 0.99, _KEYPOINTS))
+
+
+class Ward(ExitStack):
+    """Beds a, b and c in the East ward and d in the West. `lying` says what their mats sense."""
+
+    def __init__(self, folder, stages=("care", "infer", "ingest"), **settings):
+        super().__init__()
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.config = folder / "smartbed.toml"
+        self.table = {
+            "beds": [mqtt_bed(bed, ward="West" if bed == "d" else "East") for bed in "abcd"],
+            **settings,
+            "care": QUICK_CARE | settings.get("care", {}),
+            "server": {"port": self.port, **settings.get("server", {})},
+        }
+        self.write_settings()
+        self.settings = load_settings(self.config)
+        self.lying = {}
+        self.stages = {}
+        self._first_stages = stages
+        self._running = {}
+
+    def __enter__(self):
+        with ExitStack() as on_failure:
+            on_failure.push(super().__enter__())
+            self.store = self.enter_context(closing(open_store(self.settings)))
+            self.bus = self.enter_context(closing(open_bus(self.settings)))
+            self.stranger = self.client()
+            self.viewer, self.nurse, self.admin = (self.client(self.token(role)) for role in Role)
+            for stage in ("serve", *self._first_stages):
+                self.start(stage)
+            self.callback(self._stop_all_at_once)
+            wait_for(lambda: self.is_ready() or (not self._first_stages and self.answers()))
+            on_failure.pop_all()
+        return self
+
+    def write_settings(self):
+        self.config.write_text(tomli_w.dumps(self.table))
+
+    def start(self, kind):
+        mains = {"serve": server.run, "care": care_worker.run, "infer": self._infer}
+        stack = self._running[kind] = self.enter_context(ExitStack())
+        self.stages[kind] = stack.enter_context(
+            running_stage(kind, mains.get(kind, _idle), self.config, self.bus)
+        )
+
+    def stop(self, kind):
+        self._running.pop(kind).close()
+
+    def answers(self):
+        try:
+            return self.stranger.get("/healthz").status_code
+        except httpx.TransportError:
+            return None
+
+    def is_ready(self):
+        return self.answers() == 200
+
+    def token(self, role, name=None):
+        with self.store.writing() as db:
+            return credentials.issue(db, credentials.Kind.TOKEN, name or f"{role} token", role)[1]
+
+    def client(self, token=None, **headers):
+        if token:
+            headers["Authorization"] = f"Bearer {token}"
+        client = httpx.Client(base_url=self.url, headers=headers, timeout=30, verify=False)
+        self.callback(client.close)
+        return client
+
+    def add_user(self, name, role="nurse"):
+        with self.store.writing() as db:
+            return users.add(db, name, Role(role), PASSWORD_HASH)
+
+    def signed_in(self, name, role="nurse"):
+        """The browser of a new user."""
+        self.add_user(name, role)
+        browser = self.client()
+        assert sign_in(browser, name).status_code == 303
+        browser.headers["X-CSRF-Token"] = csrf_token(browser.get("/account"))
+        return browser
+
+    def socket(self, client, path="/api/v1/live", **options):
+        """A WebSocket with this client's token or cookies."""
+        headers = {"Cookie": "; ".join(f"{k}={v}" for k, v in client.cookies.items())}
+        if "Authorization" in client.headers:
+            headers = {"Authorization": client.headers["Authorization"]}
+        options = {"max_queue": None, "additional_headers": headers, "open_timeout": 30} | options
+        return connect(f"ws://127.0.0.1:{self.port}{path}", **options)
+
+    def get(self, path, **query):
+        return ok(self.admin.get(f"/api/v1/{path}", params=query))
+
+    def post(self, path, **body):
+        return ok(self.nurse.post(f"/api/v1/{path}", json=body or None))
+
+    def admit(self, bed, name="Test patient", **plan):
+        return self.post(f"beds/{bed}/admit", patient={"name": name}, plan=plan)
+
+    def lie(self, bed, posture):
+        self.lying[bed] = posture
+        wait_for(lambda: self.get(f"beds/{bed}")["posture"] == posture, what=f"{bed}: {posture}")
+
+    def open_alert(self, bed, kind):
+        query = {"bed": bed, "kind": kind, "state": ["active", "acknowledged"]}
+        return wait_for(lambda: self.get("alerts", **query)["items"], what=kind)[0]
+
+    def _infer(self, stage):
+        stage.status.details["provider"] = "CPUExecutionProvider"
+        for seq in itertools.count():
+            if not stage.running():
+                return
+            if lying := dict(self.lying):
+                stage.send(OBSERVATIONS, [observation(*each, seq) for each in lying.items()])
+            stage.stop.wait(_FRAME_EVERY_S)
+
+    def _stop_all_at_once(self):
+        for stage in self.stages.values():
+            stage.stop.set()
+
+
+def _idle(stage):
+    while stage.running():
+        stage.stop.wait(0.2)
+
+
+def ok(response):
+    assert response.is_success, response.text
+    return response.json() if response.content else None
+
+
+def csrf_token(page):
+    return re.search(r'name="csrf_token" value="(\w+)"', page.text)[1]
+
+
+def sign_in(browser, name, password=PASSWORD, **fields):
+    token = csrf_token(browser.get("/sign-in"))
+    form = {"name": name, "password": password, "csrf_token": token, **fields}
+    return browser.post("/sign-in", data=form)
+
+
+def messages(socket, within_s=30):
+    """Each text message in turn, out of its batch if it is in one."""
+    deadline = time.monotonic() + within_s
+    while True:
+        if isinstance(data := socket.recv(deadline - time.monotonic()), str):
+            message = json.loads(data)
+            yield from message if isinstance(message, list) else [message]
+        assert time.monotonic() < deadline, "the wanted message did not come"
+
+
+def first(stream, **fields):
+    return next(message for message in stream if fields.items() <= message.items())
