@@ -103,7 +103,7 @@ def scale_limbs(joints: Floats) -> Floats:
 
 def _lengths(vectors: Floats) -> Floats:
     x, y, z = vectors[..., 0, :], vectors[..., 1, :], vectors[..., 2, :]
-    return np.sqrt(x * x + y * y + z * z)
+    return np.asarray(np.sqrt(x * x + y * y + z * z))
 
 
 def _compressed(steps: Floats) -> Floats:

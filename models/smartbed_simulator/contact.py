@@ -22,6 +22,8 @@ _MOST_CONTACTS = 40_000
 _MOST_STEPS = 14
 _LONGEST_STEP_MM = 22.0
 _SETTLED_MM = 0.15
+_BOTTOM_MM = 90.0
+"""From here on the mattress is crushed against the bed, and much harder."""
 _TOE_MM = 6.0
 """Pressure starts gently over this first stretch of sinking."""
 
@@ -87,7 +89,8 @@ def _spring(depth_mm: float, stiffening: float) -> tuple[float, float]:
     linear = 1 - soft - hard
     pressure = soft * depth / root + linear * depth + hard * depth * depth
     growth = soft * (0.5 * depth + toe) / (root * (depth + toe)) + linear + 2 * hard * depth
-    return pressure, growth / _NOMINAL_SINK_MM
+    bottomed = max(depth - _BOTTOM_MM / _NOMINAL_SINK_MM, 0.0)
+    return pressure + 2 * bottomed**2, (growth + 4 * bottomed) / _NOMINAL_SINK_MM
 
 
 @njit(cache=True, fastmath=True)

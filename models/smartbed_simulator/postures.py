@@ -27,7 +27,7 @@ _SUPINE_ARMS: tuple[Habit, ...] = (
     (8, (105, 160), (95, 140), (0, 110), (0, 40)),  # hand behind the head
     (5, (45, 120), (55, 125), _DOWN, (0, 40)),  # hand beside the head
     (2, (140, 180), (0, 60), (0, 30), (0, 30)),  # stretched overhead
-    (5, (-20, 40), (-150, -30), (120, 300), (200, 420)),  # folded or in the air
+    (2, (-20, 40), (-150, -30), (120, 300), (200, 420)),  # folded or in the air
 )
 _SUPINE_LEGS: tuple[Habit, ...] = (
     (55, (-3, 9), (-5, 3), (0, 25), _DOWN),  # straight
@@ -36,7 +36,7 @@ _SUPINE_LEGS: tuple[Habit, ...] = (
     (4, (-2, 16), (-18, 3), (50, 170), _DOWN),  # knee a little bent
     (9, (15, 58), (-115, -25), (0, 110), _DOWN),  # fallen outwards
     (2, (-12, -5), (-8, 0), (30, 90), (80, 120)),  # thrown over the other
-    (2, (-8, 15), (-10, 5), (120, 380), (120, 420)),  # in the air
+    (1, (-8, 15), (-10, 5), (120, 380), (120, 420)),  # in the air
 )
 _LOWER_ARM: tuple[Habit, ...] = (
     (45, (20, 80), (45, 135), _DOWN, (0, 30)),  # hand before the face
@@ -47,11 +47,11 @@ _LOWER_ARM: tuple[Habit, ...] = (
     (3, (-25, 5), (-15, 25), _DOWN, _DOWN),  # trapped behind
 )
 _UPPER_ARM: tuple[Habit, ...] = (
-    (35, (-8, 20), (0, 60), (260, 350), (200, 330)),  # along the flank
+    (22, (-8, 20), (0, 60), (260, 350), (200, 330)),  # along the flank
     (35, (20, 80), (20, 115), (90, 240), (0, 20)),  # hand on the bed in front
     (20, (25, 85), (40, 125), (110, 260), (60, 160)),  # on the other arm
     (6, (35, 100), (40, 115), (20, 80), _DOWN),  # forearm on the bed
-    (4, (-35, -5), (0, 40), (180, 300), (60, 250)),  # behind
+    (2, (-35, -5), (0, 40), (180, 300), (60, 250)),  # behind
 )
 _PRONE_ARMS: tuple[Habit, ...] = (
     (35, (4, 28), (-22, 10), (0, 50), _DOWN),  # by the side
@@ -67,8 +67,8 @@ _PRONE_LEGS: tuple[Habit, ...] = (
     (6, (-2, 15), (-25, 5), _DOWN, (70, 390)),  # foot raised
 )
 _SITTING_ARMS: tuple[Habit, ...] = (
-    (55, (-10, 45), (-70, 0), (270, 340), (100, 300)),  # in the lap
-    (45, (50, 165), (-50, 10), (190, 240), _DOWN),  # hand on the bed
+    (55, (5, 45), (-75, -30), (240, 300), (120, 220)),  # in the lap
+    (45, (80, 160), (-70, -10), (170, 215), _DOWN),  # hand on the bed
 )
 _SITTING_LEGS: tuple[Habit, ...] = (
     (55, (-2, 20), (-8, 3), (0, 40), _DOWN),  # straight
@@ -182,6 +182,8 @@ def left_side(body: Body, grid: Grid, rng: Rng) -> Stance:
     arms = np.stack([_draw(arm, count, rng)[:, 0] for arm in (_LOWER_ARM, _UPPER_ARM)], 1)
     _set(stance, ARMS, arms, np.ones(2))
     stance.reach_mm = rng.uniform(0, 80, (count, 2))
+    # The shins often hang from the knees, with only the edge of a foot on the bed.
+    stance.effort[:, [9, 11]] -= rng.uniform(0, 0.7, (count, 1))
     stance.shrug_mm[:, 0] += rng.uniform(0, 50, count)
     stance.splay_deg = rng.normal(0, 8, (count, 2))
     stance.pillow = np.maximum(stance.pillow, chance(rng, 0.4, count))
@@ -245,7 +247,9 @@ def _upright(body: Body, grid: Grid, rng: Rng, legs: tuple[Habit, ...]) -> Stanc
     stance.roll_deg = rng.normal(0, 4, count).clip(-12, 12)
     _set(stance, ARMS, _draw(_SITTING_ARMS, count, rng, alike=0.6))
     _set(stance, LEGS, _draw(legs, count, rng, alike=0.8))
-    stance.lean[:, 2:] = rng.uniform(0, 0.07, (count, 2)) * (stance.lift_mm[:, ARMS, 1] == 0)
+    # An arm props the trunk close to the hip, however high the shoulder is.
+    stance.lift_mm[:, ARMS, 0] *= (body.trunk_mm / 528)[:, None]
+    stance.lean[:, 2:] = rng.uniform(0.01, 0.07, (count, 2)) * (stance.lift_mm[:, ARMS, 1] == 0)
     return stance
 
 

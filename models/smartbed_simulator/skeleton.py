@@ -117,7 +117,7 @@ def place(body: Body, stance: Stance, bed_half_width_mm: Floats) -> Skeleton:
     ends, start = [], roots
     for bone in range(2):
         length = body.bones_mm[..., bone]
-        rise = (wanted_mm[..., bone] - start[..., 2]).clip(-0.98 * length, 0.98 * length)
+        rise = (wanted_mm[..., bone] - start[..., 2]).clip(-0.97 * length, 0.97 * length)
         run = np.sqrt(length**2 - rise**2)
         start = start + directions[:, :, bone] * run[..., None] + UP * rise[..., None]
         ends.append(start)

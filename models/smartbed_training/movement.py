@@ -61,7 +61,7 @@ def confusion(sequences: list[Played]) -> NDArray[np.int64]:
     counts = np.zeros((len(MOVEMENTS), len(MOVEMENTS)), np.int64)
     for played in sequences:
         found = [MOVEMENTS.index(pose.movement or Movement.STILL) for pose in played.poses]
-        np.add.at(counts, (played.movements, found), 1)
+        np.add.at(counts, (played.movements, np.array(found)), 1)
     return counts
 
 

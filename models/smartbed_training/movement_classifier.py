@@ -108,7 +108,8 @@ def _export(task: _MovementTask, path: Path) -> None:
     ]
     first = layers[0][0] / task.spread
     layers[0] = first, layers[0][1] - first @ task.mean
-    nodes, values, name = [], [], INPUT
+    values: list[onnx.TensorProto] = []
+    nodes, name = [], INPUT
     for index, (weight, bias) in enumerate(layers):
         if index:
             nodes.append(helper.make_node("Relu", [name], [name := f"active{index}"]))

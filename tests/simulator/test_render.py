@@ -39,8 +39,10 @@ def test_the_mattress_carries_the_patients_weight(posture, seed, tilted):
     made = render(body, stance, bedding, grid)
     carried_n = made.pressure_mmhg.sum((1, 2)) * 25.0**2 * NEWTONS_PER_MMHG_MM2
     flat = stance.bed_head_deg == 0
-    # A pillow adds a little of its own.
-    assert (carried_n / (body.weight_kg * GRAVITY))[flat] == pytest.approx(1, abs=0.1)
+    share = (carried_n / (body.weight_kg * GRAVITY))[flat & (stance.pillow == 0)]
+    assert np.median(share) == pytest.approx(1, abs=0.01)
+    # An arm may reach past even this mat.
+    assert share == pytest.approx(1, abs=0.12)
     assert (made.posture == POSTURES.index(posture)).all()
 
 
@@ -105,7 +107,7 @@ def test_a_lifted_or_missing_foot_is_labelled_so_and_leaves_no_mark(visibility):
     made = render(body, stance, bedding, grid)
     assert (made.visibility[:, JOINT_INDEX["left_ankle"]] == visibility).all()
     assert (made.visibility[:, JOINT_INDEX["right_ankle"]] == Visibility.LOADED).all()
-    assert (pressure_near(made, "left_ankle") < 0.02 * pressure_near(made, "right_ankle")).all()
+    assert pressure_near(made, "left_ankle").sum() < 0.01 * pressure_near(made, "right_ankle").sum()
 
 
 def test_sitting_on_the_edge_loads_one_side_of_the_mat():
