@@ -37,11 +37,12 @@ revision = Table(
     Column("number", BigInteger, nullable=False),
 )
 
+# A row for each run of a care worker. It vouches for all of that worker's beds at once.
 heartbeats = Table(
     "heartbeats",
     metadata,
-    Column("partition", Integer, primary_key=True, autoincrement=False),
-    Column("stamp", LargeBinary),
+    Column("watcher", Text, primary_key=True),
+    Column("stamp", LargeBinary, nullable=False),
 )
 
 beds = Table(
@@ -51,6 +52,7 @@ beds = Table(
     Column("stay_id", Text, nullable=False),
     Column("placement_id", Text, nullable=False),
     Column("staff_revision", BigInteger, nullable=False, index=True),
+    Column("watcher", Text, nullable=False),
     Column("version", Text, nullable=False),
     Column("checkpoint", LargeBinary),
 )
@@ -67,6 +69,7 @@ stays = Table(
     Column("record_number", Text, index=True),
     Column("plan", JSON, nullable=False),
     Column("body_seen", Boolean, nullable=False),
+    Column("pause_id", Text),
     Column("checkpoint", LargeBinary),
 )
 
@@ -164,7 +167,7 @@ pauses = Table(
     Column("note", Text, nullable=False),
     Column("ended_at", Double),
     Column("ended_by", Text),
-    Index(None, "stay_id", "ended_at"),
+    Index(None, "stay_id", "start"),
 )
 
 poses = Table(

@@ -59,6 +59,7 @@ def upgrade() -> None:
         sa.Column("stay_id", sa.Text(), nullable=False),
         sa.Column("placement_id", sa.Text(), nullable=False),
         sa.Column("staff_revision", sa.BigInteger(), nullable=False),
+        sa.Column("watcher", sa.Text(), nullable=False),
         sa.Column("version", sa.Text(), nullable=False),
         sa.Column("checkpoint", sa.LargeBinary(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_beds")),
@@ -103,9 +104,9 @@ def upgrade() -> None:
     op.create_index(op.f("ix_episodes_stay_id_end"), "episodes", ["stay_id", "end"])
     op.create_table(
         "heartbeats",
-        sa.Column("partition", sa.Integer(), autoincrement=False, nullable=False),
-        sa.Column("stamp", sa.LargeBinary(), nullable=True),
-        sa.PrimaryKeyConstraint("partition", name=op.f("pk_heartbeats")),
+        sa.Column("watcher", sa.Text(), nullable=False),
+        sa.Column("stamp", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("watcher", name=op.f("pk_heartbeats")),
     )
     op.create_table(
         "pauses",
@@ -122,7 +123,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("seq", name=op.f("pk_pauses")),
         sa.UniqueConstraint("id", name=op.f("uq_pauses_id")),
     )
-    op.create_index(op.f("ix_pauses_stay_id_ended_at"), "pauses", ["stay_id", "ended_at"])
+    op.create_index(op.f("ix_pauses_stay_id_start"), "pauses", ["stay_id", "start"])
     op.create_table(
         "placements",
         sa.Column("seq", _SERIAL, nullable=False),
@@ -171,6 +172,7 @@ def upgrade() -> None:
         sa.Column("record_number", sa.Text(), nullable=True),
         sa.Column("plan", sa.JSON(), nullable=False),
         sa.Column("body_seen", sa.Boolean(), nullable=False),
+        sa.Column("pause_id", sa.Text(), nullable=True),
         sa.Column("checkpoint", sa.LargeBinary(), nullable=True),
         sa.PrimaryKeyConstraint("seq", name=op.f("pk_stays")),
         sa.UniqueConstraint("id", name=op.f("uq_stays_id")),

@@ -1,0 +1,102 @@
+"""Time under load, cleared only by unbroken, observed relief. Surfaces and sites share it."""
+
+from typing import Generic, TypeVar
+
+from msgspec import Struct
+
+from smartbed_service.care.records import Load
+
+_Part = TypeVar("_Part")
+
+
+def shift_times(record: object, step_s: float, *names: str) -> None:
+    """Move a record's times along with a stepped system clock."""
+    for name in names:
+        if (time := getattr(record, name)) is not None:
+            setattr(record, name, time + step_s)
+
+
+class Clock(Struct):
+    """One part's time under load since its last relief."""
+
+    began: float
+    banked_s: float = 0.0
+    on_since: float | None = None
+    off_since: float | None = None
+    """Since when the part has been seen to be free of load, with no break."""
+
+    def loaded_s(self, now: float) -> float:
+        """The time under load so far."""
+        return self.banked_s + (0 if self.on_since is None else max(now - self.on_since, 0))
+
+    def reaches(self, limit_s: float) -> float:
+        """When a running clock reads `limit_s`. A stopped one never does."""
+        return float("inf") if self.on_since is None else self.on_since + limit_s - self.banked_s
+
+    def is_relieved(self, at: float, relief_s: float) -> bool:
+        """Whether the part had had its rest by then."""
+        return self.off_since is not None and at - self.off_since >= relief_s
+
+
+class Clocks(Struct, Generic[_Part]):
+    """The clocks of several parts of a body.
+
+    Relief is settled only when something changes, and as of when that change began. A timer would
+    clear a clock while a return to it was still waiting to be confirmed.
+    """
+
+    of: dict[_Part, Clock] = {}
+
+    def load(self, part: _Part, at: float) -> None:
+        """Start the part's clock, or resume it."""
+        clock = self.of.setdefault(part, Clock(at))
+        if clock.on_since is None:
+            clock.on_since, clock.off_since = at, None
+
+    def unload(self, part: _Part, at: float) -> None:
+        """Stop the part's clock, and begin its rest."""
+        clock = self.of[part]
+        clock.banked_s, clock.on_since, clock.off_since = clock.loaded_s(at), None, at
+
+    def settle(self, at: float, relief_s: float) -> None:
+        """Clear the clocks that were relieved by then."""
+        self.of = {part: c for part, c in self.of.items() if not c.is_relieved(at, relief_s)}
+
+    def lose_sight(self, at: float, relief_s: float) -> None:
+        """Running clocks run on, and every rest is broken."""
+        self.settle(at, relief_s)
+        for clock in self.of.values():
+            clock.off_since = None
+
+    def regain_sight(self, at: float) -> None:
+        """Every rest begins again."""
+        for clock in self.of.values():
+            if clock.on_since is None:
+                clock.off_since = at
+
+    def add_earlier(self, earlier: "Clocks[_Part]", at: float, relief_s: float) -> None:
+        """Add the time that the same body had gathered elsewhere, before these began `at`."""
+        for part, before in earlier.of.items():
+            if before.is_relieved(at, relief_s):
+                continue
+            clock = self.of.setdefault(part, Clock(at, off_since=at))
+            if clock.began - at < relief_s:
+                clock.began = before.began
+                clock.banked_s += before.loaded_s(at)
+
+    def loads(self, now: float, relief_s: float) -> dict[_Part, Load]:
+        """The clocks that are not yet relieved, as staff see them."""
+        return {
+            part: Load(
+                clock.on_since is not None,
+                clock.loaded_s(now),
+                None if clock.off_since is None else clock.off_since + relief_s,
+            )
+            for part, clock in self.of.items()
+            if not clock.is_relieved(now, relief_s)
+        }
+
+    def shift(self, step_s: float) -> None:
+        """Follow a stepped system clock."""
+        for clock in self.of.values():
+            shift_times(clock, step_s, "began", "on_since", "off_since")

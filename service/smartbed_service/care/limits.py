@@ -1,0 +1,55 @@
+"""The `[care]` settings in seconds, which is how the rules count."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from smartbed_core.settings.care import CareSettings
+from smartbed_service.care.records import Plan
+
+FEWEST_FRAMES = 3
+"""The median lets two bad frames in a row through, so two frames never prove anything."""
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """Each is the setting of the same name."""
+
+    turn_every_s: float
+    confirm_after_s: float
+    relief_after_s: float
+    stale_after_s: float
+    due_soon_s: float
+    silence_for_s: float
+    medium_after_s: float
+    escalate_after_s: float
+    reopen_within_s: float
+    exit_after_s: float
+    chair_limit_s: float
+    pose_heartbeat_s: float
+    confirm_share: float
+    site_threshold: float
+    heel_threshold: float
+    site_intervals: float
+
+    def interval_s(self, plan: Plan) -> float:
+        """The time between this patient's turns."""
+        return plan.turn_every_s or self.turn_every_s
+
+
+@cache
+def limits_of(care: CareSettings) -> Limits:
+    """The limits that these settings give."""
+    return Limits(
+        *(
+            getattr(care, name[:-2]).total_seconds() if name.endswith("_s") else getattr(care, name)
+            for name in Limits.__dataclass_fields__
+        )
+    )
+
+
+def in_words(seconds: float) -> str:
+    """A duration as staff would say it, such as "2 h" or "1 h 30 min"."""
+    if seconds < 120:
+        return f"{seconds:g} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return " ".join(f"{n} {unit}" for n, unit in ((hours, "h"), (minutes, "min")) if n)
