@@ -102,7 +102,9 @@ def _hashed(password: str) -> str:
     """A password as `mosquitto_passwd` writes it."""
     salt = secrets.token_bytes(12)
     digest = hashlib.pbkdf2_hmac("sha512", password.encode(), salt, _HASH_ROUNDS)
-    return f"$7${_HASH_ROUNDS}${base64.b64encode(salt).decode()}${base64.b64encode(digest).decode()}"
+    return (
+        f"$7${_HASH_ROUNDS}${base64.b64encode(salt).decode()}${base64.b64encode(digest).decode()}"
+    )
 
 
 def _keep_certificate(folder: Path, host: str) -> None:
@@ -128,7 +130,7 @@ def _keep_certificate(folder: Path, host: str) -> None:
         .not_valid_before(now - timedelta(days=1))
         .not_valid_after(now - timedelta(days=1) + _CERTIFICATE_LASTS)
         .add_extension(x509.SubjectAlternativeName([name]), critical=False)
-        .add_extension(x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.SERVER_AUTH]), False)
+        .add_extension(x509.ExtendedKeyUsage([x509.oid.ExtendedKeyUsageOID.SERVER_AUTH]), False)
         .sign(key, hashes.SHA256())
     )
     pem = serialization.Encoding.PEM

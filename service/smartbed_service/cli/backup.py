@@ -1,0 +1,39 @@
+"""`smartbed backup` and `smartbed restore`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from smartbed_core.settings import load_settings
+from smartbed_service.cli.options import DEFAULT_CONFIG, Config
+
+
+def backup(
+    file: Annotated[Path, typer.Argument(help="The new file to write.")],
+    config: Config = DEFAULT_CONFIG,
+) -> None:
+    """Copy the database into one file, while the service runs."""
+    from smartbed_service.store.backup import back_up
+    from smartbed_service.store.database import database_url
+
+    back_up(database_url(load_settings(config)), file)
+    typer.echo(f"Wrote {file} ({file.stat().st_size / 1e6:.1f} MB). It holds patients' records.")
+
+
+def restore(
+    file: Annotated[Path, typer.Argument(help="A file that `smartbed backup` wrote.")],
+    config: Config = DEFAULT_CONFIG,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Replace a database that exists, and keep a copy.")
+    ] = False,
+) -> None:
+    """Put a backup in the database's place, while the service is stopped."""
+    from smartbed_service.store import backup
+    from smartbed_service.store.database import database_url
+
+    settings = load_settings(config)
+    kept = backup.restore(file, database_url(settings), replace=replace, keep_in=settings.data_dir)
+    if kept:
+        typer.echo(f"What was there is kept in {kept}")
+    typer.echo(f"Restored {file}")

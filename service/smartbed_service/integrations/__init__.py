@@ -1,0 +1,1 @@
+"""Other systems: alerts that leave the screen, HL7 v2 admissions and FHIR."""

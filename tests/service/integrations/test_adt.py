@@ -1,0 +1,271 @@
+"""HL7 over a real socket. hl7apy, which shares no code with our parser, is the client."""
+
+import socket
+from contextlib import contextmanager
+
+import pytest
+from hl7apy.core import Message
+from hl7apy.parser import parse_message
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from smartbed_core.bus import MemoryBus
+from smartbed_core.errors import SettingsError
+from smartbed_core.settings.integrations import Hl7Settings
+from smartbed_service.care.records import Patient, Plan
+from smartbed_service.integrations.adt.desk import Desk
+from smartbed_service.integrations.adt.listener import LARGEST_MESSAGE_BYTES, may_connect
+from smartbed_service.integrations.adt.locations import bed_at
+from smartbed_service.integrations.adt.message import AdtError, acknowledgement, read_adt
+from smartbed_service.store import admissions, history
+from tests.service.integrations.site import Site
+from tests.support.service import mqtt_bed
+from tests.support.waiting import free_port, wait_for
+
+ONE, TWO = Patient("Patient One", "111"), Patient("Patient Two", "222")
+
+
+def adt(event, control_id, *patients, more=""):
+    """A message by hand, about (record number, PID-5, PV1-3) of each patient."""
+    header = f"MSH|^~\\&|PAS|GENERAL|SMARTBED||20300131080000||ADT^{event}|{control_id}|P|2.5\r"
+    visits = [f"PID|1||{number}||{name}\rPV1|1|I|{place}\r" for number, name, place in patients]
+    return (header + "".join(visits) + more).encode()
+
+
+def one(place):
+    return "111", "One^Patient", place
+
+
+def two(place):
+    return "222", "Two^Patient", place
+
+
+def code_of(answer):
+    return parse_message(answer.decode()).msa.msa_1.value
+
+
+def ward(site):
+    with site.store.reading() as db:
+        return {stay.bed: stay for stay in history.stays(db, admitted=True, current=True).items}
+
+
+def patients(site):
+    return {bed: stay.patient for bed, stay in ward(site).items()}
+
+
+@pytest.fixture
+def send(site):
+    desk = Desk(site.store, MemoryBus(), lambda: site.settings, lambda _: None)
+    return lambda *parts, **more: code_of(desk.answer(adt(*parts, **more)))
+
+
+@contextmanager
+def listening(site, port, name="one"):
+    with site.configure(hl7={"enabled": True, "port": port}).worker(name) as stage:
+        wait_for(lambda: "port" in stage.status.details.get("hl7", ""))
+        yield stage
+
+
+def exchange(connection, data):
+    connection.sendall(data)
+    answer = b""
+    while not answer.endswith(b"\x1c\r"):
+        assert (chunk := connection.recv(4096)), "the listener hung up"
+        answer += chunk
+    return parse_message(answer.strip(b"\x0b\x1c\r").decode())
+
+
+def built(event, control_id, place):
+    message = Message(f"ADT_{event}", version="2.5")
+    message.msh.msh_9 = f"ADT^{event}^ADT_{event}"
+    message.msh.msh_10, message.msh.msh_11 = control_id, "P"
+    message.evn.evn_2 = "20300131080000"
+    message.pid.pid_3, message.pid.pid_5 = "111^^^GENERAL^MR", "One^Patient"
+    message.pv1.pv1_2, message.pv1.pv1_3 = "I", place
+    message.validate()
+    return message.to_mllp().encode()
+
+
+def test_an_independent_client_admits_transfers_and_discharges(site_on_each_database):
+    site, port = site_on_each_database, free_port()
+    admit, transfer = built("A01", "c1", "ICU^1^icu-1"), built("A02", "c2", "ICU^2^icu-2")
+    with listening(site, port), socket.create_connection(("127.0.0.1", port), 30) as link:
+        answer = exchange(link, admit)
+        answer.validate()
+        assert (answer.msa.msa_1.value, answer.msa.msa_2.value) == ("AA", "c1")
+        assert patients(site) == {"icu-1": ONE}
+        stay = ward(site)["icu-1"].id
+        assert exchange(link, transfer + b"\n").msa.msa_1.value == "AA"
+    with listening(site, port), socket.create_connection(("127.0.0.1", port), 30) as link:
+        for repeat in (transfer, admit):
+            assert exchange(link, repeat).msa.msa_1.value == "AA"
+            assert {bed: each.id for bed, each in ward(site).items()} == {"icu-2": stay}
+        exchange(link, built("A03", "c3", "ICU^2^icu-2"))
+        exchange(link, admit)
+        assert patients(site) == {}
+
+
+def test_a_second_worker_waits_for_the_port_and_then_takes_over(site):
+    port = free_port()
+    with listening(site, port) as first, listening(site, port, "two") as second:
+        assert second.status.details["hl7"].startswith("waiting")
+        first.stop.set()
+        wait_for(lambda: second.status.details["hl7"].startswith("listening"))
+        with socket.create_connection(("127.0.0.1", port), 30) as link:
+            exchange(link, built("A01", "c1", "^^icu-1"))
+    assert patients(site) == {"icu-1": ONE}
+
+
+def test_rubbish_and_a_huge_message_are_refused_and_a_stalled_sender_holds_up_nobody(site):
+    address = "127.0.0.1", free_port()
+    with listening(site, address[1]), socket.create_connection(address, 30) as stalled:
+        stalled.sendall(b"\x0bMSH|")
+        with socket.create_connection(address, 30) as link:
+            assert exchange(link, b"\x0bhello\x1c\r").msa.msa_1.value == "AR"
+            assert exchange(link, built("A01", "c1", "^^icu-1")).msa.msa_1.value == "AA"
+            huge = (b"\x0b" + adt("A01", "big")).ljust(LARGEST_MESSAGE_BYTES + 2, b"x")
+            refusal = exchange(link, huge).msa
+    assert (refusal.msa_1.value, refusal.msa_2.value) == ("AR", "big")
+
+
+def test_update_swap_and_merge(site, send):
+    assert send("A01", 1, one("^^icu-1")) == send("A01", 2, two("^^icu-2")) == "AA"
+    for _ in range(2):
+        assert send("A17", 3, one("^^icu-2"), two("^^icu-1")) == "AA"
+        assert patients(site) == {"icu-2": ONE, "icu-1": TWO}
+    assert send("A17", 4, one("^^icu-2"), two("^^icu-1")) == "AA"
+    assert send("A08", 5, ("111", "O\\T\\Ne^Patient^Ω", "")) == "AA"
+    assert send("A40", 6, ("333", "", ""), more="MRG|222\r") == "AA"
+    assert patients(site) == {
+        "icu-2": Patient("Patient Ω O&Ne", "111"),
+        "icu-1": Patient("Patient Two", "333"),
+    }
+
+
+def test_a_swap_with_somebody_in_a_bed_that_we_do_not_monitor(site, send):
+    send("A01", 1, one("^^icu-1"))
+    assert send("A17", 2, two("^^icu-1"), one("W9^1^4")) == "AA"
+    assert patients(site) == {"icu-1": TWO}
+
+
+def test_each_cancellation_undoes_its_event(site, send):
+    send("A01", 1, one("^^icu-1"))
+    stay = ward(site)["icu-1"].id
+    for number, (event, place, undo) in enumerate(
+        [("A02", "^^icu-2", "A12"), ("A03", "^^icu-1", "A13"), ("A02", "THEATRE", "A12")]
+    ):
+        send(event, f"do{number}", one(place))
+        assert "icu-1" not in ward(site)
+        assert send(undo, f"undo{number}", one("^^icu-1")) == "AA"
+        assert {bed: each.id for bed, each in ward(site).items()} == {"icu-1": stay}
+    assert send("A11", 9, one("^^icu-1")) == "AA"
+    assert patients(site) == {}
+
+
+def test_a_patient_back_from_theatre_is_still_a_fall_risk(site, send):
+    with site.acting() as act:
+        admissions.admit(act, "icu-1", ONE, Plan(turn_every_s=6 * 3600, fall_risk=True))
+    send("A02", 1, one("THEATRE^2"))
+    send("A02", 2, one("^^icu-2"))
+    assert ward(site)["icu-2"].plan == Plan(fall_risk=True)
+
+
+def test_a_taken_bed_is_refused_without_a_name_and_the_message_can_come_again(site, send, caplog):
+    send("A01", 1, one("^^icu-1"))
+    assert send("A01", 2, two("^^icu-1")) == "AE"
+    assert patients(site) == {"icu-1": ONE}
+    assert "icu-1" in caplog.text
+    assert not any(word in caplog.text for word in ("One", "Two", "111", "222"))
+    send("A03", 3, one(""))
+    assert send("A01", 2, two("^^icu-1")) == "AA"
+    assert patients(site) == {"icu-1": TWO}
+
+
+def test_a_control_id_that_is_used_again_for_another_message_is_no_repeat(site, send):
+    send("A01", 1, one("^^icu-1"))
+    send("A01", 1, two("^^icu-2"))
+    assert patients(site) == {"icu-1": ONE, "icu-2": TWO}
+
+
+@pytest.mark.parametrize(
+    ("message", "code", "reason"),
+    [
+        (adt("A01", 1, ("", "One", "^^icu-1")), "AE", "PID-3"),
+        (adt("A01", 1, one("")), "AE", "PV1-3"),
+        (adt("A01", 1), "AE", "no PID"),
+        (adt("A01", "", one("^^icu-1")), "AE", "MSH-10"),
+        (adt("A01", 1, ("1", "x" * 201, "^^icu-1")), "AE", "200 characters"),
+        (adt("A01", 1, ("1", "a\\X00\\", "^^icu-1")), "AE", "plain text"),
+        (adt("A01", 1, one("^^icu-1")).replace(b"ADT", b"ORU"), "AR", "only ADT"),
+        (adt("A01", 1, one("^^icu-1")).replace(b"|P|", b"|T|"), "AR", "MSH-11"),
+        (adt("A01", 1, one("^^icu-1")).replace(b"One", b"M\xfcller"), "AR", "hl7.encoding"),
+        (adt("A01", 1, one("^^icu-1")) * 2, "AR", "one message"),
+        (adt("A01", 1, one("W9^1^4")), "AA", "not a monitored bed"),
+        (adt("A04", 1, one("^^icu-1")), "AA", "changes nothing"),
+    ],
+)
+def test_a_message_that_admits_nobody_is_told_why(site, message, code, reason):
+    answer = Desk(site.store, MemoryBus(), lambda: site.settings, lambda _: None).answer(message)
+    assert (code_of(answer), patients(site)) == (code, {})
+    assert reason in answer.decode()
+
+
+def test_a_message_is_rejected_for_now_while_the_database_is_down(site):
+    with site.store.writing() as db:
+        db.exec_driver_sql("DROP TABLE hl7_receipts")
+    desk = Desk(site.store, MemoryBus(), lambda: site.settings, lambda _: None)
+    answer = desk.answer(adt("A01", 1, one("^^icu-1")))
+    assert (code_of(answer), b"send it again" in answer) == ("AR", True)
+
+
+def test_messages_as_senders_really_write_them_read_the_same():
+    clean = adt("A01", 1, one("ICU^1^icu-1"))
+    expected = read_adt(clean, Hl7Settings())
+    for variant in (
+        clean.replace(b"\r", b"\r\n"),
+        clean.replace(b"\r", b"\n"),
+        clean.replace(b"PID|", b"EVN|A01|2030\rZZ1|x\rPID|") + b"OBX|1|" + b"^" * 500_000,
+        clean.replace(b"|111|", b"|999^^^NHS^NH~111^^^GENERAL&1.2.3&ISO^MR|"),
+        clean.replace(b"One^Patient", b'One^Patient^""^^^^L~Alias^Other'),
+        clean.replace(b"One^", b"One\\.sp999999999999\\^"),
+        clean.replace(b"icu-1", b"icu-1^GENERAL^^N"),
+    ):
+        assert read_adt(variant, Hl7Settings()) == expected
+    latin = read_adt(clean.replace(b"One", b"M\xfcller"), Hl7Settings(encoding="iso-8859-1"))
+    assert latin.visits[0].name == "Patient Müller"
+
+
+@settings(max_examples=200)
+@given(st.data())
+def test_any_damage_to_a_message_gets_an_answer(data):
+    block = bytearray(adt("A01", 1, one("ICU^1^icu-1"), more="MRG|1\r"))
+    for _ in range(data.draw(st.integers(1, 4))):
+        at, cut = data.draw(st.integers(0, len(block))), data.draw(st.sampled_from([0, 1, 9, 200]))
+        pieces = st.sampled_from([b"", b"|", b"^", b"~", b"\\", b"&", b"\r"]) | st.binary(
+            max_size=3
+        )
+        block[at : at + cut] = data.draw(pieces)
+    try:
+        read_adt(bytes(block), Hl7Settings())
+    except AdtError as error:
+        answer = acknowledgement(bytes(block), error)
+    else:
+        answer = acknowledgement(bytes(block))
+    assert answer.startswith(b"MSH")
+    assert b"\rMSA" in answer
+
+
+def test_a_bed_number_that_every_ward_has_needs_its_ward(tmp_path):
+    with Site(tmp_path, beds=[mqtt_bed("4", ward="ICU"), mqtt_bed("w7-2-a")]) as site:
+        found = [bed_at(place, site.settings) for place in ("icu^1^4", "W9^1^4", "4", "W7^2^A")]
+        assert found == ["4", None, None, "w7-2-a"]
+        site.configure(hl7={"locations": {"CC^1^D": "4"}})
+        assert [bed_at(place, site.settings) for place in ("CC^1^D", "ICU^1^4")] == ["4", None]
+
+
+def test_only_named_machines_may_connect(site):
+    allowed = Hl7Settings(allow_from=["192.0.2.0/28"])
+    assert [may_connect(peer, allowed) for peer in ("192.0.2.7", "192.0.2.99")] == [True, False]
+    assert not site.settings.integrations.in_use
+    with pytest.raises(SettingsError, match="allow_from"):
+        site.configure(hl7={"enabled": True, "host": "0.0.0.0"})
