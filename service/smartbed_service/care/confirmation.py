@@ -31,7 +31,9 @@ class Confirmation:
         """Since when no frame has been empty, once that is more than a bad frame or two."""
         self._window_s = limits.confirm_after_s
         self._share = limits.confirm_share
-        self._presumed = presumed
+        self._settled = presumed
+        self._settled_at = float("-inf")
+        self._after_gap = confirmed is None
         self._runs: deque[_Run] = deque()
         self._doubt: _Run | None = None
         self._body: _Run | None = None
@@ -51,21 +53,24 @@ class Confirmation:
             if run.frames >= FEWEST_FRAMES:
                 self._doubt = None
             return None
-        while runs[0].end < at - self._window_s:
+        while runs[0].end < at - 2 * self._window_s:  # The older window is for `stirring_since`.
             runs.popleft()
         news = self._filled(posture, at) or self._restless(at)
         if news:
-            self.confirmed, self._presumed, self._doubt = news[0], Posture.UNKNOWN, None
+            self.confirmed, self._after_gap, self._doubt = news[0], False, None
+            if self.confirmed is not Posture.UNKNOWN:
+                self._settled, self._settled_at = news
         return news
 
     def stirring_since(self, at: float) -> float:
         """When a turn that is still to be confirmed may have begun. With none, `at`."""
-        recent = (run for run in self._runs if run.end >= at - self._window_s)
-        return next((run.start for run in recent if run.posture is not self.confirmed), at)
+        since = max(at - self._window_s, self._settled_at)
+        others = (run for run in self._runs if run.posture is not self._settled)
+        return min(next((run.start for run in others if run.end > since), at), at)
 
     def shift(self, step_s: float) -> None:
         """Follow a stepped system clock."""
-        shift_times(self, step_s, "body_since")
+        shift_times(self, step_s, "body_since", "_settled_at")
         for run in (*self._runs, self._doubt, self._body):
             if run:
                 shift_times(run, step_s, "start", "end")
@@ -84,13 +89,14 @@ class Confirmation:
         return run
 
     def _fill(self, posture: Posture | None, at: float) -> tuple[float, list[_Run]]:
-        runs = [run for run in self._runs if run.posture is posture]
-        return sum(run.end - max(run.start, at - self._window_s) for run in runs), runs
+        since = at - self._window_s
+        runs = [run for run in self._runs if run.posture is posture and run.end > since]
+        return sum(run.end - max(run.start, since) for run in runs), runs
 
     def _filled(self, posture: Posture, at: float) -> tuple[Posture, float] | None:
         filled_s, runs = self._fill(posture, at)
         window_s = self._window_s
-        if posture is self._presumed and posture is not Posture.UNKNOWN:
+        if self._after_gap and posture is self._settled and posture is not Posture.UNKNOWN:
             # Finding the patient as before a gap changes no clock, so it need not wait.
             window_s = min(window_s, at - self._runs[0].start)
         enough = filled_s >= self._share * window_s - _ROUNDING_S

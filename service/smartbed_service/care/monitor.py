@@ -22,7 +22,7 @@ from smartbed_service.care.skin import SITE_BIT, SkinWatch
 from smartbed_service.care.state import BedMemory, Changes, Orders, StayMemory
 from smartbed_service.care.timeline import Timeline
 
-_ROLL_STEP_DEG = 5
+_ROLL_STEP_DEG = 3
 _ROLL_SMOOTHING = 0.3
 _AT_ONCE = float("-inf")
 
@@ -257,7 +257,7 @@ class BedMonitor:
         stirring_since = None
         if turns.body_seen or self.orders.stay.patient:
             self._doubt_if_resumed(at)
-            stirring_since = min(self._confirmation.stirring_since(at), at)
+            stirring_since = self._confirmation.stirring_since(at)
         turns.lose_sight(at, None if turns.stand_ins else stirring_since, self.limits)
         turns.stand_in(self.orders.charted_turns, self.limits)
         self._skin.lose_sight(at)

@@ -1,5 +1,6 @@
 """Taking a stay out of a bed and putting it into one, with its clocks, alerts and history."""
 
+import copy
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -46,6 +47,8 @@ class Departure:
     left_empty: bool = False
     """The mat saw the bed empty when the stay left it."""
     last_seen_in_bed: float = float("-inf")
+    unsettled: StayMemory | None = None
+    """The memory before it left, with no relief yet granted for time in an empty bed."""
 
 
 def take_out(act: Act, bed: str) -> Departure:
@@ -138,6 +141,7 @@ def _leave(act: Act, monitor: BedMonitor, at: float) -> Departure:
     departure = Departure(monitor.orders.stay, monitor.memory)
     departure.left_empty = empty and watched and turns.blind_since is None
     departure.last_seen_in_bed = (turns.since if empty else turns.blind_since) or seen_until
+    departure.unsettled = copy.deepcopy(monitor.memory)
     monitor.leave(seen_until)
     _write_changes(act, monitor)
     _end_placement(act, departure.stay.id, at)
@@ -178,7 +182,7 @@ def _take_over(
         memory.episode = replace(memory.episode, stay_id=stay.id)
     if earlier:
         _cut_short(act, stay.id, arrived_at)
-        _add_earlier(act, memory, earlier.memory, arrived_at)
+        _add_earlier(act, memory, earlier.unsettled or earlier.memory, arrived_at)
     _hand_over_records(act, anonymous.id, stay.id, arrived_at)
     _end_placement(act, anonymous.id, arrived_at)
     rest = StayMemory.starting(arrived_at)

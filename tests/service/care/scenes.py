@@ -78,7 +78,7 @@ class Scene:
         self.store.close()
 
     def lie(self, posture, seconds, every_s=None, *, bed="a", b=None, **details):
-        """Play frames: a second apart for a short time, else five. `b` is the other bed's posture."""
+        """Play frames, 1 s apart for a short time and else 5 s. `b` is bed b's posture."""
         every_s = every_s or (1 if seconds < 5 * MIN else 5)
         frames = []
         for _ in range(round(seconds / every_s)):

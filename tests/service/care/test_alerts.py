@@ -1,0 +1,196 @@
+"""Each kind of alert but the turn's, and pauses."""
+
+import pytest
+
+from smartbed_core.pose import Movement
+from smartbed_service.care.errors import ConflictError, InvalidError
+from smartbed_service.care.records import PauseReason
+from smartbed_service.store import charting
+from tests.service.care.scenes import HEELS, HOUR, MIN, PELVIS, START
+
+
+class TestSiteNotRelieved:
+    def test_heels_that_stay_down_through_tilts_raise_one_alert_that_names_them(self, scene):
+        scene.lie("supine", 90 * MIN, hot=PELVIS + HEELS)
+        scene.lie("left", 90 * MIN, hot=HEELS, roll_deg=30)
+        scene.lie("right", 59 * MIN, hot=HEELS, roll_deg=-30)
+        assert scene.open() == {}
+        scene.lie("right", 5 * MIN, hot=HEELS, roll_deg=-30)
+        alert = scene.open()["site_not_relieved"]
+        assert (alert.sites, alert.priority) == (("left_heel", "right_heel"), "low")
+        assert alert.detail.startswith("Left heel, right heel: under load for over 4 h")
+        scene.lie("right", 5 * MIN, hot=(), roll_deg=-30)
+        assert scene.open() == {}
+
+    def test_a_site_is_relieved_as_a_surface_is(self, scene):
+        scene.lie("supine", HOUR)
+        scene.lie("left", 10 * MIN)
+        scene.lie("supine", HOUR)
+        assert scene.state().sites["sacrum"].loaded_s == pytest.approx(2 * HOUR, abs=10)
+        scene.lie("left", 16 * MIN)
+        assert "sacrum" not in scene.state().sites
+
+    def test_with_no_turn_there_is_only_the_turns_alert(self, scene):
+        scene.lie("left", 20 * MIN)
+        scene.lie("supine", 5 * HOUR, hot=PELVIS + HEELS)
+        assert list(scene.open()) == ["prolonged_posture"]
+
+
+def test_a_forbidden_posture_alerts_and_is_no_turn_though_it_relieves(scene):
+    scene.admit(forbidden=("left",))
+    scene.lie("supine", HOUR)
+    scene.lie("left", 40)
+    assert scene.open() == {}
+    scene.lie("left", 20 * MIN - 40)
+    assert scene.open()["restricted_posture"].priority == "medium"
+    totals = scene.handover().totals
+    assert (totals.sensed_turns, totals.restricted_s) == (0, 20 * MIN)
+    scene.lie("supine", MIN)
+    assert (scene.open(), scene.due()) == ({}, 200 * MIN)
+
+
+class TestBedExit:
+    @pytest.fixture
+    def at_risk(self, scene):
+        scene.admit(fall_risk=True)
+        scene.lie("supine", 100)
+        return scene
+
+    def test_the_edge_after_sitting_up_takes_two_frames(self, at_risk):
+        at_risk.lie("sitting", 3)
+        at_risk.lie("edge", 2)
+        assert at_risk.open()["bed_exit"].priority == "high"
+
+    def test_leaving_is_earlier_still(self, at_risk):
+        at_risk.lie("sitting", 3, movement=Movement.SITTING_UP)
+        at_risk.lie("sitting", 2, movement=Movement.LEAVING)
+        assert "bed_exit" in at_risk.open()
+
+    def test_a_fall_straight_out_of_bed_takes_three(self, at_risk):
+        at_risk.lie("empty", 3)
+        assert "bed_exit" in at_risk.open()
+
+    @pytest.mark.parametrize("garbage", ["empty", "edge", "unknown"])
+    def test_two_bad_frames_and_the_movement_that_they_spoil_are_no_exit(self, at_risk, garbage):
+        at_risk.lie(garbage, 2)
+        at_risk.lie("supine", 4, movement=Movement.LEAVING)
+        at_risk.lie("supine", 10)
+        assert at_risk.alerts("bed_exit") == []
+
+    def test_it_stays_until_a_person_resolves_it(self, at_risk):
+        at_risk.lie("empty", 10)
+        at_risk.lie("supine", 40 * MIN)
+        alert = at_risk.open()["bed_exit"]
+        assert alert.escalated_at == alert.raised_at + 30 * MIN
+        at_risk.do(charting.acknowledge, alert.id)
+        at_risk.lie("edge", 5)
+        assert at_risk.open()["bed_exit"].state == "active", "a second exit is heard"
+        assert at_risk.do(charting.resolve, alert.id).resolved_by == "Nurse"
+        at_risk.lie("empty", MIN)
+        assert at_risk.open() == {}
+        at_risk.lie("supine", 10)
+        at_risk.lie("empty", 3)
+        assert len(at_risk.alerts("bed_exit")) == 2
+
+    def test_an_exit_during_a_restart_is_seen_after_it(self, at_risk):
+        at_risk.restart(30)
+        at_risk.lie("empty", 3)
+        assert "bed_exit" in at_risk.open()
+
+    def test_only_for_a_fall_risk(self, scene):
+        scene.admit()
+        scene.lie("supine", 100)
+        scene.lie("empty", 100)
+        assert scene.open() == {}
+
+    def test_a_slow_mat_is_pointed_out(self, at_risk):
+        assert not at_risk.state().too_slow_for_exit
+        at_risk.lie("supine", 10, 2)
+        assert at_risk.state().too_slow_for_exit
+
+
+class TestTechnical:
+    @pytest.mark.parametrize(("fall_risk", "priority"), [(False, "low"), (True, "medium")])
+    def test_no_signal_comes_after_ten_seconds(self, scene, fall_risk, priority):
+        scene.admit(fall_risk=fall_risk)
+        scene.lie("supine", 100)
+        scene.wait(9)
+        assert (scene.state().status, scene.open()) == ("live", {})
+        scene.wait(1)
+        assert (scene.state().status, scene.open()["no_signal"].priority) == ("no_signal", priority)
+
+    def test_a_mat_that_comes_and_goes_has_one_alert(self, scene):
+        for _ in range(5):
+            scene.lie("supine", MIN)
+            scene.wait(MIN)
+        (alert,) = scene.alerts("no_signal")
+        with pytest.raises(ConflictError, match="resolves itself"):
+            scene.do(charting.resolve, alert.id)
+
+    def test_a_restart_raises_none_for_a_mat_that_kept_sending(self, scene):
+        scene.lie("supine", 100)
+        scene.restart(5 * MIN)
+        scene.lie("supine", 5)
+        assert scene.alerts("no_signal") == []
+        assert scene.episodes() == [
+            ("supine", 0, 100),
+            ("no_signal", 100, 400),
+            ("supine", 400, None),
+        ]
+
+    def test_a_fault_that_comes_and_goes_is_one_alert(self, scene):
+        for _ in range(5):
+            scene.lie("supine", 10, faults=("row 12 is dead",))
+            scene.lie("supine", 10)
+        alert = scene.open()["mat_fault"]
+        assert (alert.detail, len(scene.changes(alert))) == ("Row 12 is dead.", 1)
+        scene.lie("supine", MIN)
+        assert scene.open() == {}
+
+    def test_a_head_that_stays_at_the_foot_end_is_a_fault(self, scene):
+        scene.lie("supine", 50, upside_down=0.9)
+        scene.lie("supine", 10)
+        scene.lie("supine", 50, upside_down=0.9)
+        assert scene.open() == {}
+        scene.lie("supine", 20, upside_down=0.9)
+        assert "wrong way round" in scene.open()["mat_fault"].detail
+
+
+class TestPauses:
+    def test_alerts_wait_for_its_end_while_the_clocks_go_on(self, scene):
+        stay = scene.admit(fall_risk=True)
+        scene.lie("supine", 90 * MIN)
+        scene.do(charting.pause, stay.id, PauseReason.PROCEDURE)
+        scene.lie("edge", 59 * MIN)
+        assert (scene.open(), scene.state().turn_state) == ({}, "overdue")
+        scene.lie("supine", 2 * MIN)
+        (alert,) = scene.open().values()
+        assert (alert.raised_at, alert.priority) == (START + 150 * MIN, "medium")
+
+    def test_it_silences_open_patient_alerts_but_no_technical_one(self, scene):
+        stay = scene.admit()
+        scene.lie("supine", 125 * MIN, faults=("row 12 is dead",))
+        scene.do(charting.pause, stay.id, PauseReason.PROCEDURE)
+        scene.do(charting.pause, stay.id, PauseReason.PROCEDURE, duration_s=10 * MIN)
+        found = scene.open()
+        assert found["prolonged_posture"].silenced_until == START + 135 * MIN
+        assert found["mat_fault"].state == "active"
+        scene.do(charting.resume, stay.id)
+        assert scene.open()["prolonged_posture"].state == "active"
+        with pytest.raises(ConflictError, match="not paused"):
+            scene.do(charting.resume, stay.id)
+
+    def test_off_the_ward_ends_when_the_patient_is_back(self, scene):
+        stay = scene.admit(fall_risk=True)
+        scene.lie("supine", 5 * MIN)
+        scene.do(charting.pause, stay.id, PauseReason.OFF_WARD, duration_s=8 * HOUR)
+        scene.lie("empty", 30 * MIN)
+        scene.lie("supine", 5 * MIN)
+        assert (scene.state().pause, scene.open()) == (None, {})
+        scene.lie("empty", 3)
+        assert "bed_exit" in scene.open()
+
+    def test_it_lasts_at_most_eight_hours(self, scene):
+        stay = scene.admit()
+        with pytest.raises(InvalidError, match="at most 8 h"):
+            scene.do(charting.pause, stay.id, PauseReason.OFF_WARD, duration_s=8 * HOUR + 1)

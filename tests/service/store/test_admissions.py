@@ -1,0 +1,156 @@
+"""Admitting, moving and discharging."""
+
+from contextlib import closing
+
+import pytest
+
+from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
+from smartbed_service.care.records import ChartKind, Patient, PauseReason, Plan
+from smartbed_service.store import admissions, alerts, board, charting, history, housekeeping, poses
+from tests.service.care.scenes import HOUR, MIN, START, Scene
+
+on_both = pytest.mark.parametrize("scene", ["sqlite", "postgresql"], indirect=True)
+
+
+@pytest.fixture
+def scene(request, tmp_path):
+    url = f"sqlite:///{tmp_path / 'ward.db'}"
+    if getattr(request, "param", None) == "postgresql":
+        url = request.getfixturevalue("postgres").new_database()
+    with closing(Scene(url, stale_after="40s")) as scene:
+        yield scene
+
+
+def overdue_patient(scene):
+    stay = scene.admit(number="17", fall_risk=True)
+    scene.lie("supine", 125 * MIN, 20, b="empty")
+    scene.do(charting.chart, stay.id, ChartKind.REFUSED)
+    return stay
+
+
+def test_history_clocks_and_alerts_follow_a_transfer_and_leave_nothing_behind(scene):
+    stay = overdue_patient(scene)
+    alert = scene.open()["prolonged_posture"]
+    scene.do(admissions.transfer, stay.id, "b")
+    assert (scene.due("b"), scene.open("b")["prolonged_posture"].id) == (2 * HOUR, alert.id)
+    scene.lie("empty", 10, b="empty")
+    scene.lie("empty", 2 * MIN, b="supine")
+    assert (scene.due("b"), list(scene.open("b"))) == (2 * HOUR, ["prolonged_posture"])
+    assert [episode[0] for episode in scene.episodes("b")] == ["supine", "supine"]
+    assert [placed.bed for placed in scene.read(history.placements, stay.id)] == ["a", "b"]
+    left = scene.handover("a")
+    assert (left.stay.patient, left.alerts, left.charted, left.state.sites) == (None, (), (), {})
+
+
+def test_a_transfer_recorded_late_takes_up_the_time_in_the_new_bed(scene):
+    stay = scene.admit()
+    scene.lie("supine", HOUR, 20, b="empty")
+    scene.lie("empty", 2 * MIN, b="empty")
+    scene.lie("empty", 40 * MIN, 20, b="supine")
+    scene.do(admissions.transfer, stay.id, "b")
+    assert scene.due("b") == 122 * MIN
+    assert scene.episodes("b") == [
+        ("supine", 0, 3600),
+        ("empty", 3600, 3720),
+        ("supine", 3720, None),
+    ]
+    assert scene.handover("b").totals.within_plan_s == scene.t
+
+
+def test_a_body_that_was_in_the_new_bed_before_is_someone_else(scene):
+    stay = scene.admit()
+    scene.lie("supine", HOUR, 20, b="left")
+    scene.do(admissions.transfer, stay.id, "b")
+    assert (scene.episodes("b"), list(scene.state("b").surfaces)) == (
+        [("supine", 0, 3600)],
+        ["back"],
+    )
+
+
+@on_both
+def test_the_next_occupant_has_nothing_of_the_last(scene):
+    stay = overdue_patient(scene)
+    scene.do(charting.pause, stay.id, PauseReason.PROCEDURE)
+    scene.do(admissions.discharge, stay.id)
+    scene.lie("supine", 10 * MIN, 20)  # Still waiting for transport.
+    scene.lie("empty", HOUR, 20)
+    arrived = scene.t
+    scene.lie("left", 10 * MIN, 20)
+    new = scene.admit(name="Simulated patient 2")
+    report = scene.handover()
+    assert (new.start, scene.episodes()) == (START + arrived, [("left", arrived, None)])
+    assert (report.alerts, report.charted, report.pauses, report.state.pause) == ((), (), (), None)
+    assert scene.due() == arrived + 2 * HOUR
+    pictured = [pose.pose.posture for pose in scene.read(poses.poses, new.id).items]
+    assert ("left" in pictured, "supine" in pictured) == (True, False)
+    assert [a.state for a in scene.read(alerts.alerts, stay_id=stay.id).items] == ["resolved"]
+    names = [s.patient and s.patient.name for s in scene.read(history.stays, bed="a").items]
+    assert names == ["Simulated patient 2", None, "Simulated patient 1"]
+
+
+def test_admitting_a_body_that_is_there_keeps_its_clock_and_its_alert(scene):
+    scene.lie("supine", 125 * MIN, 20)
+    alert = scene.open()["prolonged_posture"]
+    stay = scene.admit()
+    scene.lie("supine", MIN)
+    assert (scene.due(), scene.episodes()) == (2 * HOUR, [("supine", 0, None)])
+    assert [(a.id, a.stay_id) for a in scene.alerts("prolonged_posture")] == [(alert.id, stay.id)]
+
+
+def test_a_swap_exchanges_clocks(scene):
+    first, second = scene.admit(turn_every_s=4 * HOUR), scene.admit("b", "Simulated patient 2")
+    scene.lie("supine", HOUR, 20, b="left")
+    scene.do(admissions.swap, "a", "b")
+    scene.lie("left", 2 * MIN, b="supine")
+    assert (scene.state("a").stay.id, scene.due("a")) == (second.id, 2 * HOUR)
+    assert (scene.state("b").stay.id, scene.due("b")) == (first.id, 4 * HOUR)
+
+
+@on_both
+def test_cancellations_undo_their_actions(scene):
+    stay = overdue_patient(scene)
+    scene.do(admissions.transfer, stay.id, "b")
+    assert scene.do(admissions.cancel_transfer, stay.id).bed == "a"
+    scene.lie("supine", 2 * MIN)
+    scene.do(admissions.discharge, stay.id)
+    scene.lie("supine", 30 * MIN, 20)
+    back = scene.do(admissions.cancel_discharge, stay.id)
+    assert (back.end, back.plan.fall_risk, scene.due()) == (None, True, 2 * HOUR)
+    assert "prolonged_posture" in scene.open()
+    scene.do(admissions.cancel_admission, stay.id)
+    assert (scene.state().stay.patient, scene.due()) == (None, 2 * HOUR)
+
+
+def test_what_does_not_fit_is_refused_and_changes_nothing(scene):
+    stay, other = scene.admit(number="17"), scene.admit("b", "Simulated patient 2")
+    scene.do(admissions.discharge, other.id)
+    for error, action, *arguments in [
+        (NotFoundError, admissions.admit, "z", Patient("Simulated patient 3")),
+        (NotFoundError, admissions.discharge, "nobody"),
+        (ConflictError, admissions.admit, "a", Patient("Simulated patient 3")),
+        (ConflictError, admissions.admit, "b", Patient("Simulated patient 1", "17")),
+        (ConflictError, admissions.transfer, stay.id, "a"),
+        (ConflictError, admissions.transfer, other.id, "a"),
+        (ConflictError, admissions.swap, "a", "a"),
+        (ConflictError, admissions.cancel_transfer, stay.id),
+        (ConflictError, admissions.cancel_discharge, other.id, "a"),
+        (ConflictError, charting.chart, other.id, ChartKind.TURNED),
+        (InvalidError, admissions.change_plan, stay.id, Plan(turn_every_s=0)),
+        (InvalidError, admissions.change_plan, stay.id, Plan(forbidden=("empty",))),
+    ]:
+        with pytest.raises(error) as raised:
+            scene.do(action, *arguments)
+        assert "Simulated" not in str(raised.value)
+    assert scene.read(history.stays, current=True).items == [stay]
+
+
+@on_both
+def test_an_anonymous_stay_ends_once_its_bed_has_long_been_vacant(scene):
+    scene.lie("supine", 5 * MIN, b="supine")
+    admitted, anonymous = scene.admit("b"), scene.state().stay
+    scene.lie("empty", 5 * MIN, b="empty")
+    scene.wait(0)
+    for hours, same in ((3, True), (5, False)):
+        housekeeping.tidy(scene.store, scene.settings, None, lambda _: True, START + hours * HOUR)
+        assert (scene.read(board.current_stay_id, scene.settings, "a") == anonymous.id) is same
+    assert scene.read(board.current_stay_id, scene.settings, "b") == admitted.id
