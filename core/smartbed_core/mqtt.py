@@ -101,11 +101,23 @@ def refused(settings: MqttSettings, reason: ReasonCode) -> str:
     return f"the broker at {settings.address} refused the connection ({reason}); check {keys}"
 
 
+class _TidySocket(ssl.SSLSocket):
+    """paho leaves its socket open when a handshake fails, and we try again each second."""
+
+    def do_handshake(self, block: bool = False) -> None:
+        try:
+            super().do_handshake(block)
+        except OSError:
+            self.close()
+            raise
+
+
 def _tls_context(settings: MqttSettings) -> ssl.SSLContext:
     try:
         context = ssl.create_default_context(cafile=settings.ca_file)
     except OSError as error:
         raise SettingsError(f"mqtt.ca_file: {settings.ca_file} cannot be used: {error}") from error
+    context.sslsocket_class = _TidySocket
     if settings.cert_file:
         # With no password at all, OpenSSL would stop to ask for one on the terminal.
         password = settings.key_password.get_secret_value() if settings.key_password else ""

@@ -86,7 +86,7 @@ class MatHealth:
         has_moved = raw != before
         is_held = ~has_moved & (raw > floor + 2 * _LOADED * span)
         # A sound cell can rest at its limit under a hip. A stuck one stands among unloaded cells.
-        if np.count_nonzero(is_held) >= FEWEST_STUCK_CELLS:
+        if np.count_nonzero(is_held) >= FEWEST_STUCK_CELLS and has_moved.any():
             others = _neighbours(np.where(is_held, -np.inf, raw - floor)).max(axis=0)
             is_held &= (others > -np.inf) & (others < (raw - floor) * _LOADED / 2)
         else:
@@ -146,7 +146,9 @@ def _dead_lines(load: Frames) -> tuple[NDArray[np.bool], NDArray[np.bool]]:
     steps = live[1:] - live[:-1]
     for at in np.flatnonzero((steps > 1) & (steps <= _WIDEST_DEAD_BAND + 1)):
         above, below = live[at], live[at + 1]
-        crossings = np.count_nonzero(np.minimum(load[above], load[below]) > _LOADED)
+        # A wider gap may be the one between an arm and the body, so it needs sharper edges.
+        least = _LOADED if below - above == 2 else 2 * _LOADED
+        crossings = np.count_nonzero(np.minimum(load[above], load[below]) > least)
         is_dead[above + 1 : below] = crossings >= _FEWEST_CROSSINGS
     return is_dead, peaks > _LOADED
 

@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import select
 import tty
 from contextlib import ExitStack, suppress
 
@@ -90,6 +91,7 @@ class Cable:
     def plug_in(self):
         self.board, self.host = pty.openpty()
         tty.setraw(self.host)
+        os.set_blocking(self.board, False)
         self._path.symlink_to(os.ttyname(self.host))
 
     def pull_out(self):
@@ -97,17 +99,16 @@ class Cable:
         os.close(self.board)
         os.close(self.host)
 
-    def send(self, data):
-        while data:
-            data = data[os.write(self.board, data) :]
+    def send(self, data, until=lambda: False):
+        """Wait for it all to be read, or for `until` to be true."""
+        while data and not until():
+            if select.select([], [self.board], [], 0.05)[1]:
+                data = data[os.write(self.board, data) :]
 
     def heard(self):
-        os.set_blocking(self.board, False)
-        data = b""
         with suppress(BlockingIOError):
-            data = os.read(self.board, 2**16)
-        os.set_blocking(self.board, True)
-        return data
+            return os.read(self.board, 2**16)
+        return b""
 
 
 @pytest.fixture

@@ -26,7 +26,9 @@ class MarkedCutter:
         self._held = bytearray(trailer)  # The stream starts as if a frame had just ended.
         self._in_step = False
         self._at_start = True
+        self._last_marks: set[int] = set()
         self._marks_in_data: set[int] = set()
+        """Where a still picture has held a mark in both of the last two frames."""
         self._since_pause = 0
         self._skipped = 0
 
@@ -86,10 +88,10 @@ class MarkedCutter:
         offsets = {at % length for at in marks}
         # Seen from a mark in the data, the true marks lie at the mirrored offset.
         mirrored = {length - at for at in known}
-        if self._in_step:
-            return bool(offsets & mirrored - known)
-        lasting = {at for at in marks if at + length in marks} - {length}
-        return bool(lasting - (known - mirrored))
+        if offsets & (mirrored - known):
+            return True
+        lasting = {at for at in marks if at + length in marks}
+        return not self._in_step and bool(lasting - (known - mirrored))
 
     def _marks_before(self, end: int) -> set[int]:
         marks, at = set(), 0
@@ -103,17 +105,17 @@ class MarkedCutter:
     def _take(self) -> bytes:
         start = len(self._trailer)
         frame = bytes(self._held[start : start + self._length])
-        self._marks_in_data = self._marks_before(self._length)
+        marks = self._marks_before(self._length)
+        self._marks_in_data = marks & self._last_marks
+        self._last_marks = marks
         del self._held[: self._length]
         self._in_step, self._skipped = True, 0
         return frame
 
     def _skip_to(self, pattern: bytes, place: int, found: list[bytes | FrameError]) -> None:
-        """Drop bytes until `pattern` lies at `place`, looking no further than one frame."""
-        # Only bytes that every chunking has at hand may decide how much is dropped.
-        end = len(self._trailer) + self._length
-        at = self._held.find(pattern, place + 1, end)
-        count = max(1, (end - len(pattern) + 1 if at < 0 else at) - place)
+        """Drop bytes until `pattern` lies at `place`, or could once more bytes have come."""
+        at = self._held.find(pattern, place + 1)
+        count = max(1, (len(self._held) - len(pattern) + 1 if at < 0 else at) - place)
         del self._held[:count]
         self._skipped += count
         if self._in_step or self._skipped > 3 * self._length:

@@ -93,9 +93,10 @@ def find_layout(
         if columns := find_columns(table, headings, height * cells):
             notes.shape = height, cells
             return Layout(columns, 1, False, headings, rows)
-    for height, cells in shapes:
+    for _, cells in shapes:
         if columns := find_columns(table, headings, cells):
-            notes.shape = notes.shape or (_height(blocks, height), cells)
+            heights = [height for height, length in shapes if length == cells]
+            notes.shape = notes.shape or (_height(blocks, heights), cells)
             return Layout(columns, notes.shape[0], notes.shape[0] in blocks, headings, rows)
     if not notes.shape and width <= _LONGEST_ROW and blocks:
         height = Counter(blocks).most_common(1)[0][0]
@@ -117,8 +118,13 @@ def _block_lengths(start: list[Row], is_whole_file: bool) -> Iterator[int]:
         yield length
 
 
-def _height(blocks: list[int], standard: int) -> int:
-    """The standard number of rows, unless the file's blocks plainly have another."""
+def _height(blocks: list[int], standards: list[int]) -> int:
+    """The standard number of lines in a frame, unless the file's blocks plainly have another."""
+    if len(standards) > 1:
+        standards = [height for height in standards if blocks and not blocks[0] % height]
+    if len(standards) != 1:
+        raise FrameError("nothing shows how many lines a frame has; pass --size")
+    (standard,) = standards
     is_plain = len(blocks) > 1 and len(set(blocks)) == 1 and blocks[0] >= _FEWEST_ROWS
     return blocks[0] if is_plain and blocks[0] % standard else standard
 

@@ -120,7 +120,12 @@ class _Reader:
 
     def finish(self) -> None:
         """Report what was left over at the end of the file."""
-        if self._rows and self._blank_in_frame and self._frames:
+        if self._rows and not self._frames:
+            raise FrameError(
+                f"it holds no whole frame, only {len(self._rows)} of {self._layout.lines_a_frame} "
+                "rows; it is cut off, or needs --size"
+            )
+        if self._rows and self._blank_in_frame:
             raise FrameError(
                 f"line {self._blank_in_frame} is blank in the middle of a frame, and "
                 f"{len(self._rows)} rows are left over; is a row missing, or is --size needed?"

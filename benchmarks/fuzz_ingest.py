@@ -1,0 +1,121 @@
+"""A coverage-guided fuzz run of the wire decoders or the file readers. It needs `atheris`.
+
+python benchmarks/fuzz_ingest.py wire -max_total_time=120 -timeout=10
+python benchmarks/fuzz_ingest.py files -max_total_time=120 -timeout=10
+
+Anything but a finite frame of the right shape, or one of our own errors, stops the run.
+"""
+
+import io
+import json
+import sys
+import tempfile
+import warnings
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+import atheris
+import numpy as np
+
+with atheris.instrument_imports(include=["smartbed_ingest"]):
+    from smartbed_core.errors import FrameError, RecordingError
+    from smartbed_core.settings.sources import FormatSettings
+    from smartbed_ingest.formats import format_for
+    from smartbed_ingest.recordings import ReadOptions, open_recording
+
+SHAPE = 2, 8
+FRAME = np.arange(16, dtype=np.float32).reshape(SHAPE) * 3
+WIRES = [
+    format_for(FormatSettings.model_validate(settings), SHAPE)
+    for settings in [
+        {},
+        {"values_at": "a.0.b", "order": "columns", "scale": -1e9},
+        {"format": "text"},
+        {"format": "text", "line": "row", "prefix": "$", "skip_before": 1, "skip_after": 1},
+        {"format": "binary", "cell": "u8", "header": "AA 55"},
+        {"format": "binary", "cell": "f32", "trailer": "FF FE"},
+        {"format": "binary", "header": "AA", "trailer": "0D", "checksum": "xor8"},
+        {"format": "binary", "trailer": "0D 0A", "checksum": "crc16-ccitt"},
+        {"format": "binary", "packets": "cobs"},
+        {"format": "binary", "packets": "slip"},
+    ]
+]
+NAMES = ["a.csv", "a.json", "a.jsonl", "a.npy", "a.npz", "a.zip/a.csv"]
+OPTIONS = [ReadOptions(), ReadOptions(size="11x26", pitch_mm=55.0), ReadOptions(order="columns")]
+
+
+def wire(data: bytes) -> None:
+    """The first byte picks a format and the second a chunk size."""
+    if len(data) < 2:
+        return
+    decoder, step, stream = WIRES[data[0] % len(WIRES)], data[1] + 1, data[2:]
+    cutter, other = decoder.cutter(), decoder.cutter()
+    whole = cutter.feed(stream) + cutter.pause()
+    parts = [m for at in range(0, len(stream), step) for m in other.feed(stream[at : at + step])]
+    messages = [message for message in whole if isinstance(message, bytes)]
+    assert messages == [m for m in parts + other.pause() if isinstance(m, bytes)]
+    for message in [stream, *messages]:
+        with suppress(FrameError):
+            values = decoder.decode(message).values
+            assert values.shape == SHAPE
+            assert np.isfinite(values).all()
+
+
+def files(data: bytes) -> None:
+    """The first byte picks a kind of file and the second the options."""
+    if len(data) < 2:
+        return
+    name = NAMES[data[0] % len(NAMES)]
+    (FOLDER / name.partition("/")[0]).write_bytes(data[2:])
+    options = OPTIONS[data[1] % len(OPTIONS)]
+    with suppress(RecordingError), open_recording(FOLDER / name, options) as recording:
+        for frames, times in recording.chunks():
+            assert frames.shape[1:] == recording.grid.shape
+            assert np.isfinite(frames).all()
+            assert np.isfinite(times).all()
+
+
+def wire_seeds() -> list[bytes]:
+    """A short, sound stream in each format."""
+    return [bytes([at, 7]) + wire.encode(FRAME, 1e9) * 4 for at, wire in enumerate(WIRES)]
+
+
+def file_seeds() -> list[bytes]:
+    """A small, sound file in each layout."""
+    frames = np.arange(2 * 26 * 11, dtype=np.uint8).reshape(2, 26, 11) % 7
+    grid = "".join(",".join(map(str, row)) + "\n" for row in frames[0])
+    line = grid.replace("\n", ",")[:-1] + "\n"
+    tekscan = "ROWS 26\nCOLS 11\nROW_SPACING 55 mm\nCOL_SPACING 5.5 cm\nSECONDS_PER_FRAME 1\n"
+    texts = [
+        "time_ms," + "c," * 286 + f"\n0,{line}5,{line}",
+        f"2026-03-01 10:00:00,{line}2026-03-01 10:00:01,{line}",
+        "# smartbed size=11x26 pitch_mm=55x55 seen_from=above head=first-row\n" + line,
+        f"{tekscan}ASCII_DATA @@\nFrame 1\n{grid}Frame 2\n{grid}@@",
+        f'Sensor:,A\nSensel Width (cm):,"5,5"\nTime:,"10:00:00"\n{grid}' * 2,
+        grid.replace(",", ";").replace("3", "3,5").replace("4", '"1.234,5"'),
+    ]
+    message = json.dumps({"pressure": frames[0].tolist(), "time": 1})
+    snapshots = {"0": {"tactilus_readings": frames[0].ravel().tolist()}}
+    popu = json.dumps({"tactilus_rows": 26, "tactilus_columns": 11, "snapshots": snapshots})
+    npy, npz, archive = io.BytesIO(), io.BytesIO(), io.BytesIO()
+    np.save(npy, frames)
+    np.savez(npz, frames=frames, times=[0, 1])
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as opened:
+        opened.writestr("a.csv", line)
+    kinds = [*((0, text) for text in texts), (1, popu), (1, f"[{message}]"), (2, message)]
+    seeds = [bytes([kind, 1]) + text.encode() for kind, text in kinds]
+    return seeds + [bytes([3 + at, 1]) + f.getvalue() for at, f in enumerate([npy, npz, archive])]
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("error", RuntimeWarning)
+    target, seeds = {"wire": (wire, wire_seeds), "files": (files, file_seeds)}[sys.argv[1]]
+    with tempfile.TemporaryDirectory() as scratch:
+        FOLDER = Path(scratch)
+        (corpus := FOLDER / "corpus").mkdir()
+        for number, seed in enumerate(seeds()):
+            (corpus / str(number)).write_bytes(seed)
+        keep_crashes = f"-artifact_prefix={tempfile.gettempdir()}/"
+        atheris.Setup([sys.argv[0], keep_crashes, *sys.argv[2:], str(corpus)], target)
+        atheris.Fuzz()
