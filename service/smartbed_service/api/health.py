@@ -55,7 +55,8 @@ class Health:
     @property
     def care_can_write(self) -> bool:
         """False while the database lags behind what the care workers broadcast."""
-        return all(worker.details.get("database", "ok") == "ok" for worker in self.workers)
+        carers = (worker for worker in self.workers if worker.stage == "care")
+        return all(worker.details.get("database", "ok") == "ok" for worker in carers)
 
     def missing(self) -> list[str]:
         """The parts without which no frame gets through."""

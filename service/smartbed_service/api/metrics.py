@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -80,9 +81,7 @@ def _gauges(service: Service, db: Connection) -> Iterator[Metric]:
     yield _gauge("provider", "What runs the model.", ["worker", "provider"], providers)
 
 
-def _gauge(
-    name: str, words: str, labels: list[str], values: Mapping[tuple[str, ...], float]
-) -> Metric:
+def _gauge(name: str, words: str, labels: list[str], values: Mapping[Any, float]) -> Metric:
     gauge = GaugeMetricFamily(f"smartbed_{name}", words, labels=labels)
     for label_values, value in values.items():
         gauge.add_metric(label_values, value)

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
+from typing import Any
 
 from starlette.concurrency import run_in_threadpool
 from starlette.websockets import WebSocket, WebSocketDisconnect
@@ -30,7 +31,8 @@ async def serve(socket: WebSocket, view: View) -> None:
         sending = asyncio.create_task(client.send_forever(socket))
         leaving = asyncio.create_task(_wait_until_gone(socket))
         try:
-            await asyncio.wait([sending, leaving, client.ended], return_when="FIRST_COMPLETED")
+            ends: list[asyncio.Future[Any]] = [sending, leaving, client.ended]
+            await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
         finally:
             sending.cancel()
             leaving.cancel()

@@ -24,12 +24,12 @@ class PatientIn(Input):
 class PlanIn(Input):
     """A whole care plan."""
 
-    turn_every_s: float | None = Field(None, gt=0, le=_WEEK_S, strict=True)
-    forbidden: list[Posture] = Field([], max_length=len(Posture))
-    wounds: list[Site] = Field([], max_length=len(Site))
+    turn_every_s: float | None = Field(default=None, gt=0, le=_WEEK_S, strict=True)
+    forbidden: list[Posture] = Field(default=[], max_length=len(Posture))
+    wounds: list[Site] = Field(default=[], max_length=len(Site))
     fall_risk: bool = False
     risk_scale: Line = ""
-    risk_score: int | None = Field(None, ge=0, le=1000)
+    risk_score: int | None = Field(default=None, ge=0, le=1000)
     notes: Note = ""
 
     def record(self) -> Plan:
@@ -57,7 +57,7 @@ class Transfer(Input):
 class _Entry(Input):
     posture: Posture | None = None
     note: Note = ""
-    time: TimeIn | None = Field(None, description="When it happened, if not just now.")
+    time: TimeIn | None = Field(default=None, description="When it happened, if not just now.")
 
 
 class Charting(_Entry):
@@ -76,5 +76,5 @@ class PauseIn(Input):
     """A pause of the patient's alerts."""
 
     reason: PauseReason
-    duration_s: float | None = Field(None, gt=0, strict=True)
+    duration_s: float | None = Field(default=None, gt=0, strict=True)
     note: Note = ""

@@ -24,22 +24,20 @@ class Output(BaseModel):
     """Something that the API gives. It is read from a record's attributes."""
 
     # An error's text goes to the log, and its input could hold a patient's name.
-    model_config = ConfigDict(from_attributes=True, hide_input_in_errors=True, defer_build=True)
+    model_config = ConfigDict(from_attributes=True, hide_input_in_errors=True)
 
 
 class Input(BaseModel):
     """Something that the API takes. It refuses unknown keys."""
 
-    model_config = ConfigDict(
-        extra="forbid", allow_inf_nan=False, hide_input_in_errors=True, defer_build=True
-    )
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
 
 
 class Listing(Output, Generic[_Item]):
     """One page of a list."""
 
     items: list[_Item]
-    next: str | None = Field(None, description="Pass it as `cursor` for the next page.")
+    next: str | None = Field(default=None, description="Pass it as `cursor` for the next page.")
 
 
 class FieldProblem(Output):
