@@ -7,9 +7,11 @@ from smartbed_core.messages import Frame
 
 # Viridis's green rises steadily from 1 to 231, so it stands in for the load.
 _GREEN = 1
-_CLEAR_STEP = 20
+# Under a twentieth of the load, one count of noise is a large step in colour.
+_NOISE_GREEN = 74
+_CLEAR_STEP = 24
 _FEW_CELLS = 8
-_MEAN_STEP = 2.0
+_MEAN_STEP = 1.2
 _PEAK_CHANGE = 0.25
 
 LOOK_EVERY_S = 10.0
@@ -26,7 +28,7 @@ class ChangeWatch:
 
     def look(self, frame: Frame, may_skip: bool) -> float | None:
         """How much changed, where 1 is the least that counts; None if the frame is skipped."""
-        green = frame.image[..., _GREEN].astype(np.int16)
+        green = np.maximum(frame.image[..., _GREEN].astype(np.int16), _NOISE_GREEN)
         peak = float(frame.reading.values.max())
         self._waited_s += frame.reading.interval_s
         change = np.inf

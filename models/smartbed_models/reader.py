@@ -13,9 +13,7 @@ from smartbed_core.settings.model import ModelSettings
 from smartbed_models.change import ChangeWatch
 from smartbed_models.contract import POSTURE_INDEX, Estimates
 from smartbed_models.estimator import Estimator
-from smartbed_models.tracking import LYING, ImprintWatch, choose_posture, steadied
-
-_SURE = 0.9
+from smartbed_models.tracking import LoadWatch, choose_posture, steadied
 
 
 class _Bed:
@@ -24,7 +22,7 @@ class _Bed:
     def __init__(self, grid: Grid) -> None:
         self.grid = grid
         self.change = ChangeWatch()
-        self.imprint = ImprintWatch()
+        self.load = LoadWatch()
         self.pose: Pose | None = None
 
 
@@ -86,10 +84,12 @@ class PoseReader:
         roll_deg = math.degrees(math.atan2(*estimates.roll[row].tolist()))
         before = bed.pose
         posture, confidence = choose_posture(
-            probabilities, roll_deg, before and before.posture, self._settings.unknown_below
+            probabilities,
+            roll_deg,
+            before.posture if before else None,
+            self._settings.unknown_below,
         )
-        if posture in LYING and confidence > _SURE and bed.imprint.is_imprint(reading):
-            posture = Posture.EMPTY
+        posture = bed.load.checked(posture, confidence, reading)
 
         keypoints = estimates.keypoints[row].copy()
         keypoints[:, :2] = placement(reading.grid).points_to_mat(keypoints[:, :2])

@@ -19,10 +19,12 @@ _LEAST_FOLLOWING = 0.2
 _CHANGE_OF_A_MOVE = 8.0
 _CELLS_OF_A_MOVE = 3.0
 
-_IMPRINT_SHARE = 0.07
+_IMPRINT_SHARE = 0.15
 _LOAD_QUANTILES = (0.15, 0.95)
 _LOAD_RISE_S = 60.0
 _LOAD_FADE_S = 1800.0
+_SURE = 0.9
+_FRAMES_TO_LEARN = 5
 
 
 def choose_posture(
@@ -58,30 +60,37 @@ def steadied(
     return step
 
 
-class ImprintWatch:
-    """Tells a body from the faint imprint that a mat keeps after the patient has left.
+class LoadWatch:
+    """Remembers what the patient weighed on this mat, which the model's picture does not show.
 
-    The model cannot: its picture is scaled to the full range, however small the load.
+    The picture is scaled to the full range. In it, the faint imprint that a mat keeps after the
+    patient has left looks like the patient, and a saturated mat looks like an empty one.
     """
 
     def __init__(self) -> None:
-        self._usual_load: float | None = None
+        self._usual_floor = 0.0
+        self._usual_load = math.inf
+        self._learnt_from = 0
         self._at = 0.0
 
-    def is_imprint(self, reading: Reading) -> bool:
-        """Whether this reading, which looks like a body, weighs next to nothing beside the last."""
+    def checked(self, posture: Posture, confidence: float, reading: Reading) -> Posture:
+        """The model's posture, unless the size of the reading speaks against it."""
         ordered = np.sort(reading.values[::2], axis=None)
         floor, top = (float(ordered[int(share * len(ordered))]) for share in _LOAD_QUANTILES)
-        load, usual = top - floor, self._usual_load
         elapsed_s, self._at = min(max(reading.time - self._at, 0), _LOAD_RISE_S), reading.time
-        if not usual:
-            self._usual_load = load
-            return False
-        if load < _IMPRINT_SHARE * usual:
-            # The memory fades, so that a mat whose gain has dropped is not called empty for good.
-            self._usual_load = usual * math.exp(-elapsed_s / _LOAD_FADE_S)
-            return True
-        # It rises slowly, so that a burst of garbage cannot make the patient look faint.
-        rise = math.exp(elapsed_s / _LOAD_RISE_S)
-        self._usual_load = min(max(load, usual / rise), usual * rise)
-        return False
+        if self._learnt_from >= _FRAMES_TO_LEARN:
+            faint = float(ordered[-1]) - floor < _IMPRINT_SHARE * self._usual_load
+            all_high = floor - self._usual_floor > self._usual_load / 2
+            if all_high and (faint or posture is Posture.EMPTY):
+                return Posture.UNKNOWN
+            if faint:
+                # The memory fades, so that a mat whose gain has dropped is not empty for good.
+                self._usual_load *= math.exp(-elapsed_s / _LOAD_FADE_S)
+                return Posture.EMPTY
+        if posture in LYING and confidence > _SURE:
+            # It falls at once but rises slowly, so that garbage cannot make a patient look faint.
+            most = self._usual_load * math.exp(elapsed_s / _LOAD_RISE_S)
+            if top > floor:
+                self._usual_floor, self._usual_load = floor, min(top - floor, most)
+                self._learnt_from += 1
+        return posture

@@ -13,10 +13,13 @@ from smartbed_ingest.colour import colour_table
 from smartbed_models.contract import MIRRORED_POSTURES, POSTURE_INDEX
 from smartbed_training.chance import Chance
 from smartbed_training.examples import NO_POSTURE, Examples
+from smartbed_training.networks.decoding import cell_centres
+from smartbed_training.no_patient import garbage, idle_mat
 from smartbed_training.sensors import filtered_levels, random_window, sensed
 
 UPSIDE_DOWN_SHARE = 0.03
-GARBAGE_SHARE = 0.025
+GARBAGE_SHARE = 0.02
+IDLE_SHARE = 0.035
 
 
 class Batch(NamedTuple):
@@ -61,10 +64,9 @@ class BatchMaker(nn.Module):
             backward = torch.cat([d, -c, -b, a], 2).view(-1, 2, 2) / (a * d - b * c)
 
             middle = self.half_size - 0.5
-            cells = torch.stack(torch.broadcast_tensors(chance.column, chance.row), 2).flatten(0, 1)
-            source = ((cells - middle - shift) @ backward / self.half_size).unflatten(
-                1, (CANVAS_ROWS, CANVAS_COLUMNS)
-            )
+            cells = cell_centres(CANVAS_ROWS, CANVAS_COLUMNS, middle.device).T
+            source = (cells - middle - shift) @ backward / self.half_size
+            source = source.view(-1, CANVAS_ROWS, CANVAS_COLUMNS, 2)
             pressure = examples.pressure.float()[:, None]
             pressure = functional.grid_sample(pressure, source, align_corners=False)[:, 0]
             joints = (examples.joints - middle) @ forward + middle + shift
@@ -81,9 +83,13 @@ class BatchMaker(nn.Module):
 
             empty = labels.posture[:, None, None] == POSTURE_INDEX[Posture.EMPTY]
             spoilt = chance.happens(GARBAGE_SHARE) & ~empty
-            values = torch.where(spoilt, _garbage(values, chance), values)
+            idle = chance.happens(IDLE_SHARE)
+            values = torch.where(spoilt, garbage(values, chance), values)
+            values = torch.where(idle, idle_mat(chance), values)
             on_mat = window.covers(labels.joints[..., :1], labels.joints[..., 1:])[..., 0]
-            labels = _unreadable(labels._replace(contact=labels.contact * on_mat), spoilt)
+            labels = labels._replace(contact=labels.contact * on_mat)
+            labels = _without_body(labels, spoilt, Posture.UNKNOWN)
+            labels = _without_body(labels, idle, Posture.EMPTY)
             lying = labels.posture <= POSTURE_INDEX[Posture.PRONE]
             images = self.colours[filtered_levels(values, window)]
             return Batch(images, labels, upside_down.float().masked_fill(~lying, torch.nan))
@@ -113,25 +119,9 @@ def _where(chosen: Tensor, these: Tensor, others: Tensor) -> Tensor:
     return torch.where(chosen.view(-1, *[1] * (others.ndim - 1)), these, others)
 
 
-def _unreadable(labels: Examples, chosen: Tensor) -> Examples:
-    unknown = torch.full_like(labels.posture, POSTURE_INDEX[Posture.UNKNOWN])
+def _without_body(labels: Examples, chosen: Tensor, posture: Posture) -> Examples:
     return Examples(
         labels.pressure,
-        _where(chosen, unknown, labels.posture),
+        labels.posture.masked_fill(chosen.flatten(), POSTURE_INDEX[posture]),
         *(_where(chosen, label * torch.nan, label) for label in labels[2:]),
     )
-
-
-def _garbage(values: Tensor, chance: Chance) -> Tensor:
-    """Counts that overflow on all or half of the mat, rows out of step, or blobs of no body."""
-    upper = chance.row < chance.between(28, 36)
-    overflowing = (upper == chance.happens(0.6)) | chance.happens(0.35)
-    wrapped = (values * chance.between(6, 40)).remainder(chance.between(4, 12))
-    overflow = torch.where(overflowing, wrapped, values)
-
-    slip = chance.between(2, 8).long() * torch.where(chance.happens(0.5), 1, -1)
-    out_of_step = values.gather(2, (chance.column + chance.row * slip) % CANVAS_COLUMNS)
-    hills = torch.where(chance.happens(0.5), chance.patches(10, 5), chance.patches(18, 9))
-    blobs = (hills - chance.between(-0.3, 0.5)).relu()
-    others = torch.where(chance.happens(0.3), out_of_step, blobs)
-    return torch.where(chance.happens(0.5), overflow, others)

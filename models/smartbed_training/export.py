@@ -26,7 +26,8 @@ _QUANTISED_LAYERS = {"Add", "Concat", "Conv", "MaxPool", "Relu", "Reshape", "Res
 
 def export_float(network: PoseNetwork, path: Path) -> None:
     """Write the network with flip test and decoding. `load_network` can read it back."""
-    served = FlipTested(network).cpu().to(memory_format=torch.contiguous_format).eval()
+    served = FlipTested(network).cpu().eval()
+    served.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
     with _quietly():
         # Optimising would fold batch normalisation away; ONNX Runtime does that on loading.
         program = torch.onnx.export(

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 import msgspec
 import torch
@@ -131,7 +131,7 @@ class _Stepper:
         torch.backends.cudnn.benchmark = self._on_gpu
         self._rate = torch.zeros((), device=self._device)
         self._progress = torch.zeros((), device=self._device)
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [p for p in self._learnt if p.ndim > 1]},
             {"params": [p for p in self._learnt if p.ndim <= 1], "weight_decay": 0.0},
         ]

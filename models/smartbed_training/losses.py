@@ -30,8 +30,8 @@ class LossWeights(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     joints: float = 1.0
     scores: float = 1.0
     posture: float = 2.0
-    heights: float = 1.0
-    roll: float = 2.0
+    heights: float = 4.0
+    roll: float = 3.0
     bed_head: float = 1.0
     upside_down: float = 1.0
 
@@ -60,7 +60,9 @@ class MapTargets(nn.Module):
         inside = joints.clamp(min=0).minimum(self.far_corner)
         apart = cell_centres(rows, columns, joints.device) - inside[..., None]
         spread = 0.8 * max(CANVAS_ROWS / rows, 2)
-        return (-apart.square().sum(2) / (2 * spread**2)).exp().unflatten(2, (rows, columns))
+        return torch.exp(-apart.square().sum(2) / (2 * spread**2)).view(
+            -1, len(JOINTS), rows, columns
+        )
 
     def fields(self, joints: Tensor, rows: int, columns: int) -> Tensor:
         """(N, 28, rows, columns): each limb's x then y direction, on and near the limb."""
@@ -71,7 +73,7 @@ class MapTargets(nn.Module):
         along = (apart * direction).sum(2, keepdim=True).clamp(min=0).minimum(length)
         distance = (apart - along * direction).norm(dim=2, keepdim=True)
         near = (1.25 - distance / max(CANVAS_ROWS / rows, 2)).clamp(0, 1)
-        return (direction * near).reshape(len(joints), -1, rows, columns)
+        return torch.reshape(direction * near, (len(joints), -1, rows, columns))
 
 
 class PoseLoss(nn.Module):

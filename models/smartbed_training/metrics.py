@@ -35,8 +35,7 @@ class JointErrors:
     @property
     def labelled_joints(self) -> list[str]:
         """The joints that have a label in any frame."""
-        labelled = np.isfinite(self.errors_mm).any(0)
-        return [name for name, has_label in zip(JOINTS, labelled, strict=True) if has_label]
+        return [JOINTS[joint] for joint in np.flatnonzero(np.isfinite(self.errors_mm).any(0))]
 
     def mpjpe_mm(self, joints: Sequence[str] = JOINTS) -> float:
         """The mean per-joint position error."""

@@ -20,7 +20,7 @@ def with_model_labels(examples: Examples, teacher: PoseNetwork, device: torch.de
     served = FlipTested(teacher).to(device).eval()
     colours = torch.tensor(colour_table(), device=device)
     answers = []
-    for pressure in examples.pressure.to(device).float().split(_BATCH):
+    for pressure in torch.split(examples.pressure.to(device).float(), _BATCH):
         edges = (0, CANVAS_COLUMNS - 1, 0, CANVAS_ROWS - 1)
         whole = Window(*(torch.full((len(pressure), 1, 1), edge, device=device) for edge in edges))
         answers.append(served(colours[filtered_levels(pressure, whole)])[:3])

@@ -66,7 +66,7 @@ class Results:
         estimated, true = [], []
         for clip, number, pose in self.frames:
             assert clip.joints is not None
-            to_mm = [*_pitch_mm(clip.grid), 1][:axes]
+            to_mm = np.array([*_pitch_mm(clip.grid), 1])[:axes]
             heights_mm = (
                 np.zeros(len(pose.keypoints)) if pose.heights_mm is None else pose.heights_mm
             )

@@ -121,7 +121,7 @@ def _with_background(values: Tensor, chance: Chance) -> Tensor:
 
 def _digitised(values: Tensor, chance: Chance) -> Tensor:
     """A dead band, which may or may not be subtracted, a ceiling, and few steps between."""
-    dead_band = chance.sometimes(0.55, 0, 0.62) ** 2
+    dead_band = chance.sometimes(0.55, 0.08, 0.62) ** 2
     values = (values - dead_band * chance.happens(0.5)) * (values > dead_band)
     values = values.minimum(torch.where(chance.happens(0.15), chance.between(0.45, 1.1), 9))
     steps = torch.where(chance.happens(0.3), chance.between(15, 100), 1000)

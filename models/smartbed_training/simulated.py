@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
@@ -14,6 +15,9 @@ from smartbed_simulator.render import Visibility
 from smartbed_simulator.sampling import Samples, sample
 from smartbed_training.datasets import normalised
 
+Job = tuple[int, int, int]
+"""How many frames to make, the run's seed, and the number of the first."""
+
 _TRAINING, _TESTING = 1, 2
 _ON_ONE_GRID = 1024
 _WORTH_MORE_PROCESSES = 20_000
@@ -21,8 +25,8 @@ _ALREADY_SENSED_SHARE = 0.3
 
 
 def held_out(count: int, grid: Grid) -> Samples:
-    """Bodies that no run trains on, read by the simulator's most worn and crude mats too."""
-    return sample(count, [_TESTING, grid.columns], grid)
+    """Settled bodies that no run trains on, read by worn and crude mats as well as sound ones."""
+    return sample(count, [_TESTING, grid.columns], grid, moving_share=0)
 
 
 def true_joints(made: Samples) -> NDArray[np.float32]:
@@ -32,20 +36,27 @@ def true_joints(made: Samples) -> NDArray[np.float32]:
 
 def simulated_arrays(count: int, seed: int) -> list[NDArray[Any]]:
     """The fields of `Examples`, in their order."""
+    return in_parts(_part, count, seed)
+
+
+def in_parts(
+    make_part: Callable[[Job], tuple[NDArray[Any], ...]], count: int, seed: int
+) -> list[NDArray[Any]]:
+    """Make `count` frames' arrays a part at a time, on every core if there are many."""
     starts = range(0, count, _ON_ONE_GRID)
     jobs = [(min(_ON_ONE_GRID, count - start), seed, start) for start in starts]
     # The first compiles the simulator's kernels, which the other processes then find cached.
-    parts = [_part(jobs[0])]
+    parts = [make_part(jobs[0])]
     if count < _WORTH_MORE_PROCESSES:
-        parts += map(_part, jobs[1:])
+        parts += map(make_part, jobs[1:])
     else:
         os.environ["OPENBLAS_NUM_THREADS"] = "1"
         with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
-            parts += pool.map(_part, jobs[1:])
+            parts += pool.map(make_part, jobs[1:])
     return [np.concatenate(column) for column in zip(*parts, strict=True)]
 
 
-def _part(job: tuple[int, int, int]) -> tuple[NDArray[Any], ...]:
+def _part(job: Job) -> tuple[NDArray[Any], ...]:
     count, seed, start = job
     rng = np.random.default_rng([seed, start])
     # A mat's stated pitch is often a little off, and not by the same along and across.
@@ -53,11 +64,11 @@ def _part(job: tuple[int, int, int]) -> tuple[NDArray[Any], ...]:
     column_pitch_mm = float(np.clip(row_pitch_mm * rng.normal(1, 0.05), 24, 29.5))
     grid = Grid(CANVAS_COLUMNS, CANVAS_ROWS, column_pitch_mm, row_pitch_mm)
     made = sample(count, [_TRAINING, seed, start], grid, severity=0)
-    already_sensed = rng.random((count, 1, 1)) < _ALREADY_SENSED_SHARE
-    pressure = normalised(np.where(already_sensed, made.frames, made.pressure_mmhg))
-
     joints = true_joints(made)
     no_body = np.isnan(joints).all((1, 2))
+    # All that an empty bed shows is its mat's own pattern.
+    already_sensed = rng.random(count) < np.where(no_body, 0.7, _ALREADY_SENSED_SHARE)
+    pressure = normalised(np.where(already_sensed[:, None, None], made.frames, made.pressure_mmhg))
     return (
         pressure.astype(np.float16),
         made.posture,

@@ -2,11 +2,9 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from pickle import UnpicklingError
 
 import onnx
 import torch
-from google.protobuf.message import DecodeError
 from torch import Tensor, nn
 
 from smartbed_core.errors import ModelError
@@ -41,7 +39,9 @@ def _read(path: Path) -> tuple[str, dict[str, Tensor]]:
             return _read_onnx(path)
         saved = torch.load(path, map_location="cpu", weights_only=True)
         return saved.get("preset", ""), dict(saved.get("weights", saved))
-    except (OSError, DecodeError, UnpicklingError, RuntimeError, EOFError, AttributeError) as error:
+    except ModelError:
+        raise
+    except Exception as error:  # Unpickling and protobuf fail in many ways on a foreign file.
         reason = str(error).partition("\n")[0]
         raise ModelError(f"cannot read weights from {path}: {reason}") from error
 

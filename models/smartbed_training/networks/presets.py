@@ -7,6 +7,8 @@ from torch import nn
 
 from smartbed_core.errors import ModelError
 from smartbed_training.networks.blocks import Layer
+from smartbed_training.networks.cpn import CpnSize
+from smartbed_training.networks.hourglass import HourglassSize
 from smartbed_training.networks.openpose import ContextSize, OpenPoseSize
 from smartbed_training.networks.polish import PolishSize
 
@@ -45,22 +47,6 @@ MAT_OPENPOSE = OpenPoseSize(
     offsets=True,
 )
 
-# Too slow to serve a hospital, but it labels real frames for the small network to learn from.
-TEACHER_OPENPOSE = OpenPoseSize(
-    backbone=(Layer(32, kernel=4, stride=2), Layer(96, stride=2), Layer(96), Layer(96)),
-    context=ContextSize(
-        coarse=(Layer(192, stride=2), Layer(192), Layer(192)),
-        squeeze=(Layer(192, stride=2),),
-        dense=(768, 768),
-        spread_width=32,
-        merge=(Layer(192, 1), Layer(192), Layer(64, 1)),
-        output_width=96,
-    ),
-    stages=((Layer(96),), (Layer(96, 1), Layer(96))),
-    two_branches=False,
-    offsets=True,
-)
-
 PAPER_POLISH = PolishSize(
     down=(40, 80, 160, 336, 336, 336, 336, 336),
     up=tuple((width, 3) for width in (336, 336, 336, 336, 160, 80, 40)),
@@ -78,11 +64,33 @@ PAPER_OPENPOSE = OpenPoseSize(
     ),
     two_branches=True,
 )
+# ResNet-101.
+PAPER_CPN = CpnSize(
+    stem=Layer(64, kernel=7, stride=2, pool=True),
+    levels=((256, 3), (512, 4), (1024, 23), (2048, 3)),
+    pyramid_width=256,
+)
+
+# The papers' shapes, narrow and shallow enough for the ablations to train dozens of them.
+_SMALL_STEM = Layer(32, kernel=4, stride=2)
+SMALL_POLISH = PolishSize(down=(16, 32, 64, 64), up=((64, 3), (32, 3), (16, 3)), output_kernel=3)
+SMALL_OPENPOSE = OpenPoseSize(
+    backbone=(_SMALL_STEM, Layer(48, pool=True), Layer(96), Layer(96), Layer(64)),
+    stages=((Layer(48), Layer(48), Layer(96, 1)), (Layer(48, 7), Layer(48, 7), Layer(48, 1))),
+    two_branches=True,
+)
+SMALL_CPN = CpnSize(
+    _SMALL_STEM, levels=((32, 1), (96, 2), (160, 2), (256, 2)), pyramid_width=32, squeeze=2
+)
+SMALL_HOURGLASS = HourglassSize(_SMALL_STEM, width=64, stacks=2)
 
 PRESETS = {
     "mat": Preset(MAT_POLISH, MAT_OPENPOSE),
-    "teacher": Preset(None, TEACHER_OPENPOSE, head_width=256),
     "paper": Preset(PAPER_POLISH, PAPER_OPENPOSE, zoom=4),
+    "paper-cpn": Preset(PAPER_POLISH, PAPER_CPN, zoom=4),
+    "paper-unpolished": Preset(None, PAPER_OPENPOSE, zoom=4),
+    "paper-cpn-unpolished": Preset(None, PAPER_CPN, zoom=4),
+    "hourglass": Preset(None, SMALL_HOURGLASS),
 }
 
 

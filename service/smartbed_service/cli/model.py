@@ -3,11 +3,13 @@
 import hashlib
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from smartbed_core.errors import ModelError
+from smartbed_ingest.recordings import ReadOptions
+from smartbed_service.cli.recording_options import Head, Pitch, SeenFrom, Size, parse_pitch
 
 if TYPE_CHECKING:
     from smartbed_training.datasets import Clip
@@ -20,12 +22,6 @@ Data = Annotated[
 ]
 Frames = Annotated[Path | None, typer.Option(help="A recording of your own.")]
 Labels = Annotated[Path | None, typer.Option(help="COCO keypoints for its pictures.")]
-SeenFrom = Annotated[
-    Literal["above", "below"] | None, typer.Option(help="How the recording shows the bed.")
-]
-Head = Annotated[
-    Literal["first-row", "last-row"], typer.Option(help="Where the recording has the head.")
-]
 ModelFile = Annotated[
     Path | None, typer.Option("--model", help="An ONNX file, in place of the shipped one.")
 ]
@@ -38,17 +34,15 @@ def require_training_extra() -> None:
         raise ModelError(f"this needs {', '.join(missing)}: pip install 'smartbed[train]'")
 
 
-def _own_clips(
-    frames: Path | None, labels: Path | None, seen_from: SeenFrom, head: Head
-) -> list["Clip"]:
+def _own_clips(frames: Path | None, labels: Path | None, options: ReadOptions) -> list["Clip"]:
     if frames is None and labels is None:
         return []
-    if frames is None or labels is None or seen_from is None:
-        raise ModelError("frames of your own need all of --frames, --labels and --seen-from")
+    if frames is None or labels is None:
+        raise ModelError("frames of your own need both --frames and --labels")
     from smartbed_training.coco import labelled_clip
-    from smartbed_training.datasets import read_oriented
+    from smartbed_training.recordings import read_oriented
 
-    return [labelled_clip(*read_oriented(frames, seen_from, head), labels)]
+    return [labelled_clip(*read_oriented(frames, options), labels)]
 
 
 @app.command()
@@ -61,7 +55,9 @@ def train(
     frames: Frames = None,
     labels: Labels = None,
     seen_from: SeenFrom = None,
-    head: Head = "first-row",
+    head: Head = None,
+    size: Size = None,
+    pitch: Pitch = None,
 ) -> None:
     """Train the shipped model from nothing, or tune it on frames that you have labelled."""
     require_training_extra()
@@ -70,7 +66,7 @@ def train(
     from smartbed_training.recipe import RECIPES, load_recipe
     from smartbed_training.train import Run
 
-    own = _own_clips(frames, labels, seen_from, head)
+    own = _own_clips(frames, labels, ReadOptions(size, parse_pitch(pitch), seen_from, head))
     chosen = load_recipe(recipe or RECIPES / ("own-frames.toml" if own else "shipped.toml"))
     if seed is not None:
         chosen = replace(chosen, seed=seed)
@@ -100,7 +96,9 @@ def evaluate(
     frames: Frames = None,
     labels: Labels = None,
     seen_from: SeenFrom = None,
-    head: Head = "first-row",
+    head: Head = None,
+    size: Size = None,
+    pitch: Pitch = None,
 ) -> None:
     """Measure a model through the serving code, on public, simulated and your own frames."""
     from rich.console import Console
@@ -109,7 +107,7 @@ def evaluate(
     from smartbed_models.reader import PoseReader
     from smartbed_training.evaluate import Report
 
-    own = _own_clips(frames, labels, seen_from, head)
+    own = _own_clips(frames, labels, ReadOptions(size, parse_pitch(pitch), seen_from, head))
     report = Report(PoseReader(ModelSettings(path=model)), Console(), sheets)
     if own:
         report.labelled("Your frames", own)
@@ -125,15 +123,18 @@ def evaluate(
 def pictures(
     recording: Annotated[Path, typer.Argument(help="A recording of your own.")],
     out: Annotated[Path, typer.Option(help="The folder to write to.")],
-    seen_from: Annotated[Literal["above", "below"], typer.Option(help="How it shows the bed.")],
-    head: Head = "first-row",
+    seen_from: SeenFrom = None,
+    head: Head = None,
+    size: Size = None,
+    pitch: Pitch = None,
     every: Annotated[int, typer.Option(min=1, help="Write one frame in so many.")] = 10,
 ) -> None:
     """Write a recording's frames as pictures, to be labelled with COCO keypoints."""
     from smartbed_training.coco import write_pictures
-    from smartbed_training.datasets import read_oriented
+    from smartbed_training.recordings import read_oriented
 
-    count = write_pictures(read_oriented(recording, seen_from, head)[0], out, every)
+    frames, _ = read_oriented(recording, ReadOptions(size, parse_pitch(pitch), seen_from, head))
+    count = write_pictures(frames, out, every)
     typer.echo(f"Wrote {count} pictures to {out}")
 
 
@@ -165,8 +166,12 @@ def _describe_preset(name: str) -> None:
     require_training_extra()
     from smartbed_training.networks.blocks import count_parameters
     from smartbed_training.networks.pose_network import PoseNetwork
+    from smartbed_training.networks.presets import PRESETS
 
     network = PoseNetwork(name)
-    for part in (network.polish, network.estimator, network.heads):
+    parts = [(part, "") for part in (network.polish, network.estimator, network.heads)]
+    if (with_cpn := f"{name}-cpn") in PRESETS:
+        parts.append((PoseNetwork(with_cpn).estimator, f", in place of OpenPose in {with_cpn}"))
+    for part, note in parts:
         if count := count_parameters(part):
-            typer.echo(f"{type(part).__name__:<12}{count:>12,} parameters")
+            typer.echo(f"{type(part).__name__:<12}{count:>12,} parameters{note}")

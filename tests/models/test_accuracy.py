@@ -1,0 +1,107 @@
+"""The shipped file through the serving code. `smartbed model evaluate` is the long form."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+
+from smartbed_core.mat import STANDARD_GRIDS
+from smartbed_core.pose import JOINTS, Posture
+from smartbed_core.settings.model import ModelSettings
+from smartbed_models.reader import PoseReader
+from smartbed_training.datasets import load_dataset, load_softline
+from smartbed_training.metrics import ARM_JOINTS
+from smartbed_training.playback import SPOILERS, play
+from smartbed_training.scoring import Results, score, score_simulated, unsettled_mm
+
+dataset = cache(load_dataset)
+
+
+@pytest.fixture(scope="module")
+def reader():
+    return PoseReader(ModelSettings())
+
+
+@pytest.fixture
+def large(real_data):
+    return dataset(real_data, "pmat-i", "test")
+
+
+@pytest.fixture
+def small(real_data):
+    return dataset(real_data, "pmat-ii", "test")
+
+
+@pytest.fixture(scope="module")
+def simulated(reader):
+    return score_simulated(reader, 1024, list(STANDARD_GRIDS.values()))
+
+
+def test_postures_of_the_test_people(reader, large, small):
+    for clips, least in ((large, 0.995), (small, 0.98)):
+        results = score(reader, clips)
+        assert results.accuracy >= least
+        assert results.tilts.accuracy >= 0.98
+        assert results.confusion[1, 2] == results.confusion[2, 1] == 0
+
+
+@pytest.mark.parametrize("how", SPOILERS)
+def test_a_worse_mat_costs_under_a_point(reader, large, how):
+    clips = [replace(clip, frames=clip.frames[:30]) for clip in large]
+    assert score(reader, clips, SPOILERS[how]).accuracy > score(reader, clips).accuracy - 0.01
+
+
+def test_garbage_frames_give_no_other_confident_posture(reader, real_data, large):
+    trained_on = dataset(real_data, "pmat-i", "train")
+    assert {"pmat-i/S7/9", "pmat-i/S6/1"} <= {clip.name for clip in trained_on}
+    for clip in [*large, *trained_on]:
+        # The first frame of a file is nearly empty.
+        poses = play(reader, clip.frames[:14], clip.grid)[1:]
+        confident = {pose.posture for pose in poses if pose.confidence > 0.8}
+        assert confident <= {clip.posture, Posture.UNKNOWN}, clip.name
+
+
+def test_joints_placed_by_a_person(reader, real_data):
+    errors = score(reader, load_softline(real_data)).joint_errors()
+    assert errors.mpjpe_mm() <= 80
+    assert errors.mpjpe_mm([name for name in JOINTS if name not in ARM_JOINTS]) <= 48
+
+
+def test_keypoints_are_steady_even_with_every_frame_inferred(large):
+    reader = PoseReader(ModelSettings(skip_unchanged=False))
+    assert score(reader, [replace(c, frames=c.frames[:20]) for c in large]).jitter_mm < 3
+
+
+def test_keypoints_settle_within_three_frames_of_a_cut(reader, large):
+    assert unsettled_mm(reader, large) < 10
+
+
+def test_bed_head_and_roll(reader, large, small):
+    for clips in (large, small):
+        results = score(reader, clips)
+        assert results.raised.bed_head_error_deg <= 8
+        rolls = results.rolls_deg()
+        for person in {person for person, _ in rolls}:
+            in_nominal_order = [roll for (who, _), roll in rolls.items() if who == person]
+            assert in_nominal_order == sorted(in_nominal_order)
+
+
+def test_every_posture_of_unseen_simulated_bodies(simulated):
+    counts = simulated.confusion[:-1]
+    assert (counts.diagonal() / counts.sum(1)).min() >= 0.97
+    assert simulated.calibration_error < 0.02
+
+
+def test_3d_joints_of_unseen_simulated_bodies(simulated):
+    bodies = Results([f for f in simulated.frames if f.clip.posture is not Posture.EMPTY])
+    assert bodies.joint_errors(with_heights=True).mpjpe_mm() < 60
+
+
+def test_scores_fall_for_a_joint_off_the_mat_or_in_the_air(simulated):
+    frames = [f for f in simulated.frames if f.clip.posture is Posture.SUPINE]
+    scores = np.array([frame.pose.keypoints[:, 2] for frame in frames])
+    x, y, height_mm = np.array([frame.clip.joints[0] for frame in frames]).transpose(2, 0, 1)
+    off_mat, lifted = (x < -0.5) | (x > 31.5) | (y > 63.5), height_mm > 150
+    resting = scores[~off_mat & (height_mm < 80)].mean()
+    assert max(scores[off_mat].mean(), scores[lifted].mean()) < 0.65 * resting
