@@ -1,20 +1,19 @@
-"""The 3x3x3 median over time, rows and columns, with the nearest value repeated at each edge.
+"""The 3x3x3 median over time, rows and columns, with the nearest value repeated at each edge."""
 
-It is a network of whole-array minima and maxima. Each cell's three values in time are sorted once,
-each run of three columns is merged once, and the nine or three windows that hold them share that.
-"""
-
+import threading
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from smartbed_ingest.median_network import INPUTS, Operand, median_steps
+
 Frames = NDArray[np.float32]
-_Ranks = list[Frames]
-"""Arrays of one length, in rising order at every index."""
 
 # Enough cells to spread numpy's cost per call, and few enough to stay in the processor's cache.
 _CELLS_AT_ONCE = 17_000
+_CACHE_LINE_CELLS = 16
 
 
 def median_of_windows(
@@ -28,7 +27,8 @@ def median_of_windows(
     step = max(1, _CELLS_AT_ONCE // (rows * columns))
     for first in range(0, len(middle), step):
         part = slice(first, first + step)
-        filtered[part] = _median(before[part], middle[part], after[part])
+        bench = _workbench(filtered[part].shape, threading.get_ident())
+        filtered[part] = bench.median(before[part], middle[part], after[part])
     return filtered
 
 
@@ -40,45 +40,47 @@ def median_of_recording(frames: Frames) -> Frames:
     return median_of_windows(padded[:-2], padded[1:-1], padded[2:])
 
 
-def _median(*moments: Sequence[Frames] | Frames) -> Frames:
-    count = len(moments[0])
-    rows, columns = moments[0][0].shape
-    width = columns + 2
-    padded = np.empty((3, count, rows + 2, width), np.float32)
-    for inside, frames in zip(padded[:, :, 1:-1, 1:-1], moments, strict=True):
-        inside[...] = frames
-    padded[:, :, 0], padded[:, :, -1] = padded[:, :, 1], padded[:, :, -2]
-    padded[..., 0], padded[..., -1] = padded[..., 1], padded[..., -2]
+class _Workbench:
+    """The network's steps bound to arrays that are kept, since new ones cost more than the work."""
 
-    # In the flat array a neighbour is a fixed step away, so every operand is one contiguous run.
-    first, second, third = padded.reshape(3, -1)
-    threes = _merge(_merge([first], [second]), [third])
-    left, centre, right = _neighbours(threes, 1)
-    upper, level, lower = _neighbours(_merge(_merge(left, centre), right), width)
-    eighteen = _merge(upper, level)
+    def __init__(self, count: int, rows: int, columns: int) -> None:
+        steps = median_steps()
+        # With a border on each frame and all of them in one run, a neighbour is a fixed step away.
+        shape = count, rows + 2, columns + 2
+        length = shape[0] * shape[1] * shape[2]
+        arrays = _aligned_zeros(max(step.result for step in steps) + 1, length + 2 * shape[2] + 2)
 
-    # The 14th of 27 is the least, over each way of taking 14 from the two lists, of the largest.
-    median = eighteen[13]
-    for taken, value in enumerate(lower):
-        np.minimum(median, np.maximum(value, eighteen[12 - taken]), out=median)
-    first[: len(median)] = median
-    return padded[0, :, :rows, :columns]
+        def view(operand: Operand) -> Frames:
+            return arrays[operand.array, operand.down * shape[2] + operand.right :][:length]
+
+        self._steps = [
+            (step.function, view(step.first), view(step.second), view(Operand(step.result)))
+            for step in steps
+        ]
+        self._padded = arrays[:INPUTS, :length].reshape(INPUTS, *shape)
+        self._median = self._steps[-1][-1].reshape(shape)[:, :rows, :columns]
+
+    def median(self, *moments: Sequence[Frames] | Frames) -> Frames:
+        """The result, which lasts until the next call."""
+        padded = self._padded
+        for insides, frames in zip(padded[:, :, 1:-1, 1:-1], moments, strict=True):
+            for inside, frame in zip(insides, frames, strict=True):
+                inside[...] = frame
+        padded[:, :, 0], padded[:, :, -1] = padded[:, :, 1], padded[:, :, -2]
+        padded[..., 0], padded[..., -1] = padded[..., 1], padded[..., -2]
+        for function, first, second, result in self._steps:
+            function(first, second, out=result)
+        return self._median
 
 
-def _neighbours(ranks: _Ranks, step: int) -> list[_Ranks]:
-    length = len(ranks[0]) - 2 * step
-    return [[rank[start : start + length] for rank in ranks] for start in (0, step, 2 * step)]
+@lru_cache(maxsize=32)
+def _workbench(shape: tuple[int, ...], _thread: int) -> _Workbench:
+    return _Workbench(*shape)
 
 
-def _merge(left: _Ranks, right: _Ranks) -> _Ranks:
-    """Batcher's odd-even merge."""
-    if not left or not right:
-        return left or right
-    if len(left) == len(right) == 1:
-        return [np.minimum(left[0], right[0]), np.maximum(left[0], right[0])]
-    even, odd = _merge(left[::2], right[::2]), _merge(left[1::2], right[1::2])
-    merged = [even.pop(0)]
-    while even and odd:
-        one, other = even.pop(0), odd.pop(0)
-        merged += np.minimum(one, other), np.maximum(one, other)
-    return merged + even + odd
+def _aligned_zeros(count: int, length: int) -> Frames:
+    """Arrays that each start on a cache line, so that no vector store straddles two."""
+    length += -length % _CACHE_LINE_CELLS
+    memory = np.zeros(count * length + _CACHE_LINE_CELLS, np.float32)
+    start = -(memory.ctypes.data // memory.itemsize) % _CACHE_LINE_CELLS
+    return memory[start : start + count * length].reshape(count, length)

@@ -44,7 +44,7 @@ class BedWindow:
         self._mat = mat
         self._grid = mat.grid
         self._stale_after_s = stale_after_s
-        self._health = MatHealth(mat.grid.shape)
+        self._health = MatHealth(bed, mat.grid.shape)
         self._held: tuple[Frames, _Moment] | None = None
         self._intervals_s: deque[float] = deque(maxlen=_INTERVALS_AVERAGED)
         self._interval_s = 1.0

@@ -4,7 +4,7 @@ No test here depends on the mat's unit. A fault is named once several looks in a
 and stands until the faulty part is seen to work, so that it does not come and go with the patient.
 """
 
-import math
+import zlib
 from collections import deque
 
 import numpy as np
@@ -33,9 +33,10 @@ _MOST_NAMED = 6
 class MatHealth:
     """Watches one mat. Rows and columns are counted from 0 in the oriented frame."""
 
-    def __init__(self, shape: tuple[int, int]) -> None:
+    def __init__(self, bed: str, shape: tuple[int, int]) -> None:
         self._faults: tuple[str, ...] = ()
-        self._look_at_s = -math.inf
+        # Beds that start together must not all be looked at in the same second ever after.
+        self._look_at_s = zlib.crc32(bed.encode()) / 2**32 * LOOK_EVERY_S
         self._last_raw: Frames | None = None
         self._changed_s = 0.0
         self._shows_body = False
@@ -49,7 +50,9 @@ class MatHealth:
 
     def check(self, raw: Frames, filtered: Frames, clock_s: float) -> tuple[str, ...]:
         """What is wrong with the mat, given a frame before and after the median."""
-        if self._last_raw is None or not (raw == self._last_raw).all():
+        if self._last_raw is None:
+            self._look_at_s += clock_s
+        if self._last_raw is None or not _are_equal(raw, self._last_raw):
             self._changed_s = clock_s
         self._last_raw = raw
         if clock_s >= self._look_at_s:
@@ -125,6 +128,11 @@ class _Evidence:
     def add(self, is_shown: NDArray[np.bool] | bool, works: NDArray[np.bool] | bool) -> None:
         self._looks = np.minimum(self._looks + 1, LOOKS_TO_CONFIRM) * is_shown
         self.found = (self.found > works) | (self._looks == LOOKS_TO_CONFIRM)
+
+
+def _are_equal(one: Frames, other: Frames) -> bool:
+    middle = len(one) // 2  # This row alone nearly always settles it.
+    return one[middle].tobytes() == other[middle].tobytes() and np.array_equal(one, other)
 
 
 def _is_body(filtered: Frames, excess: Frames, floor: float, span: float) -> bool:

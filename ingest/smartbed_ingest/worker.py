@@ -10,6 +10,7 @@ from smartbed_core.settings import Settings
 from smartbed_core.settings.beds import BedSettings
 from smartbed_core.settings.sources import SerialSource
 from smartbed_core.stage import FRAMES, Stage
+from smartbed_ingest.colour import colour_table
 from smartbed_ingest.frames import Window, make_frames
 from smartbed_ingest.live import LiveBed
 from smartbed_ingest.sources.inbox import Arrival
@@ -38,6 +39,7 @@ def run(stage: Stage, simulated: SimulatedMats | None = None) -> None:
         if simulated:
             arguments = receiver.inbox.put, stage.stop
             threading.Thread(target=simulated, args=arguments, name="mats", daemon=True).start()
+        colour_table()  # Loading it would hold up the first frame.
         worker = _Worker(stage, receiver)
         while stage.running():
             worker.step()
