@@ -97,7 +97,7 @@ class Hl7Settings(Section):
     encoding: Literal["utf-8", "iso-8859-1", "iso-8859-15", "cp1252"] = "utf-8"
     identifier_type: str = "MR"
     """Which of the identifiers in PID-3 is the record number, when there are several."""
-    locations: dict[str, str] = {}
+    locations: dict[str, str] = Field(default_factory=dict)
     """The bed for each `point of care^room^bed` of PV1-3."""
 
     @model_validator(mode="after")
@@ -119,7 +119,7 @@ class FhirSettings(Section):
 class IntegrationSettings(Section):
     """Other systems that smartbed talks to. Nothing is sent or listened for by default."""
 
-    receivers: dict[ReceiverName, Receiver] = {}
+    receivers: dict[ReceiverName, Receiver] = Field(default_factory=dict)
     give_up_after: Duration = timedelta(hours=24)
     hl7: Hl7Settings = Hl7Settings()
     fhir: FhirSettings = FhirSettings()

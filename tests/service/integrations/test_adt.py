@@ -70,7 +70,8 @@ def exchange(connection, data):
     connection.sendall(data)
     answer = b""
     while not answer.endswith(b"\x1c\r"):
-        assert (chunk := connection.recv(4096)), "the listener hung up"
+        chunk = connection.recv(4096)
+        assert chunk, "the listener hung up"
         answer += chunk
     return parse_message(answer.strip(b"\x0b\x1c\r").decode())
 

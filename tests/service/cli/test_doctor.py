@@ -1,0 +1,95 @@
+"""`smartbed doctor`, with real servers and without them."""
+
+import json
+import time
+from contextlib import closing
+
+import tomli_w
+
+from smartbed_core.settings import load_settings
+from smartbed_service.cli.checks.servers import check_clock
+from smartbed_service.store import audit, open_store
+from tests.support.mats import Mats, publisher
+from tests.support.service import mqtt_bed, smartbed
+from tests.support.waiting import free_port
+from tests.support.webhooks import Webhook
+
+FRAME = {"pressure": [0] * 2048}
+
+
+def doctor(tmp_path, *options, **settings):
+    (config := tmp_path / "smartbed.toml").write_text(tomli_w.dumps(settings))
+    done = smartbed("doctor", "--config", config, *options)
+    assert done.stderr == ""
+    return done.returncode, [" ".join(line.split()) for line in done.stdout.splitlines()]
+
+
+def test_all_is_well(tmp_path, mosquitto, redis_server, postgres):
+    with Webhook() as hook, publisher(mosquitto) as publish, Mats(publish) as mats:
+        mats.play("a", [json.dumps(FRAME)])
+        status, lines = doctor(
+            tmp_path,
+            "--send-test",
+            beds=[mqtt_bed("a")],
+            mqtt={"url": mosquitto.url},
+            redis_url=redis_server.url,
+            database_url=postgres.new_database(),
+            integrations={"receivers": {"desk": hook.settings()}},
+        )
+    assert status == 0, lines
+    assert {"ok mats 1 of 1 send frames", "ok receivers desk took a test"} <= set(lines)
+    assert [body["type"] for body in hook.bodies] == ["test"]
+
+
+def test_each_bad_mat_is_named_and_nothing_is_created(tmp_path, mosquitto):
+    beds = [mqtt_bed("small"), mqtt_bed("silent"), mqtt_bed("slow"), mqtt_bed("unplugged")]
+    beds[-1]["source"] = {"type": "serial", "port": str(tmp_path / "ttyUSB9")}
+    with publisher(mosquitto) as publish, Mats(publish) as mats:
+        mats.play("small", [json.dumps({"pressure": [0] * 1728})])
+        mats.play("slow", [json.dumps(FRAME | {"time": "2020-01-01T00:00:00Z"})])
+        status, lines = doctor(
+            tmp_path, beds=beds, mqtt={"url": mosquitto.url}, care={"stale_after": "3s"}
+        )
+    small, silent, slow, unplugged = lines[-4:]
+    assert status == 1
+    assert small.startswith("FAIL mats bed small: got 1728 values")
+    assert silent.startswith("FAIL mats bed silent: nothing came from topic smartbed/silent/frames")
+    assert slow.startswith("warn mats bed slow: its clock is off")
+    assert unplugged.startswith("FAIL mats bed unplugged:")
+    assert "ttyUSB9" in unplugged
+    assert not (tmp_path / "data").exists()
+
+
+def test_each_server_that_is_down_is_a_failure_and_no_password_is_shown(tmp_path):
+    nowhere = f"user:hunter2@127.0.0.1:{free_port()}"
+    with Webhook(up=False) as hook:
+        status, lines = doctor(
+            tmp_path,
+            "--send-test",
+            beds=[mqtt_bed("a")],
+            mqtt={"url": f"mqtt://{nowhere}"},
+            redis_url=f"redis://{nowhere}",
+            database_url=f"postgresql://{nowhere}/smartbed",
+            model={"path": "missing.onnx"},
+            care={"stale_after": "300ms"},
+            integrations={"receivers": {"desk": hook.settings(wards=["Wadr"])}},
+        )
+    failed = [line.split()[1] for line in lines if line.startswith("FAIL")]
+    assert failed == ["database", "Redis", "broker", "model,", "receivers", "receivers", "mats"]
+    assert status == 1
+    assert not any("hunter2" in line or "path-is-secret" in line for line in lines)
+
+
+def test_a_wrong_setting_is_named(tmp_path):
+    status, [line] = doctor(tmp_path, care={"turn_evry": "2h"})
+    assert (status, line.startswith("FAIL settings"), "turn_evry" in line) == (1, True, True)
+
+
+def test_a_clock_behind_the_newest_record_is_a_failure(tmp_path, database_url):
+    (config := tmp_path / "smartbed.toml").write_text(tomli_w.dumps({"database_url": database_url}))
+    settings = load_settings(config)
+    with closing(open_store(settings)) as store:
+        assert [finding.verdict for finding in check_clock(settings)] == ["ok"]
+        with store.writing() as db:
+            audit.write(db, [audit.Entry(time.time() + 3600, "A nurse", None, "cli", "read")])
+    assert [finding.verdict for finding in check_clock(settings)] == ["FAIL"]
