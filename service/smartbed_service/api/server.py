@@ -33,7 +33,7 @@ def run(stage: Stage) -> None:
         service = Service(stage, store)
         server = uvicorn.Server(_config(service))
         log.info("Serving on %s", settings.server.url)
-        if not settings.simulated and (link := setup_link(store, settings)):
+        if link := setup_link(store, settings):
             log.warning("There is no admin yet. To make one, open %s", link)
         with closing((server.config.get_loop_factory() or asyncio.new_event_loop)()) as loop:
             _run_threads(service, server, listener, loop)
