@@ -29,6 +29,8 @@ class Confirmation:
         """None while waiting for a posture to be confirmed, perhaps the same one again."""
         self.body_since: float | None = None
         """Since when no frame has been empty, once that is more than a bad frame or two."""
+        self.away_since: float | None = None
+        """Since when the last confirmed posture has not been seen, but for a stray frame or two."""
         self._window_s = limits.confirm_after_s
         self._share = limits.confirm_share
         self._settled = presumed
@@ -41,6 +43,7 @@ class Confirmation:
     def see(self, posture: Posture, at: float, interval_s: float) -> tuple[Posture, float] | None:
         """Take one frame. If it confirms a posture, give that and when it began."""
         runs = self._runs
+        previous_at = runs[-1].end if runs else at - interval_s
         if not runs or (run := runs[-1]).posture is not posture:
             run = self._begin_run(posture, at, interval_s)
         run.end = at
@@ -51,8 +54,10 @@ class Confirmation:
                 self.body_since = body.start
         if posture is self.confirmed:
             if run.frames >= FEWEST_FRAMES:
-                self._doubt = None
+                self._doubt = self.away_since = None
             return None
+        if self.away_since is None:
+            self.away_since = previous_at
         while runs[0].end < at - 2 * self._window_s:  # The older window is for `stirring_since`.
             runs.popleft()
         news = self._filled(posture, at) or self._restless(at)
@@ -66,11 +71,12 @@ class Confirmation:
         """When a turn that is still to be confirmed may have begun. With none, `at`."""
         since = max(at - self._window_s, self._settled_at)
         others = (run for run in self._runs if run.posture is not self._settled)
-        return min(next((run.start for run in others if run.end > since), at), at)
+        first = next((run.start for run in others if run.end > since), at)
+        return min(first, self.away_since or at, at)
 
     def shift(self, step_s: float) -> None:
         """Follow a stepped system clock."""
-        shift_times(self, step_s, "body_since", "_settled_at")
+        shift_times(self, step_s, "body_since", "away_since", "_settled_at")
         for run in (*self._runs, self._doubt, self._body):
             if run:
                 shift_times(run, step_s, "start", "end")

@@ -8,7 +8,7 @@ from smartbed_service.care import conditions
 from smartbed_service.care.alert_book import AlertBook, Moment
 from smartbed_service.care.confirmation import Confirmation
 from smartbed_service.care.exits import IN_BED, ExitWatch
-from smartbed_service.care.limits import Limits
+from smartbed_service.care.limits import FEWEST_FRAMES, Limits
 from smartbed_service.care.records import (
     SURFACE_OF,
     AlertKind,
@@ -54,9 +54,10 @@ class BedMonitor:
         self._exits = ExitWatch(limits.exit_after_s, bool(episode) and turns.posture in IN_BED)
         confirmed = episode.posture if episode and episode.gap is not Gap.NO_SIGNAL else None
         self._confirmation = Confirmation(limits, confirmed, turns.posture)
-        self._resumed_at: float | None = None
-        if turns.blind_since is None and bed.mat.seen_at is not None:
-            self._resumed_at = bed.mat.seen_at
+        if turns.blind_since is None and bed.mat.seen_at is not None and self._has_someone:
+            # The window is not stored, so a turn may have been waiting to be confirmed.
+            turns.doubt(bed.mat.seen_at - limits.confirm_after_s)
+            self._confirmation.away_since = turns.weight.unsure_since
         if turns.weight.surface is Surface.UNKNOWN and confirmed is Posture.EMPTY:
             self._confirmation.confirmed = None
 
@@ -74,6 +75,10 @@ class BedMonitor:
         pause = self.book.pause
         return bool(pause and pause.reason is PauseReason.IN_CHAIR and pause.ended_at is None)
 
+    @property
+    def _has_someone(self) -> bool:
+        return self.memory.turns.body_seen or self.orders.stay.patient is not None
+
     def observe(self, reading: Reading, pose: Pose, at: float) -> None:
         """Take one frame, which was complete `at`."""
         mat = self.bed.mat
@@ -84,10 +89,17 @@ class BedMonitor:
                 self.lose_signal()
         if mat.see(reading, pose, at, self.limits):
             self._note_change()
-        if news := self._confirmation.see(pose.posture, at, reading.interval_s):
+        confirmation, turns = self._confirmation, self.memory.turns
+        if news := confirmation.see(pose.posture, at, reading.interval_s):
+            self._doubt_if_away(news[1] - (FEWEST_FRAMES - 0.5) * reading.interval_s)
             self._confirm(news[0], self.timeline.earliest(news[1]), pose.roll_deg)
-        elif self.memory.turns.arrived_at is None and (since := self._confirmation.body_since):
-            self._arrive(self.timeline.earliest(since))
+            confirmation.away_since = None
+        elif turns.arrived_at is None and confirmation.body_since:
+            self._arrive(self.timeline.earliest(confirmation.body_since))
+        elif confirmation.away_since:
+            self._doubt_if_away(at - self.limits.confirm_after_s)
+        elif turns.weight.unsure_since and turns.reassure():
+            self.changed = True
         if self._exits.see(pose, reading.interval_s) and self.orders.stay.plan.fall_risk:
             self.book.wake(AlertKind.BED_EXIT, at)
             self.book.require(AlertKind.BED_EXIT, conditions.BED_EXIT, at)
@@ -167,7 +179,6 @@ class BedMonitor:
         self._confirmation.shift(step_s)
         self._skin.shift(step_s)
         self._watched_from += step_s
-        self._resumed_at = self._resumed_at and self._resumed_at + step_s
         self.shift_records(step_s, now)
 
     def shift_records(self, step_s: float, now: float) -> None:
@@ -213,7 +224,6 @@ class BedMonitor:
             return
         before, was_blind = turns.posture, turns.blind_since is not None
         came_back = posture is not Posture.EMPTY and (before is Posture.EMPTY or turns.seated_at)
-        self._doubt_if_resumed(began)
         turns.confirm(posture, began, self.in_chair, self.limits)
         if was_blind:
             memory.sites.regain_sight(began)
@@ -239,12 +249,12 @@ class BedMonitor:
         if self.in_chair or pause.silences(at):
             self._change_pause(replace(pause, ended_at=at))
 
-    def _doubt_if_resumed(self, began: float) -> None:
-        """A restart forgets the window, so a turn seen just after one may be a window older."""
-        turns, window_s = self.memory.turns, self.limits.confirm_after_s
-        if self._resumed_at and began < self._watched_from + window_s:
-            turns.weight.doubt(max(self._resumed_at - window_s, turns.since or began))
-        self._resumed_at = None
+    def _doubt_if_away(self, before: float) -> None:
+        """Time in which no posture held is charged to whichever comes next."""
+        turns, away_since = self.memory.turns, self._confirmation.away_since
+        if away_since and away_since < before and turns.posture in SURFACE_OF:
+            self.changed |= turns.weight.unsure_since is None
+            turns.doubt(away_since)
 
     def _lose_sight(self, at: float, gap: Gap) -> None:
         self._stop_seeing(at)
@@ -254,11 +264,10 @@ class BedMonitor:
 
     def _stop_seeing(self, at: float) -> None:
         turns = self.memory.turns
-        stirring_since = None
-        if turns.body_seen or self.orders.stay.patient:
-            self._doubt_if_resumed(at)
-            stirring_since = self._confirmation.stirring_since(at)
-        turns.lose_sight(at, None if turns.stand_ins else stirring_since, self.limits)
+        stirring_since = self._confirmation.stirring_since(at)
+        if self._has_someone:
+            turns.doubt(stirring_since)
+        turns.lose_sight(at, self.limits)
         turns.stand_in(self.orders.charted_turns, self.limits)
         self._skin.lose_sight(at)
 

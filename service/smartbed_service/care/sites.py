@@ -21,7 +21,7 @@ class _Place(NamedTuple):
     span_deg: float
     """It can touch the mat within this much roll of that."""
     depth_mm: float = 0
-    """How far it lies from the blend, towards the side that it faces."""
+    """Rolling moves it sideways from the blend, by this times the sine of its tilt."""
     footward_mm: float = 0
     upper_body: bool = False
 
@@ -41,7 +41,7 @@ def _one_side(side: str, sign: int) -> dict[str, _Place]:
 
 _BY_NAME = {
     "occiput": _Place({"head": 1}, 0, 60, upper_body=True),
-    "sacrum": _Place({"left_hip": 0.5, "right_hip": 0.5}, 0, 60, 110, -30),
+    "sacrum": _Place({"left_hip": 0.5, "right_hip": 0.5}, 0, 60, 220, -30),
     **_one_side("left", 1),
     **_one_side("right", -1),
 }
@@ -62,11 +62,12 @@ _BITS = 1 << np.arange(len(Site))
 
 _USUAL_ROLL_DEG = {Posture.LEFT: 90.0, Posture.RIGHT: -90.0, Posture.PRONE: 180.0}
 _UPRIGHT = (Posture.SITTING, Posture.EDGE)
+_HALF_DEPTH_MM = 125
 _REACH_MM = 55
 """About a keypoint's error: a small site's load is the highest this near to its place."""
-_CONTACT_SHARE = 0.1
-"""A cell touches the body from this share of the pressure that bears most of the weight."""
-_HYSTERESIS = 0.85
+_CONTACT_SHARE = 0.3
+"""A cell is under the body from this share of the weight-bearing pressure. A wedge's are less."""
+_HYSTERESIS = 0.95
 
 
 def measure_sites(
@@ -84,15 +85,18 @@ def measure_sites(
     footward = (trunk / np.hypot(trunk[:, :1], trunk[:, 1:]).clip(1e-3))[:, None]
     leftward = footward[..., ::-1] * np.array([1, -1], np.float32)
     tilt = _FACES - roll
-    sideways_mm = (np.sin(tilt) * _DEPTH)[..., None]
+    sideways_mm = (np.sin(tilt) * _DEPTH).clip(-_HALF_DEPTH_MM, _HALF_DEPTH_MM)[..., None]
     places = (
         _BLEND @ joints_mm + footward * _FOOTWARD[:, None] + leftward * sideways_mm
     ) / pitch_mm
     places = np.nan_to_num(places).clip(-999, 999)
 
     upright = np.array([pose.posture in _UPRIGHT for pose in poses])[:, None]
-    can_touch = (np.cos(tilt) >= np.cos(_SPAN)) & ~(upright & _UPPER_BODY)
-    loads = _pressure_at(values, places, grid) * can_touch / _mean_contact(values)[:, None]
+    facing = np.cos(tilt)
+    can_touch = (facing >= np.cos(_SPAN)) & ~(upright & _UPPER_BODY)
+    # The sacrum is flat, so it takes less of the pressure beneath it as it tilts away.
+    share = can_touch * np.where(_IS_SACRUM, facing**2, 1)
+    loads = _pressure_at(values, places, grid) * share / _mean_contact(values)[:, None]
     return np.concatenate([places, loads.clip(0, 999)[..., None]], axis=2, dtype=np.float32)
 
 

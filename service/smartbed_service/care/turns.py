@@ -105,13 +105,23 @@ class Turns(Struct):
         if weight.surface is None:
             weight.move(Surface.UNKNOWN, at, weight.unsure_since or at)
 
-    def lose_sight(self, at: float, stirring_since: float | None, limits: Limits) -> None:
-        """The mat cannot see. With no `stirring_since`, there is nobody to charge the gap to."""
+    def doubt(self, at: float) -> None:
+        """The patient may have moved unseen from then on. A charted turn has the last word."""
+        if not self.stand_ins:
+            self.weight.doubt(max(at, self.since or at))
+
+    def reassure(self) -> bool:
+        """The confirmed posture is seen again. It says whether that ended the doubt."""
+        if self.blind_since is not None or self.weight.surface is Surface.UNKNOWN:
+            return False
+        self.weight.unsure_since = None
+        return True
+
+    def lose_sight(self, at: float, limits: Limits) -> None:
+        """The mat cannot see."""
         if self.blind_since is None:
             self.blind_since = at
-            self.weight.clocks.lose_sight(stirring_since or at, limits.relief_after_s)
-        if stirring_since is not None:
-            self.weight.doubt(max(stirring_since, self.since or stirring_since))
+            self.weight.clocks.lose_sight(self.weight.unsure_since or at, limits.relief_after_s)
 
     def seat(self, at: float, limits: Limits) -> None:
         """Staff say that the patient is in a chair. A mat that sees them in bed knows better."""

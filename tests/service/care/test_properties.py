@@ -144,12 +144,12 @@ def test_a_patient_who_is_not_turned_alerts_on_the_second(steps):
 def true_due(lying):
     """The rule, second by second, on the postures that the patient was really in."""
     loaded, rested = {}, {}
-    for now, posture in enumerate(lying, 1):
+    for posture in lying:
         loaded[posture], rested[posture] = loaded.get(posture, 0) + 1, 0
         for other in loaded.keys() - {posture}:
             rested[other] += 1
             loaded[other] *= rested[other] < RELIEF_S
-    return now + TURN_S - loaded[posture]
+    return len(lying) + TURN_S - loaded[posture]
 
 
 SIDES = st.sampled_from(["supine", "left", "right"])
@@ -167,7 +167,7 @@ def test_upsets_around_real_turns_never_make_a_clock_late(stretches):
             getattr(run, name)(*arguments)
         run.lie(posture, seconds)
         lying += [posture] * (run.t - len(lying))
-        assert run.due() <= true_due(lying)
+        assert run.due() <= true_due(lying) + 2  # Two bad frames before a turn count for nothing.
     if not any(upsets for *_, upsets in stretches):
         assert run.due() == true_due(lying)
 
