@@ -20,6 +20,7 @@ BURST_FRAMES = 30
 """A mat that has kept to its rate may send this many at once, as after a hiccup in the network."""
 LOG_EVERY_S = 60.0
 _BURST_LOG_LINES = 5
+_UNUSED = {"late": "the mat sends old frames", "duplicate": "the mat repeats its last message"}
 
 
 class Taken(NamedTuple):
@@ -77,6 +78,7 @@ class LiveBed:
         agrees = abs(mat_time - received) <= self._stale_after_s
         if (verdict := self._clock.judge(sample, clock_s, agrees)) != "fresh":
             self._count(f"frames_{verdict}", bed=self.bed.id)
+            self.problem = _UNUSED[verdict]
             return None
         self.problem = None
         return Taken(sample.values, mat_time if agrees else received)

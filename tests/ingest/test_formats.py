@@ -108,7 +108,7 @@ def test_a_mats_time_is_iso_text_or_epoch_seconds_or_milliseconds(time):
         ('{"cells": [1]}', {}, 'no array at "pressure"'),
         ('{"pressure": [1, NaN]}', {}, "got NaN"),
         ('{"pressure": [1, null]}', {}, "null, text or something else"),
-        ('{"pressure": [1, 2', {}, "not valid JSON"),
+        ('{"pressure": [1, 2', {}, "invalid JSON"),
         ("[" * 2000 + "]" * 2000, {}, "nested more than 1024"),
         (json.dumps({"pressure": [1e300, *WHOLE[1:]]}), {}, r"value 1 is 1e\+300"),
         (json.dumps({"pressure": FRAME.T.tolist()}), {}, 'order = "columns"'),

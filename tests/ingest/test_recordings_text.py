@@ -68,6 +68,7 @@ SAVED = {
     "rows under titles": grids("Frame {}\n", separator=";", spell=comma),
     "rows, double spaced": grids(end="\r\r\n"),
     "rows under numbered headings": grids(",".join(map(str, range(27))) + "\n"),
+    "a stray blank line among rows": grids("\n").replace("\n", "\n,,\n", 9),
     "numbered rows": grids("\n", before=[str(row) for row in range(64)]),
 }
 
@@ -87,6 +88,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(read, name):
         (None, ["1772366400000", "1772366400500", "1772366402000"]),
         (None, ["23:59:59", "23:59:59.5", "00:00:01"]),
         (None, ["01/02/2026 11:59:59 PM", "01/02/2026 11:59:59.5 PM", "01/03/2026 12:00:01 AM"]),
+        (None, ["1 Mar 2026 10:00:00", "1 Mar 2026 10:00:00.5", "1 Mar 2026 10:00:02"]),
         ("time", ["0", "0.5", "2"]),
         ("Time (ms)", ["100", "600", "2100"]),
         ("date,time", ["2026-03-01,10:00:00", "2026-03-01,10:00:00.5", "2026-03-01,10:00:02"]),
@@ -142,8 +144,14 @@ REFUSED = {
     "line 2 is not a frame": table(FRAMES).replace("\n", "\nlost\n", 1),
     "line 1: got 1700 values.*--size": table(FRAMES.reshape(3, -1)[:, :1700]),
     "which 1728 are the cells": table(FRAMES[:1], before=["7"]),
-    "line 130: the frame from line 67 ends after 63": without_line(grids("\n"), 70),
-    "line 65: the frame from line 2 ends after 63": without_line(grids("\n"), 5),
+    "line 130: the frame from line 67 ends there": without_line(grids("\n"), 70),
+    "line 65: the frame from line 2 ends after 63": without_line(grids("Frame {}\n"), 5),
+    "line 1: value 1 is '#N/A'": "#N/A," + grids().partition(",")[2],
+    "line 1: value 1 is 'n/a'": "n/a," * 26 + "n/a\n" + without_line(grids(), 1),
+    "headings are out of order": ",".join(sorted(HEADINGS)) + "\n" + table(FRAMES),
+    "headings do not show rows of 27": ",".join(f"r{r}c{c}" for c in range(27) for r in range(64))
+    + "\n"
+    + table(FRAMES),
     "no whole frame": table(FRAMES[0, :48]),
     "27x48 mat needs --pitch": grids("\n", FRAMES[:, :48]),
     "sideways.*--order columns": table(FRAMES[0].T),

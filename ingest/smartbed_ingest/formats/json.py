@@ -26,7 +26,7 @@ def parse_json(text: bytes) -> Any:
         for word in "NaN", "Infinity", "nan", "inf":
             if any(f"{before}{word}".encode() in text for before in "[, -"):
                 raise FrameError(f"got {word}, which is not a pressure") from None
-        raise FrameError(f"what was sent is not valid JSON: {shown(text)}") from None
+        raise FrameError(f"got invalid JSON ({shown(text)})") from None
 
 
 def find(document: Any, path: str) -> Any:

@@ -25,9 +25,8 @@ def read_json(file: IO[bytes], options: ReadOptions, notes: Notes) -> Generator[
     try:
         document = parse_json(text)
     except FrameError as error:
-        raise FrameError(
-            f"{error}. Is it cut off, or not UTF-8? With a frame a line, name it .jsonl"
-        ) from None
+        hint = ". Is it cut off, or not UTF-8? With a frame a line, name it .jsonl"
+        raise FrameError(f"{error}{hint if 'invalid' in str(error) else ''}") from None
     if isinstance(find(document, "snapshots"), simdjson.Object):
         frames = _popu_frames(document, notes)
     else:
@@ -57,9 +56,11 @@ def read_json_lines(
 def _popu_frames(document: simdjson.Object, notes: Notes) -> Iterator[Any]:
     sheet = "tactilus" if "tactilus_rows" in document else "sensomatt"
     rows, columns = find(document, f"{sheet}_rows"), find(document, f"{sheet}_columns")
-    if not (isinstance(rows, int) and isinstance(columns, int) and min(rows, columns) > 0):
+    if not all(
+        isinstance(side, int | float) and side in range(1, 1000) for side in (rows, columns)
+    ):
         raise FrameError("it has snapshots, but not the rows and columns of a PoPu file")
-    notes.state_shape(rows, columns)
+    notes.state_shape(int(rows), int(columns))
     snapshots = find(document, "snapshots")
     keys = list(snapshots)
     if len(set(keys)) < len(keys):

@@ -20,8 +20,11 @@ _OURS = re.compile(
     r"# smartbed size=(\S+) pitch_mm=(\d+\.?\d*)x(\d+\.?\d*) "
     r"seen_from=(above|below) head=(first-row|last-row)"
 )
+_DATE = (
+    r"\d{1,4}[ ./-]+[a-z]{3,9}[ ./-]+\d{1,4}|\d{1,4}[./-]\d\d?[./-]\d{1,4}|[a-z]{3,9} \d\d?,? \d{4}"
+)
 _TIME_OF_DAY = re.compile(
-    r"(?:([\d./-]{6,10})[ _T]+)?(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)\s*(?:([ap])m)?", re.IGNORECASE
+    rf"(?:({_DATE})[ ,_T]+)?(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)\s*(?:([ap])m)?", re.IGNORECASE
 )
 _MM_IN = {"mm": 1, "mil": 1, "cm": 10, "cen": 10, "in": 25.4, "inc": 25.4, "m": 1000, "met": 1000}
 
@@ -64,8 +67,7 @@ class Labels:
     def __init__(self, notes: Notes) -> None:
         self.time: float | None = None
         """Of the frame that comes next."""
-        self.has_absent_cells = False
-        """Tekscan writes B where a sensor has no cell."""
+        self.is_tekscan = False
         self._notes = notes
         self._stamps = Stamps()
         self._sides: dict[str, int] = {}
@@ -85,7 +87,7 @@ class Labels:
         elif match := _TEKSCAN_INTERVAL.match(lower):
             self._interval_s = _decimal(match[1])
         elif lower.startswith("ascii_data"):
-            self.has_absent_cells = True
+            self.is_tekscan = True
         elif match := _SENSOR.match(lower):
             if self._sensor not in (None, match[1]):
                 raise FrameError("it holds more than one sensor; export each by itself")

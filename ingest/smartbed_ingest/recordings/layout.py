@@ -1,6 +1,7 @@
 """Working out from the start of a text file how its frames are laid out."""
 
 import itertools
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
@@ -11,6 +12,8 @@ from smartbed_ingest.recordings.columns import MOST_EXTRA_COLUMNS, Columns, find
 from smartbed_ingest.recordings.lines import Line, unquoted
 from smartbed_ingest.recordings.stored import Notes, ReadOptions, no_standard_size, standard_shapes
 
+_NO_VALUE = re.compile(rb"\s*(?:B|#[A-Z/0]+[!?]?|(?i:n/?a|null|none)|[-?])\s*")
+"""What Tekscan, spreadsheets and people write in place of a number."""
 _FIELDS_LOOKED_AT = 16
 _ROWS_LOOKED_AT = 20
 _LONGEST_ROW = 256
@@ -36,30 +39,33 @@ class Layout(NamedTuple):
 
     columns: Columns
     lines_a_frame: int
-    blanks_end_frames: bool
+    is_in_blocks: bool
+    """Something other than data follows each frame."""
     headings: list[bytes] | None
     first_rows: list[Row]
 
 
 def classify(line: Line) -> Row:
-    """Tell data from the rest. A line that is mostly numbers is data, so its faults are named."""
-    if line.text.lstrip(b' "').startswith(b"#") and len(line.text) < _LONGEST_ROW:
+    """Tell data from the rest. A line that is mostly values is data, so its faults are named."""
+    if line.text.lstrip(b' "').startswith(b"# ") and len(line.text) < _LONGEST_ROW:
         return Row(line, "label", line.text, b" ")
     text, separator = unquoted(line.text)
     if not text.strip():
         return Row(line, "blank", text, separator)
+    row = Row(line, "data", text, separator)
     fields = text.split(None if separator == b" " else separator, _FIELDS_LOOKED_AT)
     if len(fields) < FEWEST_IN_A_ROW:
-        return Row(line, "label", text, separator)
-    numbers = sum(field.isdigit() or field == b"B" or is_number(field) for field in fields[:-1])
-    if numbers <= len(fields) // 2:
-        return Row(
-            line, "headings" if len(fields) > _FIELDS_LOOKED_AT else "label", text, separator
-        )
-    row = Row(line, "data", text, separator)
+        return row._replace(kind="label")
+    if not _are_values(fields[:-1]) and not _are_values(row.fields):
+        return row._replace(kind="headings" if len(fields) > _FIELDS_LOOKED_AT else "label")
     if _counts_up(fields[MOST_EXTRA_COLUMNS:-1]) and _is_numbering(row.fields):
         return row._replace(kind="headings")
     return row
+
+
+def _are_values(fields: Sequence[bytes]) -> bool:
+    values = (field.isdigit() or is_number(field) or _NO_VALUE.fullmatch(field) for field in fields)
+    return sum(map(bool, values)) > len(fields) / 2
 
 
 def _counts_up(fields: Sequence[bytes]) -> bool:
@@ -92,9 +98,11 @@ def find_layout(
     for height, cells in shapes:
         if columns := find_columns(table, headings, height * cells):
             notes.shape = height, cells
+            _check_order(headings, columns, cells)
             return Layout(columns, 1, False, headings, rows)
     for _, cells in shapes:
         if columns := find_columns(table, headings, cells):
+            _check_order(headings, columns, cells)
             heights = [height for height, length in shapes if length == cells]
             notes.shape = notes.shape or (_height(blocks, heights), cells)
             return Layout(columns, notes.shape[0], notes.shape[0] in blocks, headings, rows)
@@ -103,6 +111,20 @@ def find_layout(
         notes.shape = height, width
         return Layout(Columns(0, width, 0), height, True, headings, rows)
     raise FrameError(f"line {rows[0].line.number}: {_misfit(width, shapes, notes)}")
+
+
+def _check_order(headings: list[bytes] | None, columns: Columns, row_length: int) -> None:
+    """Refuse cells whose headings, such as c7 or r2c5, show them to be out of order."""
+    named = (headings or [])[columns.before :][: columns.cells]
+    places = [tuple(map(int, re.findall(rb"\d{1,9}", heading))) for heading in named]
+    if len(set(places)) < columns.cells or set(map(len, places)) not in ({1}, {2}):
+        return
+    if len(places[0]) == 2 and places[0][0] != places[1][0]:
+        places = [place[::-1] for place in places]
+    if places != sorted(places):
+        raise FrameError("the cells' headings are out of order; sort the columns by their numbers")
+    if len(places[0]) == 2 and sum(place[0] == places[0][0] for place in places) != row_length:
+        raise FrameError(f"the headings do not show rows of {row_length}; check --size and --order")
 
 
 def _block_lengths(start: list[Row], is_whole_file: bool) -> Iterator[int]:

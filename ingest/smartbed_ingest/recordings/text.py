@@ -31,12 +31,15 @@ def read_text(file: IO[bytes], options: ReadOptions, notes: Notes) -> Generator[
             header.read(row.line.text)
         layout = find_layout(start, is_whole_file, options, notes)
         # A time above the first frame alone is only the title's.
-        is_timed = header.time is not None and _second_frame_is_timed(start, layout)
+        is_timed = header.time is not None and (
+            header.is_tekscan or _second_frame_is_timed(start, layout)
+        )
         reader = _Reader(layout, is_timed, options, notes)
         for row in itertools.chain(start, rows):
             if frame := reader.take(row):
                 yield frame
-        reader.finish()
+        if frame := reader.finish():
+            yield frame
 
 
 def _classified(line: Line) -> Row:
@@ -89,6 +92,8 @@ class _Reader:
         self._is_timed_by_labels = is_timed_by_labels
         self._frames = 0
         self._blank_in_frame: int | None = None
+        self._in_doubt: Stored | None = None
+        """A frame with a blank line in it. It is whole only if its block ends with it."""
         self._unless_last: tuple[str, str] | None = None
         """An error if more data follows, and the warning to give if none does."""
 
@@ -96,7 +101,13 @@ class _Reader:
         """The frame that this line completes."""
         if row.kind != "data":
             self._take_other(row)
-            return None
+            in_doubt, self._in_doubt = self._in_doubt, None
+            return in_doubt
+        if self._in_doubt:
+            raise FrameError(
+                f"line {self._blank_in_frame}: the frame from line {self._first_line} ends there, "
+                f"before all of its {self._layout.lines_a_frame} rows"
+            )
         if self._unless_last:
             raise FrameError(self._unless_last[0])
         if not self._rows:
@@ -116,28 +127,33 @@ class _Reader:
         self._frames += 1
         numbers = rows[0] if len(rows) == 1 else np.concatenate(rows)
         place = f"line {self._first_line}"
-        return stored_frame(numbers, self._time, place, self._options, self._notes)
+        frame = stored_frame(numbers, self._time, place, self._options, self._notes)
+        if not self._layout.is_in_blocks or (self._blank_in_frame or 0) < self._first_line:
+            return frame
+        self._in_doubt = frame
+        return None
 
-    def finish(self) -> None:
-        """Report what was left over at the end of the file."""
+    def finish(self) -> Stored | None:
+        """Report what was left over at the end of the file, and give a frame that was held."""
         if self._rows and not self._frames:
             raise FrameError(
                 f"it holds no whole frame, only {len(self._rows)} of {self._layout.lines_a_frame} "
                 "rows; it is cut off, or needs --size"
             )
-        if self._rows and self._blank_in_frame:
+        if self._rows and self._blank_in_frame and not self._layout.is_in_blocks:
             raise FrameError(
                 f"line {self._blank_in_frame} is blank in the middle of a frame, and "
                 f"{len(self._rows)} rows are left over; is a row missing, or is --size needed?"
             )
         if self._unless_last or self._rows:
             self._notes.warn(self._unless_last[1] if self._unless_last else self._cut_off())
+        return self._in_doubt
 
     def _take_data(self, row: Row) -> None:
         columns = self._layout.columns
         text, extras = columns.split(row.text, row.separator)
-        if self._labels.has_absent_cells:
-            text = text.replace(b"B", b"0")
+        if self._labels.is_tekscan:
+            text = text.replace(b"B", b"0")  # Where the sensor has no cell.
         numbers = self._spelling.read(text, row.separator)
         if len(numbers) != columns.cells:
             raise FrameError(
@@ -159,8 +175,8 @@ class _Reader:
                 raise FrameError(f"line {number}: {error}") from None
         if self._unless_last:
             return
-        if self._rows and row.kind == "blank" and not self._layout.blanks_end_frames:
-            self._blank_in_frame = self._blank_in_frame or number
+        if self._rows and row.kind == "blank":
+            self._blank_in_frame = number
         elif self._rows:
             fault = (
                 f"line {number}: the frame from line {self._first_line} ends after "
@@ -187,6 +203,6 @@ class _Reader:
 
     def _cut_off(self) -> str:
         warning = f"the last frame, from line {self._first_line}, is cut off and was left out"
-        if self._layout.lines_a_frame == 1 or self._layout.blanks_end_frames:
+        if self._layout.lines_a_frame == 1 or self._layout.is_in_blocks:
             return warning
         return f"{warning}; if a row is missing earlier instead, the frames after it are shifted"
