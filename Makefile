@@ -4,25 +4,27 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint format servers
+.PHONY: demo test lint format programs
 
 demo: .venv/.runs
 	$(BIN)/smartbed demo
 
-test: lint servers
+test: lint
 	$(BIN)/pytest $(TESTS)
 
-lint: .venv/.develops
+lint: .venv/.develops programs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	@if command -v npm >/dev/null || [ -n "$$CI" ]; then npm --prefix web run --silent check; \
+	else echo "npm is not installed, so the pages' types are not checked."; fi
 
 format: .venv/.develops
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
-servers:
+programs:
 	@scripts/install-test-programs
 
 $(BIN)/pip:

@@ -1,5 +1,6 @@
 """What travels between the stages, and its compact binary form."""
 
+import os
 from typing import Any, TypeVar
 
 import msgspec
@@ -54,6 +55,7 @@ class WorkerStatus(msgspec.Struct):
 
     stage: str
     name: str
+    pid: int = msgspec.field(default_factory=os.getpid)
     counters: dict[str, float] = {}
     """Totals since the worker started, by metric name."""
     bed_counters: dict[str, dict[str, float]] = {}

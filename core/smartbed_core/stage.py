@@ -113,10 +113,7 @@ class Stage:
             self.count("frames_dropped", len(entries))
 
     def receive(self, stream: Stream[_Message], timeout_s: float) -> list[_Message]:
-        """What is waiting for this worker's beds, with the wait added to each reading's age.
-
-        After a takeover, the last quarter second of the worker before may come again.
-        """
+        """What is waiting for this worker's beds, with the wait added to each reading's age."""
         if (consumer := self._consumers.get(stream.name)) is None:
             consumer = self._consumers[stream.name] = self.bus.consumer(stream.name)
         try:
@@ -125,7 +122,6 @@ class Stage:
             self._bus_failed(error)
             self.stop.wait(timeout_s)
             return []
-        self.status.counters["bus_entries_lost"] = consumer.lost
         messages = []
         for data, age_s in entries:
             message = decode(data, stream.kind)
@@ -135,8 +131,6 @@ class Stage:
 
     def close(self) -> None:
         """Leave, so that others take over at once."""
-        for consumer in self._consumers.values():
-            consumer.close()
         with suppress(BusError):
             self.bus.check_out(self.status.name)
 

@@ -45,7 +45,7 @@ def rounds(
 
 
 def endless_frames(seed: int, grid: Grid, turn_every_s: float, rate_hz: float) -> Iterator[Frames]:
-    """A patient who is turned for ever, now and then too late. The seed settles which side first."""
+    """A patient who is turned for ever, now and then too late. The seed picks the first side."""
     first = seed % len(ROUND)
     steps = ROUND[first:] + ROUND[:first]
     script = rounds(2 * len(ROUND) * turn_every_s, turn_every_s, seed, steps, latest=1.3)

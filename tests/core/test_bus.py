@@ -70,11 +70,11 @@ def test_the_oldest_go_when_nobody_reads(bus):
     assert kept == sent[-len(kept) :]
 
 
-def test_a_closed_consumer_leaves_nothing_for_the_next(bus):
+def test_whoever_takes_over_goes_on_from_where_a_dead_consumer_stopped(bus):
     bus.send("s", [(0, b"a")])
-    with closing(bus.consumer("s")) as consumer:
-        assert received(consumer) == [b"a"]
-    assert received(bus.consumer("s")) == []
+    assert received(bus.consumer("s")) == [b"a"]
+    bus.send("s", [(0, b"b")])
+    assert received(bus.consumer("s")) == [b"b"]
 
 
 def test_each_listener_hears_what_follows_its_start(bus):
@@ -122,15 +122,21 @@ def test_a_flushed_redis_is_no_error(on_redis, redis_server):
     assert wait_for(lambda: received(consumer)) == [b"a"]
 
 
-def test_a_dead_consumers_entries_are_taken_over_or_counted_as_lost(on_redis, redis_server):
-    on_redis.send("s", [(0, b"trimmed"), (0, b"kept")])
+def test_nothing_is_pending_so_a_trimmed_entry_never_comes_back_empty(on_redis, redis_server):
+    on_redis.send("s", [(0, b"a"), (0, b"b")])
     assert len(received(on_redis.consumer("s"))) == 2
     with redis.from_url(redis_server.url) as client:
-        client.xtrim("smartbed:s:0", maxlen=1, approximate=False)
-        with closing(on_redis.consumer("s")) as heir:
-            assert received(heir) == [b"kept"]
-        assert heir.lost == 1
         assert client.xpending("smartbed:s:0", "workers")["pending"] == 0
+        client.xtrim("smartbed:s:0", maxlen=0, approximate=False)
+    assert received(on_redis.consumer("s")) == []
+
+
+def test_what_has_been_read_leaves_redis(on_redis, redis_server):
+    consumer = on_redis.consumer("s")
+    on_redis.send("s", [(0, bytes(10_000))] * 100)
+    assert len(received(consumer)) == 100
+    with redis.from_url(redis_server.url) as client:
+        wait_for(lambda: not received(consumer) and client.xlen("smartbed:s:0") <= 1)
 
 
 def test_a_listener_is_told_when_it_may_have_missed_something(on_redis, redis_server):

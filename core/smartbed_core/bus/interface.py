@@ -20,14 +20,8 @@ class Entry(NamedTuple):
 class Consumer(Protocol):
     """One worker's way into a stream. Use it from one thread."""
 
-    lost: int
-    """Entries that were handed out, never acknowledged, and trimmed before a second try."""
-
     def receive(self, partitions: frozenset[int], timeout_s: float) -> list[Entry]:
         """What is waiting, in order within each partition. It waits only if there is nothing."""
-
-    def close(self) -> None:
-        """Acknowledge everything that was received."""
 
 
 class Listener(Protocol):
@@ -47,7 +41,7 @@ class Bus(Protocol):
     """
 
     def send(self, stream: str, entries: Iterable[tuple[int, bytes]]) -> None:
-        """Add (partition, data) entries to a stream. Each goes to one consumer."""
+        """Add (partition, data) entries to a stream. Each is handed out at most once."""
 
     def consumer(self, stream: str) -> Consumer:
         """A new reader of the stream."""

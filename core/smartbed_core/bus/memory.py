@@ -57,8 +57,6 @@ class MemoryBus:
 
 
 class _Stream:
-    lost = 0
-
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._waiting: dict[int, deque[tuple[float, bytes]]] = {}
@@ -77,9 +75,6 @@ class _Stream:
             queues = [self._waiting.pop(partition) for partition in ready]
         now = time.monotonic()
         return [Entry(data, now - sent) for queue in queues for sent, data in queue]
-
-    def close(self) -> None:
-        """Entries leave their queue as they are received, so none needs acknowledging."""
 
 
 class _Listener:

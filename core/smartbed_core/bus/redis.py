@@ -1,9 +1,8 @@
 """The bus on Redis, between processes and machines."""
 
 import time
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 import redis
@@ -15,11 +14,10 @@ from smartbed_core.errors import BusError
 
 _SOCKET_TIMEOUT_S = 3.0
 _LONGEST_BLOCK_S = 1.0  # A BLOCK longer than the socket's timeout would look like a dead server.
-_ACKNOWLEDGE_EVERY_S = 0.25
+_TRIM_EVERY_S = 1.0
 _MOST_BROADCASTS_AT_ONCE = 256
 
-# One worker holds a partition at a time. With one consumer name for all of them, whoever takes
-# over finds what a dead holder left pending.
+# The group remembers how far a partition has been read, for whichever worker holds it next.
 _GROUP = "workers"
 _CONSUMER = "holder"
 _FIELD = b"m"
@@ -101,77 +99,62 @@ class RedisBus:
 
 
 class _Consumer:
+    """Reads with NOACK: nothing is ever pending, so a takeover never repeats a frame."""
+
     def __init__(self, client: redis.Redis, stream: str) -> None:
-        self.lost = 0
         self._client = client
         self._stream = stream
         self._partitions: frozenset[int] = frozenset()
-        self._keys: list[bytes] = []
-        self._unacknowledged: defaultdict[bytes, list[bytes]] = defaultdict(list)
-        self._acknowledged_at = 0.0
+        self._unread: dict[Any, Any] = {}
+        self._read_up_to: dict[bytes, bytes] = {}
+        self._trimmed_at = 0.0
 
     def receive(self, partitions: frozenset[int], timeout_s: float) -> list[Entry]:
+        if not partitions:
+            time.sleep(timeout_s)
+            return []
         with _reaching_redis():
             try:
-                if partitions != self._partitions and (pending := self._take_over(partitions)):
-                    return pending
-                if not partitions:
-                    time.sleep(timeout_s)
-                    return []
-                if time.monotonic() - self._acknowledged_at > _ACKNOWLEDGE_EVERY_S:
-                    self._acknowledge()
-                return self._read(">", round(min(timeout_s, _LONGEST_BLOCK_S) * 1000))
+                if partitions != self._partitions:
+                    self._join_groups(partitions)
+                return self._read(round(min(timeout_s, _LONGEST_BLOCK_S) * 1000))
             except redis.RedisError as error:
                 # Redis may come back empty, so the next call makes the groups again.
                 self._partitions = frozenset()
-                self._unacknowledged.clear()
+                self._read_up_to.clear()
                 if "NOGROUP" in str(error) or "UNBLOCKED" in str(error):
                     return []
                 raise
 
-    def close(self) -> None:
-        with suppress(redis.RedisError):
-            self._acknowledge()
-
-    def _take_over(self, partitions: frozenset[int]) -> list[Entry]:
-        self._acknowledge()
-        self._keys = [_key(self._stream, partition) for partition in partitions]
+    def _join_groups(self, partitions: frozenset[int]) -> None:
+        self._unread = {_key(self._stream, partition): ">" for partition in partitions}
         pipeline = self._client.pipeline(transaction=False)
-        for key in self._keys:
+        for key in self._unread:
             pipeline.xgroup_create(key, _GROUP, id="0", mkstream=True)
         for reply in pipeline.execute(raise_on_error=False):
             if isinstance(reply, redis.RedisError) and "BUSYGROUP" not in str(reply):
                 raise reply
         self._partitions = partitions
-        return self._read("0", 0) if partitions else []
 
-    def _read(self, start: str, block_ms: int) -> list[Entry]:
+    def _read(self, block_ms: int) -> list[Entry]:
         pipeline = self._client.pipeline(transaction=False)
-        starts: dict[Any, Any] = dict.fromkeys(self._keys, start)
-        pipeline.xreadgroup(_GROUP, _CONSUMER, starts, block=block_ms or None)
+        if time.monotonic() - self._trimmed_at > _TRIM_EVERY_S:
+            self._trimmed_at = time.monotonic()
+            while self._read_up_to:
+                key, entry_id = self._read_up_to.popitem()
+                pipeline.xtrim(key, minid=entry_id)
+        pipeline.xreadgroup(_GROUP, _CONSUMER, self._unread, block=block_ms or None, noack=True)
         # An entry's id is Redis's time of adding it, so its age needs no clock of ours.
         pipeline.time()
-        streams, (seconds, microseconds) = pipeline.execute()
+        *_, streams, (seconds, microseconds) = pipeline.execute()
         now_ms = seconds * 1000 + microseconds / 1000
         entries = []
         for key, stream in streams:
             for entry_id, fields in stream:
-                self._unacknowledged[key].append(entry_id)
-                if fields:
-                    age_ms = now_ms - int(entry_id.partition(b"-")[0])
-                    entries.append(Entry(fields[_FIELD], max(age_ms, 0) / 1000))
-                else:
-                    self.lost += 1
+                self._read_up_to[key] = entry_id
+                age_ms = now_ms - int(entry_id.partition(b"-")[0])
+                entries.append(Entry(fields[_FIELD], max(age_ms, 0) / 1000))
         return entries
-
-    def _acknowledge(self) -> None:
-        pipeline = self._client.pipeline(transaction=False)
-        for key, entry_ids in self._unacknowledged.items():
-            pipeline.xack(key, _GROUP, *entry_ids)
-            pipeline.xtrim(key, minid=entry_ids[-1])
-        pipeline.execute()
-        self._unacknowledged.clear()
-        self._acknowledged_at = time.monotonic()
 
 
 class _Listener:

@@ -1,0 +1,148 @@
+"""The two ends of the pipeline benchmark: mats that send real frames, and clients that watch."""
+
+import asyncio
+import itertools
+import time
+from array import array
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+import paho.mqtt.client as paho
+from websockets.asyncio.client import connect
+
+from smartbed_training.datasets import load_dataset
+
+_FRAMES_A_CLIP = 40
+_MOVES_FOR_S = 5
+
+
+class Plan(NamedTuple):
+    """Bed n sends its frame k at `start` + k + phases[n]."""
+
+    beds: int
+    moving_share: float
+    start: float
+    seconds: int
+
+    @property
+    def phases(self) -> list[float]:
+        """Each mat's own moment in the second, so that they are out of step."""
+        return np.sort(np.random.default_rng(0).random(self.beds)).tolist()
+
+
+def bed_id(number: int) -> str:
+    """The id of the nth bed."""
+    return f"bed-{number}"
+
+
+def real_clips(data: Path) -> list[np.ndarray]:
+    """Stretches of the test people's recordings, with their mat's own noise and spikes."""
+    clips = load_dataset(data, "pmat-i", "test")
+    return [clip.frames[clip.settled_from :][:_FRAMES_A_CLIP] for clip in clips]
+
+
+def send(plan: Plan, clips: list[np.ndarray], port: int) -> float:
+    """Publish every frame as JSON, stamped with its planned time. It gives the p99 lateness in s.
+
+    A still bed plays one recording to and fro. A moving one cuts to another with every frame.
+    """
+    arrays = [[msgspec.json.encode(f.astype(int).ravel().tolist()) for f in clip] for clip in clips]
+    arrays = [frames + frames[-2:0:-1] for frames in arrays]
+    client = paho.Client(paho.CallbackAPIVersion.VERSION2)
+    client.connect("127.0.0.1", port, keepalive=0)
+    client.loop()
+    client.socket().setblocking(True)
+    topics = [f"smartbed/{bed_id(bed)}/frames" for bed in range(plan.beds)]
+    showing = list(range(plan.beds))
+    turn = np.random.default_rng(1).random(plan.beds).tolist()
+    lateness_s = array("f")
+    for second, (bed, phase) in itertools.product(range(plan.seconds), enumerate(plan.phases)):
+        due = plan.start + second + phase
+        if (wait_s := due - time.time()) > 0:
+            time.sleep(wait_s)
+        if (turn[bed] + second / _MOVES_FOR_S * plan.moving_share) % 1 < plan.moving_share:
+            showing[bed] += 1
+        frames = arrays[showing[bed] % len(arrays)]
+        stamp = msgspec.json.encode(datetime.fromtimestamp(due, UTC))
+        lateness_s.append(time.time() - due)
+        client.publish(
+            topics[bed],
+            b'{"time":%b,"pressure":%b}' % (stamp, frames[(second + bed) % len(frames)]),
+        )
+    client.disconnect()
+    return float(np.quantile(lateness_s, 0.99))
+
+
+class _Message(msgspec.Struct):
+    type: str
+    bed: str = ""
+    time: datetime | None = None
+    kind: str = ""
+    state: str = ""
+    overloaded: bool = False
+
+
+class Watched(NamedTuple):
+    """What the client that watches every bed saw."""
+
+    beds: np.ndarray
+    frame_times: np.ndarray
+    arrivals: np.ndarray
+    alerts: dict[tuple[str, str], float]
+    """When each bed's first alert of each kind came."""
+    overloaded_share: float
+
+
+def watch(plan: Plan, url: str, headers: dict[str, str], boards: int, stalled: int) -> Watched:
+    """Take every pose of every bed, beside `boards` ward boards and `stalled` dead ones."""
+    return asyncio.run(_watch(plan, url, headers, boards, stalled))
+
+
+async def _watch(
+    plan: Plan, url: str, headers: dict[str, str], boards: int, stalled: int
+) -> Watched:
+    async def board(number: int) -> None:
+        # A stalled client asks for everything; a board asks as the ward page does.
+        is_stalled = number < stalled
+        query = "" if is_stalled else f"&batch=true&every_s=1&ward=ward-{number % wards(plan)}"
+        async with connect(
+            f"{url}?pictures=true{query}", additional_headers=headers, close_timeout=0
+        ) as socket:
+            if is_stalled:
+                socket.transport.pause_reading()
+                await asyncio.Future()
+            while True:
+                await socket.recv(decode=False)
+
+    others = [asyncio.create_task(board(number)) for number in range(boards + stalled)]
+    beds, frame_times, arrivals, overloaded = array("i"), array("d"), array("d"), []
+    alerts: dict[tuple[str, str], float] = {}
+    decode = msgspec.json.Decoder(_Message).decode
+    async with connect(url, additional_headers=headers, max_queue=None) as socket:
+        while True:
+            message = decode(await socket.recv(decode=False))
+            if (now := time.time()) > plan.start + plan.seconds + 2:
+                break
+            if message.type == "pose":
+                beds.append(int(message.bed.removeprefix("bed-")))
+                frame_times.append(message.time.timestamp())
+                arrivals.append(now)
+            elif message.type == "alert" and message.state == "active" and now > plan.start:
+                alerts.setdefault((message.bed, message.kind), now)
+            elif message.type == "status" and plan.start < now < plan.start + plan.seconds:
+                overloaded.append(message.overloaded)
+    for task in others:
+        if task.done():
+            task.result()
+    return Watched(*map(np.array, (beds, frame_times, arrivals)), alerts, np.mean(overloaded))
+
+
+WARD_BEDS = 30
+
+
+def wards(plan: Plan) -> int:
+    """How many wards the beds fill."""
+    return -(-plan.beds // WARD_BEDS)

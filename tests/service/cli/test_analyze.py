@@ -1,0 +1,76 @@
+import csv
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+from typer.testing import CliRunner
+
+from smartbed_core.errors import RecordingError
+from smartbed_core.pose import JOINTS
+from smartbed_service.cli.main import build_app
+from tests.support.mats import lying
+
+
+def analyze(*arguments, seen_from="above"):
+    command = ["analyze", *map(str, arguments), "--seen-from", seen_from]
+    return CliRunner().invoke(build_app("analyze"), command)
+
+
+def lines(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+@pytest.fixture
+def recording(tmp_path):
+    """200 frames on the back, then 100 on the left."""
+    frames = np.concatenate([lying("supine")] * 10 + [lying("left")] * 5)
+    np.savetxt(path := tmp_path / "night.txt", frames.reshape(300, -1), "%d")
+    return path
+
+
+def test_json_has_a_line_for_each_frame_in_order(recording):
+    poses = lines(analyze(recording, "--json"))
+    assert [pose["frame"] for pose in poses] == list(range(300))
+    assert [pose["posture"] for pose in poses] == ["supine"] * 200 + ["left"] * 100
+    assert tuple(poses[0]["keypoints"]) == JOINTS
+
+
+def test_seen_from_below_swaps_the_sides(recording):
+    assert lines(analyze(recording, "--json", seen_from="below"))[-1]["posture"] == "right"
+
+
+def test_the_rules_run_on_the_recordings_time(recording):
+    assert "prolonged_posture" not in analyze(recording).stdout
+    slow = analyze(recording, "--rate", 0.02).stdout
+    assert "Alert at 2:00:00: prolonged_posture" in slow
+    assert "Turns: 1" in slow
+    assert "not observed" not in slow
+
+
+def test_files_are_written(recording, tmp_path):
+    table, film, report = (tmp_path / name for name in ("out.csv", "out.gif", "out.html"))
+    options = "--csv", table, "--picture", film, "--report", report, "--turn-every", "2m"
+    assert analyze(recording, *options).exit_code == 0
+    rows = list(csv.DictReader(table.read_text("utf-8-sig").splitlines()))
+    last = lines(analyze(recording, "--json"))[-1]
+    assert len(rows) == 300
+    assert float(rows[-1]["left_hip_y"]) == last["keypoints"]["left_hip"]["y"]
+    with Image.open(film) as image:
+        assert image.n_frames == 300
+    assert "night.txt" in report.read_text()
+    assert "overdue" in report.read_text().lower()
+
+
+def test_a_bad_file_of_a_folder_is_named_and_the_rest_are_read(recording):
+    (recording.parent / "broken.txt").write_text("1 2 3\n" * 5)
+    result = analyze(recording.parent, "--json")
+    assert isinstance(result.exception, RecordingError)
+    assert "broken.txt" in result.stderr
+    assert [pose["file"] for pose in lines(result)] == [str(recording)] * 300
+
+
+def test_an_output_never_replaces_the_recording(recording):
+    before = recording.read_bytes()
+    assert analyze(recording, "--csv", recording).exit_code == 2
+    assert recording.read_bytes() == before
