@@ -13,10 +13,11 @@ from smartbed_service.integrations.alerts.courier import Courier
 from smartbed_service.integrations.alerts.feed import Feed
 from smartbed_service.integrations.mistakes import mistakes_in
 from smartbed_service.store import Store, alerts, open_store, outbox
+from smartbed_service.store.outbox import DeliveryState
 
 log = logging.getLogger(__name__)
 
-_LOOK_EVERY_S = 0.25
+_LOOK_EVERY_S = 0.5
 _PRUNE_EVERY_S = 3600.0
 
 
@@ -44,7 +45,7 @@ class _Worker:
         self._ending = ending
         self._counting = threading.Lock()
         routes = stage.settings.integrations.receivers
-        self._feeds = [Feed(store, name, route) for name, route in routes.items()]
+        self._feeds = {name: Feed(store, name, route) for name, route in routes.items()}
         self._couriers = {
             name: Courier(store, name, lambda: stage.settings, self._count) for name in routes
         }
@@ -78,14 +79,13 @@ class _Worker:
         if not self._feeds:
             return
         with self._store.reading() as db:
-            now, last_event = time.time(), alerts.last_alert_event(db)
-            behind = [feed for feed in self._feeds if feed.has_work(db, last_event, now)]
-            due = outbox.receivers_with_work(db, now)
-        for feed in behind:
-            feed.catch_up(self._stage.settings, time.time())
-        for name, courier in self._couriers.items():
-            if behind or name in due:
-                self._keep_going(courier.send_due)
+            last_event = alerts.last_alert_event(db)
+            due = outbox.receivers_with_work(db, time.time())
+        for name, feed in self._feeds.items():
+            if is_behind := feed.routed != last_event or name in due[DeliveryState.HELD]:
+                feed.catch_up(self._stage.settings, time.time())
+            if is_behind or name in due[DeliveryState.PENDING]:
+                self._keep_going(self._couriers[name].send_due)
         if time.monotonic() >= self._next_prune:
             self._next_prune = time.monotonic() + _PRUNE_EVERY_S
             with self._store.writing() as db:

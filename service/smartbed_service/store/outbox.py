@@ -5,7 +5,18 @@ from enum import StrEnum
 from functools import partial
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, or_, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Double,
+    bindparam,
+    delete,
+    exists,
+    func,
+    insert,
+    select,
+    update,
+)
 
 from smartbed_service.care.records import AlertEvent
 from smartbed_service.store.database import upsert
@@ -53,6 +64,14 @@ class Delivery(Struct, frozen=True):
 _IS_FAILING = _row.state.in_([DeliveryState.PENDING, DeliveryState.FAILED]) & _row.error.is_not(
     None
 )
+_NOW = bindparam("now", type_=Double)
+# A wait that began in the future means that the clock has been stepped back.
+_IS_DUE = (_row.due_at <= _NOW) | (_row.waiting_since > _NOW + CLAIM_S)
+_WITH_WORK = (
+    select(_row.state, _row.receiver)
+    .where((_row.state == DeliveryState.HELD) | (_row.state == DeliveryState.PENDING), _IS_DUE)
+    .distinct()
+)
 
 
 def add_receiver(db: Connection, name: str, last_event: int) -> bool:
@@ -92,8 +111,8 @@ def queue(
             was_held=hold_until is not None,
             state=DeliveryState.PENDING if hold_until is None else DeliveryState.HELD,
             queued_at=now,
-            due_at=now if hold_until is None else hold_until,
             attempts=0,
+            **_wait(now, now if hold_until is None else hold_until),
             **_subject(event),
         )
     )
@@ -110,21 +129,19 @@ def drop_held(db: Connection, receiver: str, alert_id: str) -> None:
     db.execute(delete(deliveries).where(_of(receiver, alert_id), _row.state == DeliveryState.HELD))
 
 
-def has_held_due(db: Connection, receiver: str, now: float, hold_s: float) -> bool:
-    """Whether `release_held` would do anything."""
-    return bool(db.scalar(select(exists().where(_held_due(receiver, now, hold_s)))))
-
-
-def release_held(db: Connection, receiver: str, now: float, hold_s: float) -> None:
+def release_held(db: Connection, receiver: str, now: float) -> None:
     """Let go the deliveries that nobody has acknowledged in time."""
-    released = {"state": DeliveryState.PENDING, "queued_at": now, "due_at": now}
-    db.execute(update(deliveries).where(_held_due(receiver, now, hold_s)).values(released))
+    released = {"state": DeliveryState.PENDING, "queued_at": now, **_wait(now, now)}
+    held = (_row.state == DeliveryState.HELD) & (_row.receiver == receiver)
+    db.execute(update(deliveries).where(held, _IS_DUE).values(released), {"now": now})
 
 
-def receivers_with_work(db: Connection, now: float) -> set[str]:
-    """The receivers that have a delivery due."""
-    due = (_row.state == DeliveryState.PENDING) & _is_due(now, CLAIM_S)
-    return set(db.scalars(select(_row.receiver).distinct().where(due)))
+def receivers_with_work(db: Connection, now: float) -> dict[DeliveryState, set[str]]:
+    """The receivers that have a delivery due, held and pending apart."""
+    found: dict[DeliveryState, set[str]] = {DeliveryState.HELD: set(), DeliveryState.PENDING: set()}
+    for state, receiver in db.execute(_WITH_WORK, {"now": now}):
+        found[state].add(receiver)
+    return found
 
 
 def next_due(db: Connection, receiver: str, now: float) -> Delivery | None:
@@ -139,17 +156,20 @@ def next_due(db: Connection, receiver: str, now: float) -> Delivery | None:
     query = (
         select(deliveries)
         .where(_row.state == DeliveryState.PENDING, _row.receiver == receiver)
-        .where(_is_due(now, CLAIM_S), ~is_behind)
+        .where(_IS_DUE, ~is_behind)
         .order_by(_row.urgency.desc(), _row.due_at, _row.seq)
     )
-    return next(iter(fetch(db, query.limit(1), Delivery)), None)
+    return next(iter(fetch(db, query.limit(1).params(now=now), Delivery)), None)
 
 
 def claim(db: Connection, delivery: Delivery, now: float) -> bool:
     """Take the next attempt. False if another dispatcher has."""
     unclaimed = (_row.state == DeliveryState.PENDING) & (_row.attempts == delivery.attempts)
     taking = update(deliveries).where(_row.seq == delivery.seq, unclaimed)
-    return db.execute(taking.values(attempts=_row.attempts + 1, due_at=now + CLAIM_S)).rowcount == 1
+    return (
+        db.execute(taking.values(attempts=_row.attempts + 1, **_wait(now, now + CLAIM_S))).rowcount
+        == 1
+    )
 
 
 def mark_delivered(db: Connection, delivery: Delivery, now: float) -> None:
@@ -190,7 +210,7 @@ def list_deliveries(
 
 def retry_failed(db: Connection, now: float) -> int:
     """Start again on every delivery that was given up. It returns how many."""
-    again = {"state": DeliveryState.PENDING, "queued_at": now, "due_at": now}
+    again = {"state": DeliveryState.PENDING, "queued_at": now, **_wait(now, now)}
     failed = update(deliveries).where(_row.state == DeliveryState.FAILED)
     return db.execute(failed.values(again)).rowcount
 
@@ -208,6 +228,10 @@ def prune(db: Connection, now: float) -> None:
     db.execute(delete(deliveries).where(finished, _row.queued_at < now - _KEEP_S))
 
 
+def _wait(since: float, until: float) -> dict[str, float]:
+    return {"waiting_since": since, "due_at": until}
+
+
 def _of(receiver: str, alert_id: str) -> ColumnElement[bool]:
     return (_row.alert_id == alert_id) & (_row.receiver == receiver)
 
@@ -220,12 +244,3 @@ def _subject(event: AlertEvent) -> dict[str, object]:
         "bed": alert.bed,
         "urgency": alert.priority.rank,
     }
-
-
-def _held_due(receiver: str, now: float, hold_s: float) -> ColumnElement[bool]:
-    return (_row.state == DeliveryState.HELD) & (_row.receiver == receiver) & _is_due(now, hold_s)
-
-
-def _is_due(now: float, longest_wait_s: float) -> ColumnElement[bool]:
-    # A time further off than any that we set means that the clock has been stepped back.
-    return or_(_row.due_at <= now, _row.due_at > now + longest_wait_s + CLAIM_S)

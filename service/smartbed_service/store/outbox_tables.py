@@ -25,6 +25,7 @@ deliveries = Table(
     Column("was_held", Boolean, nullable=False),
     Column("state", Text, nullable=False),
     Column("queued_at", Double, nullable=False),
+    Column("waiting_since", Double, nullable=False),
     Column("due_at", Double, nullable=False),
     Column("attempts", Integer, nullable=False),
     Column("error", Text),

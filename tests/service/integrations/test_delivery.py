@@ -4,6 +4,8 @@ import io
 import json
 import logging
 import queue
+import ssl
+import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +19,7 @@ from smartbed_core.mqtt import connected_client
 from smartbed_service.care.records import Patient
 from smartbed_service.store import admissions, outbox
 from tests.service.integrations.site import Site, new_alert, wait_until_following
-from tests.support.servers import Mosquitto
+from tests.support.servers import Mosquitto, program
 from tests.support.waiting import wait_for
 from tests.support.webhooks import SECRET, Webhook, is_signed
 
@@ -59,6 +61,24 @@ def test_a_webhook_is_signed_and_names_the_patient_only_if_asked(site, hook):
         assert not any(word in data.decode() for word in (NAME, "MRN-77", "A nurse"))
     assert hook.bodies[0]["alert"].items() >= {"id": alert.id, "ward": "ICU"}.items()
     assert trusted.bodies[0]["patient"] == {"name": NAME, "record_number": "MRN-77"}
+
+
+def test_https_needs_a_certificate_that_is_trusted(site, tmp_path):
+    request = "req -x509 -newkey ed25519 -nodes -subj /CN=a -addext subjectAltName=IP:127.0.0.1"
+    command = [program("openssl"), *request.split(), "-keyout", "key.pem", "-out", "cert.pem"]
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "cert.pem", tmp_path / "key.pem")
+    with Webhook(up=False) as hook:
+        hook.start(tls)
+        wary = hook.settings(url=hook.url.replace("http", "https"))
+        site.configure(receivers={"wary": wary, "trusting": wary | {"ca_file": "cert.pem"}})
+        site.record(new_alert())
+        with site.worker():
+            wait_for(lambda: hook.bodies)
+            [refused] = wait_for(lambda: site.deliveries(failing=True))
+    assert (refused.receiver, len(hook.bodies)) == ("wary", 1)
+    assert "certificate verify failed" in refused.error
 
 
 def test_failure_is_visible_and_retries_keep_their_id_and_order(

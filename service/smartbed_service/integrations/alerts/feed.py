@@ -24,13 +24,8 @@ class Feed:
         self._name = name
         self._route = route
         self._hold_s = route.unacknowledged_for.total_seconds() if route.unacknowledged_for else 0
-        self._routed: int | None = None
-
-    def has_work(self, db: Connection, last_event: int, now: float) -> bool:
-        """Whether `catch_up` is needed. This only reads."""
-        if self._routed != last_event:
-            return True
-        return self._hold_s > 0 and outbox.has_held_due(db, self._name, now, self._hold_s)
+        self.routed: int | None = None
+        """The place in the history that this process last saw."""
 
     def catch_up(self, settings: Settings, now: float) -> None:
         """Route what is new, and release what has been held long enough."""
@@ -47,8 +42,8 @@ class Feed:
                 place = event.seq
             outbox.move_place(db, self._name, place)
             if len(events) < _EVENTS_AT_ONCE:  # Else an acknowledgement may still be unread.
-                outbox.release_held(db, self._name, now, self._hold_s)
-        self._routed = place
+                outbox.release_held(db, self._name, now)
+        self.routed = place
 
     def _route_one(self, db: Connection, settings: Settings, event: AlertEvent, now: float) -> None:
         states = outbox.states_of(db, self._name, event.alert.id)

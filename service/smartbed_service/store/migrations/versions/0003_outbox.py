@@ -27,6 +27,7 @@ def upgrade() -> None:
         sa.Column("was_held", sa.Boolean, nullable=False),
         sa.Column("state", sa.Text, nullable=False),
         sa.Column("queued_at", sa.Double, nullable=False),
+        sa.Column("waiting_since", sa.Double, nullable=False),
         sa.Column("due_at", sa.Double, nullable=False),
         sa.Column("attempts", sa.Integer, nullable=False),
         sa.Column("error", sa.Text),
