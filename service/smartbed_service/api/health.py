@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from smartbed_core.errors import BusError
 from smartbed_core.messages import WorkerStatus
 from smartbed_core.stage import PIPELINE_STAGES, Stage, living_workers
-from smartbed_service.api.live.latest import LatestPoses
+from smartbed_service.api.live.latest import Latest
 from smartbed_service.api.schemas.status import Problem, Status
 
 _ROSTER_KEEPS_S = 0.05
@@ -18,7 +18,7 @@ _WORDS = {
     "infer_down": "Pose estimation has stopped. Turn clocks run on unobserved.",
     "care_down": "The care worker has stopped. No new alerts are being raised.",
     "database_down": "The database is failing. Acknowledging and charting may not be saved.",
-    "overloaded": "The service is overloaded. Pictures come more slowly; alerts are on time.",
+    "overloaded": "The service is overloaded. Beds are sensed less often. Turn clocks run on.",
     "deliveries_failing": "Some alerts could not be sent to pagers or other systems.",
 }
 PROBLEM_CODES = tuple(_WORDS)
@@ -27,7 +27,7 @@ PROBLEM_CODES = tuple(_WORDS)
 class Health:
     """Other threads report to it, so that a hung bus or database never holds up the heartbeat."""
 
-    def __init__(self, stage: Stage, latest: LatestPoses) -> None:
+    def __init__(self, stage: Stage, latest: Latest) -> None:
         self.workers: list[WorkerStatus] = []
         self.is_listening = False
         self.failed_deliveries = 0
@@ -46,17 +46,15 @@ class Health:
             self.workers, self._bus_answers = living_workers(self._stage.bus), True
         except BusError:
             self.workers, self._bus_answers = [], False
+        self._latest.store_lags = any(
+            worker.stage == "care" and worker.details.get("database", "ok") != "ok"
+            for worker in self.workers
+        )
 
     def database_answered(self, failed_deliveries: int) -> None:
         """Note a read of the database that worked."""
         self._database_read_at = time.monotonic()
         self.failed_deliveries = failed_deliveries
-
-    @property
-    def care_can_write(self) -> bool:
-        """False while the database lags behind what the care workers broadcast."""
-        carers = (worker for worker in self.workers if worker.stage == "care")
-        return all(worker.details.get("database", "ok") == "ok" for worker in carers)
 
     def missing(self) -> list[str]:
         """The parts without which no frame gets through."""
@@ -91,7 +89,7 @@ class Health:
     def _problem_codes(self) -> Iterator[str]:
         yield from (f"{part}_down" for part in self.missing())
         silent_s = time.monotonic() - self._database_read_at
-        if silent_s > _DATABASE_SILENCE_S or not self.care_can_write:
+        if silent_s > _DATABASE_SILENCE_S or self._latest.store_lags:
             yield "database_down"
         if any(worker.overloaded for worker in self.workers):
             yield "overloaded"

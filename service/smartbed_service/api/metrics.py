@@ -14,7 +14,6 @@ from smartbed_core.stage import PIPELINE_STAGES
 from smartbed_service.api.health import PROBLEM_CODES
 from smartbed_service.api.service import Service
 from smartbed_service.care.records import AlertKind, Priority
-from smartbed_service.store import alerts
 
 MEDIA_TYPE = CONTENT_TYPE_LATEST
 
@@ -63,7 +62,7 @@ def _gauges(service: Service, db: Connection) -> Iterator[Metric]:
     beds = {("live",): live, ("no_signal",): len(settings.beds) - live}
     yield _gauge("beds", "Beds, by whether fresh poses come.", ["status"], beds)
 
-    counts = Counter((alert.kind, alert.priority) for alert in alerts.open_alerts(db))
+    counts = Counter((alert.kind, alert.priority) for alert in service.latest.open_alerts(db))
     by_kind = {(kind, level): counts[kind, level] for kind in AlertKind for level in Priority}
     yield _gauge("open_alerts", "Alerts that are not resolved.", ["kind", "priority"], by_kind)
 

@@ -24,6 +24,12 @@ log = logging.getLogger(__name__)
 
 _LOOK_EVERY_S = 0.5
 _BACKLOG = 2048
+_TCP_OPTIONS = {
+    # Else the kernel would queue megabytes of old poses for a client, and hide that it is slow.
+    "TCP_NOTSENT_LOWAT": 64 * 1024,
+    # Closing a socket waits for its unsent data, which a stalled client would never take.
+    "TCP_USER_TIMEOUT": int(2 * DEADLINE_S * 1000),
+}
 
 
 def run(stage: Stage) -> None:
@@ -80,9 +86,9 @@ def _bind(settings: ServerSettings) -> socket.socket:
         raise SmartbedError(
             f"cannot listen on {host}:{port}: {reason.lower()}; change server.host or server.port"
         ) from error
-    # Closing a socket waits for its unsent data, which a stalled client would never take.
-    if hasattr(socket, "TCP_USER_TIMEOUT"):
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, int(DEADLINE_S * 2000))
+    for name, value in _TCP_OPTIONS.items():
+        if hasattr(socket, name):
+            listener.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
     return listener
 
 

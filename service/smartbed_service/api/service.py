@@ -10,7 +10,7 @@ from smartbed_core.settings import Settings
 from smartbed_core.stage import Stage
 from smartbed_service.api.health import Health
 from smartbed_service.api.live.hub import Hub
-from smartbed_service.api.live.latest import LatestPoses
+from smartbed_service.api.live.latest import Latest
 from smartbed_service.api.scribe import Scribe
 from smartbed_service.store import Store
 
@@ -25,7 +25,7 @@ class Service:
         self.stage = stage
         self.store = store
         self.scribe = Scribe(store)
-        self.latest = LatestPoses()
+        self.latest = Latest()
         self.health = Health(stage, self.latest)
         self.hub = Hub(stage, self.health)
         # Fewer than the store's connections. Else every thread could wait for a connection whose

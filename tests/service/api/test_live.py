@@ -121,3 +121,20 @@ def test_a_client_outlasts_a_restart_of_redis(tmp_path, redis_server):
         redis_server.start()
         first(stream, type="pose", posture="left")
         wait_for(ward.is_ready)
+
+
+def test_an_alert_that_cannot_be_stored_reaches_a_client_that_connects_later(tmp_path):
+    with Ward(tmp_path) as ward:
+        ward.admit("a", forbidden=["prone"])
+        ward.lie("a", "supine")
+        with ward.store.writing() as db:
+            db.exec_driver_sql(
+                "CREATE TRIGGER broken BEFORE INSERT ON alerts BEGIN DELETE FROM nowhere; END"
+            )
+        ward.lying["a"] = "prone"
+        wait_for(lambda: ward.get("beds/a")["alerts"])
+        assert ward.get("alerts", bed="a")["items"] == []
+        with ward.socket(ward.viewer, "/api/v1/live?beds=a") as socket:
+            stream = messages(socket)
+            assert next(stream)["problems"][0]["code"] == "database_down"
+            assert next(stream)["kind"] == "restricted_posture"

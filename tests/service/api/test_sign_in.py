@@ -175,7 +175,6 @@ def test_behind_a_tls_proxy_cookies_are_secure_and_the_public_origin_is_ours(tmp
     with Ward(tmp_path, stages=(), server={"public_url": public}) as ward:
         page = ward.client().get("/sign-in")
         assert "Secure" in page.headers["set-cookie"]
-        assert "strict-transport-security" in page.headers
         for origin, status in ((public, 204), ("http://beds.example", 403)):
             response = ward.nurse.post("/api/v1/me/activity", headers={"Origin": origin})
             assert response.status_code == status

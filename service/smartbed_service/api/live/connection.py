@@ -12,7 +12,6 @@ from smartbed_service.api import audit
 from smartbed_service.api.live import encoding
 from smartbed_service.api.live.client import Client, View
 from smartbed_service.api.service import Service, service_of
-from smartbed_service.store import alerts
 
 _CLOSE_WITHIN_S = 1.0
 
@@ -49,7 +48,7 @@ def _greeting(service: Service, view: View) -> list[str]:
     beds = [bed for bed in settings.beds_by_id if view.shows(settings, bed)]
     with service.store.reading() as db:
         states = service.latest.bed_states(db, settings, beds) if view.states else []
-        still_open = [alert for alert in alerts.open_alerts(db) if view.shows(settings, alert.bed)]
+        still_open = [a for a in service.latest.open_alerts(db) if view.shows(settings, a.bed)]
     return [
         *(encoding.bed_message(s, settings.beds_by_id[s.id].mat, view.wall) for s in states),
         *(encoding.alert_message(alert, "open", view.wall) for alert in still_open),

@@ -72,8 +72,8 @@ class Feed:
                 for data in listener.receive(_WAIT_S):
                     heard_at = time.monotonic()
                     news = decode(data, Live)
-                    service.latest.add(news.poses)
-                    if service.hub.clients:
+                    service.latest.add(news)
+                    if service.hub.clients or news.alerts:
                         self._loop.call_soon_threadsafe(self._on_news, news)
 
     def _catch_up_on_alerts(self, db: Connection) -> None:
@@ -91,7 +91,7 @@ class Feed:
     def _read_states(self, db: Connection, began: float) -> None:
         """Nobody broadcasts that a care worker has died, or what the bus has lost."""
         service, settings = self._service, self._service.settings
-        if began < self._read_states_at or not service.health.care_can_write:
+        if began < self._read_states_at:
             return
         views = {client.view for client in service.hub.clients if client.view.states}
         beds = [b for b in settings.beds_by_id if any(v.shows(settings, b) for v in views)]

@@ -1,4 +1,4 @@
-"""Each bed's latest pose, and how long ago it came."""
+"""Each bed's latest broadcasts, and how they correct what the store says."""
 
 import time
 from collections.abc import Sequence
@@ -7,25 +7,30 @@ from msgspec import structs
 from sqlalchemy import Connection
 
 from smartbed_core.settings import Settings
-from smartbed_service.care.records import BedState, BedStatus
-from smartbed_service.live import Snapshot
-from smartbed_service.store import board, poses
+from smartbed_service.care.records import Alert, BedState, BedStatus
+from smartbed_service.live import Live, Snapshot
+from smartbed_service.store import alerts, board, poses
 
 _GRACE_S = 0.5
 
 
-class LatestPoses:
+class Latest:
     """A cache of the live topic. Any thread may read it."""
 
     def __init__(self) -> None:
+        self.store_lags = False
+        """True while care cannot write, so that only its broadcasts are up to date."""
+        self._states: dict[str, BedState] = {}
         self._heard: dict[str, tuple[float, Snapshot]] = {}
         self._started = time.monotonic()
 
-    def add(self, snapshots: Sequence[Snapshot]) -> None:
-        """Keep poses that have just come."""
+    def add(self, news: Live) -> None:
+        """Keep what has just come."""
         now = time.monotonic()
-        for snapshot in snapshots:
+        for snapshot in news.poses:
             self._heard[snapshot.bed] = now, snapshot
+        for state in news.beds:
+            self._states[state.id] = state
 
     def fresh(self, settings: Settings, bed: str) -> Snapshot | None:
         """The bed's latest pose, if it is not stale."""
@@ -40,8 +45,15 @@ class LatestPoses:
         return poses.pose_at(db, stay_id)
 
     def bed_states(self, db: Connection, settings: Settings, beds: Sequence[str]) -> list[BedState]:
-        """The beds as the store has them, but for `checked`."""
-        return [self.checked(settings, state) for state in board.bed_states(db, settings, beds)]
+        """These beds as they stand."""
+        newer, stored = self._newer_states(), board.bed_states(db, settings, beds)
+        return [self.checked(settings, newer.get(state.id, state)) for state in stored]
+
+    def open_alerts(self, db: Connection) -> list[Alert]:
+        """Every alert that is not resolved, even one that could not be stored yet."""
+        newer = self._newer_states()
+        stored = [alert for alert in alerts.open_alerts(db) if alert.bed not in newer]
+        return [*stored, *(alert for state in newer.values() for alert in state.alerts)]
 
     def checked(self, settings: Settings, state: BedState) -> BedState:
         """A bed whose poses have stopped is not live, whatever a dead care worker last wrote."""
@@ -52,6 +64,9 @@ class LatestPoses:
         return structs.replace(
             state, status=BedStatus.NO_SIGNAL, observed=False, unobserved_since=since
         )
+
+    def _newer_states(self) -> dict[str, BedState]:
+        return self._states.copy() if self.store_lags else {}
 
 
 def _is_stale(settings: Settings, heard_at: float) -> bool:
