@@ -13,6 +13,7 @@ from smartbed_simulator.skeleton import (
     LIMB_NODES,
     PELVIS,
     ROOT_NODES,
+    TROCHANTER_MM,
     WAIST,
     WAIST_AT,
     Skeleton,
@@ -38,7 +39,7 @@ _LUMPS = np.array(
     [
         [0.10, 0, -78, 54, 62, 36, 0.7],  # sacrum
         *([0.86, side * 100, -72, 62, 70, 34, 0.6] for side in SIDES),  # shoulder blades
-        *([0.00, side * 140, -5, 46, 62, 55, 0.9] for side in SIDES),  # trochanters
+        *([0.00, side * TROCHANTER_MM, -5, 46, 62, 55, 0.9] for side in SIDES),  # trochanters
         *([-0.13, side * 62, -35, 42, 48, 52, 0.8] for side in SIDES),  # sitting bones
         *([0.17, side * 112, 62, 32, 40, 32, 0.7] for side in SIDES),  # front of the hip bones
         *([0.75, side * 82, 68, 68, 72, 48, 0.0] for side in SIDES),  # breasts

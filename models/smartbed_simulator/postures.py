@@ -19,7 +19,8 @@ Habit = tuple[float, Range, Range, Range, Range]
 _DOWN = (0.0, 0.0)
 
 _SUPINE_ARMS: tuple[Habit, ...] = (
-    (42, (4, 28), (-25, 12), (0, 15), (0, 30)),  # by the side
+    (33, (4, 28), (-20, 12), (0, 15), (0, 30)),  # by the side
+    (9, (4, 25), (-15, 10), _DOWN, (35, 80)),  # by the side, with the hand just clear
     (10, (25, 85), (-35, 35), _DOWN, (0, 20)),  # spread
     (17, (8, 40), (-125, -55), (0, 50), (150, 230)),  # hand on the belly
     (6, (5, 40), (-175, -125), (0, 70), (170, 240)),  # hand on the chest
@@ -107,6 +108,7 @@ def _lying(body: Body, grid: Grid, rng: Rng) -> Stance:
     stance.y_mm = crown_mm + 100 + body.neck_mm + body.trunk_mm
     stance.x_mm = (rng.normal(0, 55, count) * astray).clip(-270, 270)
     stance.yaw_deg = rng.normal(0, 3, count) * astray
+    stance.yaw_deg += chance(rng, 0.08, count) * rng.uniform(-20, 20, count)
     stance.twist_deg = rng.normal(0, 3, count)
     stance.curl_deg = rng.normal(0, 4, count) * astray
     stance.nod_deg = rng.normal(0, 7, count)

@@ -20,6 +20,8 @@ UP = np.array([0.0, 0.0, 1.0])
 _USUAL_SINK_MM = 42.0
 _LIMB_REST_MM = np.array([[22.0, 16.0], [22.0, 16.0], [45.0, 40.0], [45.0, 40.0]])
 PILLOW_MM = 70.0
+TROCHANTER_MM = 140.0
+"""From the reference body's middle line to the middle of each greater trochanter."""
 
 
 @dataclass
@@ -32,6 +34,8 @@ class Skeleton:
     """(N, 3, 3, 3): at the pelvis, waist and chest, the body's left, downward and front axes."""
     roots: Floats
     """(N, 4, 3): the shoulders and hips."""
+    trochanters: Floats
+    """(N, 2, 3). These are the hip keypoints, being the part of the hip that bears weight."""
     held: Floats
     """(N, NODES): 1 where the point is held clear of the mattress, 0 where it rests on it."""
 
@@ -46,7 +50,8 @@ class Skeleton:
         roots = self.roots - sunk_mm[:, ROOT_NODES, None] * UP
         neck = 0.93 * roots[:, ARMS].mean(1) + 0.07 * nodes[:, HEAD]
         arms, legs = nodes[:, LIMB_NODES[ARMS].T.ravel()], nodes[:, LIMB_NODES[LEGS].T.ravel()]
-        parts = [nodes[:, [HEAD]], neck[:, None], roots[:, ARMS], arms, roots[:, LEGS], legs]
+        hips = self.trochanters - sunk_mm[:, PELVIS, None, None] * UP
+        parts = [nodes[:, [HEAD]], neck[:, None], roots[:, ARMS], arms, hips, legs]
         return np.concatenate(parts, 1)
 
 
@@ -127,9 +132,11 @@ def place(body: Body, stance: Stance, bed_half_width_mm: Floats) -> Skeleton:
     spine_held = ramp(
         stance.pitch_deg[:, None], np.array([999, 8, 2, 0]), np.array([1e4, 30, 18, 8])
     )
+    outwards_mm = SIDES * TROCHANTER_MM * body.hip_width[:, None]
     return Skeleton(
         nodes=np.concatenate([spine, limbs.reshape(-1, 8, 3)], 1),
         axes=axes,
         roots=roots,
+        trochanters=spine[:, PELVIS, None] + axes[:, 0, None, 0] * outwards_mm[..., None],
         held=np.concatenate([spine_held, limbs_held.reshape(-1, 8)], 1),
     )

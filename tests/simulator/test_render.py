@@ -91,7 +91,7 @@ def test_a_raised_bed_head_moves_load_from_the_shoulders_to_the_seat():
         made.append(render(body, stance, bedding, grid))
     flat, raised = made
     assert pressure_near(raised, "neck").sum() < 0.8 * pressure_near(flat, "neck").sum()
-    assert pressure_near(raised, "left_hip").sum() > 1.3 * pressure_near(flat, "left_hip").sum()
+    assert pressure_near(raised, "left_hip").sum() > 1.15 * pressure_near(flat, "left_hip").sum()
     assert (raised.posture == POSTURES.index(Posture.SUPINE)).all()
 
 
