@@ -5,10 +5,12 @@ import logging
 import os
 import socket
 import threading
+import warnings
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import closing
 
 import uvicorn
+from pydantic.warnings import UnsupportedFieldAttributeWarning
 
 from smartbed_core.errors import SmartbedError
 from smartbed_core.settings.server import ServerSettings
@@ -30,6 +32,10 @@ _TCP_OPTIONS = {
     # Closing a socket waits for its unsent data, which a stalled client would never take.
     "TCP_USER_TIMEOUT": int(2 * DEADLINE_S * 1000),
 }
+
+# FastAPI causes this warning as it builds a route on first use, and hides it with catch_warnings,
+# which another thread can undo.
+warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
 
 
 def run(stage: Stage) -> None:

@@ -128,6 +128,7 @@ def test_a_printed_link_signs_a_browser_in(ward):
     link = sign_in_link(ward.settings, "Demo nurse", "nurse")
     browser = ward.client()
     assert browser.get(link + "x").status_code == 401
+    assert ward.client().get(link).status_code == 303, "a link preview does not use it up"
     assert browser.get(link, follow_redirects=True).url.path == "/"
     assert ok(browser.get("/api/v1/me"))["name"] == "Demo nurse"
 
