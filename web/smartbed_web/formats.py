@@ -43,6 +43,7 @@ FILTERS: dict[str, Callable[..., str]] = {
     "duration": duration,
     "percent": percent,
     "time_of_day": _in_ward_time("{0:%H:%M}"),
+    "iso": _in_ward_time("{0:%Y-%m-%dT%H:%M:%S%z}"),
     "day": _in_ward_time("{0.day} {0:%b %Y}"),
     "day_and_time": _in_ward_time("{0.day} {0:%b, %H:%M}"),
     "in_full": _in_ward_time("{0:%a} {0.day} {0:%b %Y, %H:%M %Z}"),

@@ -42,13 +42,9 @@ export class AlertButton {
   /** @type {{alert: Alert, verb: "acknowledge" | "resolve"} | null} */
   #offer = null;
 
-  /**
-   * @param {HTMLElement} button
-   * @param {HTMLElement} fallback takes the focus when the button goes
-   */
-  constructor(button, fallback) {
+  /** @param {HTMLElement} button */
+  constructor(button) {
     this.button = button;
-    this.fallback = fallback;
     button.addEventListener("click", () => this.#act());
   }
 
@@ -56,7 +52,6 @@ export class AlertButton {
   update(alert) {
     const verb = alert?.state === "active" ? "acknowledge" : alert?.waits_for_person ? "resolve" : null;
     this.#offer = alert && verb ? { alert, verb } : null;
-    if (!verb && this.button === document.activeElement) this.fallback.focus({ preventScroll: true });
     show(this.button, verb);
     if (!alert || !verb) return;
     const label = verb === "resolve" ? "Resolve" : "Acknowledge";

@@ -3,27 +3,18 @@
 import { page } from "./page.js";
 
 let serverMs = Date.parse(page.now);
-let setAtMs = performance.now();
-let running = true;
 
 /**
- * Take the time from a heartbeat.
+ * Only heartbeats move the clock, so no countdown can run on without the server.
  * @param {string} time
  */
 export function setClock(time) {
   serverMs = Date.parse(time);
-  setAtMs = performance.now();
-  running = true;
 }
 
-/** Hold the clock at the last heartbeat, so that no countdown runs on without the server. */
-export function stopClock() {
-  running = false;
-}
-
-/** The server's time, in milliseconds since the epoch. */
+/** The server's time at its last heartbeat, in milliseconds since the epoch. */
 export function nowMs() {
-  return serverMs + (running ? performance.now() - setAtMs : 0);
+  return serverMs;
 }
 
 /**

@@ -4,7 +4,9 @@ import { alertTitle, leadingAlert } from "./alerts.js";
 import { duration, secondsUntil, timeOfDay } from "./clock.js";
 import { page, words } from "./page.js";
 
-/** @import {Bed, Load} from "./types.js" */
+/** @import {Bed, Load, Pose} from "./types.js" */
+
+const FULL_SIDE_DEG = 75;
 
 /** @param {Bed} bed */
 export function isAdmitted({ stay }) {
@@ -60,22 +62,27 @@ export function aboutDegrees(degrees) {
  * @param {{posture: string, roll_deg: number | null}} lying
  */
 export function postureWords({ posture, roll_deg }) {
-  const onSide = (posture === "left" || posture === "right") && roll_deg !== null;
-  return words.posture[posture] + (onSide ? `, ${aboutDegrees(roll_deg)}` : "");
+  if ((posture !== "left" && posture !== "right") || roll_deg === null) return words.posture[posture];
+  return `${words.posture[posture]}, ${Math.abs(roll_deg) < FULL_SIDE_DEG ? aboutDegrees(roll_deg) : "full side"}`;
 }
 
 /**
  * How the patient lies, and for how long.
  * @param {Bed} bed
  * @param {boolean} live
+ * @param {Pose} [pose] the live frame's
  */
-export function position(bed, live) {
+export function position(bed, live, pose) {
+  // A bed exit does not wait for the posture to be confirmed, so neither does what is said of it.
+  if (pose && pose.posture !== bed.posture && bed.alerts.some(({ kind }) => kind === "bed_exit")) {
+    return { what: words.posture[pose.posture], lasting: "now" };
+  }
   const since = bed.observed ? bed.posture_since : bed.unobserved_since;
   const lasting = since && live ? duration(-secondsUntil(since)) : "";
   if (!bed.observed) return { what: "Unobserved", lasting };
   if (bed.in_chair) return { what: "In chair", lasting };
   if (isVacant(bed)) return { what: "Empty", lasting: "" };
-  return { what: bed.shallow_tilt ? "Back, tilt too shallow" : postureWords(bed), lasting };
+  return { what: bed.shallow_tilt ? "Back: tilt too shallow" : postureWords(bed), lasting };
 }
 
 /**

@@ -63,11 +63,14 @@ export function setAttribute(element, name, value) {
 }
 
 /**
- * Show or hide an element. A role may have left it out of the page.
+ * Show or hide an element, which a role may have left out of the page. The focus stays near.
  * @param {Element | undefined} element
  * @param {unknown} shown
  */
 export function show(element, shown) {
+  if (!shown && element === document.activeElement) {
+    /** @type {HTMLElement | null | undefined} */ (element.parentElement?.closest("[tabindex]"))?.focus({ preventScroll: true });
+  }
   element?.toggleAttribute("hidden", !shown);
 }
 

@@ -1,5 +1,6 @@
 /** A bed's state, written into whichever of these parts a card, a tile or a panel has. */
 
+import { timeOfDay } from "./clock.js";
 import { countdown, headline, isVacant, position, turnState, whoIsIn } from "./describe.js";
 import { partsOf, setAttribute, setShare, setText, show } from "./dom.js";
 import { bedName, words } from "./page.js";
@@ -14,13 +15,17 @@ export class Face {
   /**
    * @param {import("./types.js").Bed} bed
    * @param {boolean} live
+   * @param {import("./types.js").Pose} [pose] the live frame's
    */
-  update(bed, live) {
+  update(bed, live, pose) {
     const { element, parts } = this;
     const { text, icon, alert } = headline(bed, live);
-    const { lead, amount, share } = countdown(bed, live);
-    const { what, lasting } = position(bed, live);
-    const turnTo = bed.turn_due_at && bed.turn_to;
+    const clock = countdown(bed, live);
+    // Beside a bed exit, the time to the next turn is not the news.
+    const exit = parts.status && alert?.kind === "bed_exit" ? alert : null;
+    const { lead, amount } = exit ? { lead: `Since ${timeOfDay(exit.raised_at)}`, amount: "Check now" } : clock;
+    const { what, lasting } = position(bed, live, pose);
+    const turnTo = !exit && bed.turn_due_at && bed.turn_to;
     const texts = {
       bed: bedName(bed.id),
       who: whoIsIn(bed),
@@ -39,7 +44,7 @@ export class Face {
     setAttribute(element, "data-turn", turnState(bed));
     setAttribute(element, "data-vacant", isVacant(bed));
     setAttribute(element, "data-alarm", alert?.state === "active" && alert.priority);
-    setAttribute(parts.turn, "data-priority", overdue?.priority ?? "none");
+    setAttribute(parts.turn, "data-priority", (exit ?? overdue)?.priority ?? "none");
     show(parts.next, turnTo);
     show(parts.fall, bed.stay.plan.fall_risk);
     if (parts.status) {
@@ -49,7 +54,7 @@ export class Face {
       setAttribute(parts.icon, "href", `#icon-${icon || "check"}`);
     }
     if (parts.meter) {
-      setShare(parts.meter, share);
+      setShare(parts.meter, clock.share);
       setAttribute(parts.meter, "data-unobserved", !bed.observed || !live);
     }
   }

@@ -11,7 +11,7 @@ import { words } from "../page.js";
 const rows = new Views(() => {
   const element = fromTemplate("alert");
   const parts = partsOf(element);
-  return { element, parts, button: parts.act && new AlertButton(parts.act, find("#content")) };
+  return { element, parts, button: parts.act && new AlertButton(parts.act) };
 });
 
 /** @param {Alert} alert */

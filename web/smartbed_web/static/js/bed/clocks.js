@@ -6,7 +6,7 @@ import { find, findAll, partsOf, setAttribute, setShare, setText, show } from ".
 import { Face } from "../face.js";
 import { words } from "../page.js";
 
-/** @import {Bed, Load} from "../types.js" */
+/** @import {Bed, Load, Pose} from "../types.js" */
 
 const face = new Face(find("#turn"));
 const surfaces = findAll("[data-surface]").map((element) => ({ element, parts: partsOf(element) }));
@@ -18,7 +18,7 @@ const surfaces = findAll("[data-surface]").map((element) => ({ element, parts: p
 function surfaceState(bed, load) {
   if (!load) return "Rested";
   if (load.loaded) return bed.observed ? "Bearing weight" : "Running on, unobserved";
-  return load.relieved_at && bed.observed ? `Rested at ${timeOfDay(load.relieved_at)}` : "Not yet rested";
+  return load.relieved_at && bed.observed ? `Resting until ${timeOfDay(load.relieved_at)}` : "Not yet rested";
 }
 
 /** @param {Bed} bed */
@@ -33,9 +33,10 @@ function remark(bed) {
 /**
  * @param {Bed} bed
  * @param {boolean} live
+ * @param {Pose} [pose] the live frame's
  */
-export function showClocks(bed, live) {
-  face.update(bed, live);
+export function showClocks(bed, live, pose) {
+  face.update(bed, live, pose);
   setText(face.parts.due, bed.turn_due_at ? timeOfDay(bed.turn_due_at) : "No clock");
   setText(face.parts.last, bed.last_turn_at ? timeOfDay(bed.last_turn_at) : "None yet");
   setText(face.parts.remark, remark(bed));

@@ -15,6 +15,15 @@ const sites = findAll("[data-site]", chart).map((element) => {
 });
 
 /**
+ * Beyond the mat's edge a site shows no load, whatever it bears.
+ * @param {Bed} bed
+ * @param {{x: number, y: number}} place
+ */
+function isOnMat({ mat }, { x, y }) {
+  return x >= -0.5 && y >= -0.5 && x <= mat.columns - 0.5 && y <= mat.rows - 0.5;
+}
+
+/**
  * In mmHg where the mat is calibrated: the highest cell at the site or beside it.
  * @param {Bed} bed
  * @param {Snapshot} snapshot
@@ -22,14 +31,13 @@ const sites = findAll("[data-site]", chart).map((element) => {
  */
 function loadNow({ mat }, { pose, picture }, site) {
   const place = pose.sites[site];
-  if (!place) return "";
   if (!mat.mmhg_per_count) return `${place.load.toFixed(1)}×`;
   const near = (/** @type {number} */ centre, /** @type {number} */ cells) =>
     [-1, 0, 1].map((step) => Math.round(centre) + step).filter((cell) => cell >= 0 && cell < cells);
   const levels = near(place.y, picture.rows).flatMap((row) =>
     near(place.x, picture.columns).map((column) => picture.levels[row * picture.columns + column]),
   );
-  return levels.length ? `${Math.round((Math.max(...levels) / 255) * picture.peak * mat.mmhg_per_count)} mmHg` : "";
+  return `${Math.round((Math.max(...levels) / 255) * picture.peak * mat.mmhg_per_count)} mmHg`;
 }
 
 /**
@@ -39,22 +47,25 @@ function loadNow({ mat }, { pose, picture }, site) {
 export function showSites(bed, snapshot) {
   const limitS = page.site_intervals * bed.turn_every_s;
   const alert = bed.alerts.find(({ kind }) => kind === "site_not_relieved");
-  const seeing = snapshot && bed.observed;
   const raised = snapshot ? raisedHeels(snapshot.pose) : [];
   setText(find("#site-scale"), `A full ring is ${duration(limitS)} under load. Load now is ${bed.mat.mmhg_per_count ? "in mmHg" : "a multiple of the body's mean pressure"}.`);
 
   for (const { site, element, parts, spot } of sites) {
     const load = bed.sites[site];
     const seconds = loadedSeconds(bed, load);
-    const state = load?.loaded ? "loaded" : load ? "resting" : seeing ? "free" : "unknown";
-    const freeWords = { loaded: "", resting: "resting", free: raised.includes(site) ? "raised" : "free", unknown: "not seen" };
+    const place = snapshot?.pose.sites[site];
+    const sensed = snapshot && place && isOnMat(bed, place);
+    const bedIsEmpty = snapshot?.pose.posture === "empty" && !bed.in_chair;
+    const state = load?.loaded ? "loaded" : load ? "resting" : sensed || bedIsEmpty ? "free" : "unknown";
+    const known = { loaded: "", resting: "resting", free: raised.includes(site) ? "raised" : "free", unknown: "" }[state];
+    const now = sensed ? loadNow(bed, snapshot, site) : bedIsEmpty ? "" : place ? "off the mat" : "not seen";
     for (const part of [element, spot]) {
       setAttribute(part, "data-load", state);
       setAttribute(part, "data-priority", alert?.sites.includes(site) ? alert.priority : "none");
     }
     setShare(spot, seconds / limitS);
     setText(parts.time, load ? duration(seconds) : "");
-    setText(parts.now, [freeWords[state], seeing && loadNow(bed, snapshot, site)].filter(Boolean).join(" · "));
+    setText(parts.now, [known, now].filter(Boolean).join(" · "));
     show(parts.wound, bed.stay.plan.wounds.includes(site));
   }
 }

@@ -36,7 +36,7 @@ export class Card {
     star.addEventListener("click", () => mine.toggle(id));
     // A viewer's card has none of these buttons.
     if (!act) return;
-    this.#alertButton = new AlertButton(act, link);
+    this.#alertButton = new AlertButton(act);
     setAttribute(chart, "aria-label", `Chart ${bedName(id)}`);
     setAttribute(admit, "aria-label", `Admit to ${bedName(id)}`);
     chart.addEventListener("click", () => openChart(this.#bed));
@@ -50,12 +50,12 @@ export class Card {
   update() {
     const bed = this.#bed;
     const { parts } = this.#face;
-    this.#face.update(bed, this.feed.live);
+    const snapshot = this.feed.snapshot(bed);
+    this.#face.update(bed, this.feed.live, snapshot?.fresh ? snapshot.pose : undefined);
     this.#alertButton?.update(leadingAlert(bed.alerts));
     setAttribute(parts.star, "aria-pressed", String(this.mine.has(bed.id)));
     show(parts.chart, !isVacant(bed));
     show(parts.admit, !isAdmitted(bed) && (isVacant(bed) || parts.act?.hidden));
-    const snapshot = this.inView ? this.feed.snapshot(bed) : null;
-    this.#picture.update(bed.mat, snapshot, { stale: !snapshot?.fresh });
+    this.#picture.update(bed.mat, this.inView ? snapshot : null, { stale: !snapshot?.fresh });
   }
 }

@@ -6,7 +6,7 @@ import { Face } from "../face.js";
 import { bedPath } from "../rest.js";
 import { turnQueue } from "./order.js";
 
-const places = findAll("#queue > li > *").map((element) => new Face(element));
+const places = findAll("#queue .place").map((element) => new Face(element));
 const counts = partsOf(find("#counts"));
 
 /**

@@ -36,13 +36,14 @@ async function submit(form, submitter) {
   form.ariaBusy = "true";
   const [method, path] = (form.dataset.call ?? "").split(" ");
   const problem = find(".problem", form);
+  const subject = find(".subject", form).textContent;
   setText(problem, "");
   try {
     const target = encodeURIComponent(form.dataset.target ?? "");
     const answer = await call(method, path.replace("*", target), readForm(form, submitter));
     form.closest("dialog")?.close();
     const done = submitter?.dataset.done ?? form.dataset.done;
-    if (done) toast([done, form.querySelector(".subject")?.textContent].filter(Boolean).join(": "));
+    if (done) toast([done, subject].filter(Boolean).join(": "));
     form.dispatchEvent(new CustomEvent("saved", { detail: answer, bubbles: true }));
   } catch (error) {
     setText(problem, /** @type {Error} */ (error).message);
@@ -56,6 +57,13 @@ for (const form of /** @type {HTMLFormElement[]} */ (findAll("form[data-call]"))
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     submit(form, /** @type {HTMLButtonElement | null} */ (event.submitter));
+  });
+  // A closed dialog keeps nothing of a patient, nor a password.
+  const dialog = /** @type {HTMLDialogElement} */ (form.closest("dialog"));
+  dialog.addEventListener("close", () => {
+    if (dialog.open) return;
+    form.reset();
+    setText(find(".subject", form), "");
   });
 }
 

@@ -23,13 +23,14 @@ function draw() {
   show(find("#gone"), !bed && feed.settled);
   if (!bed) return;
   const latest = feed.snapshot(bed);
+  const fresh = latest?.fresh ? latest : null;
   replay.follow(bed.stay.id);
-  if (replay.at === null) showPicture(bed, latest, latest?.fresh ? "live" : "stale");
+  if (replay.at === null) showPicture(bed, latest, fresh ? "live" : "stale");
   else showPicture(bed, replay.snapshot, "replay");
   showStay(bed);
   showAlerts(bed, feed.status?.bed_problems?.[id]);
-  showClocks(bed, feed.live);
-  showSites(bed, latest?.fresh ? latest : null);
+  showClocks(bed, feed.live, fresh?.pose);
+  showSites(bed, fresh);
   if (feed.live) history.update(bed);
 }
 

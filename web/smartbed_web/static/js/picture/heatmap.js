@@ -3,6 +3,8 @@
 import { page } from "../page.js";
 
 const PIXELS = new Uint32Array(Uint8Array.from(page.viridis.flatMap((rgb) => [...rgb, 255])).buffer);
+// On a straight scale a light limb would vanish beside the hips. The legend has the same curve.
+const BRIGHTENED = Uint8Array.from(PIXELS.keys(), (level) => Math.round(255 * (level / 255) ** 0.6));
 
 /**
  * Stretch lines of values with a Catmull-Rom curve, and write them out transposed.
@@ -38,7 +40,8 @@ function stretchAndTranspose(values, length, stretched) {
  */
 export function drawHeatmap(context, { levels, columns, rows }) {
   const { width, height } = context.canvas;
-  const enlarged = stretchAndTranspose(stretchAndTranspose(levels, columns, width), rows, height);
+  const bright = levels.map((level) => BRIGHTENED[level]);
+  const enlarged = stretchAndTranspose(stretchAndTranspose(bright, columns, width), rows, height);
   const image = context.createImageData(width, height);
   const pixels = new Uint32Array(image.data.buffer);
   for (let at = 0; at < pixels.length; at++) pixels[at] = PIXELS[enlarged[at]];

@@ -4,6 +4,8 @@ import { signInAgain } from "../rest.js";
 
 // The server beats once a second. Three missed beats leave time to say so within five seconds.
 const SILENCE_MS = 3500;
+// The first message holds every bed, which takes a busy server longer.
+const GREETING_MS = 10_000;
 const RETRY_MS = 1000;
 const SESSION_ENDED = 4401;
 
@@ -24,7 +26,7 @@ export function stayConnected(path, listener) {
   socket.binaryType = "arraybuffer";
   const listening = new AbortController();
   const { signal } = listening;
-  let watchdog = setTimeout(giveUp, SILENCE_MS);
+  let watchdog = setTimeout(giveUp, GREETING_MS);
 
   function giveUp() {
     if (signal.aborted) return;

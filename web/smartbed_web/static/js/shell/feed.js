@@ -1,6 +1,6 @@
 /** The beds as the server last told them, kept current over one WebSocket. */
 
-import { setClock, stopClock } from "../clock.js";
+import { setClock } from "../clock.js";
 import { page } from "../page.js";
 import { readPictures } from "../picture/records.js";
 import { request } from "../rest.js";
@@ -51,7 +51,6 @@ export class Feed extends EventTarget {
       },
       onLost: () => {
         this.link = "lost";
-        stopClock();
         this.#changed();
         // A refused WebSocket does not say why. A request does, and leads to the sign-in page.
         request("GET", probe).catch(() => {});

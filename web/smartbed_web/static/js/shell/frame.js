@@ -42,7 +42,7 @@ function showAlerts(active) {
   setAttribute(pill, "data-state", "active");
   if (pill.matches("a")) setAttribute(pill, "href", bedPath(first.bed));
   setText(parts.bed, bedName(first.bed));
-  setText(parts.what, `${alertTitle(first)}${active.length > 1 ? ` and ${active.length - 1} more` : ""}`);
+  setText(parts.what, `· ${alertTitle(first)}${active.length > 1 ? ` · ${active.length - 1} more` : ""}`);
 }
 
 /** @param {Feed[]} feeds */

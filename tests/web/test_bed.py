@@ -1,0 +1,90 @@
+"""The bed page."""
+
+import re
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from playwright.sync_api import expect
+
+from tests.web.ward import press, rewrite_messages, visit
+
+BRIGHT_PIXELS = """canvas => {
+    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    return data.filter((green, at) => at % 4 === 1 && green > 128).length;
+}"""
+
+
+def test_it_shows_the_picture_the_sites_and_an_unseen_turn_in_ward_time(signed_in, ward):
+    page = visit(signed_in("viewer"), "/beds/overdue")
+
+    expect(page.locator("#pressure .mode")).to_have_text("Live")
+    assert page.locator("#pressure .picture canvas").evaluate(BRIGHT_PIXELS) > 1000
+    left, right = (page.locator(f".edge.{side}").bounding_box() for side in ("left", "right"))
+    assert left["x"] > right["x"]
+    expect(page.locator("[data-site=sacrum]")).to_contain_text(re.compile(r"2 h 2\d min \d\.\d×"))
+    expect(page.locator("[data-site=left_hip]")).to_have_attribute("data-load", "free")
+
+    charted = page.locator("#log tr").filter(has_text="Charted")
+    expect(charted).to_contain_text("Not seen by the mat")
+    due = datetime.fromisoformat(ward.service.get("beds/overdue")["turn_due_at"])
+    in_ward_time = f"{due.astimezone(ZoneInfo('Asia/Kolkata')):%H:%M}"
+    expect(page.locator("[data-part=due]")).to_have_text(in_ward_time)
+
+
+def test_the_timeline_replays_the_past_and_shows_nothing_in_a_gap(signed_in):
+    page = visit(signed_in("viewer"), "/beds/overdue")
+    caption, posture = page.locator("#pressure .mode"), page.locator("[data-part=posture] dd")
+
+    page.locator("#timeline [data-posture=left] .lying").click()
+    expect(caption).to_contain_text("Replay of")
+    expect(posture).to_contain_text("Left")
+    press(page, "Back to live")
+    expect(caption).to_have_text("Live")
+    expect(posture).to_have_text("Back")
+
+    visit(page, "/beds/unplugged")
+    expect(caption).to_have_text("No picture")
+    expect(page.locator("[data-site=sacrum]")).to_contain_text("not seen")
+    slider = page.get_by_role("slider")
+    slider.fill("660")
+    expect(caption).to_contain_text("Replay of")
+    slider.fill("719")
+    expect(caption).to_have_text("Replay: nothing was seen")
+
+
+def test_angles_a_raised_heel_and_a_shallow_tilt_are_put_in_words(signed_in):
+    page = signed_in("viewer")
+    pose = {"posture": "left", "roll_deg": 32, "bed_head_deg": 44, "movement": "limb_movement"}
+
+    def rewrite(message):
+        if message["type"] == "bed":
+            message["shallow_tilt"] = True
+        if message["type"] == "pose":
+            message |= pose
+            message["keypoints"]["left_ankle"]["height_mm"] = 160
+            message["keypoints"]["right_ankle"]["height_mm"] = 50
+
+    rewrite_messages(page, rewrite)
+    lie = visit(page, "/beds/overdue").locator(".lie")
+
+    for words in ("Left, about 30°", "Up, about 45°", "Moving a limb"):
+        expect(lie).to_contain_text(words)
+    expect(page.locator("#turn")).to_contain_text("too shallow to count as a turn")
+    expect(lie).not_to_contain_text("raised")  # On a side, the upper ankle is always high.
+    pose["posture"] = "supine"
+    expect(lie).to_contain_text("Left heel raised")
+
+
+def test_editing_the_plan_keeps_what_was_not_touched(signed_in, ward):
+    stay = ward.service.get("beds/unplugged")["stay"]
+    plan = stay["plan"] | {"turn_every_s": 9000, "wounds": ["sacrum"], "forbidden": ["prone"]}
+    ward.service.api.put(f"/api/v1/stays/{stay['id']}/plan", json=plan).raise_for_status()
+    page = visit(signed_in("nurse"), "/beds/unplugged")
+
+    press(page, "Edit plan")
+    page.get_by_role("dialog").get_by_label("Notes").fill("Two staff to turn")
+    press(page, "Save plan")
+
+    expect(page.locator("#plan")).to_contain_text("Two staff to turn")
+    saved = ward.service.get("beds/unplugged")["stay"]["plan"]
+    assert saved == plan | {"notes": "Two staff to turn"}

@@ -1,0 +1,99 @@
+"""The timeline's axis, and the handover as one file."""
+
+import re
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from smartbed_core.pose import Movement, Posture
+from smartbed_core.settings.server import Role
+from smartbed_service.care import records
+from smartbed_service.care.records import Episode, Gap, Handover, Plan, Stay, Totals
+from smartbed_web.formats import duration, percent
+from smartbed_web.handover import standalone_handover
+from smartbed_web.timeline import MOST_TICKS, Axis
+from smartbed_web.words import WORDS
+
+HOUR_S = 3600
+NOON = datetime(2027, 1, 5, 12, tzinfo=UTC).timestamp()
+
+
+@pytest.mark.parametrize(
+    ("topic", "names"),
+    [
+        ("posture", Posture),
+        ("movement", Movement),
+        ("role", Role),
+        ("site", records.Site),
+        ("gap", records.Gap),
+        ("alert", records.AlertKind),
+        ("charted", records.ChartKind),
+        ("sensed", records.Sensed),
+        ("pause", records.PauseReason),
+    ],
+)
+def test_every_name_that_the_service_uses_has_words(topic, names):
+    assert set(WORDS[topic]) == set(names)
+
+
+def test_figures_never_round_up_to_look_better():
+    assert [duration(s) for s in (0, 0.2, 59, 3599, 7200, 7500)] == [
+        *("0 min", "1 s", "59 s", "59 min", "2 h", "2 h 05 min")
+    ]
+    assert [percent(share) for share in (None, 0.29, 0.999, 1)] == ["n/a", "29%", "99%", "100%"]
+
+
+@given(st.floats(0, 4e9), st.floats(0, 400 * 86400), st.floats(-1, 2), st.floats(0, 2))
+def test_ticks_and_spans_stay_on_the_axis(start, length_s, begins, lasts):
+    axis = Axis(start, start + length_s, ZoneInfo("Asia/Kathmandu"))
+
+    assert len(axis.ticks()) <= MOST_TICKS + 1
+    span = axis.span(start + begins * length_s, start + (begins + lasts) * length_s)
+    x, width = (float(span[name].rstrip("%")) for name in ("x", "width"))
+    assert 0 <= x < x + width <= 100.01
+
+
+def test_ticks_follow_the_wards_clock_through_the_end_of_summer_time():
+    start = datetime(2026, 10, 24, 22, 30, tzinfo=UTC).timestamp()
+    ticks = Axis(start, start + 7 * HOUR_S, ZoneInfo("Europe/London")).ticks()
+
+    assert [label for _, label in ticks][:4] == ["00:00", "01:00", "01:00", "02:00"]
+
+
+def test_restlessness_is_not_drawn_across_a_gap():
+    trace = Axis(0, 100, UTC).trace([(0, 0.5), (10, 1), (20, 0), (80, 0.25)])
+
+    assert trace == "M0 1v-0.50H10V1zM10 1v-1.00H20V1zM80 1v-0.25H90V1z"
+
+
+def test_the_handover_file_needs_nothing_else_and_keeps_gaps_and_text_apart():
+    def episode(posture, from_h, to_h, **more):
+        return Episode("e", "s", "b", posture, NOON + from_h * HOUR_S, NOON + to_h * HOUR_S, **more)
+
+    handover = Handover(
+        stay=Stay("s", "b", NOON, plan=Plan(notes="<script>note")),
+        start=NOON,
+        end=NOON + 4 * HOUR_S,
+        turn_every_s=2 * HOUR_S,
+        timeline=(
+            episode(Posture.SUPINE, 0, 3, overdue_from=NOON + 2 * HOUR_S),
+            episode(Posture.UNKNOWN, 3, 4, gap=Gap.NO_SIGNAL),
+        ),
+        totals=Totals(within_plan_s=2 * HOUR_S, overdue_s=HOUR_S, unobserved_s=HOUR_S),
+        alerts=(),
+        charted=(),
+        pauses=(),
+        restlessness=(),
+        state=None,
+    )
+
+    html = standalone_handover(handover, title="<script>.csv", zone=UTC)
+
+    assert not re.search(r"<script|<link|\bsrc=|\bhref=|@import", html)
+    assert "&lt;script&gt;note" in html
+    assert '<rect class="overdue" x="50%" width="25%"' in html
+    assert '<rect class="unobserved" x="75%" width="25%"' in html
+    assert "<dt>Within plan</dt><dd>50%</dd>" in html
