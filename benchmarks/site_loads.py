@@ -67,10 +67,9 @@ def main() -> None:
     print(f"{'data':24} site       roll  count    5%   25%   50%   75%   95%  loaded")
     for (name, site, roll_deg), loads in found.items():
         threshold = care.heel_threshold if site == "heel" else care.site_threshold
+        loaded = np.mean(loads >= threshold)
         spread = " ".join(f"{load:5.2f}" for load in np.percentile(loads, [5, 25, 50, 75, 95]))
-        print(
-            f"{name:24} {site:10} {roll_deg:4} {len(loads):6} {spread} {np.mean(loads >= threshold):7.0%}"
-        )
+        print(f"{name:24} {site:10} {roll_deg:4} {len(loads):6} {spread} {loaded:7.0%}")
 
 
 if __name__ == "__main__":

@@ -50,5 +50,9 @@ class ExitWatch:
             return True
         return False
 
+    def note_in_bed(self) -> None:
+        """A posture in bed has been confirmed, however soon."""
+        self._armed = self._armed or not self._out
+
     def _held(self, frames: int, times: int) -> bool:
         return self._frames >= frames and self._lasted_s >= times * self._exit_after_s - 1e-6

@@ -222,6 +222,8 @@ class BedMonitor:
                 turns.note_body(began)
             self._lose_sight(began, Gap.UNREADABLE)
             return
+        if posture in IN_BED:
+            self._exits.note_in_bed()
         before, was_blind = turns.posture, turns.blind_since is not None
         came_back = posture is not Posture.EMPTY and (before is Posture.EMPTY or turns.seated_at)
         turns.confirm(posture, began, self.in_chair, self.limits)

@@ -60,6 +60,9 @@ class _Worker:
             self._next_tick = now + _TICK_S * 0.9
             self._tick(now)
         keeper.step()
+        if not stage.status.ready and "database" in stage.status.details:
+            stage.status.ready = True
+            stage.announce()
 
     def close(self) -> None:
         if self._listener:
@@ -111,8 +114,6 @@ class _Worker:
             if bed.monitor.next_tick <= now:
                 bed.monitor.tick(now)
                 keeper.note(bed)
-        if "database" in self._stage.status.details:
-            self._stage.status.ready = True
         self._hear_staff()
 
     def _hear_staff(self) -> None:
