@@ -13,6 +13,7 @@ from smartbed_core.settings.model import ModelSettings
 from smartbed_models.change import ChangeWatch
 from smartbed_models.contract import POSTURE_INDEX, Estimates
 from smartbed_models.estimator import Estimator
+from smartbed_models.movement import MovementReader, SkeletonWindow
 from smartbed_models.tracking import LoadWatch, choose_posture, steadied
 
 
@@ -23,6 +24,7 @@ class _Bed:
         self.grid = grid
         self.change = ChangeWatch()
         self.load = LoadWatch()
+        self.skeletons = SkeletonWindow()
         self.pose: Pose | None = None
 
 
@@ -36,6 +38,7 @@ class PoseReader:
         self.skipped = 0
         """How many repeated their bed's last pose, because nothing had changed."""
         self._settings = settings
+        self._movement = MovementReader()
         self._beds: dict[str, _Bed] = {}
 
     @property
@@ -69,7 +72,8 @@ class PoseReader:
                 row += 1
             assert bed.pose is not None
             poses.append(bed.pose)
-        return poses
+        windows, readings = [bed.skeletons for bed in beds], [frame.reading for frame in frames]
+        return self._movement.read(windows, readings, poses)
 
     def _bed_of(self, reading: Reading) -> _Bed:
         bed = self._beds.get(reading.bed)

@@ -72,14 +72,16 @@ class BatchMaker(nn.Module):
             joints = (examples.joints - middle) @ forward + middle + shift
             return examples._replace(pressure=pressure, joints=joints)
 
-    def forward(self, examples: Examples) -> Batch:
-        """One batch of these examples."""
+    def forward(self, examples: Examples, as_sensed: Tensor | None = None) -> Batch:
+        """One batch of these examples. Those marked in `as_sensed` pass through no further mat."""
         with torch.autocast(examples.pressure.device.type, enabled=False):
             chance = Chance(examples.pressure)
             labels = self._mirrored(examples, chance.happens(0.5))
             labels, upside_down = self._turned(labels, chance.happens(UPSIDE_DOWN_SHARE))
             window = random_window(chance)
             values = sensed(labels.pressure, window, chance)
+            if as_sensed is not None:
+                values = torch.where(as_sensed, labels.pressure, values)
 
             empty = labels.posture[:, None, None] == POSTURE_INDEX[Posture.EMPTY]
             spoilt = chance.happens(GARBAGE_SHARE) & ~empty

@@ -51,9 +51,9 @@ def joined(parts: Sequence[Examples]) -> Examples:
     return Examples(*(torch.cat(columns) for columns in zip(*parts, strict=True)))
 
 
-def from_simulator(count: int, seed: int) -> Examples:
-    """Simulated bodies on beds, with every label."""
-    return Examples(*map(torch.from_numpy, simulated_arrays(count, seed)))
+def from_simulator(count: int, seed: int, worn: bool = False) -> Examples:
+    """Simulated bodies on beds, with every label. `worn` reads them by worn and crude mats."""
+    return Examples(*map(torch.from_numpy, simulated_arrays(count, seed, worn)))
 
 
 def from_clips(clips: Sequence[Clip]) -> Examples:

@@ -20,7 +20,7 @@ from smartbed_models.contract import IMAGE_SHAPE, INPUT, OUTPUT_SHAPES
 from smartbed_training.networks.blocks import count_parameters
 from smartbed_training.networks.pose_network import FlipTested, PoseNetwork, Served
 
-_CALIBRATION_BATCH = 32
+_CALIBRATION_BATCH = 4
 _QUANTISED_LAYERS = {"Add", "Concat", "Conv", "MaxPool", "Relu", "Reshape", "Resize"}
 
 

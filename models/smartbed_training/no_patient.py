@@ -10,7 +10,7 @@ from smartbed_training.chance import Chance
 
 
 def garbage(values: Tensor, chance: Chance) -> Tensor:
-    """Counts that overflow on all or half of the mat, rows out of step, or blobs of no body."""
+    """Counts that overflow, a scan cut short, rows out of step, or blobs of no body."""
     upper = chance.row < chance.between(28, 36)
     overflowing = (upper == chance.happens(0.6)) | chance.happens(0.35)
     wrapped = (values * chance.between(6, 40)).remainder(chance.between(4, 12))
@@ -20,7 +20,9 @@ def garbage(values: Tensor, chance: Chance) -> Tensor:
     out_of_step = values.gather(2, (chance.column + chance.row * slip) % CANVAS_COLUMNS)
     blobs = (chance.patches(11, 6) - chance.between(-0.3, 0.4)).relu()
     others = torch.where(chance.happens(0.4), out_of_step, blobs)
-    return torch.where(chance.happens(0.6), overflow, others)
+    scanned = (chance.row - chance.between(24, 40)).abs() < chance.between(0.8, 2.5)
+    others = torch.where(chance.happens(0.35), values * scanned, others)
+    return torch.where(chance.happens(0.5), overflow, others)
 
 
 def idle_mat(chance: Chance) -> Tensor:

@@ -20,6 +20,8 @@ class Source(NamedTuple):
     per_batch: int
     reach: float = 1.0
     """How far they are moved about; see `BatchMaker.moved`."""
+    as_sensed: bool = False
+    """They have been through a bad mat already, and one is enough."""
 
 
 class PoseTask:
@@ -39,12 +41,14 @@ class PoseTask:
         self._loss = PoseLoss(weights).to(device)
         reaches = [torch.full((each.per_batch, 1, 1), each.reach) for each in sources]
         self._reach = torch.cat(reaches).to(device)
+        marks = [torch.full((each.per_batch, 1, 1), each.as_sensed) for each in sources]
+        self._as_sensed = torch.cat(marks).to(device)
 
     @torch.no_grad()
     def batch(self) -> Batch:
         """A new random batch."""
         drawn = joined([each.examples.draw(each.per_batch) for each in self._sources])
-        batch: Batch = self._maker(self._maker.moved(drawn, self._reach))
+        batch: Batch = self._maker(self._maker.moved(drawn, self._reach), self._as_sensed)
         return batch
 
     def losses(self, progress: Tensor) -> Losses:

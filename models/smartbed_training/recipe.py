@@ -40,7 +40,7 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """All that decides a run's result, beside the data."""
 
     seed: _Count
-    simulated_frames: Annotated[int, Meta(ge=1)]
+    simulated_frames: Annotated[int, Meta(ge=10)]
     phases: Annotated[dict[Annotated[str, Meta(pattern=r"^[\w-]+$")], Phase], Meta(min_length=1)]
 
     def leading_to(self, name: str) -> list[str]:
@@ -55,7 +55,9 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def load_recipe(path: Path) -> Recipe:
-    """Read and check a recipe."""
+    """Read and check a recipe: a file, or the name of one in the package."""
+    if not path.is_file() and (packaged := RECIPES / f"{path}.toml").is_file():
+        path = packaged
     try:
         return msgspec.toml.decode(path.read_text("utf-8-sig"), type=Recipe)
     except (OSError, UnicodeError, msgspec.DecodeError) as error:

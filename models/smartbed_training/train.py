@@ -1,5 +1,6 @@
 """Running a recipe's phases, and exporting the result."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -24,7 +25,10 @@ from smartbed_training.recipe import SHIPPED_WEIGHTS, Phase, Recipe
 from smartbed_training.weights import load_network, save_network, start_from
 
 # Simulated bodies already lie anywhere, and moving them far could push one off the mat.
-_SIMULATED_REACH = 0.3
+SIMULATED_REACH = 0.3
+# A worn mat's frame is the same each time that it is drawn, so more of them are needed.
+_WORN_SHARE_OF_FRAMES = 0.4
+_WORN_SHARE_OF_BATCH = 0.28
 _CALIBRATION_FRAMES = 512
 
 
@@ -53,10 +57,13 @@ class Run:
         return self._weights_of(name)
 
     @cached_property
-    def _simulated(self) -> Examples:
-        count = self.recipe.simulated_frames
+    def _simulated(self) -> list[Examples]:
+        """Frames to be read by a new random mat each time, and frames read by a worn one."""
+        count, seed = self.recipe.simulated_frames, self.recipe.seed
         Console(stderr=True).print(f"Simulating {count:,} frames")
-        return from_simulator(count, self.recipe.seed).to(self._device)
+        worn = math.ceil(count * _WORN_SHARE_OF_FRAMES)
+        parts = from_simulator(count - worn, seed), from_simulator(worn, seed, worn=True)
+        return [part.to(self._device) for part in parts]
 
     def _weights_of(self, name: str) -> Path:
         if name in self.recipe.phases:
@@ -101,7 +108,9 @@ class Run:
         if phase.own:
             sources.append(Source(from_clips(self._own), phase.own))
         if phase.simulated:
-            sources.append(Source(self._simulated, phase.simulated, _SIMULATED_REACH))
+            worn = int(phase.simulated * _WORN_SHARE_OF_BATCH)
+            sources.append(Source(self._simulated[0], phase.simulated - worn, SIMULATED_REACH))
+            sources.append(Source(self._simulated[1], worn, SIMULATED_REACH, as_sensed=True))
         return sources
 
     def _train_phase(self, name: str, phase: Phase) -> None:
@@ -128,6 +137,7 @@ def export_both(network: PoseNetwork, folder: Path) -> tuple[Path, Path]:
 def _calibration_images(network: PoseNetwork) -> NDArray[np.uint8]:
     """Simulated bodies through random mats, garbage included, as in training."""
     torch.manual_seed(0)
-    source = Source(from_simulator(_CALIBRATION_FRAMES, 0), _CALIBRATION_FRAMES, _SIMULATED_REACH)
+    count = _CALIBRATION_FRAMES // network.zoom**2
+    source = Source(from_simulator(count, 0), count, SIMULATED_REACH)
     task = PoseTask(network, [source], LossWeights(), torch.device("cpu"))
     return task.batch().images.numpy()

@@ -9,6 +9,8 @@ import typer
 
 from smartbed_core.errors import ModelError
 from smartbed_ingest.recordings import ReadOptions
+from smartbed_service.cli.ablate import ablate
+from smartbed_service.cli.adapt import adapt
 from smartbed_service.cli.recording_options import Head, Pitch, SeenFrom, Size, parse_pitch
 
 if TYPE_CHECKING:
@@ -48,7 +50,7 @@ def _own_clips(frames: Path | None, labels: Path | None, options: ReadOptions) -
 @app.command()
 def train(
     out: Annotated[Path, typer.Option(help="The run's folder. Name it again to resume.")],
-    recipe: Annotated[Path | None, typer.Option(help="A recipe of your own.")] = None,
+    recipe: Annotated[Path | None, typer.Option(help="A TOML file, or `paper`.")] = None,
     phase: Annotated[str | None, typer.Option(help="Train this phase, not the last.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="In place of the recipe's.")] = None,
     data: Data = None,
@@ -63,11 +65,11 @@ def train(
     require_training_extra()
     from msgspec.structs import replace
 
-    from smartbed_training.recipe import RECIPES, load_recipe
+    from smartbed_training.recipe import load_recipe
     from smartbed_training.train import Run
 
     own = _own_clips(frames, labels, ReadOptions(size, parse_pitch(pitch), seen_from, head))
-    chosen = load_recipe(recipe or RECIPES / ("own-frames.toml" if own else "shipped.toml"))
+    chosen = load_recipe(recipe or Path("own-frames" if own else "shipped"))
     if seed is not None:
         chosen = replace(chosen, seed=seed)
     export(Run(chosen, out, data, own).train(phase or list(chosen.phases)[-1]), out)
@@ -160,6 +162,10 @@ def info(
     } | {key: estimator.notes[key] for key in ("preset", "parameters") if key in estimator.notes}
     for name, value in facts.items():
         typer.echo(f"{name:<12}{value}")
+
+
+app.command()(adapt)
+app.command()(ablate)
 
 
 def _describe_preset(name: str) -> None:
