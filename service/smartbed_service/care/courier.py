@@ -28,6 +28,8 @@ class Errand:
     beat: bool = False
     wanted: Collection[str] = ()
     """Beds to load, beside those that staff have changed and those whose write is refused."""
+    reread: bool = False
+    """Take every bed as changed by staff."""
     owns: Callable[[str], bool] = lambda _: True
     tidy: bool = False
     drop_poses_before: float | None = None
@@ -56,6 +58,8 @@ class Courier:
     def run(self, errand: Errand) -> Outcome:
         """Write, then read. A database that is full can still be read, so that is tried anyway."""
         outcome = Outcome()
+        if errand.reread:
+            self._revision = -1
         try:
             self._store = store = self._store or open_store(errand.settings)
             try:

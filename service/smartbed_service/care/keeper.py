@@ -54,7 +54,7 @@ class Keeper:
         self._salvage: list[AlertEvent] = []
         self._leaving: dict[str, WatchedBed] = {}
         self._refused: set[str] = set()
-        self._urgent = self._more_to_drop = False
+        self._urgent = self._more_to_drop = self._reread = False
 
     @property
     def is_waiting(self) -> bool:
@@ -73,6 +73,7 @@ class Keeper:
         for bed in ids & self._leaving.keys():
             self.beds[bed] = self._leaving.pop(bed)
             self._unsaved.add(bed)
+            self._reread = True  # Staff actions on it were passed over meanwhile.
         self.unloaded = (self.unloaded & ids) | (ids - self.beds.keys())
         self._unsaved &= ids
         self._untold &= ids
@@ -139,6 +140,7 @@ class Keeper:
         errand = Errand(stage.settings, self._clock.stamp(), self._failed_batch, self._salvage)
         errand.owns = lambda bed: partition_of(bed) in partitions
         errand.wanted = self.unloaded | self._refused
+        errand.reread, self._reread = self._reread, False
         if errand.batch is None:
             # A heartbeat vouches for the beds as stored, so none goes with a batch that is old.
             errand.batch, errand.beat = self._next_batch(errand), steady - self._beaten >= 0.9

@@ -23,8 +23,8 @@ class MatWatch(Struct):
     """This worker has itself had a frame, so while `live` its heartbeat stands for `seen_at`."""
     interval_s: float | None = None
     reported: tuple[str, ...] = ()
-    """The faults that ingest found. They linger, so that one that comes and goes is one fault."""
-    clean_since: float | None = None
+    """The faults that ingest found. They linger, so that one that comes and goes is one."""
+    differs_since: float | None = None
     upside_down: bool = False
     turning_since: float | None = None
     turning_frames: int = 0
@@ -51,17 +51,17 @@ class MatWatch(Struct):
 
     def shift(self, step_s: float) -> None:
         """Follow a stepped system clock."""
-        shift_times(self, step_s, "seen_at", "clean_since", "turning_since")
+        shift_times(self, step_s, "seen_at", "differs_since", "turning_since")
 
     def _see_faults(self, faults: tuple[str, ...], at: float, limits: Limits) -> bool:
-        if faults:
-            self.clean_since = None
-        else:
-            self.clean_since = self.clean_since or at
-            if at - self.clean_since < limits.confirm_after_s:
-                return False
-        changed, self.reported = faults != self.reported, faults
-        return changed
+        if faults == self.reported:
+            self.differs_since = None
+            return False
+        self.differs_since = self.differs_since or at
+        if self.reported and at - self.differs_since < limits.confirm_after_s:
+            return False
+        self.reported, self.differs_since = faults, None
+        return True
 
     def _see_other_way_round(self, at: float, limits: Limits) -> bool:
         if self.turning_since is None:

@@ -48,6 +48,7 @@ class BedMonitor:
         self._wake_at = _AT_ONCE
         self._watched_from = now
         self._changed_pause: Pause | None = None
+        self._stepped_s = 0.0
         self._roll_deg: float | None = None
         turns, episode = memory.turns, memory.episode
         self._skin = SkinWatch(memory.sites, limits)
@@ -183,6 +184,7 @@ class BedMonitor:
 
     def shift_records(self, step_s: float, now: float) -> None:
         """The part of a step that changes stored records: the episode, the pause, the silences."""
+        self._stepped_s += step_s
         self.timeline.touch()
         pause = self.book.pause
         if pause and pause.ended_at is None:
@@ -198,9 +200,10 @@ class BedMonitor:
 
     def take_changes(self) -> Changes:
         """The records that have changed since the last call."""
-        changes = Changes([*self.timeline.changed.values()], self.book.events, self._changed_pause)
+        episodes = [*self.timeline.changed.values()]
+        changes = Changes(episodes, self.book.events, self._changed_pause, self._stepped_s)
         self.timeline.changed, self.book.events, self._changed_pause = {}, [], None
-        self.changed = False
+        self.changed, self._stepped_s = False, 0.0
         return changes
 
     def _note_change(self) -> None:

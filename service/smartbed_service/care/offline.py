@@ -86,6 +86,7 @@ class Course:
             self._limits.interval_s(self.stay.plan),
             episodes=self.episodes,
             alerts=self.alerts,
+            raised=self.alerts,
             restlessness=self._restlessness,
             state=self.state(),
         )

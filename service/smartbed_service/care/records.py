@@ -4,6 +4,7 @@ import secrets
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from smartbed_core.pose import Posture
 
@@ -93,6 +94,18 @@ class Placement(Struct, frozen=True):
     bed: str
     start: float
     end: float | None = None
+    stepped_s: float = 0.0
+    """How far the system clock was stepped in this time."""
+
+    @property
+    def earliest(self) -> float:
+        """The earliest time that a record of it can bear."""
+        return self.start + min(self.stepped_s, 0)
+
+    def shifted(self, step_s: float) -> "Placement":
+        """Its true length, ending on a clock that reads this much later."""
+        end = self.end and self.end + step_s
+        return replace(self, start=self.start + self.stepped_s + step_s, end=end)
 
 
 class Gap(StrEnum):
@@ -119,6 +132,14 @@ class Episode(Struct, frozen=True):
     overdue_from: float | None = None
     overdue_until: float | None = None
     """Set only if the turn stopped being overdue before the episode's end."""
+    stepped_s: float = 0.0
+    """How far the system clock was stepped while it lasted. Its own times moved with the clock,
+    and those of earlier episodes did not."""
+
+    def shifted(self, step_s: float) -> "Episode":
+        """The same stretch of time on a clock that reads this much later."""
+        names = "start", "end", "overdue_from", "overdue_until"
+        return replace(self, **{n: at + step_s for n in names if (at := getattr(self, n))})
 
 
 class AlertKind(StrEnum):

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -15,13 +16,28 @@ from smartbed_service.care.records import (
     Gap,
     Handover,
     Pause,
+    Placement,
     Sensed,
     Stay,
     Totals,
 )
 
+_Stepped = TypeVar("_Stepped", Episode, Placement)
+
 RESTLESSNESS_STEPS = 144
 _SHORTEST_HOLE_S = 0.01
+
+
+def on_one_clock(records: Sequence[_Stepped]) -> list[_Stepped]:
+    """A stay's episodes or placements, oldest first, moved to the clock of the last of them.
+
+    A step of the system clock then leaves neither a hole nor an overlap.
+    """
+    moved, later_s = [], 0.0
+    for record in reversed(records):
+        moved.append(record.shifted(later_s))
+        later_s += record.stepped_s
+    return moved[::-1]
 
 
 def timeline(stay: Stay, episodes: Iterable[Episode], start: float, end: float) -> list[Episode]:
@@ -53,14 +69,14 @@ def handover(
     *,
     episodes: Iterable[Episode],
     alerts: Sequence[Alert],
+    raised: Sequence[Alert],
     charted: Sequence[ChartedEvent] = (),
     pauses: Sequence[Pause] = (),
     restlessness: Iterable[tuple[float, float]] = (),
     state: BedState | None = None,
 ) -> Handover:
-    """The report of one stay, from its records of these times."""
+    """The report of one stay, from its records of these times. Only `raised` alerts count."""
     pieces = timeline(stay, episodes, start, end)
-    raised = [alert for alert in alerts if alert.raised_at >= start]
     return Handover(
         stay=stay,
         start=start,
@@ -135,10 +151,11 @@ def sensed(turn: ChartedEvent, episodes: Iterable[Episode], within_s: float, now
     """Whether the mat saw a charted turn. `episodes` need only be those around its time."""
     watched = False
     for episode in episodes:
-        near = abs(episode.start - turn.time) <= within_s
+        starts = episode.start, episode.start - episode.stepped_s
+        near = any(abs(start - turn.time) <= within_s for start in starts)
         if near and episode.turn and turn.posture in (None, episode.posture):
             return Sensed.SEEN
-        if episode.start <= turn.time < (episode.end or float("inf")):
+        if min(starts) <= turn.time < (episode.end or float("inf")):
             watched = episode.gap is None
     if not watched:
         return Sensed.UNOBSERVED

@@ -32,7 +32,7 @@ def _one_side(side: str, sign: int) -> dict[str, _Place]:
         f"{side}_shoulder_blade": _Place({"neck": 0.5, shoulder: 0.5}, 20 * sign, 55, 50, 70, True),
         shoulder: _Place({shoulder: 1}, 90 * sign, 70, 30, 0, True),
         f"{side}_elbow": _Place({f"{side}_elbow": 1}, 60 * sign, 135, 0, 0, True),
-        f"{side}_hip": _Place({f"{side}_hip": 1}, 90 * sign, 50, 70, 20),
+        f"{side}_hip": _Place({f"{side}_hip": 1}, 90 * sign, 50),
         knee: _Place({knee: 1}, 180, 135),
         ankle: _Place({ankle: 1}, 180, 135),
         f"{side}_heel": _Place({ankle: 1.1, knee: -0.1}, 0, 45),

@@ -39,9 +39,7 @@ class StayMemory(Struct):
         self.sites.shift(step_s)
         self.alerts.shift(step_s)
         if episode := self.episode:
-            names = "start", "overdue_from", "overdue_until"
-            times = {name: at + step_s for name in names if (at := getattr(episode, name))}
-            self.episode = replace(episode, **times)
+            self.episode = replace(episode.shifted(step_s), stepped_s=episode.stepped_s + step_s)
 
 
 class BedMemory(Struct):
@@ -73,3 +71,4 @@ class Changes(Struct):
     episodes: list[Episode] = []
     alert_events: list[AlertEvent] = []
     pause: Pause | None = None
+    stepped_s: float = 0.0

@@ -83,7 +83,7 @@ def _of_stay(db: Connection, stay_id: str) -> ColumnElement[bool]:
         and_(
             column.bed == placed.bed,
             column.kind.in_([kind for kind in AlertKind if kind.technical]),
-            *during(column.raised_at, column.resolved_at, placed.start, placed.end),
+            *during(column.raised_at, column.resolved_at, placed.earliest, placed.end),
         )
         for placed in history.placements(db, stay_id)
     )

@@ -115,9 +115,10 @@ def resolve(act: Act, alert_id: str) -> Alert:
 
 def _checked_time(act: Act, stay: Stay, time: float) -> float:
     latest = act.now if stay.end is None else stay.end
-    if not stay.start - _CLOCK_SKEW_S <= time <= latest + _CLOCK_SKEW_S:
+    earliest = min(placed.earliest for placed in history.placements(act.db, stay.id))
+    if not earliest - _CLOCK_SKEW_S <= time <= latest + _CLOCK_SKEW_S:
         raise InvalidError("the time must lie within the stay, and not in the future")
-    return max(min(time, latest), stay.start)
+    return max(min(time, latest), earliest)
 
 
 def _append(act: Act, event: ChartedEvent) -> ChartedEvent:

@@ -78,6 +78,13 @@ def write_pause(db: Connection, pause: Pause) -> None:
     db.execute(running.values(as_rows([pause], pauses)[0]))
 
 
+def write_step(db: Connection, stay_id: str, step_s: float) -> None:
+    """Note a step of the system clock on the stay's present placement."""
+    placed = tables.placements.c
+    present = update(tables.placements).where(placed.stay_id == stay_id, placed.end.is_(None))
+    db.execute(present.values(stepped_s=placed.stepped_s + step_s))
+
+
 def _write(db: Connection, table: Table, records: Iterable[object], same: str = "id") -> None:
     if rows := as_rows(records, table):
         statement = upsert(db, table)

@@ -70,12 +70,14 @@ def checkpoint(memory: BedMemory | StayMemory, now: Stamp) -> bytes:
     return encode((now, memory))
 
 
-def stay_memory(data: bytes | None, stay: Stay, now: Stamp) -> tuple[StayMemory, float]:
+def stay_memory(
+    data: bytes | None, stay: Stay, now: Stamp, beat: Stamp | None = None
+) -> tuple[StayMemory, float]:
     """A stay's checkpoint, and the step of the system clock that it has been moved by."""
     if data is None:
         return StayMemory.starting(stay.start), 0.0
     stamp, memory = decode(data, tuple[Stamp, StayMemory])
-    return memory, _shift(memory, stamp, now)
+    return memory, _shift(memory, stamp, now, beat)
 
 
 def load_beds(db: Connection, ids: Collection[str], now: Stamp) -> dict[str, StoredBed]:
@@ -101,7 +103,10 @@ def load_beds(db: Connection, ids: Collection[str], now: Stamp) -> dict[str, Sto
     return {bed: found.get(bed) or unwritten_bed(bed, now.time) for bed in ids}
 
 
-def _shift(memory: _Memory, stamp: Stamp, now: Stamp) -> float:
+def _shift(memory: _Memory, stamp: Stamp, now: Stamp, beat: Stamp | None) -> float:
+    # After a reboot, the later the last known time, the more of a step back can be told.
+    if beat and beat.time > stamp.time and stamp.boot != now.boot != beat.boot:
+        stamp = beat
     if step_s := stamp.step_to(now):
         memory.shift(step_s)
     return step_s
@@ -110,11 +115,11 @@ def _shift(memory: _Memory, stamp: Stamp, now: Stamp) -> float:
 def _stored_bed(row: AnyRow, now: Stamp) -> StoredBed:
     stay = as_stay(row)
     beat = decode(row.stamp, Stamp) if row.stamp else None
-    memory, stepped_s = stay_memory(row.checkpoint, stay, now)
+    memory, stepped_s = stay_memory(row.checkpoint, stay, now, beat)
     stored = StoredBed(row.placement_id, row.version, Orders(stay), memory, BedMemory(), stepped_s)
     if row.bed_checkpoint:
         stamp, stored.bed = decode(row.bed_checkpoint, tuple[Stamp, BedMemory])
-        stored.watched_at = stamp.time + _shift(stored.bed, stamp, now)
+        stored.watched_at = stamp.time + _shift(stored.bed, stamp, now, beat)
         mat = stored.bed.mat
         if beat:
             stored.watched_at = max(stored.watched_at, beat.time + beat.step_to(now))

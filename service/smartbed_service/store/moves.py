@@ -16,6 +16,7 @@ from smartbed_service.care.records import (
     Change,
     Gap,
     Placement,
+    Plan,
     Stay,
     Surface,
     new_id,
@@ -159,6 +160,8 @@ def _write_changes(act: Act, monitor: BedMonitor) -> None:
     act.record(changes.alert_events)
     if changes.pause:
         ledger.write_pause(act.db, changes.pause)
+    if changes.stepped_s:
+        ledger.write_step(act.db, monitor.orders.stay.id, changes.stepped_s)
 
 
 def _write_stay(act: Act, stay: Stay, memory: StayMemory) -> None:
@@ -190,6 +193,9 @@ def _take_over(
     query = select(episodes.c.id).where(episodes.c.stay_id == anonymous.id, *of_a_body)
     rest.turns.body_seen = act.db.scalar(query.limit(1)) is not None
     end_stay(act, Departure(anonymous, rest), arrived_at)
+    if earlier is None and stay.plan == Plan() and not rest.turns.body_seen:
+        # An admission from another system brings no plan, and must not undo a nurse's.
+        stay = replace(stay, plan=anonymous.plan)
     stay = replace(stay, start=min(stay.start, arrived_at))
     stay = put_in(act, Departure(stay, memory), stay.bed, arrived_at)
     latest = select(pauses.c.id).where(pauses.c.stay_id == stay.id).order_by(pauses.c.seq.desc())

@@ -5,11 +5,15 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, delete, null, select
 
 from smartbed_service.care.sampling import PoseRow, unpacked
+from smartbed_service.care.steady import stamp_now
 from smartbed_service.live import Snapshot
 from smartbed_service.store import tables
 from smartbed_service.store.database import upsert
 from smartbed_service.store.paging import Page, during, page
 from smartbed_service.store.rows import AnyRow, AnySelect
+
+_AHEAD_S = 30.0
+"""A mat's own clock may run this far ahead of ours."""
 
 
 def poses(
@@ -31,9 +35,10 @@ def poses(
 def pose_at(db: Connection, stay_id: str, time: float | None = None) -> Snapshot | None:
     """The last pose stored at or before that time, or the last of all, with its picture."""
     column = tables.poses.c
-    query = _query(stay_id, pictures=True).order_by(column.time.desc()).limit(1)
-    if time is not None:
-        query = query.where(column.time <= time)
+    # After the system clock is stepped back, older poses bear later times than the newest.
+    until = stamp_now().time + _AHEAD_S if time is None else time
+    query = _query(stay_id, pictures=True).where(column.time <= until)
+    query = query.order_by(column.time.desc()).limit(1)
     return next(iter(_as_snapshots(db.execute(query).all())), None)
 
 

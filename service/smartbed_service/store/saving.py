@@ -73,6 +73,8 @@ def save(db: Connection, batch: Batch) -> Saved:
     for write in staying:
         if write.changes.pause:
             ledger.write_pause(db, write.changes.pause)
+        if write.changes.stepped_s:
+            ledger.write_step(db, write.stay.id, write.changes.stepped_s)
     episodes = [episode for write in accepted for episode in write.changes.episodes]
     ledger.write_episodes(db, _before_leaving(episodes, left))
     events = [event for write in accepted for event in write.changes.alert_events]

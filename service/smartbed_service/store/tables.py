@@ -82,6 +82,7 @@ placements = Table(
     Column("bed", Text, nullable=False, index=True),
     Column("start", Double, nullable=False),
     Column("end", Double),
+    Column("stepped_s", Double, nullable=False),
 )
 
 episodes = Table(
@@ -100,6 +101,7 @@ episodes = Table(
     Column("roll_deg", Double),
     Column("overdue_from", Double),
     Column("overdue_until", Double),
+    Column("stepped_s", Double, nullable=False),
     Index(None, "stay_id", "end"),
 )
 

@@ -9,7 +9,7 @@ from sqlalchemy import Engine, event
 
 from smartbed_core.bus import MemoryBus
 from smartbed_service.care.records import Patient, PauseReason, Plan
-from smartbed_service.store import admissions, alerts, charting, poses
+from smartbed_service.store import admissions, alerts, charting, poses, reports
 from tests.service.care.scenes import HOUR, MIN, START
 from tests.service.care.workers import LiveWard
 from tests.support.servers import Postgres
@@ -109,6 +109,7 @@ def test_a_stepped_clock_changes_no_duration_running_or_stopped(tmp_path, monkey
         with ward.worker() as stage:
             plan = Plan(forbidden=("supine",))
             stay = ward.do(admissions.admit, "a", Patient("Simulated patient 1"), plan)
+            ward.lie("left")
             ward.lie("supine")
             wait_for(lambda: ward.state().alerts)
             ward.do(charting.pause, stay.id, PauseReason.PROCEDURE, duration_s=30 * MIN)
@@ -117,14 +118,19 @@ def test_a_stepped_clock_changes_no_duration_running_or_stopped(tmp_path, monkey
 
             offset[0] += step_s
             assert times_left(ward) == before
-            wait_for(lambda: abs(ward.episodes()[0].start - time.time()) < HOUR)
+            wait_for(lambda: abs(ward.episodes()[-1].start - time.time()) < HOUR)
             assert (times_left(ward), ward.state().status) == (before, "live")
         offset[0] += step_s
         assert times_left(ward) == before
         with ward.worker() as stage:
             wait_for(lambda: stage.status.counters.get("observations", 0) > 10)
         assert times_left(ward) == before
-        assert [episode.posture for episode in ward.episodes()] == ["supine"]
+        assert [episode.posture for episode in ward.episodes()] == ["left", "supine"]
+        lasted_s = pytest.approx(true_time() - stay.start, abs=5)
+        shift = ward.read(reports.handover, ward.settings, stay.id).totals
+        day = ward.read(reports.ward_report, ward.settings, time.time() - 9 * HOUR, time.time())
+        assert (shift.patient_s, day.totals.patient_s) == (lasted_s, lasted_s)
+        assert (shift.posture_s["left"] > 0, shift.alerts) == (True, {"restricted_posture": 1})
         assert [alert.kind for alert in ward.read(alerts.alerts).items] == ["restricted_posture"]
 
 

@@ -91,7 +91,9 @@ def test_the_next_occupant_has_nothing_of_the_last(scene):
 def test_admitting_a_body_that_is_there_keeps_its_clock_and_its_alert(scene):
     scene.lie("supine", 125 * MIN, 20)
     alert = scene.open()["prolonged_posture"]
+    scene.do(admissions.change_plan, alert.stay_id, Plan(fall_risk=True))
     stay = scene.admit()
+    assert stay.plan.fall_risk
     scene.lie("supine", MIN)
     assert (scene.due(), scene.episodes()) == (2 * HOUR, [("supine", 0, None)])
     assert [(a.id, a.stay_id) for a in scene.alerts("prolonged_posture")] == [(alert.id, stay.id)]

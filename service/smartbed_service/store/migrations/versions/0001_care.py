@@ -98,6 +98,7 @@ def upgrade() -> None:
         sa.Column("roll_deg", sa.Double(), nullable=True),
         sa.Column("overdue_from", sa.Double(), nullable=True),
         sa.Column("overdue_until", sa.Double(), nullable=True),
+        sa.Column("stepped_s", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("seq", name=op.f("pk_episodes")),
         sa.UniqueConstraint("id", name=op.f("uq_episodes_id")),
     )
@@ -132,6 +133,7 @@ def upgrade() -> None:
         sa.Column("bed", sa.Text(), nullable=False),
         sa.Column("start", sa.Double(), nullable=False),
         sa.Column("end", sa.Double(), nullable=True),
+        sa.Column("stepped_s", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("seq", name=op.f("pk_placements")),
         sa.UniqueConstraint("id", name=op.f("uq_placements_id")),
     )
