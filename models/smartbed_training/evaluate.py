@@ -7,8 +7,7 @@ import numpy as np
 from rich.console import Console
 from rich.table import Table
 
-from smartbed_core.mat import STANDARD_GRIDS
-from smartbed_core.pose import JOINTS, Posture
+from smartbed_core.pose import JOINTS
 from smartbed_models.contract import POSTURES
 from smartbed_models.reader import PoseReader
 from smartbed_training.datasets import Clip, load_dataset, load_softline
@@ -49,15 +48,16 @@ class Report:
 
     def simulated(self, count: int) -> None:
         """Bodies and mats that were never trained on."""
-        results = score_simulated(self._reader, count // 2, list(STANDARD_GRIDS.values()))
-        self._postures("Simulated", "unseen bodies and mats", results)
-        bodies = Results([f for f in results.frames if f.clip.posture is not Posture.EMPTY])
-        self._joints(bodies)
-        self._say(
-            f"3D joint error {bodies.joint_errors(with_heights=True).mpjpe_mm():.1f} mm",
-            f"Roll error {bodies.roll_error_deg:.1f} degrees, "
-            f"bed head error {bodies.bed_head_error_deg:.1f} degrees",
-        )
+        for name, worn in (("Simulated sound mats", False), ("Simulated worn mats", True)):
+            results = score_simulated(self._reader, count, worn)
+            self._postures(name, "unseen bodies", results)
+            bodies = results.occupied
+            self._joints(bodies)
+            self._say(
+                f"3D joint error {bodies.joint_errors(with_heights=True).mpjpe_mm():.1f} mm",
+                f"Roll error {bodies.roll_error_deg:.1f} degrees, "
+                f"bed head error {bodies.bed_head_error_deg:.1f} degrees",
+            )
 
     def _test_people(self, name: str, clips: Sequence[Clip]) -> Results:
         results = score(self._reader, clips)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from smartbed_core.mat import Grid
+from smartbed_core.mat import STANDARD_GRIDS, Grid
 from smartbed_core.pose import Pose, Posture
 from smartbed_models.contract import POSTURES
 from smartbed_models.reader import PoseReader
@@ -96,6 +96,11 @@ class Results:
         return float(np.mean(errors))
 
     @property
+    def occupied(self) -> "Results":
+        """The frames with a body in the bed."""
+        return Results([frame for frame in self.frames if frame.clip.posture is not Posture.EMPTY])
+
+    @property
     def raised(self) -> "Results":
         """The frames with the bed head raised."""
         return Results([frame for frame in self.frames if frame.clip.bed_head_deg])
@@ -134,14 +139,14 @@ def score(reader: PoseReader, clips: Sequence[Clip], spoiler: Spoiler | None = N
     return Results(frames)
 
 
-def score_simulated(reader: PoseReader, count: int, grids: Sequence[Grid]) -> Results:
-    """Read `count` unseen simulated bodies on each grid, each through a mat of its own."""
+def score_simulated(reader: PoseReader, count: int, worn: bool) -> Results:
+    """Read `count` unseen simulated bodies on the standard grids, each through a mat of its own."""
     # Imported here because the simulator compiles its kernels on first use.
     from smartbed_training.simulated import held_out, true_joints
 
     frames = []
-    for grid in grids:
-        made = held_out(count, grid)
+    for grid in STANDARD_GRIDS.values():
+        made = held_out(-(-count // len(STANDARD_GRIDS)), grid, worn)
         joints = true_joints(made)
         for i, pose in enumerate(read_stills(reader, made.frames, grid)):
             posture, one = POSTURES[made.posture[i]], slice(i, i + 1)

@@ -26,9 +26,9 @@ _WORTH_MORE_PROCESSES = 20_000
 _ALREADY_SENSED_SHARE = 0.3
 
 
-def held_out(count: int, grid: Grid) -> Samples:
-    """Settled bodies that no run trains on, read by worn and crude mats as well as sound ones."""
-    return sample(count, [_TESTING, grid.columns], grid, moving_share=0)
+def held_out(count: int, grid: Grid, worn: bool) -> Samples:
+    """Settled bodies and mats that no run trains on. Many `worn` mats are crude or faulty."""
+    return sample(count, [_TESTING, grid.columns], grid, severity=float(worn), moving_share=0)
 
 
 def true_joints(made: Samples) -> NDArray[np.float32]:

@@ -6,7 +6,6 @@ from functools import cache
 import numpy as np
 import pytest
 
-from smartbed_core.mat import STANDARD_GRIDS
 from smartbed_core.pose import JOINTS, Posture
 from smartbed_core.settings.model import ModelSettings
 from smartbed_models.reader import PoseReader
@@ -35,7 +34,7 @@ def small(real_data):
 
 @pytest.fixture(scope="module")
 def simulated(reader):
-    return score_simulated(reader, 1024, list(STANDARD_GRIDS.values()))
+    return score_simulated(reader, 2048, worn=True)
 
 
 def test_postures_of_the_test_people(reader, large, small):
