@@ -1,6 +1,6 @@
 """What ingest costs in CPU time: each step for one frame, a live worker, and a 12-hour file.
 
-SMARTBED_DATA=/path/to/recordings python benchmarks/ingest_costs.py [BEDS]
+SMARTBED_DATA=/path/to/recordings python benchmarks/ingest_costs.py [BEDS ...]
 """
 
 import multiprocessing
@@ -120,7 +120,8 @@ def main() -> None:
     steps(frames)
     with tempfile.TemporaryDirectory() as folder:
         night(frames, Path(folder))
-        live(frames, Path(folder), int(sys.argv[1]) if sys.argv[1:] else 1000)
+        for beds in map(int, sys.argv[1:] or ["10", "1000"]):
+            live(frames, Path(folder), beds)
 
 
 if __name__ == "__main__":

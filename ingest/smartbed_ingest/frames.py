@@ -18,6 +18,7 @@ from smartbed_ingest.health import MatHealth
 GAP_INTERVALS = 3.5
 SHORTEST_GAP_S = 2.0
 _INTERVALS_AVERAGED = 8
+_FRAMES_AT_ONCE = 16  # Larger arrays come fresh from the system, and their page faults cost more.
 
 
 class _Moment(NamedTuple):
@@ -107,19 +108,24 @@ def make_frames(windows: Sequence[Window]) -> list[Frame]:
     by_grid: defaultdict[Grid, list[Window]] = defaultdict(list)
     for window in windows:
         by_grid[window.reading.grid].append(window)
-    frames = []
-    for grid, batch in by_grid.items():
-        filtered = median_of_windows(
-            [window.before for window in batch],
-            [window.reading.values for window in batch],
-            [window.after for window in batch],
-        )
-        for window, values, image in zip(batch, filtered, to_images(filtered, grid), strict=True):
-            reading = window.reading
-            reading.faults = window.health.check(reading.values, values, window.completed_s)
-            reading.values = values
-            frames.append(Frame(reading, image))
+    frames: list[Frame] = []
+    for grid, alike in by_grid.items():
+        for first in range(0, len(alike), _FRAMES_AT_ONCE):
+            frames += _frames_of(alike[first : first + _FRAMES_AT_ONCE], grid)
     return frames
+
+
+def _frames_of(windows: list[Window], grid: Grid) -> Iterator[Frame]:
+    filtered = median_of_windows(
+        [window.before for window in windows],
+        [window.reading.values for window in windows],
+        [window.after for window in windows],
+    )
+    for window, values, image in zip(windows, filtered, to_images(filtered, grid), strict=True):
+        reading = window.reading
+        reading.faults = window.health.check(reading.values, values, window.completed_s)
+        reading.values = values
+        yield Frame(reading, image)
 
 
 def frames_of_recording(

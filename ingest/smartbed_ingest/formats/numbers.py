@@ -1,6 +1,5 @@
 """Numbers and times written as text, read and written for mats and files alike."""
 
-import math
 import re
 from contextlib import suppress
 from datetime import datetime
@@ -26,6 +25,7 @@ _TO_JSON = {
     },
 }
 _EPOCH_MS_FROM = 1e11  # In seconds, this would be past the year 5000.
+_LATEST_MS = 1e14
 _SHOWN_BYTES = 24
 
 
@@ -89,7 +89,7 @@ def read_time(value: object) -> float | None:
             value = float(value.replace(",", "."))
     except (ValueError, OverflowError, OSError):
         return None
-    if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
+    if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < _LATEST_MS:
         return None
     return value / 1000 if value >= _EPOCH_MS_FROM else float(value)
 

@@ -144,7 +144,7 @@ def _explained(path: Path) -> Iterator[None]:
         raise RecordingError(f"{path}: {error}") from None
     except OSError as error:
         raise RecordingError(f"{path}: {error.strerror or error}") from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError) as error:
         raise RecordingError(f"{path} is damaged or cut off: {error}") from error
 
 

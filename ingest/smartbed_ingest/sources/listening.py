@@ -1,5 +1,6 @@
 """Listening to one mat from the command line."""
 
+import logging
 import time
 from collections.abc import Generator
 from contextlib import closing
@@ -11,6 +12,7 @@ from smartbed_ingest.sources.inbox import Arrival
 from smartbed_ingest.sources.receiver import Receiver
 
 _WAIT_S = 0.2
+_FIRST_TRY_S = 10.0
 
 
 def listen(bed: BedSettings, broker: MqttSettings) -> Generator[Arrival | None, None, None]:
@@ -19,11 +21,7 @@ def listen(bed: BedSettings, broker: MqttSettings) -> Generator[Arrival | None, 
     It raises DeviceError if the first try to reach the mat fails. Later failures are retried.
     """
     with closing(Receiver(broker)) as receiver:
-        receiver.follow([bed])
-        deadline = time.monotonic() + 10
-        early = []
-        while not receiver.is_settled and time.monotonic() < deadline:
-            early += receiver.receive(_WAIT_S)
+        early = _first_try(receiver, bed)
         if problem := receiver.problem_of(bed):
             raise DeviceError(problem)
         yield from early
@@ -31,3 +29,17 @@ def listen(bed: BedSettings, broker: MqttSettings) -> Generator[Arrival | None, 
             if not (arrivals := receiver.receive(_WAIT_S)):
                 yield None
             yield from arrivals
+
+
+def _first_try(receiver: Receiver, bed: BedSettings) -> list[Arrival]:
+    sources = logging.getLogger(__package__)
+    sources.setLevel(logging.CRITICAL)  # A failure is raised, so it need not be logged as well.
+    try:
+        receiver.follow([bed])
+        deadline = time.monotonic() + _FIRST_TRY_S
+        early = []
+        while not receiver.is_settled and time.monotonic() < deadline:
+            early += receiver.receive(_WAIT_S)
+        return early
+    finally:
+        sources.setLevel(logging.NOTSET)

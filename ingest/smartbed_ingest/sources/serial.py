@@ -25,6 +25,7 @@ _START_AGAIN_AFTER_S = 3.0
 _HINTS = {
     errno.EBUSY: "another program, or another smartbed, has it open",
     errno.EACCES: "permission denied; add this user to the port's group, often dialout",
+    errno.ENOTTY: "it is not a serial port",
     errno.ENOENT: "there is no such port; is the mat plugged in?",
 }
 

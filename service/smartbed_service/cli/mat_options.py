@@ -111,7 +111,8 @@ def checked(kind: type[_Settings], table: dict[str, Any]) -> _Settings:
         return kind.model_validate(table)
     except ValidationError as error:
         problem = error.errors()[0]
-        reason = problem["msg"].removeprefix("Value error, ")
+        is_unknown = problem["type"] == "extra_forbidden"
+        reason = "unknown key" if is_unknown else problem["msg"].removeprefix("Value error, ")
         raise SettingsError(": ".join([*map(str, problem["loc"][-1:]), reason])) from None
 
 
