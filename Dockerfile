@@ -25,6 +25,7 @@ RUN useradd --uid 10001 --no-create-home --home-dir /tmp smartbed \
         /secrets/redis /secrets/mosquitto /secrets/mats /secrets/tls
 COPY deploy/prepare.py deploy/healthcheck /opt/deploy/
 ENV PATH=/opt/smartbed/bin:$PATH \
+    NUMBA_CACHE_DIR=/tmp/numba \
     SMARTBED_CONFIG=/etc/smartbed/smartbed.toml \
     SMARTBED_DATA_DIR=/var/lib/smartbed \
     SMARTBED_HEARTBEAT_DIR=/tmp/heartbeat \

@@ -182,6 +182,12 @@ def test_a_taken_bed_is_refused_without_a_name_and_the_message_can_come_again(si
     assert patients(site) == {"icu-1": TWO}
 
 
+def test_an_admission_to_an_unknown_location_discharges_nobody(site, send):
+    send("A01", 1, one("^^icu-1"))
+    assert send("A01", 2, one("CRITICAL^1^A")) == "AA"
+    assert patients(site) == {"icu-1": ONE}
+
+
 def test_a_control_id_that_is_used_again_for_another_message_is_no_repeat(site, send):
     send("A01", 1, one("^^icu-1"))
     send("A01", 1, two("^^icu-2"))
@@ -204,6 +210,7 @@ def test_a_control_id_that_is_used_again_for_another_message_is_no_repeat(site, 
         (adt("A01", 1, one("W9^1^4")), "AA", "not a monitored bed"),
         (adt("A04", 1, one("^^icu-1")), "AA", "changes nothing"),
     ],
+    ids=lambda value: "" if isinstance(value, bytes) else value,
 )
 def test_a_message_that_admits_nobody_is_told_why(site, message, code, reason):
     answer = Desk(site.store, MemoryBus(), lambda: site.settings, lambda _: None).answer(message)

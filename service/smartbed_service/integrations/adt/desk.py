@@ -61,6 +61,8 @@ class Desk:
             raise AdtError(Fault.CONFLICT, str(error)) from error
         except StoreError as error:
             raise AdtError(Fault.TRY_AGAIN, "the database is down; send it again") from error
+        except AdtError:
+            raise
         except Exception as error:
             # With no answer the sender would repeat this message for ever, and send no other.
             log.exception("An HL7 message could not be handled")

@@ -77,6 +77,11 @@ class _Case:
         return last if last and last.end and self.act.now - last.end < _BACK_WITHIN_S else None
 
 
+def _admit(case: _Case) -> str | None:
+    """An admission never ends a stay: it may be only `locations` that is wrong."""
+    return _NOT_OUR_BED if case.bed is None else _place(case)
+
+
 def _place(case: _Case, plan: Plan | None = None) -> str | None:
     if (bed := case.bed) is None:
         _discharge(case)
@@ -143,10 +148,10 @@ def _swap(act: Act, settings: Settings, adt: Adt) -> str:
 
 _RENUMBERING = ("A40", "A47")
 _HANDLERS: dict[str, Callable[[_Case], str | None]] = {
-    "A01": _place,
+    "A01": _admit,
     "A02": _transfer,
     "A03": _discharge,
-    "A06": _place,
+    "A06": _admit,
     "A08": _update,
     "A11": _cancel_admission,
     "A12": _put_back,

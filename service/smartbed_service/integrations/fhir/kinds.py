@@ -51,9 +51,9 @@ def _is_patient(reference: str, _: Settings) -> Condition:
     patient_id = id_in(reference, "Patient")
     first = stays.alias("first_stay")
     number = select(first.c.record_number).where(first.c.id == patient_id).scalar_subquery()
-    # The last term alone would do. The others let the database use its indexes.
-    candidates = (stays.c.id == patient_id) | (stays.c.record_number == number)
-    return candidates & (_patient_id == patient_id)
+    same = (_others.c.id == patient_id) | (_others.c.record_number == number)
+    # The last term alone would do. The first lets the database use its indexes.
+    return stays.c.id.in_(select(_others.c.id).where(same)) & (_patient_id == patient_id)
 
 
 def _has_record_number(value: str, settings: Settings) -> Condition:
