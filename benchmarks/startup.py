@@ -37,7 +37,7 @@ def main(beds: int = 60, starts: int = 5, idle_seconds: int = 30) -> None:
                 meter = Meter({name: [process, *process.children()]})
                 meter.sample_until(time.time() + idle_seconds)
             print(
-                f"{name}: ready in {statistics.median(ready_s):.1f} s (at most {max(ready_s):.1f}); "
+                f"{name}: ready in {statistics.median(ready_s):.1f} s, at most {max(ready_s):.1f}; "
                 f"idle at {meter.cores[name]:.1%} of a core and {meter.memory_mb[-1]:.0f} MB"
             )
 

@@ -67,7 +67,8 @@ class RedisBus:
 
     def send(self, stream: str, entries: Iterable[tuple[int, bytes]]) -> None:
         with _reaching_redis():
-            pipeline = self._client.pipeline(transaction=False)
+            # As one transaction, a batch wakes its reader once.
+            pipeline = self._client.pipeline(transaction=True)
             for partition, data in entries:
                 pipeline.xadd(_key(stream, partition), {_FIELD: data}, maxlen=PARTITION_LENGTH)
             pipeline.execute()
