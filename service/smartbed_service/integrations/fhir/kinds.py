@@ -72,7 +72,8 @@ def _from_device(bed: ColumnElement[Any]) -> Callable[[str, Settings], Condition
 
 def _with_patients(table: Table, status: ColumnElement[Any]) -> Select[Any]:
     more = _patient_id.label("patient_id"), status.label("status")
-    return select(table, *more).outerjoin(stays, stays.c.id == table.c.stay_id)
+    stay_id = table.c.stay_id
+    return select(table, *more).join(stays, stays.c.id == stay_id, isouter=bool(stay_id.nullable))
 
 
 _BY_PATIENT = {
