@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from smartbed_core.pose import Posture
 from smartbed_service.care.records import Plan, Site
-from tests.web.ward import MARKUP_NAME, Occupant, running_ward, sign_in
+from tests.web.ward import MARKUP_NAME, Occupant, running_ward, sign_in, visit
 
 expect.set_options(timeout=45_000)
 
@@ -40,7 +40,22 @@ def browser(chromium, ward):
     assert not faults
 
 
+@pytest.fixture(scope="package")
+def cookies_by_role():
+    """Passwords are slow to check on purpose, so each role signs in once."""
+    return {}
+
+
 @pytest.fixture
-def signed_in(browser):
-    """Gives the board, as the user with a role."""
-    return lambda role: sign_in(browser.new_page(), role)
+def signed_in(browser, cookies_by_role):
+    """Gives a page of the user with a role, at a path unless that is None."""
+
+    def open_page(role, path="/"):
+        page = browser.new_page()
+        if role not in cookies_by_role:
+            sign_in(page, role)
+            cookies_by_role[role] = browser.cookies()
+        browser.add_cookies(cookies_by_role[role])
+        return visit(page, path) if path else page
+
+    return open_page

@@ -15,13 +15,15 @@ BRIGHT_PIXELS = """canvas => {
 
 
 def test_it_shows_the_picture_the_sites_and_an_unseen_turn_in_ward_time(signed_in, ward):
-    page = visit(signed_in("viewer"), "/beds/overdue")
+    page = signed_in("viewer", "/beds/overdue")
 
     expect(page.locator("#pressure .mode")).to_have_text("Live")
     assert page.locator("#pressure .picture canvas").evaluate(BRIGHT_PIXELS) > 1000
     left, right = (page.locator(f".edge.{side}").bounding_box() for side in ("left", "right"))
     assert left["x"] > right["x"]
-    expect(page.locator("[data-site=sacrum]")).to_contain_text(re.compile(r"2 h 2\d min \d\.\d×"))
+    expect(page.locator("[data-site=sacrum]")).to_contain_text(
+        re.compile(r"2 h 2\d min \d\.\d\u00d7")
+    )
     expect(page.locator("[data-site=left_hip]")).to_have_attribute("data-load", "free")
 
     charted = page.locator("#log tr").filter(has_text="Charted")
@@ -32,7 +34,7 @@ def test_it_shows_the_picture_the_sites_and_an_unseen_turn_in_ward_time(signed_i
 
 
 def test_the_timeline_replays_the_past_and_shows_nothing_in_a_gap(signed_in):
-    page = visit(signed_in("viewer"), "/beds/overdue")
+    page = signed_in("viewer", "/beds/overdue")
     caption, posture = page.locator("#pressure .mode"), page.locator("[data-part=posture] dd")
 
     page.locator("#timeline [data-posture=left] .lying").click()
@@ -53,7 +55,7 @@ def test_the_timeline_replays_the_past_and_shows_nothing_in_a_gap(signed_in):
 
 
 def test_angles_a_raised_heel_and_a_shallow_tilt_are_put_in_words(signed_in):
-    page = signed_in("viewer")
+    page = signed_in("viewer", None)
     pose = {"posture": "left", "roll_deg": 32, "bed_head_deg": 44, "movement": "limb_movement"}
 
     def rewrite(message):
@@ -79,7 +81,7 @@ def test_editing_the_plan_keeps_what_was_not_touched(signed_in, ward):
     stay = ward.service.get("beds/unplugged")["stay"]
     plan = stay["plan"] | {"turn_every_s": 9000, "wounds": ["sacrum"], "forbidden": ["prone"]}
     ward.service.api.put(f"/api/v1/stays/{stay['id']}/plan", json=plan).raise_for_status()
-    page = visit(signed_in("nurse"), "/beds/unplugged")
+    page = signed_in("nurse", "/beds/unplugged")
 
     press(page, "Edit plan")
     page.get_by_role("dialog").get_by_label("Notes").fill("Two staff to turn")

@@ -13,9 +13,9 @@ def order(page):
     return page.locator(".card").evaluate_all("cards => cards.map(card => card.dataset.bed)")
 
 
-def test_it_leads_with_whom_to_turn_by_the_servers_clock(browser):
+def test_it_leads_with_whom_to_turn_by_the_servers_clock(browser, signed_in):
     browser.clock.set_system_time(datetime(2001, 1, 1, tzinfo=UTC))
-    page = visit(sign_in(browser.new_page(), "viewer"), "/?ward=North")
+    page = signed_in("viewer", "/?ward=North")
 
     first = page.locator("#queue .place").first
     expect(first).to_contain_text(re.compile(r"overdue\s+to right side"))
@@ -34,7 +34,7 @@ def test_a_bed_without_signal_never_looks_fine(signed_in):
     expect(card(page, "unplugged").locator(".picture")).to_have_attribute("data-stale", "")
 
 
-def test_a_bed_exit_sounds_and_waits_for_a_person_while_the_cards_hold_still(browser, ward):
+def test_a_bed_exit_sounds_and_waits_for_a_person_and_cards_hold_still(browser, signed_in, ward):
     browser.add_init_script("""
         window.pitches = [];
         const start = OscillatorNode.prototype.start;
@@ -42,7 +42,7 @@ def test_a_bed_exit_sounds_and_waits_for_a_person_while_the_cards_hold_still(bro
             pitches.push(this.frequency.value);
             start.call(this, at);
         };""")
-    page = visit(sign_in(browser.new_page(), "nurse"), "/?ward=North")
+    page = signed_in("nurse", "/?ward=North")
     press(page, "Chart markup")
     before = order(page)
 
@@ -99,8 +99,8 @@ def test_my_patients_are_those_with_a_star(signed_in):
     expect(page.locator("#alert-count")).to_be_visible()  # Other beds' alerts are still told.
 
 
-def test_the_wall_names_nobody_and_outlasts_signing_out(signed_in):
-    page = visit(signed_in("nurse"), "/wall?ward=North")
+def test_the_wall_names_nobody_and_outlasts_signing_out(browser):
+    page = visit(sign_in(browser.new_page(), "nurse"), "/wall?ward=North")
 
     press(page, "Sign out and leave this display on")
 

@@ -9,7 +9,16 @@ from tests.support.servers import unavailable
 from tests.web.ward import MARKUP_NAME, card, press, rewrite_messages, visit
 
 AXE = Path(__file__).parents[2] / "web/node_modules/axe-core/axe.min.js"
-PAGES = ("/", "/beds/overdue", "/handover", "/report", "/wall", "/people", "/audit", "/account")
+PAGES = (
+    "/",
+    "/beds/overdue",
+    "/handover?bed=overdue",
+    "/report",
+    "/wall",
+    "/people",
+    "/audit",
+    "/account",
+)
 LOOKS = (({"width": 360, "height": 740}, "dark"), ({"width": 1440, "height": 900}, "light"))
 
 
@@ -41,9 +50,10 @@ def test_axe_finds_nothing_on_a_phone_or_a_desk(axe_findings, browser, signed_in
     door.goto("/sign-in")
     found = axe_findings(door)
     page = signed_in("admin")
+    found += axe_findings(page)
     press(page, "Chart overdue")
     found += axe_findings(page)
-    for path in PAGES:
+    for path in PAGES[1:]:
         found += axe_findings(visit(page, path))
 
     assert found == []
@@ -72,7 +82,7 @@ def test_a_hung_server_shows_on_every_page_which_recovers_by_itself(browser, sig
 
 
 def test_the_services_problems_are_shown_until_they_end(signed_in):
-    page = signed_in("viewer")
+    page = signed_in("viewer", None)
     problems = [{"code": "overloaded", "message": "The service is overloaded."}]
 
     def rewrite(message):
@@ -91,7 +101,7 @@ def test_the_services_problems_are_shown_until_they_end(signed_in):
 
 
 def test_blocked_sound_is_said_until_a_tap_allows_it(signed_in):
-    page = signed_in("viewer")
+    page = signed_in("viewer", None)
     # A driven browser counts every script as a tap, so the audio is held back by hand.
     page.add_init_script("""
         window.AudioContext = class extends AudioContext {
@@ -105,7 +115,7 @@ def test_blocked_sound_is_said_until_a_tap_allows_it(signed_in):
 
 
 def test_a_viewer_is_offered_no_action_and_a_name_stays_text(signed_in):
-    page = signed_in("viewer")
+    page = signed_in("viewer", None)
 
     for path in ("/", "/beds/markup", "/handover"):
         main = visit(page, path).get_by_role("main")

@@ -3,11 +3,11 @@
 import httpx
 from playwright.sync_api import expect
 
-from tests.web.ward import PASSWORD, press, sign_in, visit
+from tests.web.ward import PASSWORD, press, sign_in
 
 
 def test_an_admin_adds_a_person_whose_open_page_ends_when_disabled(signed_in, chromium, ward):
-    page = visit(signed_in("admin"), "/people")
+    page = signed_in("admin", "/people")
     dialog, name = page.get_by_role("dialog"), "O'Neil <b>"
 
     press(page, "Add a person")
@@ -26,7 +26,7 @@ def test_an_admin_adds_a_person_whose_open_page_ends_when_disabled(signed_in, ch
 
 
 def test_a_token_is_shown_once_and_can_be_revoked(signed_in, ward):
-    page = visit(signed_in("admin"), "/people")
+    page = signed_in("admin", "/people")
     dialog = page.get_by_role("dialog")
 
     press(page, "Create a token")

@@ -95,7 +95,9 @@ class Ward:
                 keypoints = np.nan_to_num(clip.joints[seq]).astype(np.float32)
                 keypoints[:, 2] = posture is not Posture.EMPTY
                 pose = Pose(posture, 1.0, keypoints, roll_deg=float(clip.roll_deg[seq]))
-                yield Observation(Reading(bed, seq, at, grid, clip.frames[seq], SAMPLE_EVERY_S), pose)
+                yield Observation(
+                    Reading(bed, seq, at, grid, clip.frames[seq], SAMPLE_EVERY_S), pose
+                )
 
     def send_frames(self, client, rate_hz, stop):
         def latest(bed):
@@ -148,6 +150,8 @@ def visit(page, path):
     """Open a page, and wait until it has all that it will show."""
     page.goto(path)
     page.wait_for_selector("body[data-link=live]")
+    if path.partition("?")[0] == "/":
+        page.wait_for_selector(".card")
     if path.startswith("/beds/"):
         page.wait_for_selector("#timeline .plot")
     return page

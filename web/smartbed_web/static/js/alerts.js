@@ -26,6 +26,14 @@ export function alertTitle({ kind, sites }) {
 }
 
 /**
+ * @param {{alerts: Alert[]}} bed
+ * @param {string} kind
+ */
+export function openAlert({ alerts }, kind) {
+  return alerts.find((alert) => alert.kind === kind);
+}
+
+/**
  * The one alert that a bed's card shows: the most urgent that nobody has acknowledged, if any.
  * @param {Alert[]} alerts most urgent first
  * @returns {Alert | undefined}

@@ -1,6 +1,6 @@
 /** A bed's state in the words that staff read. */
 
-import { alertTitle, leadingAlert } from "./alerts.js";
+import { alertTitle, leadingAlert, openAlert } from "./alerts.js";
 import { duration, secondsUntil, timeOfDay } from "./clock.js";
 import { page, words } from "./page.js";
 
@@ -46,6 +46,7 @@ export function countdown(bed, live) {
   const leftS = secondsUntil(bed.turn_due_at);
   const share = 1 - leftS / bed.turn_every_s;
   if (!live) return { lead: "Last known: due at", amount: timeOfDay(bed.turn_due_at), share };
+  if (openAlert(bed, "restricted_posture")) return { lead: "Forbidden", amount: "Turn now", share };
   return { lead: leftS > 0 ? "Turn in" : "Overdue by", amount: duration(Math.abs(leftS)), share };
 }
 
@@ -74,7 +75,7 @@ export function postureWords({ posture, roll_deg }) {
  */
 export function position(bed, live, pose) {
   // A bed exit does not wait for the posture to be confirmed, so neither does what is said of it.
-  if (pose && pose.posture !== bed.posture && bed.alerts.some(({ kind }) => kind === "bed_exit")) {
+  if (pose && pose.posture !== bed.posture && openAlert(bed, "bed_exit")) {
     return { what: words.posture[pose.posture], lasting: "now" };
   }
   const since = bed.observed ? bed.posture_since : bed.unobserved_since;

@@ -101,6 +101,17 @@ export function arrange(parent, children) {
   }
 }
 
+/** A function that tells whether its arguments differ from those of its last call. */
+export function changeDetector() {
+  /** @type {unknown[]} */
+  let last = [];
+  return (/** @type {unknown[]} */ ...inputs) => {
+    const changed = inputs.some((input, index) => input !== last[index]);
+    last = inputs;
+    return changed;
+  };
+}
+
 /**
  * One view for each item, kept for as long as its key is.
  * @template {{element: Element}} View

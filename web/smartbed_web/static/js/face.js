@@ -1,11 +1,14 @@
 /** A bed's state, written into whichever of these parts a card, a tile or a panel has. */
 
-import { timeOfDay } from "./clock.js";
+import { openAlert } from "./alerts.js";
+import { nowMs, timeOfDay } from "./clock.js";
 import { countdown, headline, isVacant, position, turnState, whoIsIn } from "./describe.js";
-import { partsOf, setAttribute, setShare, setText, show } from "./dom.js";
+import { changeDetector, partsOf, setAttribute, setShare, setText, show } from "./dom.js";
 import { bedName, words } from "./page.js";
 
 export class Face {
+  #changed = changeDetector();
+
   /** @param {HTMLElement} element */
   constructor(element) {
     this.element = element;
@@ -18,6 +21,7 @@ export class Face {
    * @param {import("./types.js").Pose} [pose] the live frame's
    */
   update(bed, live, pose) {
+    if (!this.#changed(bed, live, nowMs(), pose?.posture)) return;
     const { element, parts } = this;
     const { text, icon, alert } = headline(bed, live);
     const clock = countdown(bed, live);
@@ -39,12 +43,12 @@ export class Face {
     };
     for (const [name, value] of Object.entries(texts)) if (parts[name]) setText(parts[name], value);
 
-    const overdue = live ? bed.alerts.find(({ kind }) => kind === "prolonged_posture") : undefined;
+    const mustTurn = live ? (openAlert(bed, "restricted_posture") ?? openAlert(bed, "prolonged_posture")) : undefined;
     setAttribute(element, "data-bed", bed.id);
     setAttribute(element, "data-turn", turnState(bed));
     setAttribute(element, "data-vacant", isVacant(bed));
     setAttribute(element, "data-alarm", alert?.state === "active" && alert.priority);
-    setAttribute(parts.turn, "data-priority", (exit ?? overdue)?.priority ?? "none");
+    setAttribute(parts.turn, "data-priority", (exit ?? mustTurn)?.priority ?? "none");
     show(parts.next, turnTo);
     show(parts.fall, bed.stay.plan.fall_risk);
     if (parts.status) {

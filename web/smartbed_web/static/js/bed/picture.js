@@ -8,6 +8,8 @@ import { lieInWords } from "./lie.js";
 
 /** @import {Bed, Snapshot} from "../types.js" */
 
+const WIDTH_PX = 270;
+
 const panel = find("#pressure");
 const parts = partsOf(panel);
 const view = new PictureView(parts.picture);
@@ -37,7 +39,7 @@ export function showPicture(bed, snapshot, mode) {
       ? Object.entries(snapshot?.pose.sites ?? {}).filter(([, { load }]) => load > 1)
       : Object.entries(bed.sites).filter(([, load]) => load.loaded);
   const sites = isChecked(parts.sites) ? loaded.map(([site]) => site) : [];
-  view.update(bed.mat, snapshot, { stale: mode === "stale", skeleton: isChecked(parts.skeleton), sites });
+  view.update(bed.mat, snapshot, { stale: mode === "stale", width: WIDTH_PX, skeleton: isChecked(parts.skeleton), sites });
 
   const { mmhg_per_count } = bed.mat;
   const top = mmhg_per_count && snapshot ? `${Math.round(snapshot.picture.peak * mmhg_per_count)} mmHg` : "Most pressure";

@@ -1,5 +1,6 @@
 /** The body chart: each site's load now, and its time under load. */
 
+import { openAlert } from "../alerts.js";
 import { duration } from "../clock.js";
 import { loadedSeconds } from "../describe.js";
 import { find, findAll, partsOf, setAttribute, setShare, setText, show } from "../dom.js";
@@ -46,7 +47,7 @@ function loadNow({ mat }, { pose, picture }, site) {
  */
 export function showSites(bed, snapshot) {
   const limitS = page.site_intervals * bed.turn_every_s;
-  const alert = bed.alerts.find(({ kind }) => kind === "site_not_relieved");
+  const alert = openAlert(bed, "site_not_relieved");
   const raised = snapshot ? raisedHeels(snapshot.pose) : [];
   setText(find("#site-scale"), `A full ring is ${duration(limitS)} under load. Load now is ${bed.mat.mmhg_per_count ? "in mmHg" : "a multiple of the body's mean pressure"}.`);
 

@@ -12,12 +12,16 @@ import { bedPath } from "../rest.js";
 /** @import {Feed} from "../shell/feed.js" */
 /** @import {Mine} from "./mine.js" */
 
+// As in board.css.
+const PICTURE_PX = { roomy: 68, dense: 46 };
+
 export class Card {
   element = fromTemplate("card");
   /** Whether it is on or near the screen. Pictures that nobody can see are not drawn. */
   inView = true;
   #face = new Face(this.element);
   #picture = new PictureView(this.#face.parts.picture);
+  #pictureWidth = PICTURE_PX.roomy;
   #alertButton;
 
   /**
@@ -47,15 +51,22 @@ export class Card {
     return /** @type {import("../types.js").Bed} */ (this.feed.beds.get(this.id));
   }
 
-  update() {
+  /** @param {boolean} dense */
+  update(dense) {
+    this.#pictureWidth = dense ? PICTURE_PX.dense : PICTURE_PX.roomy;
     const bed = this.#bed;
     const { parts } = this.#face;
     const snapshot = this.feed.snapshot(bed);
     this.#face.update(bed, this.feed.live, snapshot?.fresh ? snapshot.pose : undefined);
-    this.#alertButton?.update(leadingAlert(bed.alerts));
+    this.#alertButton?.update(this.feed.live ? leadingAlert(bed.alerts) : undefined);
     setAttribute(parts.star, "aria-pressed", String(this.mine.has(bed.id)));
     show(parts.chart, !isVacant(bed));
     show(parts.admit, !isAdmitted(bed) && (isVacant(bed) || parts.act?.hidden));
-    this.#picture.update(bed.mat, this.inView ? snapshot : null, { stale: !snapshot?.fresh });
+    this.showPicture();
+  }
+
+  showPicture() {
+    const snapshot = this.feed.snapshot(this.#bed);
+    this.#picture.update(this.#bed.mat, this.inView ? snapshot : null, { stale: !snapshot?.fresh, width: this.#pictureWidth });
   }
 }

@@ -1,13 +1,18 @@
 /** The orders in which beds are shown. */
 
+import { openAlert } from "../alerts.js";
 import { isVacant } from "../describe.js";
 
 /** @import {Bed} from "../types.js" */
 
 const NATURAL = new Intl.Collator("en", { numeric: true });
 
-/** @param {Bed} bed */
+/**
+ * A forbidden posture cannot wait for its clock.
+ * @param {Bed} bed
+ */
 function dueMs(bed) {
+  if (openAlert(bed, "restricted_posture")) return 0;
   return bed.turn_due_at ? Date.parse(bed.turn_due_at) : Number.MAX_SAFE_INTEGER;
 }
 

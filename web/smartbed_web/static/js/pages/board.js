@@ -5,7 +5,7 @@ import { Mine } from "../board/mine.js";
 import { byName, byNeed } from "../board/order.js";
 import { showOverview } from "../board/overview.js";
 import { SteadyGrid } from "../board/steady.js";
-import { find, findAll, setAttribute, show, Views } from "../dom.js";
+import { changeDetector, find, findAll, setAttribute, show, Views } from "../dom.js";
 import { page } from "../page.js";
 import { Feed } from "../shell/feed.js";
 import { watch } from "../shell/frame.js";
@@ -25,7 +25,7 @@ const onScreen = new IntersectionObserver(
       const card = cards.byKey.get(/** @type {HTMLElement} */ (target).dataset.bed ?? "");
       if (card?.element !== target || !feed.beds.has(card.id)) continue;
       card.inView = isIntersecting;
-      card.update();
+      card.showPicture();
     }
   },
   { rootMargin: "300px" },
@@ -41,8 +41,9 @@ const cards = new Views((id) => {
 function draw() {
   const beds = [...feed.beds.values()].filter((bed) => !onlyMine || mine.has(bed.id));
   const shown = cards.keep(beds.sort(order === "name" ? byName : byNeed).map((bed) => bed.id));
-  for (const card of shown) card.update();
-  setAttribute(grid.element, "data-dense", beds.length > MOST_ROOMY_CARDS);
+  const dense = beds.length > MOST_ROOMY_CARDS;
+  for (const card of shown) card.update(dense);
+  setAttribute(grid.element, "data-dense", dense);
   grid.place(shown.map((card) => card.element));
   showOverview(beds, feed.live);
   show(find("#no-beds"), !beds.length && (feed.settled || feed.beds.size));
@@ -59,5 +60,9 @@ for (const button of orderButtons) {
 }
 
 sessionStorage.setItem("ward", page.ward ?? "");
-feed.addEventListener("change", draw);
+const changed = changeDetector();
+feed.addEventListener("change", () => {
+  if (changed(feed.revision)) draw();
+  else for (const card of cards.byKey.values()) card.showPicture();
+});
 watch(feed);

@@ -1,6 +1,6 @@
 /** A pressure picture with the skeleton and the body sites on it. */
 
-import { find, setAttribute } from "../dom.js";
+import { changeDetector, find, setAttribute } from "../dom.js";
 import { page, words } from "../page.js";
 import { drawHeatmap } from "./heatmap.js";
 
@@ -20,7 +20,7 @@ const LABELLED_SITES = /sacrum|hip|heel/;
 function strokeOutlined(context, path, width) {
   context.lineCap = context.lineJoin = "round";
   context.strokeStyle = OUTLINE;
-  context.lineWidth = width + 2;
+  context.lineWidth = width * 2.2;
   context.stroke(path);
   context.strokeStyle = "#fff";
   context.lineWidth = width;
@@ -33,7 +33,7 @@ function strokeOutlined(context, path, width) {
  * @param {ToCanvas} toCanvas
  */
 function drawSkeleton(context, { keypoints }, toCanvas) {
-  const width = 1 + context.canvas.width / 220;
+  const width = 0.5 + context.canvas.width / 170;
   const path = new Path2D();
   for (const ends of page.limbs) {
     const [start, end] = ends.map((joint) => keypoints[joint]);
@@ -56,7 +56,7 @@ function drawSkeleton(context, { keypoints }, toCanvas) {
  * @param {ToCanvas} toCanvas
  */
 function drawSites(context, pose, sites, toCanvas) {
-  const radius = context.canvas.width / 26;
+  const radius = context.canvas.width / 24;
   context.font = `600 ${radius * 1.15}px ${getComputedStyle(context.canvas).fontFamily}`;
   context.textAlign = "center";
   for (const site of sites.filter((name) => name in pose.sites)) {
@@ -79,10 +79,9 @@ function drawSites(context, pose, sites, toCanvas) {
 }
 
 export class PictureView {
-  /** @type {unknown[]} */
-  #drawn = [];
+  #changed = changeDetector();
 
-  /** @param {HTMLElement} element holds a canvas, whose `width` sets how fine the picture is */
+  /** @param {HTMLElement} element holds a canvas */
   constructor(element) {
     this.element = element;
     this.canvas = /** @type {HTMLCanvasElement} */ (find("canvas", element));
@@ -93,15 +92,16 @@ export class PictureView {
   /**
    * @param {Mat} mat
    * @param {Snapshot | null} snapshot
-   * @param {{stale: boolean, skeleton?: boolean, sites?: string[]}} options
+   * @param {{stale: boolean, width: number, skeleton?: boolean, sites?: string[]}} options `width` is in CSS pixels
    */
-  update(mat, snapshot, { stale, skeleton = true, sites = [] }) {
+  update(mat, snapshot, { stale, width, skeleton = true, sites = [] }) {
     setAttribute(this.element, "data-stale", stale || !snapshot);
-    const wanted = [snapshot?.picture, snapshot?.pose, skeleton, sites.join()];
-    if (wanted.every((part, index) => part === this.#drawn[index])) return;
-    this.#drawn = wanted;
+    // A picture follows its pose by a moment, so each pair is drawn once.
+    if (!this.#changed(snapshot?.picture, width, skeleton, sites.join())) return;
 
     const { canvas, context } = this;
+    const pixels = Math.round(width * Math.min(devicePixelRatio, 2));
+    if (canvas.width !== pixels) canvas.width = pixels;
     const height = Math.round((canvas.width * mat.rows * mat.row_pitch_mm) / (mat.columns * mat.column_pitch_mm));
     if (canvas.height !== height) canvas.height = height;
     if (!snapshot) return context.clearRect(0, 0, canvas.width, height);

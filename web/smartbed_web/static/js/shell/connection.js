@@ -3,7 +3,7 @@
 import { signInAgain } from "../rest.js";
 
 // The server beats once a second. Three missed beats leave time to say so within five seconds.
-const SILENCE_MS = 3500;
+const SILENCE_MS = 3200;
 // The first message holds every bed, which takes a busy server longer.
 const GREETING_MS = 10_000;
 const RETRY_MS = 1000;

@@ -20,6 +20,8 @@ export class Feed extends EventTarget {
   status = null;
   /** @type {Map<string, Bed>} */
   beds = new Map();
+  /** Counts all news but poses and pictures, so that a page can skip work when only those came. */
+  revision = 0;
   /** @type {Map<string, Pose & {stay_id: string}>} */
   #poses = new Map();
   /** @type {Map<string, {picture: Picture, atMs: number}>} */
@@ -51,6 +53,7 @@ export class Feed extends EventTarget {
       },
       onLost: () => {
         this.link = "lost";
+        this.revision++;
         this.#changed();
         // A refused WebSocket does not say why. A request does, and leads to the sign-in page.
         request("GET", probe).catch(() => {});
@@ -90,8 +93,9 @@ export class Feed extends EventTarget {
 
   /** @param {Message} message */
   #take(message) {
-    if (message.type === "pose") this.#poses.set(message.bed, message);
-    else if (message.type === "bed_removed") this.beds.delete(message.id);
+    if (message.type === "pose") return void this.#poses.set(message.bed, message);
+    this.revision++;
+    if (message.type === "bed_removed") this.beds.delete(message.id);
     else if (message.type === "bed") {
       this.beds.set(message.id, message);
       this.#unheard.delete(message.id);

@@ -2,7 +2,7 @@
 
 import { alertTitle, byUrgency } from "../alerts.js";
 import { exactTime, nowMs, timeOfDay } from "../clock.js";
-import { arrange, find, fromTemplate, partsOf, setAttribute, setText, show, Views } from "../dom.js";
+import { arrange, changeDetector, find, fromTemplate, partsOf, setAttribute, setText, show, Views } from "../dom.js";
 import { bedName, page } from "../page.js";
 import { bedPath } from "../rest.js";
 import { Feed } from "./feed.js";
@@ -11,6 +11,10 @@ import { soundAlarm } from "./sound.js";
 
 /** @import {Alert} from "../types.js" */
 
+// A phone that moves between access points drops out for a moment. That shows, but does not sound.
+const LOSS_SOUNDS_AFTER_MS = 10_000;
+
+let workingAtMs = performance.now();
 const title = document.title;
 const problems = new Views((message) => {
   const element = fromTemplate("problem");
@@ -23,7 +27,7 @@ function showLink(link) {
   const text = {
     connecting: "Connecting…",
     live: "Live",
-    lost: `Connection lost at ${exactTime(nowMs())}. Not live, no alerts. Retrying…`,
+    lost: `Connection lost at ${exactTime(nowMs())}. Alerts cannot reach this screen. Trying again…`,
   };
   setAttribute(document.body, "data-link", link);
   setText(find("#link-state"), text[link]);
@@ -58,8 +62,9 @@ function showFrame(feeds) {
 
   const news = link === "lost" ? "Not live · " : active.length ? `(${active.length}) ` : "";
   if (document.title !== news + title) document.title = news + title;
-  const priority = link === "lost" ? "medium" : (active[0]?.priority ?? null);
-  soundAlarm(priority, active.filter((alert) => alert.priority === priority).map(({ id }) => id));
+  if (link !== "lost") workingAtMs = performance.now();
+  if (link === "live") soundAlarm(active);
+  else if (performance.now() - workingAtMs > LOSS_SOUNDS_AFTER_MS) soundAlarm([{ id: "lost", priority: "medium" }]);
 }
 
 /**
@@ -67,7 +72,9 @@ function showFrame(feeds) {
  * @param {Feed[]} feeds the first one's alerts sound
  */
 export function watch(...feeds) {
-  for (const feed of feeds) feed.addEventListener("change", () => showFrame(feeds));
+  const changed = changeDetector();
+  const update = () => changed(...feeds.map(({ revision }) => revision)) && showFrame(feeds);
+  for (const feed of feeds) feed.addEventListener("change", update);
 }
 
 /**

@@ -42,26 +42,33 @@ function showSoundState() {
   setText(parts.remedy, blocked ? "by the browser. Tap to allow" : "· Test");
 }
 
-/** @type {{priority: Priority | null, causes: Set<string>, atMs: number}} */
-let last = { priority: null, causes: new Set(), atMs: 0 };
+/**
+ * Kept across pages, so that opening one does not sound every alert afresh.
+ * @type {{heard: string[], playedAtMs: number, quietAtMs: number}}
+ */
+const last = JSON.parse(sessionStorage.getItem("alarm") ?? '{"heard": [], "playedAtMs": 0, "quietAtMs": 0}');
 
 /**
  * Keep the alarm going: at once for a new cause, then at the priority's own interval.
  * Call it every second.
- * @param {Priority | null} priority the highest that nobody has acknowledged
- * @param {string[]} causes one key for each thing that has this priority
+ * @param {{id: string, priority: Priority}[]} causes all that nobody has acknowledged, most urgent first
  */
-export function soundAlarm(priority, causes) {
-  if (!priority) last.priority = null;
-  if (!priority || audio.state !== "running") return;
-  const waitedS = (performance.now() - last.atMs) / 1000;
-  const isNew = causes.some((cause) => !last.causes.has(cause));
-  const burst = BURSTS[priority];
-  const stillPlaying = waitedS < Math.max(...burst.starts) + 1;
-  if (priority !== last.priority || waitedS >= burst.every || (isNew && !stillPlaying)) {
-    playBurst(priority);
-    last = { priority, causes: new Set(causes), atMs: performance.now() };
+export function soundAlarm(causes) {
+  const keys = causes.map(({ id, priority }) => `${id} ${priority}`);
+  const priority = causes[0]?.priority;
+  const now = Date.now();
+  // The browser's clock may be stepped back, which must not silence anything.
+  const stepped = now < last.playedAtMs;
+  last.heard = last.heard.filter((key) => keys.includes(key));
+  if (priority && audio.state === "running" && (stepped || now >= last.quietAtMs)) {
+    const { starts, every } = BURSTS[priority];
+    const isNew = causes.some((cause, at) => cause.priority === priority && !last.heard.includes(keys[at]));
+    if (isNew || stepped || now - last.playedAtMs >= every * 1000) {
+      playBurst(priority);
+      Object.assign(last, { heard: keys, playedAtMs: now, quietAtMs: now + (Math.max(...starts) + 0.5) * 1000 });
+    }
   }
+  sessionStorage.setItem("alarm", JSON.stringify(last));
 }
 
 audio.addEventListener("statechange", showSoundState);
