@@ -167,7 +167,7 @@ class BedMonitor:
         at = self.timeline.earliest(at)
         self.timeline.end(at)
         self._stop_seeing(at)
-        self.memory.roll_deg = None
+        self.memory.here_since, self.memory.roll_deg = at, None
 
     def find_empty(self, at: float) -> None:
         """The stay begins in a bed that the mat has already confirmed empty."""

@@ -11,15 +11,15 @@ from smartbed_core.pose import Pose, Posture
 from smartbed_service.care.limits import Limits
 from smartbed_service.live import Picture, Snapshot
 
-BYTES_PER_DAY = 3_400_000
+BYTES_PER_DAY = 2_500_000
 """A bed's allowance. With the databases' slack in their pages, a bed-day stays under 5 MB."""
 
 _BURST_BYTES = 200_000
 _ROW_BYTES = 200
 _SHORTEST_GAP_S = 0.9
 _MOVED_CELLS = 3.0
-# Steps of 4 in 255 cannot be seen in a colour map, and they hide most of the noise from zlib.
-_COARSE = bytes(level & ~3 if level < 252 else 255 for level in range(256))
+_LEVEL_STEP = 4
+"""Steps of 4 in 255 cannot be seen in a colour map, and they hide most of the noise from zlib."""
 
 
 class PoseRow(NamedTuple):
@@ -90,7 +90,11 @@ class PoseSampler:
 def _packed(snapshot: Snapshot, restlessness: float) -> PoseRow:
     picture = snapshot.picture
     assert picture is not None
-    levels = zlib.compress(picture.levels.translate(_COARSE), 1)
+    # Each row is much like the one before, so their differences pack smaller.
+    coarse = np.frombuffer(picture.levels, np.uint8) // _LEVEL_STEP
+    coarse[picture.columns :] -= coarse[: -picture.columns]
+    packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
+    levels = packer.compress(coarse.data) + packer.flush()
     return PoseRow(
         snapshot.stay_id,
         snapshot.bed,
@@ -107,5 +111,8 @@ def unpacked(stay_id: str, bed: str, time: float, pose: bytes, picture: bytes | 
     snapshot = Snapshot(bed, stay_id, time, body, None, sites)
     if picture is not None:
         packed = decode(picture, Picture)
-        snapshot.picture = msgspec.structs.replace(packed, levels=zlib.decompress(packed.levels))
+        changes = np.frombuffer(zlib.decompress(packed.levels), np.uint8).reshape(packed.rows, -1)
+        coarse = changes.cumsum(axis=0, dtype=np.uint8)
+        levels = coarse * _LEVEL_STEP + (coarse >> 4)  # So that 0 stays 0, and 255 stays 255.
+        snapshot.picture = msgspec.structs.replace(packed, levels=levels.tobytes())
     return snapshot

@@ -22,6 +22,8 @@ class StayMemory(Struct):
     """What follows the patient from bed to bed, and never reaches the next occupant."""
 
     turns: Turns
+    here_since: float = 0.0
+    """No episode begins before this, however long a frame has waited."""
     episode: Episode | None = None
     """The open one. There is none until the mat has confirmed something in this bed."""
     sites: Clocks[Site] = field(default_factory=Clocks)
@@ -31,10 +33,11 @@ class StayMemory(Struct):
     @classmethod
     def starting(cls, at: float) -> "StayMemory":
         """A stay of which nothing has been seen."""
-        return cls(Turns(blind_since=at))
+        return cls(Turns(blind_since=at), at)
 
     def shift(self, step_s: float) -> None:
         """Follow a stepped system clock. The open episode moves too, to keep its true length."""
+        self.here_since += step_s
         self.turns.shift(step_s)
         self.sites.shift(step_s)
         self.alerts.shift(step_s)

@@ -20,7 +20,7 @@ class Timeline:
     def earliest(self, began: float) -> float:
         """An episode cannot begin before the one that it follows, or before the stay came here."""
         episode = self._memory.episode
-        return max(began, episode.start if episode else self._memory.turns.blind_since or began)
+        return max(began, episode.start if episode else self._memory.here_since)
 
     def begin(self, posture: Posture, start: float, **details: Any) -> None:
         """End the open episode, and open the next."""

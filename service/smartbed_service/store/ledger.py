@@ -6,7 +6,7 @@ import msgspec
 from msgspec.structs import replace
 from sqlalchemy import Connection, Table, insert, text, update
 
-from smartbed_service.care.records import AlertEvent, Episode, Pause, Placement, Stay
+from smartbed_service.care.records import Alert, AlertEvent, Episode, Pause, Placement, Stay
 from smartbed_service.store import tables
 from smartbed_service.store.database import upsert
 from smartbed_service.store.rows import as_rows, stay_row
@@ -63,7 +63,7 @@ def write_alert_events(db: Connection, events: Sequence[AlertEvent]) -> list[Ale
             "change": event.change.value,
             "time": event.time,
             "by": event.by,
-            "alert": msgspec.to_builtins(event.alert),
+            "alert": _without_blanks(event.alert),
         }
         for event in events
     ]
@@ -83,6 +83,11 @@ def write_step(db: Connection, stay_id: str, step_s: float) -> None:
     placed = tables.placements.c
     present = update(tables.placements).where(placed.stay_id == stay_id, placed.end.is_(None))
     db.execute(present.values(stepped_s=placed.stepped_s + step_s))
+
+
+def _without_blanks(alert: Alert) -> dict[str, object]:
+    fields = msgspec.to_builtins(alert).items()
+    return {name: value for name, value in fields if value or name == "stay_id"}
 
 
 def _write(db: Connection, table: Table, records: Iterable[object], same: str = "id") -> None:

@@ -14,6 +14,7 @@ from smartbed_service.care.records import (
     Alert,
     AlertEvent,
     Change,
+    Episode,
     Gap,
     Placement,
     Plan,
@@ -22,7 +23,7 @@ from smartbed_service.care.records import (
     new_id,
 )
 from smartbed_service.care.state import BedMemory, Orders, StayMemory
-from smartbed_service.store import board, ledger
+from smartbed_service.store import board, history, ledger
 from smartbed_service.store.acting import Act
 from smartbed_service.store.database import upsert
 from smartbed_service.store.memories import checkpoint
@@ -37,6 +38,9 @@ from smartbed_service.store.tables import (
     poses,
     stays,
 )
+
+_DATING_SLACK_S = 3.0
+"""Two mats date one move a little differently."""
 
 
 @dataclass
@@ -62,8 +66,9 @@ def put_in(act: Act, departure: Departure, bed: str, start: float | None = None)
     stay, memory = replace(departure.stay, bed=bed, end=None), departure.memory
     if stay.patient and memory.episode is None:
         memory.turns.expect_body(act.now)
+    memory.here_since = act.now if start is None else start
     _write_stay(act, stay, memory)
-    placement = Placement(new_id(), stay.id, bed, act.now if start is None else start)
+    placement = Placement(new_id(), stay.id, bed, memory.here_since)
     act.db.execute(insert(placements), as_rows([placement], placements))
     current = {"stay_id": stay.id, "placement_id": placement.id}
     act.db.execute(update(beds).where(beds.c.id == bed).values(current))
@@ -106,9 +111,7 @@ def move_in(act: Act, stay: Stay, earlier: Departure | None) -> Stay:
     check_free(act, stay.bed)
     monitor = _monitor(act, stay.bed)
     arrived_at = monitor.memory.turns.arrived_at
-    # Two mats date one move a little differently.
-    earliest = earlier.last_seen_in_bed - act.limits.confirm_after_s if earlier else float("-inf")
-    if arrived_at is not None and arrived_at >= earliest:
+    if arrived_at is not None and (earlier is None or _could_be(act, earlier, arrived_at)):
         return _take_over(act, monitor, stay, earlier, arrived_at)
     anonymous = _leave(act, monitor, act.now)
     end_stay(act, anonymous, act.now)
@@ -127,6 +130,13 @@ def open_alerts(act: Act, stay_id: str) -> list[Alert]:
     """A stay's open patient alerts."""
     query = select(alerts).where(alerts.c.stay_id == stay_id, alerts.c.resolved_at.is_(None))
     return fetch(act.db, query, Alert)
+
+
+def _could_be(act: Act, earlier: Departure, arrived_at: float) -> bool:
+    """Whether a body that arrived then can be this patient."""
+    slack_s = min(_DATING_SLACK_S, act.limits.confirm_after_s / 2)
+    placed_at = history.placements(act.db, earlier.stay.id)[-1].start
+    return arrived_at > max(earlier.last_seen_in_bed - slack_s, placed_at)
 
 
 def _monitor(act: Act, bed: str) -> BedMonitor:
@@ -206,9 +216,8 @@ def _take_over(
 
 def _cut_short(act: Act, stay_id: str, at: float) -> None:
     """From then on, the stay's old bed showed only that the patient was not in it."""
-    absent = episodes.c.posture.in_([Posture.EMPTY, Posture.UNKNOWN])
     theirs = episodes.c.stay_id == stay_id
-    act.db.execute(delete(episodes).where(theirs, absent, episodes.c.start >= at))
+    act.db.execute(delete(episodes).where(theirs, episodes.c.start >= at))
     overlapping = episodes.c.start < at, episodes.c.end > at
     act.db.execute(update(episodes).where(theirs, *overlapping).values(end=at))
     act.db.execute(delete(poses).where(poses.c.stay_id == stay_id, poses.c.time >= at))
@@ -236,13 +245,12 @@ def _hand_over_records(act: Act, from_id: str, to_id: str, since: float) -> None
             for alert in open_alerts(act, from_id)
         ]
     )
-    for time in (
-        episodes.c.start,
-        alerts.c.raised_at,
-        charted.c.time,
-        pauses.c.start,
-        poses.c.time,
-    ):
+    # Episodes are listed in the order of writing, and these must follow the stay's own.
+    since_then = episodes.c.stay_id == from_id, episodes.c.start >= since
+    moved = fetch(act.db, select(episodes).where(*since_then).order_by("seq"), Episode)
+    act.db.execute(delete(episodes).where(*since_then))
+    ledger.write_episodes(act.db, [replace(episode, stay_id=to_id) for episode in moved])
+    for time in (alerts.c.raised_at, charted.c.time, pauses.c.start, poses.c.time):
         table = time.table
         later = table.c.stay_id == from_id, time >= since
         act.db.execute(update(table).where(*later).values(stay_id=to_id))

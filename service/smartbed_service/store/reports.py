@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
-from sqlalchemy import Connection, func, select
+from sqlalchemy import BigInteger, Connection, bindparam, cast, func, select
 
 from smartbed_core.settings import Settings
 from smartbed_service.care import reports
@@ -28,6 +28,15 @@ from smartbed_service.store.paging import during
 from smartbed_service.store.rows import fetch
 
 _LONGEST_DAYS = 366
+
+_POSE = tables.poses.c
+_SINCE_MS = cast((_POSE.time - bindparam("start")) * 1000, BigInteger)
+_RESTLESSNESS = (
+    select(func.avg(_POSE.time), func.max(_POSE.restlessness))
+    .where(_POSE.stay_id == bindparam("stay_id"))
+    .where(_POSE.time.between(bindparam("start"), bindparam("end")))
+    .group_by(_SINCE_MS // bindparam("step_ms", type_=BigInteger))
+)
 
 
 def handover(
@@ -189,8 +198,6 @@ def _was_open(alert: Alert, start: float, end: float) -> bool:
 def _restlessness(
     db: Connection, stay_id: str, start: float, end: float
 ) -> list[tuple[float, float]]:
-    pose = tables.poses.c
-    step = func.floor((pose.time - start) * (reports.RESTLESSNESS_STEPS / (end - start or 1)))
-    query = select(func.min(pose.time), func.max(pose.restlessness)).group_by(step)
-    rows = db.execute(query.where(pose.stay_id == stay_id, pose.time.between(start, end)))
-    return [(at, value) for at, value in rows]
+    step_ms = max(round((end - start) * 1000 / reports.RESTLESSNESS_STEPS), 1)
+    values = {"stay_id": stay_id, "start": start, "end": end, "step_ms": step_ms}
+    return [(at, value) for at, value in db.execute(_RESTLESSNESS, values).all()]
