@@ -52,7 +52,7 @@ def test_ticks_and_spans_stay_on_the_axis(start, length_s, begins, lasts):
 
     assert len(axis.ticks()) <= MOST_TICKS + 1
     span = axis.span(start + begins * length_s, start + (begins + lasts) * length_s)
-    x, width = (float(span[name].rstrip("%")) for name in ("x", "width"))
+    x, width = map(float, re.findall('"(.+?)%"', span))
     assert 0 <= x < x + width <= 100.01
 
 
@@ -66,7 +66,7 @@ def test_ticks_follow_the_wards_clock_through_the_end_of_summer_time():
 def test_restlessness_is_not_drawn_across_a_gap():
     trace = Axis(0, 100, UTC).trace([(0, 0.5), (10, 1), (20, 0), (80, 0.25)])
 
-    assert trace == "M0 1v-0.50H10V1zM10 1v-1.00H20V1zM80 1v-0.25H90V1z"
+    assert trace == "M0.00 1v-0.50h10.00V1M10.00 1v-1.00h10.00V1M80.00 1v-0.25h10.00V1"
 
 
 def test_the_handover_file_needs_nothing_else_and_keeps_gaps_and_text_apart():

@@ -27,13 +27,13 @@ def percent(share: float | None) -> str:
     return "n/a" if share is None else f"{int(share * 100 + 1e-6)}%"
 
 
-def _in_ward_time(pattern: str) -> Callable[..., str]:
+def _in_ward_time(write: Callable[[datetime], str]) -> Callable[..., str]:
     """A filter for a datetime or epoch seconds, in the `zone` of the template's context."""
 
     @pass_context
     def format_time(context: Context, time: datetime | float) -> str:
         seconds = time.timestamp() if isinstance(time, datetime) else time
-        return pattern.format(datetime.fromtimestamp(seconds, context["zone"]))
+        return write(datetime.fromtimestamp(seconds, context["zone"]))
 
     return format_time
 
@@ -42,9 +42,9 @@ FILTERS: dict[str, Callable[..., str]] = {
     "bed_name": bed_name,
     "duration": duration,
     "percent": percent,
-    "time_of_day": _in_ward_time("{0:%H:%M}"),
-    "iso": _in_ward_time("{0:%Y-%m-%dT%H:%M:%S%z}"),
-    "day": _in_ward_time("{0.day} {0:%b %Y}"),
-    "day_and_time": _in_ward_time("{0.day} {0:%b, %H:%M}"),
-    "in_full": _in_ward_time("{0:%a} {0.day} {0:%b %Y, %H:%M %Z}"),
+    "time_of_day": _in_ward_time(lambda time: f"{time.hour:02}:{time.minute:02}"),
+    "day": _in_ward_time(lambda time: f"{time.day} {time:%b %Y}"),
+    "day_and_time": _in_ward_time(lambda time: f"{time.day} {time:%b, %H:%M}"),
+    "in_full": _in_ward_time(lambda time: f"{time:%a} {time.day} {time:%b %Y, %H:%M %Z}"),
+    "iso": _in_ward_time(datetime.isoformat),
 }

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 from urllib.parse import urlencode
 
@@ -28,7 +29,8 @@ def environment() -> Environment:
         lstrip_blocks=True,
     )
     jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    jinja.globals.update(Axis=Axis, link=link, page_data=page_data, words=WORDS, zip=zip)
+    words = SimpleNamespace(**WORDS)  # Jinja finds an attribute much sooner than a key.
+    jinja.globals.update(Axis=Axis, link=link, page_data=page_data, words=words, zip=zip)
     jinja.filters.update(formats.FILTERS)
     return jinja
 
@@ -51,6 +53,9 @@ def page_data(context: Context) -> dict[str, Any]:
         "due_soon_s": care.due_soon.total_seconds(),
         "stale_after_s": care.stale_after.total_seconds(),
         "pose_heartbeat_s": care.pose_heartbeat.total_seconds(),
+        "confirm_after_s": care.confirm_after.total_seconds(),
+        "site_threshold": care.site_threshold,
+        "heel_threshold": care.heel_threshold,
         "site_intervals": care.site_intervals,
         "words": WORDS,
         "limbs": [(JOINTS[start], JOINTS[end]) for start, end in LIMBS],

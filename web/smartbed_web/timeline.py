@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from itertools import pairwise
 
+from markupsafe import Markup
+
 MINUTE_S, HOUR_S, DAY_S = 60, 3600, 86400
 STEPS_S = (
     *(1, 5, 15, 30),
@@ -34,11 +36,11 @@ class Axis:
         """How far along a time lies, in percent. One outside lies at the nearer end."""
         return round(min(max((time - self.start) / self.length_s, 0), 1) * 100, 3)
 
-    def span(self, start: float, end: float | None) -> dict[str, str]:
+    def span(self, start: float, end: float | None) -> Markup:
         """The `x` and `width` of an SVG rectangle. What has not ended runs to the right edge."""
         left, right = self.place(start), 100 if end is None else self.place(end)
         width = max(right - left, LEAST_WIDTH_PERCENT)
-        return {"x": f"{min(left, 100 - width):g}%", "width": f"{width:g}%"}
+        return Markup(f' x="{min(left, 100 - width):g}%" width="{width:g}%"')
 
     def ticks(self) -> list[tuple[float, str]]:
         """Round times on the ward's clock: each one's place and label."""
@@ -53,8 +55,10 @@ class Axis:
     def trace(self, points: Sequence[tuple[float, float]]) -> str:
         """An SVG path of bars in a box 100 wide and 1 high. A gap in the points stays empty."""
         spacing_s = min((b[0] - a[0] for a, b in pairwise(points)), default=self.length_s / 100)
+        scale = 100 / self.length_s
+        rest = f"h{spacing_s * scale:.2f}V1"
         return "".join(
-            f"M{self.place(time):g} 1v-{level:.2f}H{self.place(time + spacing_s):g}V1z"
+            f"M{(time - self.start) * scale:.2f} 1v-{level:.2f}{rest}"
             for time, level in points
             if level >= 0.005
         )

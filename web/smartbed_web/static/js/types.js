@@ -9,6 +9,9 @@
  * @property {number} due_soon_s
  * @property {number} stale_after_s
  * @property {number} pose_heartbeat_s
+ * @property {number} confirm_after_s
+ * @property {number} site_threshold
+ * @property {number} heel_threshold
  * @property {number} site_intervals
  * @property {Record<string, Record<string, string>>} words
  * @property {[string, string][]} limbs

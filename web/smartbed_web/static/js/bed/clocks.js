@@ -4,7 +4,7 @@ import { duration, timeOfDay } from "../clock.js";
 import { loadedSeconds } from "../describe.js";
 import { find, findAll, partsOf, setAttribute, setShare, setText, show } from "../dom.js";
 import { Face } from "../face.js";
-import { words } from "../page.js";
+import { page, words } from "../page.js";
 
 /** @import {Bed, Load, Pose} from "../types.js" */
 
@@ -21,13 +21,18 @@ function surfaceState(bed, load) {
   return load.relieved_at && bed.observed ? `Resting until ${timeOfDay(load.relieved_at)}` : "Not yet rested";
 }
 
-/** @param {Bed} bed */
-function remark(bed) {
+/**
+ * @param {Bed} bed
+ * @param {Pose} [pose]
+ */
+function remark(bed, pose) {
   if (!bed.observed && bed.turn_due_at) {
     const last = bed.posture === "unknown" ? "" : ` Last seen: ${words.posture[bed.posture].toLowerCase()}.`;
     return `The mat cannot tell the posture, so the clock runs on and nothing is relieved.${last}`;
   }
-  return bed.shallow_tilt ? "The patient leans to one side, but the tilt is too shallow to count as a turn." : "";
+  if (bed.shallow_tilt) return "The patient leans to one side, but the tilt is too shallow to count as a turn.";
+  const side = pose && pose.posture !== bed.posture && words.turn_to[pose.posture];
+  return side ? `The mat now sees the patient on the ${side}. It counts once it has held for about ${duration(page.confirm_after_s)}.` : "";
 }
 
 /**
@@ -39,8 +44,8 @@ export function showClocks(bed, live, pose) {
   face.update(bed, live, pose);
   setText(face.parts.due, bed.turn_due_at ? timeOfDay(bed.turn_due_at) : "No clock");
   setText(face.parts.last, bed.last_turn_at ? timeOfDay(bed.last_turn_at) : "None yet");
-  setText(face.parts.remark, remark(bed));
-  show(face.parts.remark, remark(bed));
+  setText(face.parts.remark, remark(bed, pose));
+  show(face.parts.remark, remark(bed, pose));
 
   for (const { element, parts } of surfaces) {
     const { surface = "" } = element.dataset;

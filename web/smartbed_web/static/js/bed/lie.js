@@ -1,13 +1,22 @@
 /** How the body lies in one frame, in words. */
 
 import { aboutDegrees, postureWords } from "../describe.js";
-import { words } from "../page.js";
+import { page, words } from "../page.js";
 
 /** @import {Pose} from "../types.js" */
 
 // An ankle that rests on the mattress lies about half as high as this.
 const RAISED_ANKLE_MM = 120;
 const FLAT_BELOW_DEG = 7.5;
+
+/**
+ * The sites that bear weight in this frame. Their clocks follow once that has lasted.
+ * @param {Pose | undefined} pose
+ */
+export function pressedSites(pose) {
+  const threshold = (/** @type {string} */ site) => (site.endsWith("heel") ? page.heel_threshold : page.site_threshold);
+  return Object.entries(pose?.sites ?? {}).flatMap(([site, { load }]) => (load >= threshold(site) ? [site] : []));
+}
 
 /**
  * On a side the upper ankle is always high, and says nothing of a pillow.

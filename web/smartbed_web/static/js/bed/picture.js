@@ -4,7 +4,7 @@ import { exactTime } from "../clock.js";
 import { find, partsOf, setAttribute, setText, show } from "../dom.js";
 import { drawScale } from "../picture/heatmap.js";
 import { PictureView } from "../picture/view.js";
-import { lieInWords } from "./lie.js";
+import { lieInWords, pressedSites } from "./lie.js";
 
 /** @import {Bed, Snapshot} from "../types.js" */
 
@@ -33,12 +33,7 @@ export function showPicture(bed, snapshot, mode) {
   setAttribute(panel, "data-mode", mode);
   setText(parts.mode, caption[mode]);
 
-  // Which sites were counted as loaded is not kept with a past frame, so those above the mean are ringed.
-  const loaded =
-    mode === "replay"
-      ? Object.entries(snapshot?.pose.sites ?? {}).filter(([, { load }]) => load > 1)
-      : Object.entries(bed.sites).filter(([, load]) => load.loaded);
-  const sites = isChecked(parts.sites) ? loaded.map(([site]) => site) : [];
+  const sites = isChecked(parts.sites) ? pressedSites(snapshot?.pose) : [];
   view.update(bed.mat, snapshot, { stale: mode === "stale", width: WIDTH_PX, skeleton: isChecked(parts.skeleton), sites });
 
   const { mmhg_per_count } = bed.mat;

@@ -5,7 +5,7 @@ import { duration } from "../clock.js";
 import { loadedSeconds } from "../describe.js";
 import { find, findAll, partsOf, setAttribute, setShare, setText, show } from "../dom.js";
 import { page } from "../page.js";
-import { raisedHeels } from "./lie.js";
+import { pressedSites, raisedHeels } from "./lie.js";
 
 /** @import {Bed, Snapshot} from "../types.js" */
 
@@ -48,6 +48,7 @@ function loadNow({ mat }, { pose, picture }, site) {
 export function showSites(bed, snapshot) {
   const limitS = page.site_intervals * bed.turn_every_s;
   const alert = openAlert(bed, "site_not_relieved");
+  const pressed = pressedSites(snapshot?.pose);
   const raised = snapshot ? raisedHeels(snapshot.pose) : [];
   setText(find("#site-scale"), `A full ring is ${duration(limitS)} under load. Load now is ${bed.mat.mmhg_per_count ? "in mmHg" : "a multiple of the body's mean pressure"}.`);
 
@@ -57,8 +58,8 @@ export function showSites(bed, snapshot) {
     const place = snapshot?.pose.sites[site];
     const sensed = snapshot && place && isOnMat(bed, place);
     const bedIsEmpty = snapshot?.pose.posture === "empty" && !bed.in_chair;
-    const state = load?.loaded ? "loaded" : load ? "resting" : sensed || bedIsEmpty ? "free" : "unknown";
-    const known = { loaded: "", resting: "resting", free: raised.includes(site) ? "raised" : "free", unknown: "" }[state];
+    const state = load?.loaded || pressed.includes(site) ? "loaded" : load ? "resting" : sensed || bedIsEmpty ? "free" : "unknown";
+    const known = { loaded: load ? "" : "just loaded", resting: "resting", free: raised.includes(site) ? "raised" : "free", unknown: "" }[state];
     const now = sensed ? loadNow(bed, snapshot, site) : bedIsEmpty ? "" : place ? "off the mat" : "not seen";
     for (const part of [element, spot]) {
       setAttribute(part, "data-load", state);
