@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from smartbed_core.mat import GRID_32X64, Grid
-from smartbed_core.pose import Movement
+from smartbed_core.pose import Movement, Posture
 from smartbed_simulator.anatomy import random_bodies
 from smartbed_simulator.batch import Floats
 from smartbed_simulator.bedding import random_bedding, random_objects
@@ -63,7 +63,8 @@ class SimulatedBed:
         steps = np.searchsorted(timeline.step_starts_s, self.changes_s, "right") - 1
         self._settled_s = np.array(timeline.step_starts_s)[steps]
         self._objects = random_objects(len(script), grid, rng, share=1)[steps]
-        wanted = np.array([step.objects for step in script])[steps] & (self._movements == _STILL)
+        cluttered = np.array([step.objects and step.posture == Posture.EMPTY for step in script])
+        wanted = cluttered[steps] & (self._movements == _STILL)
         self._objects[..., 5] *= wanted[:, None]
 
     @property

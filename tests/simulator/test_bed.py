@@ -84,6 +84,11 @@ def test_a_steps_options_show_in_the_truth():
     assert clip.pressure_mmhg[2].any()
 
 
+def test_objects_are_left_only_on_an_empty_bed():
+    beds = [SimulatedBed([Step(5, Posture.LEFT, objects=flag)], seed=7) for flag in (False, True)]
+    assert np.array_equal(*(bed.at(1).pressure_mmhg for bed in beds))
+
+
 @pytest.mark.parametrize(
     ("make", "words"),
     [
