@@ -1,0 +1,1 @@
+"""The papers' comparisons, at small scale on simulated bodies."""
