@@ -95,8 +95,7 @@ class Keeper:
         """Follow a stepped system clock."""
         now = self._clock.now()
         for bed in (*self.beds.values(), *self._leaving.values()):
-            bed.monitor.shift(step_s, now)
-            bed.sampler.shift(step_s)
+            bed.shift(step_s, now)
         self._urgent = True
 
     def step(self) -> None:

@@ -46,6 +46,14 @@ class WatchedBed(Bed):
         if not old.bed.mat.live:
             self.monitor.lose_signal()
 
+    def shift(self, step_s: float, now: float) -> None:
+        """Follow a stepped system clock."""
+        self.monitor.shift(step_s, now)
+        self.sampler.shift(step_s)
+        if self._latest:
+            seq, time, at = self._latest
+            self._latest = seq, time + step_s, at + step_s
+
     def write(self, watcher: str, now: Stamp) -> BedWrite:
         """All that has changed since the last write."""
         monitor = self.monitor
