@@ -90,3 +90,29 @@ def test_editing_the_plan_keeps_what_was_not_touched(signed_in, ward):
     expect(page.locator("#plan")).to_contain_text("Two staff to turn")
     saved = ward.service.get("beds/unplugged")["stay"]["plan"]
     assert saved == plan | {"notes": "Two staff to turn"}
+
+
+def test_a_sites_load_is_never_borrowed_from_the_picture_or_guessed_beyond_it(signed_in):
+    page = signed_in("viewer", None)
+
+    def rewrite(message):
+        if message["type"] == "bed":
+            message["mat"]["mmhg_per_count"] = 0.1
+            message["sites"] = {}
+        if message["type"] == "pose" and message["sites"]:
+            sacrum = message["sites"]["sacrum"]
+            message["posture"] = "right"
+            message["sites"]["left_hip"] = sacrum | {"load": 0}
+            message["sites"]["right_hip"] = sacrum | {"load": 3}
+            message["sites"]["left_heel"] = {"x": 16, "y": 66, "load": 0}
+
+    rewrite_messages(page, rewrite)
+    visit(page, "/beds/overdue")
+
+    def now(site):
+        return page.locator(f"[data-site={site}] [data-part=now]")
+
+    expect(now("right_hip")).to_have_text(re.compile(r"just loaded · [1-9]\d* mmHg"))
+    expect(now("left_hip")).to_have_text("free · 0 mmHg")
+    expect(now("left_heel")).to_have_text("off the mat")
+    expect(page.locator("#turn")).to_contain_text("now sees the patient on the right side")

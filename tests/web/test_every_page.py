@@ -55,6 +55,9 @@ def test_axe_finds_nothing_on_a_phone_or_a_desk(axe_findings, browser, signed_in
     found += axe_findings(page)
     for path in PAGES[1:]:
         found += axe_findings(visit(page, path))
+    page.goto("/beds/missing")
+    expect(page.get_by_role("heading")).to_have_text("Not found")
+    found += axe_findings(page)
 
     assert found == []
 

@@ -46,7 +46,7 @@ export function countdown(bed, live) {
   const leftS = secondsUntil(bed.turn_due_at);
   const share = 1 - leftS / bed.turn_every_s;
   if (!live) return { lead: "Last known: due at", amount: timeOfDay(bed.turn_due_at), share };
-  if (openAlert(bed, "restricted_posture")) return { lead: "Forbidden", amount: "Turn now", share };
+  if (openAlert(bed, "restricted_posture")) return { lead: "Forbidden:", amount: "Turn now", share };
   return { lead: leftS > 0 ? "Turn in" : "Overdue by", amount: duration(Math.abs(leftS)), share };
 }
 
@@ -97,7 +97,7 @@ export function headline(bed, live) {
   const alert = leadingAlert(bed.alerts);
   if (alert?.state === "active") return { text: alertTitle(alert), icon: "", alert };
   if (!bed.monitored) return { text: "Not monitored", icon: "warning" };
-  if (bed.pause && !alert?.waits_for_person) return { text: `${words.pause[bed.pause.reason]} to ${timeOfDay(bed.pause.until)}`, icon: "pause" };
+  if (bed.pause && !alert?.waits_for_person) return { text: `${words.pause[bed.pause.reason]} until ${timeOfDay(bed.pause.until)}`, icon: "pause" };
   if (alert) return { text: alertTitle(alert), icon: "bell-off", alert };
   const turn = turnState(bed);
   if (turn === "overdue") return { text: words.alert.prolonged_posture, icon: "clock" };

@@ -33,6 +33,8 @@ function isOnMat({ mat }, { x, y }) {
 function loadNow({ mat }, { pose, picture }, site) {
   const place = pose.sites[site];
   if (!mat.mmhg_per_count) return `${place.load.toFixed(1)}×`;
+  // A site that faces away from the mat has no load, whatever lies under it.
+  if (!place.load) return "0 mmHg";
   const near = (/** @type {number} */ centre, /** @type {number} */ cells) =>
     [-1, 0, 1].map((step) => Math.round(centre) + step).filter((cell) => cell >= 0 && cell < cells);
   const levels = near(place.y, picture.rows).flatMap((row) =>

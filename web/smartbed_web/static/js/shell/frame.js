@@ -12,7 +12,8 @@ import { soundAlarm } from "./sound.js";
 /** @import {Alert} from "../types.js" */
 
 // A phone that moves between access points drops out for a moment. That shows, but does not sound.
-const LOSS_SOUNDS_AFTER_MS = 10_000;
+const DEAFNESS_SOUNDS_AFTER_MS = 10_000;
+const DEAFNESS = /** @type {const} */ ({ id: "deafness", priority: "medium" });
 
 let workingAtMs = performance.now();
 const title = document.title;
@@ -62,9 +63,11 @@ function showFrame(feeds) {
 
   const news = link === "lost" ? "Not live · " : active.length ? `(${active.length}) ` : "";
   if (document.title !== news + title) document.title = news + title;
-  if (link !== "lost") workingAtMs = performance.now();
-  if (link === "live") soundAlarm(active);
-  else if (performance.now() - workingAtMs > LOSS_SOUNDS_AFTER_MS) soundAlarm([{ id: "lost", priority: "medium" }]);
+  // With either of these nothing else could sound, so they must.
+  const deaf = link === "lost" || ward.status?.problems.some(({ code }) => code === "care_down");
+  if (!deaf) workingAtMs = performance.now();
+  const sounding = performance.now() - workingAtMs > DEAFNESS_SOUNDS_AFTER_MS;
+  if (link !== "connecting") soundAlarm(sounding && active[0]?.priority !== "high" ? [DEAFNESS, ...active] : active);
 }
 
 /**
