@@ -1,6 +1,8 @@
 """Made-up frames, and a ward that plays them through the rules and a real store."""
 
+import tempfile
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
@@ -65,11 +67,22 @@ def settings_for(database_url, beds="ab", **care):
     return Settings(database_url=database_url, care=care, beds=[bed_table(bed) for bed in beds])
 
 
+@cache
+def _migrated_sqlite():
+    with tempfile.TemporaryDirectory() as folder:
+        open_store(Settings(data_dir=folder)).close()
+        return Path(folder, "smartbed.db").read_bytes()
+
+
 class Scene:
     """Beds `a` and `b`. Times are in seconds from START."""
 
     def __init__(self, database_url, **care):
         self.settings = settings_for(database_url, **care)
+        if (
+            path := Path(database_url.removeprefix("sqlite:///"))
+        ).is_absolute() and not path.exists():
+            path.write_bytes(_migrated_sqlite())  # Quicker than migrating for each test.
         self.store = open_store(self.settings)
         self.past = Backfill(self.store, self.settings, START)
         self.t = 0.0

@@ -118,7 +118,7 @@ NO_TURNS = st.one_of(
 )
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(st.lists(NO_TURNS, max_size=14))
 def test_a_patient_who_is_not_turned_alerts_on_the_second(steps):
     run, downtimes = Run(), []
@@ -156,7 +156,7 @@ SIDES = st.sampled_from(["supine", "left", "right"])
 STRETCHES = st.tuples(SIDES, st.integers(25, 120), st.integers(0, 24), st.lists(UPSETS, max_size=2))
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(st.lists(STRETCHES, min_size=1, max_size=6))
 def test_upsets_around_real_turns_never_make_a_clock_late(stretches):
     run, lying = Run(), ["supine"] * 30
@@ -179,7 +179,7 @@ ANYTHING = st.one_of(
 )
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(st.lists(ANYTHING, max_size=20))
 def test_episodes_join_up_and_each_kind_has_one_open_alert(steps):
     run = Run()

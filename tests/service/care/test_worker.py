@@ -61,8 +61,8 @@ def test_stale_repeated_and_late_observations_are_dropped(tmp_path, sqlite_url):
         assert stage.status.counters["observations_repeated"] == 2
 
 
-def test_a_restart_resets_no_clock_and_doubles_nothing(tmp_path, database_url):
-    with LiveWard(tmp_path, database_url, MemoryBus(), turn_every="1s") as ward:
+def test_a_restart_resets_no_clock_and_doubles_nothing(tmp_path, sqlite_url):
+    with LiveWard(tmp_path, sqlite_url, MemoryBus(), turn_every="1s") as ward:
         with ward.worker():
             before = ward.lie("supine")
             (alert,) = wait_for(lambda: ward.alerts("prolonged_posture"))

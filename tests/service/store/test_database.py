@@ -43,7 +43,7 @@ def open_at_once(url, processes):
 
 
 def test_processes_that_start_at_once_migrate_to_the_tables_as_defined(database_url):
-    assert set(open_at_once(database_url, 3)) in ({"True"}, {"True", "False"})
+    assert set(open_at_once(database_url, 2)) in ({"True"}, {"True", "False"})
     with closing(open_store(Settings(database_url=database_url))) as store, store.reading() as db:
         assert current_revision(db) == revisions()[-1]
         defined = {

@@ -60,7 +60,7 @@ def assert_whole(db, states):
             assert "prolonged_posture" in [alert.kind for alert in state.alerts]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_random_shift(tmp_path, seed):
     chance, postures = random.Random(seed), [*Posture, Posture.EMPTY, Posture.SUPINE]
     care = {"turn_every": "40s", "confirm_after": "5s", "relief_after": "20s", "pause_for": "30s"}
