@@ -6,7 +6,7 @@ import os
 import socket
 import threading
 import warnings
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 
 import uvicorn
@@ -58,20 +58,23 @@ def _run_threads(
     loop: asyncio.AbstractEventLoop,
 ) -> None:
     """Each part that can block has a thread. If one fails they all end, and its error is raised."""
-    feed, stop = Feed(service, loop), threading.Event()
+    stage, feed = service.stage, Feed(service, loop)
+    ending, served = threading.Event(), threading.Event()
     with ThreadPoolExecutor(4, "api") as pool:
         serving = pool.submit(loop.run_until_complete, _serve(service, server, listener))
-        parts = [pool.submit(part, stop) for part in (feed.listen, feed.poll, service.scribe.run)]
+        parts = [serving, pool.submit(feed.listen, ending), pool.submit(feed.poll, ending)]
+        # The scribe outlasts the last request.
+        parts.append(pool.submit(service.scribe.run, served))
         try:
-            while service.stage.running():
+            while stage.running() and not any(part.done() for part in parts):
                 service.health.read_roster()
-                if wait([serving, *parts], _LOOK_EVERY_S, FIRST_COMPLETED).done:
-                    break
+                stage.stop.wait(_LOOK_EVERY_S)
         finally:
             server.should_exit = True
+            ending.set()
             wait([serving])
-            stop.set()
-    for part in (serving, *parts):
+            served.set()
+    for part in parts:
         part.result()
 
 

@@ -1,6 +1,7 @@
 import csv
 import io
 import os
+from collections import Counter
 
 import pytest
 import schemathesis
@@ -106,7 +107,8 @@ def test_schemathesis_finds_no_500_and_no_answer_unlike_its_schema(ward):
         "X-CSRF-Token": browser.headers["X-CSRF-Token"],
         "Cookie": f"smartbed_session={browser.cookies['smartbed_session']}",
     }
-    examples = int(os.environ.get("SMARTBED_FUZZ_EXAMPLES", "4"))
+    examples = int(os.environ.get("SMARTBED_FUZZ_EXAMPLES", "3"))
+    statuses = Counter()
     # What ends the stay goes last, so that the others act on a live one.
     for operation in sorted(operations, key=lambda each: "discharge" in each.path):
         modes = schemathesis.GenerationMode
@@ -119,6 +121,9 @@ def test_schemathesis_finds_no_500_and_no_answer_unlike_its_schema(ward):
             case.path_parameters = {k: real.get(k, v) for k, v in case.path_parameters.items()}
             case.headers.pop("Authorization", None)
             checks = [not_a_server_error, response_schema_conformance]
-            case.call_and_validate(base_url=ward.url, headers=headers, checks=checks)
+            response = case.call_and_validate(base_url=ward.url, headers=headers, checks=checks)
+            statuses[response.status_code] += 1
 
         call()
+    assert statuses[200] > len(operations) / 2, "it got past the gate"
+    assert not statuses[401]

@@ -10,7 +10,6 @@ from smartbed_core.settings import SettingsFile
 from smartbed_core.stage import Stage
 from smartbed_service.api import health, server
 from tests.service.api.ward import HTML, Ward, first, messages
-from tests.support.servers import Postgres
 from tests.support.waiting import wait_for
 
 
@@ -64,19 +63,26 @@ def test_metrics_show_every_workers_counters(ward):
     wait_for(lambda: wanted.items() <= samples().items())
 
 
-def test_a_database_that_is_down_is_a_503_and_shows_on_open_sockets(tmp_path, monkeypatch):
+def test_a_database_that_is_down_is_a_503_and_shows_on_sockets(tmp_path, postgres, monkeypatch):
     monkeypatch.setattr(health, "_DATABASE_SILENCE_S", 2.0)
-    with Postgres() as postgres, Ward(tmp_path, database_url=postgres.new_database()) as ward:
+
+    def codes(message):
+        return [problem["code"] for problem in message.get("problems", ())]
+
+    with Ward(tmp_path, database_url=postgres.new_database()) as ward:
         with ward.socket(ward.viewer) as socket:
+            statuses = (message for message in messages(socket, 90) if message["type"] == "status")
             postgres.stop()
-            response = ward.viewer.get("/api/v1/beds")
-            assert response.status_code == 503
-            assert "127.0.0.1" not in response.text
-            assert "database is not answering" in ward.viewer.get("/", headers=HTML).text
-            stream = messages(socket)
-            assert first(stream, type="status", ok=False)["problems"][0]["code"] == "database_down"
-            postgres.start()
-            first(stream, type="status", ok=True)
+            try:
+                response = ward.viewer.get("/api/v1/beds")
+                page = ward.viewer.get("/", headers=HTML)
+                next(status for status in statuses if "database_down" in codes(status))
+            finally:
+                postgres.start()
+            first(statuses, ok=True)
+        assert (response.status_code, page.status_code) == (503, 503)
+        assert "127.0.0.1" not in response.text
+        assert "database is not answering" in page.text
         assert len(ward.get("beds")["items"]) == 4
 
 

@@ -18,7 +18,7 @@ from smartbed_service.store import alerts, credentials, outbox
 
 log = logging.getLogger(__name__)
 
-_WAIT_S = 0.5
+_WAIT_S = 0.25
 _LISTEN_AFRESH_AFTER_S = 10.0
 _POLL_EVERY_S = 1.0
 _STATES_READ_A_SECOND = 50

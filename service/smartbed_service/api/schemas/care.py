@@ -67,6 +67,7 @@ class Episode(Output):
     roll_deg: float | None
     overdue_from: Time | None
     overdue_until: Time | None
+    stepped_s: float = Field(description="How far the system clock was stepped while it lasted.")
 
 
 class AnonymousAlert(Output):
