@@ -3,6 +3,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+COMPILE := $(BIN)/python -m compileall -q */smartbed_*
 
 .PHONY: demo test lint format programs
 
@@ -33,9 +34,11 @@ $(BIN)/pip:
 .venv/.runs: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing smartbed into .venv; the first time takes a minute or two."
 	$(INSTALL) --editable .
+	@$(COMPILE)
 	@touch $@
 
 .venv/.develops: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing smartbed and its test tools into .venv."
 	$(INSTALL) --editable '.[dev,train]'
+	@$(COMPILE)
 	@touch $@ .venv/.runs

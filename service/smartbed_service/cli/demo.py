@@ -46,9 +46,9 @@ def demo(
         file = SettingsFile(config)
         _check_apart(file.current, config.parent)
         start_logging(file.current)
-        mains = stage_mains(file.current, *STAGES)
         ward = DemoWard(file.current)
         link = sign_in_link(file.current, "demo", "admin")
+        mains = stage_mains(file.current, *STAGES)
         ward.write_history()
 
         def mats(deliver: Callable[[str, bytes], None], stop: threading.Event) -> None:

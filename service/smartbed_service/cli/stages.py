@@ -1,5 +1,6 @@
 """`smartbed run`, and the commands that run one stage each."""
 
+import gc
 import logging
 import secrets
 import socket
@@ -71,6 +72,7 @@ def stage_mains(settings: Settings, *kinds: str) -> dict[str, StageMain]:
     """What to run for these stages. Alerts leave from the process that raises them."""
     if "care" in kinds and settings.integrations.in_use:
         kinds += ("integrations",)
+    gc.disable()  # Imports make no garbage, and looking for it slows them. Running turns it on.
     return {kind: resolve_name(_MAINS[kind]) for kind in kinds}
 
 

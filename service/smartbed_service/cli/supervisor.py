@@ -4,13 +4,16 @@ import gc
 import logging
 import multiprocessing
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import closing
+from functools import cache
 from multiprocessing.connection import wait as wait_for_exits
 from multiprocessing.process import BaseProcess
+from typing import Any
 
 from smartbed_core.errors import SmartbedError
 from smartbed_core.stage import Stage
@@ -26,8 +29,9 @@ _RESTART_AFTER_S = 1.0
 _STOP_WITHIN_S = 10.0
 
 
+@cache
 def stop_on_signals() -> threading.Event:
-    """An event that Ctrl-C or SIGTERM sets."""
+    """The event that Ctrl-C or SIGTERM sets."""
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         # Setting it here could deadlock: the interrupted code may hold the event's own lock.
@@ -39,6 +43,7 @@ def run_threads(stages: Mapping[Stage, StageMain], stop: threading.Event) -> Non
     """Run each stage in a thread until `stop`. One that cannot start stops them all."""
     # Start-up's objects live for ever, and walking them would pause every stage.
     gc.freeze()
+    gc.enable()
     with ThreadPoolExecutor(len(stages)) as pool:
         running = [pool.submit(_keep_running, stage, main) for stage, main in stages.items()]
         wait(running, return_when=FIRST_EXCEPTION)
@@ -61,10 +66,11 @@ def _keep_running(stage: Stage, main: StageMain) -> None:
 
 def run_processes(main: Callable[[str], None], kinds: Iterable[str], stop: threading.Event) -> None:
     """Run `main(kind)` in a process for each kind until `stop`, and start a dead one again."""
-    context = multiprocessing.get_context("spawn")
+    # A fork shares this process's imports. It is safe here, since nothing has started a thread.
+    context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
 
     def start(kind: str) -> BaseProcess:
-        process = context.Process(target=main, args=(kind,), name=kind)
+        process: BaseProcess = context.Process(target=main, args=(kind,), name=kind)
         process.start()
         return process
 

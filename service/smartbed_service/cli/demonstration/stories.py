@@ -86,10 +86,10 @@ STORIES = (
     # Tilted on time, but a heel never leaves the mattress.
     Story(
         "4",
-        seed=4,
+        seed=18,
         now=(_for(100 * MINUTE_S, _FLAT, fidgets_per_hour=0),),
         began_s=-35 * MINUTE_S,
-        routine=(_LEFT_TILT, replace(_FLAT, fidgets_per_hour=0)),
+        routine=(replace(_LEFT_TILT, tilt_deg=25), replace(_FLAT, fidgets_per_hour=0)),
         plan=_braden(risk_score=12),
     ),
     # A fall risk who gets up, and later comes back.
