@@ -17,7 +17,7 @@ lint: .venv/.develops programs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 	@if command -v npm >/dev/null || [ -n "$$CI" ]; then npm --prefix web run --silent check; \
 	else echo "npm is not installed, so the pages' types are not checked."; fi
 

@@ -38,8 +38,9 @@ def load_settings(path: Path) -> Settings:
     variables = os.environ.get(_ENV_FILE) or None
     if variables and not os.access(variables, os.R_OK):
         raise SettingsError(f"{_ENV_FILE} names {variables}, which cannot be read")
+    table["_env_file"] = variables
     try:
-        return _anchored(Settings(**table | {"_env_file": variables}), path.absolute().parent)
+        return _anchored(Settings(**table), path.absolute().parent)
     except ValidationError as error:
         problems = [_describe(problem, table) for problem in error.errors()]
         shown = "\n".join(f"{path}: {problem}" for problem in problems[:_MOST_PROBLEMS_SHOWN])
