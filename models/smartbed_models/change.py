@@ -13,7 +13,11 @@ _CLEAR_STEP = 24
 _FEW_CELLS = 8
 _MEAN_STEP = 1.2
 _PEAK_CHANGE = 0.25
+# The median filter mixes a move into the frames on either side of it.
+_FRAMES_TO_SETTLE = 2
 
+MOVE = 4.0
+"""A change of this size or more is a move, and no noise."""
 LOOK_EVERY_S = 10.0
 """The model looks at least this often, whatever the picture does."""
 
@@ -25,6 +29,7 @@ class ChangeWatch:
         self._seen: NDArray[np.int16] | None = None
         self._seen_peak = 0.0
         self._waited_s = 0.0
+        self._settling = 0
 
     def look(self, frame: Frame, may_skip: bool) -> float | None:
         """How much changed, where 1 is the least that counts; None if the frame is skipped."""
@@ -39,6 +44,11 @@ class ChangeWatch:
                 np.count_nonzero(steps > _CLEAR_STEP) / _FEW_CELLS,
                 int(steps.sum()) / (steps.size * _MEAN_STEP),
             )
+        if change >= MOVE and self._seen is not None:
+            self._settling = _FRAMES_TO_SETTLE
+        elif self._settling:
+            self._settling -= 1
+            change = MOVE
         if may_skip and change < 1 and self._waited_s < LOOK_EVERY_S:
             return None
         self._seen, self._seen_peak, self._waited_s = green, peak, 0.0

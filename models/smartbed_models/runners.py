@@ -19,7 +19,6 @@ Outputs = list[NDArray[np.float32]]
 
 _OUTPUTS = list(OUTPUT_SHAPES)
 _FATAL_ONLY = 4
-_HALF_PRECISION_LAYERS = {"BatchNormalization", "Conv", "LeakyRelu", "MaxPool", "Relu", "Tanh"}
 
 
 def open_session(model: Path | bytes, provider: str, threads: int) -> ort.InferenceSession:
@@ -95,23 +94,12 @@ def open_cuda_session(path: Path, threads: int) -> ort.InferenceSession:
         raise ModelError(f"no NVIDIA driver was found ({error})") from error
     ort.preload_dlls()
     try:
+        # It needs onnx, which comes with the cuda extra.
+        from smartbed_models.half_precision import half_precision
+
         session = open_session(half_precision(path), CUDA, threads)
     except Exception as error:  # ONNX Runtime's errors share no narrower base.
         raise ModelError(f"{error}; is smartbed[cuda] installed?") from error
     if session.get_providers()[0] != CUDA:
         raise ModelError("the CUDA 13 and cuDNN 9 libraries did not load; install smartbed[cuda]")
     return session
-
-
-def half_precision(path: Path) -> bytes:
-    """A float model with its layers in fp16. Decoding stays in fp32: its weights are tiny."""
-    import onnx
-    from onnxruntime.transformers.float16 import convert_float_to_float16
-    from onnxruntime.transformers.onnx_model import OnnxModel
-
-    model = onnx.load(path)
-    others = {node.op_type for node in model.graph.node} - _HALF_PRECISION_LAYERS
-    half = OnnxModel(convert_float_to_float16(model, keep_io_types=True, op_block_list=others))
-    half.topological_sort()
-    serialised: bytes = half.model.SerializeToString()
-    return serialised

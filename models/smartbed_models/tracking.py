@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from smartbed_core.messages import Reading
 from smartbed_core.pose import Posture
+from smartbed_models.change import MOVE
 from smartbed_models.contract import POSTURE_INDEX, POSTURES
 
 LYING = frozenset({Posture.SUPINE, Posture.LEFT, Posture.RIGHT, Posture.PRONE})
@@ -16,7 +17,6 @@ HYSTERESIS_DEG = 4.0
 _BEYOND_DOUBT = 0.95
 
 _LEAST_FOLLOWING = 0.2
-_CHANGE_OF_A_MOVE = 8.0
 _CELLS_OF_A_MOVE = 3.0
 
 _IMPRINT_SHARE = 0.15
@@ -50,11 +50,11 @@ def steadied(
     before: NDArray[np.float32], latest: NDArray[np.float32], change: float
 ) -> NDArray[np.float32]:
     """Keypoints that average out noise, but follow at once when the picture or a joint moves."""
-    if change >= _CHANGE_OF_A_MOVE:
+    if change >= MOVE:
         return latest
     step = latest - before
     following = np.hypot(step[:, :1], step[:, 1:2]) / _CELLS_OF_A_MOVE
-    following += max(change / _CHANGE_OF_A_MOVE, _LEAST_FOLLOWING)
+    following += max(change / MOVE, _LEAST_FOLLOWING)
     step *= np.minimum(following, 1)
     step += before
     return step

@@ -16,9 +16,9 @@ Frames = NDArray[np.float32]
 Spoiler = Callable[[Frames, np.random.Generator], Frames]
 
 
-def play(reader: PoseReader, frames: Frames, grid: Grid) -> list[Pose]:
-    """The poses of oriented frames that follow each other at one a second."""
-    return _read(reader, median_of_recording(frames), grid, apart=False)
+def play(reader: PoseReader, frames: Frames, grid: Grid, forgetful: bool = False) -> list[Pose]:
+    """The poses of oriented frames at one a second. If `forgetful`, none is steadied or skipped."""
+    return _read(reader, median_of_recording(frames), grid, apart=forgetful)
 
 
 def read_stills(reader: PoseReader, frames: Frames, grid: Grid) -> list[Pose]:

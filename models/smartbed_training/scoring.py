@@ -158,16 +158,16 @@ def score_simulated(reader: PoseReader, count: int, worn: bool) -> Results:
     return Results(frames)
 
 
-def unsettled_mm(reader: PoseReader, clips: Sequence[Clip], after: int = 3) -> float:
+def unsettled_mm(reader: PoseReader, clips: Sequence[Clip], after: int = 2) -> float:
     """Cut from each clip to the next. At worst, how far the median keypoint then lags behind.
 
-    It is measured `after` frames on, against the same frame with no other clip before it.
+    It is measured on the new clip's frame number `after`, against that frame read by itself.
     """
     lags = []
     for first, second in pairwise(clips):
-        start = second.frames[second.settled_from :][: after + 1]
+        start = second.frames[second.settled_from :][: after + 2]
         cut = play(reader, np.concatenate([first.frames[-5:], start]), second.grid)[-2]
-        alone = play(reader, start, second.grid)[-2]
+        alone = play(reader, start, second.grid, forgetful=True)[-2]
         lags.append(np.median(_apart_mm(cut, alone, second.grid)))
     return float(np.max(lags))
 

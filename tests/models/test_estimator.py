@@ -12,7 +12,8 @@ from smartbed_ingest.colour import to_images
 from smartbed_ingest.filter import median_of_windows
 from smartbed_models.contract import SHIPPED_FLOAT, SHIPPED_INT8, Estimates
 from smartbed_models.estimator import Estimator
-from smartbed_models.runners import CPU, BoundRunner, half_precision, open_session
+from smartbed_models.half_precision import half_precision
+from smartbed_models.runners import CPU, BoundRunner, open_session
 from smartbed_simulator.sampling import sample
 
 no_gpu = pytest.mark.skipif(bool(ctypes.util.find_library("cuda")), reason="there is a GPU")

@@ -18,5 +18,5 @@ class ModelSettings(Section):
     threads: int = Field(default=1, ge=1)
     skip_unchanged: bool = True
     """Repeat a bed's last pose while its picture has not changed."""
-    unknown_below: float = Field(default=0.5, ge=0, le=1)
+    unknown_below: float = Field(default=0.6, ge=0, le=1)
     """A posture that is less probable than this is reported as `unknown`."""
