@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,12 +20,20 @@ import numpy as np
 from smartbed_core.settings.model import ModelSettings
 from smartbed_models.contract import SHIPPED_INT8
 from smartbed_models.reader import PoseReader
-from smartbed_training.datasets import Clip, load_dataset, load_softline
+from smartbed_training.ablations.views import new_mat
+from smartbed_training.datasets import Clip, load_dataset, load_softline, normalised
 from smartbed_training.scoring import score
 from smartbed_training.train import export_both
 from smartbed_training.weights import load_network
 
 ADAPTED_ON = ("S1", "S2")
+TOP_MMHG = 60
+
+
+def on_ribbed_mat(clips: Sequence[Clip]) -> list[Clip]:
+    """The real bodies, as the ablations' simulated new mat would have read them."""
+    mat, rng = new_mat(clips[0].grid), np.random.default_rng(0)
+    return [replace(c, frames=mat.read(normalised(c.frames) * TOP_MMHG, rng)) for c in clips]
 
 
 def write_recordings(clips: Sequence[Clip], folder: Path) -> None:
@@ -55,8 +64,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the public data sets")
     parser.add_argument("--model", type=Path, required=True, help="weights that saw no 27x64 mat")
+    parser.add_argument("--ribbed", action="store_true", help="make the mat far less familiar")
     given = parser.parse_args()
     clips = [c for split in ("train", "test") for c in load_dataset(given.data, "pmat-ii", split)]
+    if given.ribbed:
+        clips = on_ribbed_mat(clips)
     others = [clip for clip in clips if clip.person not in ADAPTED_ON]
 
     with tempfile.TemporaryDirectory() as name:

@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from smartbed_core.mat import GRID_32X64
+from smartbed_core.mat import GRID_32X64, Grid
 from smartbed_ingest.colour import to_level, to_levels
 from smartbed_ingest.filter import median_of_windows
 from smartbed_simulator.sampling import sample
@@ -24,15 +24,15 @@ _STREAM = 3
 _HIGHEST_MM = 1000.0
 
 
-def new_mat() -> Sensor:
+def new_mat(grid: Grid) -> Sensor:
     """One mat unlike any sound one: ribbed by air cells, blurred, leaky, and unevenly tensioned."""
     rng = np.random.default_rng(0)
-    sound = Sensor.random(1, GRID, rng, severity=0)
-    shape = (1, *GRID.shape)
-    ribs = 1 + 0.7 * np.sin(np.arange(GRID.rows) * 2 * np.pi / 6)[:, None]
+    sound = Sensor.random(1, grid, rng, severity=0)
+    shape = (1, *grid.shape)
+    ribs = 1 + 0.7 * np.sin(np.arange(grid.rows) * 2 * np.pi / 6)[:, None]
     values = {
-        "down": blur_matrix(GRID.rows, 0.9),
-        "across": blur_matrix(GRID.columns, 0.9),
+        "down": blur_matrix(grid.rows, 0.9),
+        "across": blur_matrix(grid.columns, 0.9),
         "gain": sound.gain * ribs,
         "gamma": 0.7,
         "row_leak": 0.3,
@@ -71,7 +71,7 @@ def _filtered_levels(frames: Frames) -> NDArray[np.uint8]:
 
 def _on_new_mat(pressure_mmhg: Frames, rng: np.random.Generator) -> Frames:
     """Every other frame is read by the mat's mirror image, as the flip test will show it."""
-    mat = new_mat()
+    mat = new_mat(GRID)
     frames = mat.read(pressure_mmhg, rng)
     frames[::2] = mat.read(pressure_mmhg[::2, :, ::-1], rng)[..., ::-1]
     return frames

@@ -13,7 +13,8 @@ from smartbed_models.reader import PoseReader
 from smartbed_training.adapting.positions import LABELS, Position
 from smartbed_training.scoring import Results, Scored, score, score_simulated
 
-LEAST_GAIN_IN_CONFIDENCE = 0.005
+LEAST_DOUBT_REMOVED = 0.1
+"""Where as many frames are right as before, this share of the missing confidence must be gained."""
 MOST_RECALL_LOST = 0.05
 MOST_JOINT_ERROR_GAINED = 0.05
 SIMULATED_FRAMES = 4000
@@ -50,7 +51,7 @@ def objection(before: Marks, after: Marks) -> str | None:
     """Why the adapted model must not be kept, if it must not."""
     if after.accuracy < before.accuracy:
         return "it reads fewer of the held-out frames right"
-    surer = after.confidence >= before.confidence + LEAST_GAIN_IN_CONFIDENCE
+    surer = after.confidence - before.confidence > LEAST_DOUBT_REMOVED * (1 - before.confidence)
     if after.accuracy == before.accuracy and not surer:
         return "it does no better on the held-out frames"
     for posture, recall in before.simulated_recall.items():
