@@ -41,7 +41,8 @@ def choose_posture(
         support = sum(probabilities[POSTURE_INDEX[each]] for each in either)
         if before is not None and before in either and confidence < _BEYOND_DOUBT:
             posture, confidence = before, probabilities[POSTURE_INDEX[before]]
-    if not support >= unknown_below:
+    # A wrong lying posture would count as a turn, so it needs more than to be likelier than not.
+    if not support >= (unknown_below if posture in LYING else 0.5):
         return Posture.UNKNOWN, 1 - support
     return posture, min(confidence, 1.0)
 

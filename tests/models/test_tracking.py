@@ -33,8 +33,8 @@ def test_a_twenty_degree_tilt_counts_and_so_does_the_way_back():
 
 
 def test_a_posture_in_doubt_is_unknown():
-    doubt = probabilities(supine=0.4, prone=0.35, right=0.25)
-    assert choose_posture(doubt, 0, Posture.SUPINE, 0.5)[0] is Posture.UNKNOWN
+    for doubt in ({"supine": 0.55, "prone": 0.45}, {"empty": 0.4, "edge": 0.3, "sitting": 0.3}):
+        assert choose_posture(probabilities(**doubt), 0, Posture.SUPINE, 0.6)[0] is Posture.UNKNOWN
 
 
 def test_noise_is_averaged_but_a_move_is_followed_at_once():

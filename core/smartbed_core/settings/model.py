@@ -19,4 +19,4 @@ class ModelSettings(Section):
     skip_unchanged: bool = True
     """Repeat a bed's last pose while its picture has not changed."""
     unknown_below: float = Field(default=0.6, ge=0, le=1)
-    """A posture that is less probable than this is reported as `unknown`."""
+    """A lying posture that is less probable than this is reported as `unknown`."""
