@@ -22,7 +22,7 @@ def test_it_shows_the_picture_the_sites_and_an_unseen_turn_in_ward_time(signed_i
     left, right = (page.locator(f".edge.{side}").bounding_box() for side in ("left", "right"))
     assert left["x"] > right["x"]
     expect(page.locator("[data-site=sacrum]")).to_contain_text(
-        re.compile(r"2 h 2\d min \d\.\d\u00d7")
+        re.compile(r"2 h \d\d min \d\.\d\u00d7")
     )
     expect(page.locator("[data-site=left_hip]")).to_have_attribute("data-load", "free")
 

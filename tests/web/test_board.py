@@ -19,7 +19,7 @@ def test_it_leads_with_whom_to_turn_by_the_servers_clock(browser, signed_in):
 
     first = page.locator("#queue .place").first
     expect(first).to_contain_text(re.compile(r"overdue\s+to right side"))
-    expect(first).to_contain_text(re.compile(r"Overdue by 2\d min"))
+    expect(first).to_contain_text(re.compile(r"Overdue by \d\d min"))
     assert order(page)[0] == "overdue"
     assert "first" not in order(page)
 

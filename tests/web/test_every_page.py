@@ -59,7 +59,7 @@ def test_axe_finds_nothing_on_a_phone_or_a_desk(axe_findings, browser, signed_in
     expect(page.get_by_role("heading")).to_have_text("Not found")
     found += axe_findings(page)
 
-    assert found == []
+    assert not found, "\n".join(map(str, found))
 
 
 def test_a_hung_server_shows_on_every_page_which_recovers_by_itself(browser, signed_in, ward):

@@ -61,7 +61,7 @@ export function showSites(bed, snapshot) {
     const sensed = snapshot && place && isOnMat(bed, place);
     const bedIsEmpty = snapshot?.pose.posture === "empty" && !bed.in_chair;
     const state = load?.loaded || pressed.includes(site) ? "loaded" : load ? "resting" : sensed || bedIsEmpty ? "free" : "unknown";
-    const known = { loaded: load ? "" : "just loaded", resting: "resting", free: raised.includes(site) ? "raised" : "free", unknown: "" }[state];
+    const known = { loaded: load ? "" : "just loaded", resting: sensed || bedIsEmpty ? "resting" : "", free: raised.includes(site) ? "raised" : "free", unknown: "" }[state];
     const now = sensed ? loadNow(bed, snapshot, site) : bedIsEmpty ? "" : place ? "off the mat" : "not seen";
     for (const part of [element, spot]) {
       setAttribute(part, "data-load", state);

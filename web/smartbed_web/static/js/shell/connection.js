@@ -3,7 +3,9 @@
 import { signInAgain } from "../rest.js";
 
 // The server beats once a second. Three missed beats leave time to say so within five seconds.
-const SILENCE_MS = 3200;
+const SILENCE_MS = 3000;
+// A page that was held up, as by a print dialog, first reads the beats that waited for it.
+const CATCH_UP_MS = 200;
 // The first message holds every bed, which takes a busy server longer.
 const GREETING_MS = 10_000;
 const RETRY_MS = 1000;
@@ -45,7 +47,7 @@ export function stayConnected(path, listener) {
     const messages = JSON.parse(data);
     if (messages.some(({ type }) => type === "status")) {
       clearTimeout(watchdog);
-      watchdog = setTimeout(giveUp, SILENCE_MS);
+      watchdog = setTimeout(() => (watchdog = setTimeout(giveUp, CATCH_UP_MS)), SILENCE_MS);
     }
     listener.onMessages(messages);
   }
