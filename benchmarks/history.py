@@ -1,10 +1,10 @@
 """How large a bed-day is, and how fast history is read when there is a month of it.
 
-python benchmarks/history.py [BEDS] [DAYS]
+python benchmarks/history.py [BEDS] [DAYS] [sqlite|postgresql]
 
 Sizes come from a whole simulated day through the rules, on SQLite and on PostgreSQL. For the
 timings, one ordinary day's rows are copied to every bed and day: 100 beds and 30 days take about
-7 GB in each database in turn. A query's time includes making its records, but not HTTP.
+8 GB in each database in turn. A query's time includes making its records, but not HTTP.
 """
 
 import random
@@ -128,6 +128,9 @@ def fill(store: Store, settings: Settings, scenes: Film, days: int) -> list[str]
             copy_day(db, tables.charted, first, day, ["time", "recorded_at"])
     with store.writing() as db:
         db.execute(update(tables.alerts).values(state="resolved").where(text("resolved_at > 0")))
+        for table, model in ((tables.stays, first), (tables.beds, settings.beds[0].id)):
+            checkpoint = db.scalar(select(table.c.checkpoint).where(table.c.id == model))
+            db.execute(update(table).values(checkpoint=checkpoint))
         if db.dialect.name == "postgresql":
             db.execute(text("ANALYZE"))  # Its autovacuum would have, over a month.
     return stay_ids
@@ -167,18 +170,20 @@ def timings(url: str, scenes: Film, beds: int, days: int) -> None:
             print(f"  {name}: p95 {wall_ms:.1f} ms ({cpu_ms:.1f} ms of this process's CPU)")
 
 
-def main(beds: int = 100, days: int = 30) -> None:
+def main(beds: str = "100", days: str = "30", only: str = "") -> None:
     """Measure on SQLite, then on PostgreSQL."""
     scenes = film(restless=True)
-    with tempfile.TemporaryDirectory() as folder:
-        print("SQLite")
-        sizes(lambda: f"sqlite:///{tempfile.mkdtemp(dir=folder)}/ward.db", scenes)
-        timings(f"sqlite:///{folder}/month.db", scenes, beds, days)
-    with Postgres() as server:
-        print("PostgreSQL")
-        sizes(server.new_database, scenes)
-        timings(server.new_database(), scenes, beds, days)
+    if only != "postgresql":
+        with tempfile.TemporaryDirectory() as folder:
+            print("SQLite")
+            timings(f"sqlite:///{folder}/month.db", scenes, int(beds), int(days))
+            sizes(lambda: f"sqlite:///{tempfile.mkdtemp(dir=folder)}/ward.db", scenes)
+    if only != "sqlite":
+        with Postgres() as server:
+            print("PostgreSQL")
+            timings(server.new_database(), scenes, int(beds), int(days))
+            sizes(server.new_database, scenes)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

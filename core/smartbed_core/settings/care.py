@@ -33,7 +33,7 @@ class CareSettings(Section):
     vacant_after: Duration = timedelta(hours=4)
     shift: Duration = timedelta(hours=12)
 
-    site_threshold: float = Field(default=0.95, gt=0)
+    site_threshold: float = Field(default=1.05, gt=0)
     heel_threshold: float = Field(default=0.3, gt=0)
     site_intervals: float = Field(default=2, gt=0)
 

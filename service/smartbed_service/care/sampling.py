@@ -11,7 +11,7 @@ from smartbed_core.pose import Pose, Posture
 from smartbed_service.care.limits import Limits
 from smartbed_service.live import Picture, Snapshot
 
-BYTES_PER_DAY = 2_500_000
+BYTES_PER_DAY = 2_300_000
 """A bed's allowance. With the databases' slack in their pages, a bed-day stays under 5 MB."""
 
 _BURST_BYTES = 200_000

@@ -150,8 +150,9 @@ def charted(
 def charted_query() -> AnySelect:
     """Charted events, each with the id of its correction."""
     table, later = tables.charted, tables.charted.alias()
-    query = select(table, later.c.id.label("corrected_by"))
-    return query.outerjoin_from(table, later, later.c.corrects == table.c.id)
+    # Given a join, PostgreSQL would rather read the whole table.
+    correction = select(later.c.id).where(later.c.corrects == table.c.id).scalar_subquery()
+    return select(table, correction.label("corrected_by"))
 
 
 def as_charted(db: Connection, settings: Settings, rows: Sequence[AnyRow]) -> list[ChartedEvent]:
