@@ -99,7 +99,7 @@ def open_cuda_session(path: Path, threads: int) -> ort.InferenceSession:
 
         session = open_session(half_precision(path), CUDA, threads)
     except Exception as error:  # ONNX Runtime's errors share no narrower base.
-        raise ModelError(f"{error}; is smartbed[cuda] installed?") from error
+        raise ModelError(f"{error}; is the `cuda` extra installed?") from error
     if session.get_providers()[0] != CUDA:
-        raise ModelError("the CUDA 13 and cuDNN 9 libraries did not load; install smartbed[cuda]")
+        raise ModelError("the CUDA 13 and cuDNN 9 libraries did not load; install the `cuda` extra")
     return session

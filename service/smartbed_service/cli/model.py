@@ -33,7 +33,7 @@ def require_training_extra() -> None:
     """Stop with advice if torch and the exporter are not installed."""
     missing = [name for name in ("torch", "onnx", "onnxscript") if not find_spec(name)]
     if missing:
-        raise ModelError(f"this needs {', '.join(missing)}: pip install 'smartbed[train]'")
+        raise ModelError(f"this needs {', '.join(missing)}: install smartbed's `train` extra")
 
 
 def _own_clips(frames: Path | None, labels: Path | None, options: ReadOptions) -> list["Clip"]:
