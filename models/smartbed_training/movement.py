@@ -83,8 +83,8 @@ def _cost_us(played: Played, beds: int = 128) -> float:
 def train(
     data: Data,
     out: Path = SHIPPED_MOVEMENT,
-    patients: int = 2000,
-    steps: int = 12000,
+    patients: int = 1000,
+    steps: int = 8000,
     seed: int = 0,
 ) -> None:
     """Train on the skeletons that the shipped pose model reads."""
