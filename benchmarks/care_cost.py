@@ -31,6 +31,7 @@ from smartbed_training.playback import play
 sys.path.insert(0, str(Path(__file__).parent.parent))
 from tests.support.servers import Redis
 from tests.support.stages import running_stage
+from tests.support.waiting import wait_for
 
 BATCHES_A_SECOND = 40
 WARM_UP_S = 15
@@ -79,6 +80,7 @@ def main(beds: int = 1000, seconds: int = 60) -> None:
             closing(RedisBus(redis.url)) as bus,
             running_stage("care", worker.run, config, bus) as stage,
         ):
+            wait_for(lambda: "observations" in stage.status.counters, 120)
             time.sleep(WARM_UP_S)
             count, cpu_s = stage.status.counters["observations"], time.process_time()
             time.sleep(seconds)

@@ -81,7 +81,7 @@ class _Worker:
         arrivals = [(seen, now - seen.reading.age_s) for seen in observations]
         behind = bool(arrivals) and now - arrivals[0][1] > _BEHIND_S
         stage.status.overloaded, self._was_behind = behind and self._was_behind, behind
-        if self._held:
+        if self._held and keeper.unloaded <= keeper.beds.keys():
             arrivals[:0] = self._held
             self._held.clear()
         sightings: list[ward.Sighting] = []

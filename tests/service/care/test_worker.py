@@ -61,6 +61,13 @@ def test_stale_repeated_and_late_observations_are_dropped(tmp_path, sqlite_url):
         assert stage.status.counters["observations_repeated"] == 2
 
 
+def test_frames_that_come_before_the_store_is_read_are_not_lost(tmp_path, sqlite_url):
+    with LiveWard(tmp_path, sqlite_url, MemoryBus()) as ward:
+        ward.send(*(observation("supine", time.time(), seq=seq) for seq in range(5)))
+        with ward.worker():
+            wait_for(lambda: len(ward.hear().poses) == 5)
+
+
 def test_a_restart_resets_no_clock_and_doubles_nothing(tmp_path, sqlite_url):
     with LiveWard(tmp_path, sqlite_url, MemoryBus(), turn_every="1s") as ward:
         with ward.worker():
