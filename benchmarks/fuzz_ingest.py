@@ -1,7 +1,7 @@
 """A coverage-guided fuzz run of the wire decoders or the file readers. It needs `atheris`.
 
-python benchmarks/fuzz_ingest.py wire -max_total_time=120 -timeout=10
-python benchmarks/fuzz_ingest.py files -max_total_time=120 -timeout=10
+python -m benchmarks.fuzz_ingest wire -max_total_time=120 -timeout=10
+python -m benchmarks.fuzz_ingest files -max_total_time=120 -timeout=10
 
 Anything but a finite frame of the right shape, or one of our own errors, stops the run.
 """

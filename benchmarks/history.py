@@ -1,6 +1,6 @@
 """How large a bed-day is, and how fast history is read when there is a month of it.
 
-python benchmarks/history.py [BEDS] [DAYS] [sqlite|postgresql]
+python -m benchmarks.history [BEDS] [DAYS] [sqlite|postgresql]
 
 Sizes come from a whole simulated day through the rules, on SQLite and on PostgreSQL. For the
 timings, one ordinary day's rows are copied to every bed and day: 100 beds and 30 days take about
@@ -14,15 +14,17 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-from care_cost import Film, film
 from sqlalchemy import Connection, Table, func, insert, literal, select, text, true, update
 
 from smartbed_core.mat import GRID_32X64
 from smartbed_core.messages import Observation, Reading
+from smartbed_core.pose import Pose, Posture
 from smartbed_core.settings import Settings
+from smartbed_core.settings.model import ModelSettings
+from smartbed_ingest.filter import median_of_recording
+from smartbed_models.reader import PoseReader
 from smartbed_service.care.records import ChartKind, Patient
 from smartbed_service.store import (
     Store,
@@ -38,8 +40,9 @@ from smartbed_service.store import (
 )
 from smartbed_service.store.acting import acting
 from smartbed_service.store.backfill import Backfill
-
-sys.path.insert(0, str(Path(__file__).parent.parent))
+from smartbed_simulator.bed import SimulatedBed
+from smartbed_simulator.script import Step
+from smartbed_training.playback import play
 from tests.service.care.scenes import settings_for
 from tests.support.servers import Postgres
 
@@ -47,6 +50,16 @@ DAY_S = 86400
 TRIES = 100
 Frames = Callable[[float], int]
 """Which frame of the film the patient shows, by the time of day."""
+Film = list[tuple[np.ndarray, Pose]]
+
+
+def film() -> Film:
+    """Four minutes of a restless, simulated patient, as the filter and the model give them."""
+    postures = [Posture.SUPINE, Posture.LEFT, Posture.SUPINE, Posture.RIGHT]
+    bed = SimulatedBed([Step(60, posture, fidgets_per_hour=400) for posture in postures], seed=0)
+    frames = bed.at(np.arange(240.0)).frames
+    read = play(PoseReader(ModelSettings()), frames, GRID_32X64)
+    return list(zip(median_of_recording(frames), read, strict=True))
 
 
 def turned_every_130_minutes(t: float) -> int:
@@ -172,7 +185,7 @@ def timings(url: str, scenes: Film, beds: int, days: int) -> None:
 
 def main(beds: str = "100", days: str = "30", only: str = "") -> None:
     """Measure on SQLite, then on PostgreSQL."""
-    scenes = film(restless=True)
+    scenes = film()
     if only != "postgresql":
         with tempfile.TemporaryDirectory() as folder:
             print("SQLite")

@@ -1,6 +1,6 @@
 """How long history and the handover take over HTTP, with sign-in, audit and serialising.
 
-python benchmarks/history_pages.py [BEDS] [DAYS]
+python -m benchmarks.history_pages [BEDS] [DAYS]
 
 The database is that of `history.py`. Each request is for a random bed, and a random day.
 """
@@ -14,13 +14,10 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
-from care_cost import Film, film
-from history import TRIES, fill
 
+from benchmarks.history import TRIES, Film, fill, film
 from smartbed_core.settings import load_settings
 from smartbed_service.store import open_store
-
-sys.path.insert(0, str(Path(__file__).parent.parent))
 from tests.support.servers import Postgres, Redis
 from tests.support.service import Service, mqtt_bed
 from tests.support.waiting import wait_for
@@ -66,7 +63,7 @@ def timings(folder: Path, url: str, scenes: Film, beds: int, days: int) -> None:
 
 def main(beds: int = 100, days: int = 30) -> None:
     """Measure on SQLite, then on PostgreSQL."""
-    scenes = film(restless=True)
+    scenes = film()
     with tempfile.TemporaryDirectory() as folder:
         print("SQLite")
         timings(Path(folder), f"sqlite:///{folder}/month.db", scenes, beds, days)

@@ -1,6 +1,6 @@
 """What one frame costs in the pose reader: both networks, flip test, decoding and movement.
 
-python benchmarks/inference.py [--provider cuda]
+python -m benchmarks.inference [--provider cuda]
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """What ingest costs in CPU time: each step for one frame, a live worker, and a 12-hour file.
 
-SMARTBED_DATA=/path/to/recordings python benchmarks/ingest_costs.py [BEDS ...]
+SMARTBED_DATA=/path/to/recordings python -m benchmarks.ingest_costs [BEDS ...]
 """
 
 import multiprocessing
@@ -29,8 +29,6 @@ from smartbed_ingest.filter import Frames, median_of_recording, median_of_window
 from smartbed_ingest.formats import format_for
 from smartbed_ingest.frames import frames_of_recording
 from smartbed_ingest.recordings import ReadOptions, open_recording
-
-sys.path.insert(0, str(Path(__file__).parent.parent))
 from tests.support.servers import Mosquitto, Redis
 
 LIVE_S = 20

@@ -17,6 +17,7 @@ from smartbed_training.datasets import load_dataset
 
 _FRAMES_A_CLIP = 40
 _MOVES_FOR_S = 5
+_SHORTEST_SLEEP_S = 0.002
 
 
 class Plan(NamedTuple):
@@ -44,6 +45,13 @@ def real_clips(data: Path) -> list[np.ndarray]:
     return [clip.frames[clip.settled_from :][:_FRAMES_A_CLIP] for clip in clips]
 
 
+def _publish_packet(topic: bytes, payload: bytes) -> bytes:
+    """An MQTT PUBLISH of 128 to 16,383 bytes. Real mats do not spend our cores on making theirs."""
+    high, low = divmod(2 + len(topic) + len(payload), 128)
+    assert 0 < high < 128
+    return bytes([0x30, low | 0x80, high, 0, len(topic)]) + topic + payload
+
+
 def send(plan: Plan, clips: list[np.ndarray], port: int) -> float:
     """Publish every frame as JSON, stamped with its planned time. It gives the p99 lateness in s.
 
@@ -54,24 +62,23 @@ def send(plan: Plan, clips: list[np.ndarray], port: int) -> float:
     client = paho.Client(paho.CallbackAPIVersion.VERSION2)
     client.connect("127.0.0.1", port, keepalive=0)
     client.loop()
-    client.socket().setblocking(True)
-    topics = [f"smartbed/{bed_id(bed)}/frames" for bed in range(plan.beds)]
+    connection = client.socket()
+    connection.setblocking(True)
+    topics = [f"smartbed/{bed_id(bed)}/frames".encode() for bed in range(plan.beds)]
     showing = list(range(plan.beds))
     turn = np.random.default_rng(1).random(plan.beds).tolist()
     lateness_s = array("f")
     for second, (bed, phase) in itertools.product(range(plan.seconds), enumerate(plan.phases)):
         due = plan.start + second + phase
         if (wait_s := due - time.time()) > 0:
-            time.sleep(wait_s)
+            time.sleep(max(wait_s, _SHORTEST_SLEEP_S))
         if (turn[bed] + second / _MOVES_FOR_S * plan.moving_share) % 1 < plan.moving_share:
             showing[bed] += 1
         frames = arrays[showing[bed] % len(arrays)]
         stamp = msgspec.json.encode(datetime.fromtimestamp(due, UTC))
         lateness_s.append(time.time() - due)
-        client.publish(
-            topics[bed],
-            b'{"time":%b,"pressure":%b}' % (stamp, frames[(second + bed) % len(frames)]),
-        )
+        payload = b'{"time":%b,"pressure":%b}' % (stamp, frames[(second + bed) % len(frames)])
+        connection.sendall(_publish_packet(topics[bed], payload))
     client.disconnect()
     return float(np.quantile(lateness_s, 0.99))
 

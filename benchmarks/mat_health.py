@@ -1,6 +1,6 @@
 """How often mat health names a fault: on untouched recordings, and with a fault put into them.
 
-SMARTBED_DATA=/path/to/recordings python benchmarks/mat_health.py
+SMARTBED_DATA=/path/to/recordings python -m benchmarks.mat_health
 """
 
 import os

@@ -1,6 +1,6 @@
 """Whole days of simulated patients through the filter, the model and the care rules.
 
-SMARTBED_DATA=/path/to/recordings python benchmarks/patient_days.py
+SMARTBED_DATA=/path/to/recordings python -m benchmarks.patient_days
 
 Each day is run through the rules twice: on what the model read, and on the true poses. A still
 stretch repeats a minute of its own inferred frames. Then each recording of the real test people

@@ -1,6 +1,6 @@
 """Site loads on the real recordings, for choosing and checking their thresholds.
 
-SMARTBED_DATA=/path/to/recordings python benchmarks/site_loads.py [train|test]
+SMARTBED_DATA=/path/to/recordings python -m benchmarks.site_loads [train|test]
 """
 
 import os

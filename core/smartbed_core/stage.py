@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 import zlib
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,21 +19,28 @@ log = logging.getLogger(__name__)
 
 _Message = TypeVar("_Message", Frame, Observation)
 
-PARTITIONS = 32
+PARTITIONS = 16
 BEAT_EVERY_S = 1.0
 PIPELINE_STAGES = ("ingest", "infer", "care")
 
 
 @dataclass(frozen=True)
 class Stream(Generic[_Message]):
-    """A stream's name, and what travels on it."""
+    """A stream's name, and what each of its entries holds."""
 
     name: str
-    kind: type[_Message]
+    batch: type[list[_Message]]
+
+    def entries(self, messages: Sequence[_Message]) -> list[tuple[int, bytes]]:
+        """One entry for each partition that has messages, since Redis costs by the entry."""
+        batches: defaultdict[int, list[_Message]] = defaultdict(list)
+        for message in messages:
+            batches[partition_of(message.reading.bed)].append(message)
+        return [(partition, encode(batch)) for partition, batch in batches.items()]
 
 
-FRAMES = Stream("frames", Frame)
-OBSERVATIONS = Stream("observations", Observation)
+FRAMES = Stream("frames", list[Frame])
+OBSERVATIONS = Stream("observations", list[Observation])
 
 
 def partition_of(bed: str) -> int:
@@ -105,12 +113,11 @@ class Stage:
 
     def send(self, stream: Stream[_Message], messages: Sequence[_Message]) -> None:
         """Pass messages on. While the bus is down they are dropped, and counted."""
-        entries = [(partition_of(message.reading.bed), encode(message)) for message in messages]
         try:
-            self.bus.send(stream.name, entries)
+            self.bus.send(stream.name, stream.entries(messages))
         except BusError as error:
             self._bus_failed(error)
-            self.count("frames_dropped", len(entries))
+            self.count("frames_dropped", len(messages))
 
     def receive(self, stream: Stream[_Message], timeout_s: float) -> list[_Message]:
         """What is waiting for this worker's beds, with the wait added to each reading's age."""
@@ -124,9 +131,9 @@ class Stage:
             return []
         messages = []
         for data, age_s in entries:
-            message = decode(data, stream.kind)
-            message.reading.age_s += age_s
-            messages.append(message)
+            for message in decode(data, stream.batch):
+                message.reading.age_s += age_s
+                messages.append(message)
         return messages
 
     def close(self) -> None:

@@ -23,12 +23,11 @@ _WAIT_S = 0.5
 _REVIEW_EVERY_S = 0.5
 _READY_WITHIN_S = 8.0
 # A batch costs about as much as three frames, so a busy worker lets messages gather.
-_GATHER_S = 0.015
+_GATHER_S = 0.025
 _GATHER_FROM_HZ = 120
 _FRAMES_A_SEND = 64
-# With this many messages waiting we are behind, and each bed keeps only its newest few.
+# With this many messages waiting we are behind, and each bed keeps only its newest.
 _BEHIND_FROM = 1000
-_KEPT_WHEN_BEHIND = 3
 _OVERLOADED_FOR_S = 10.0
 
 
@@ -96,16 +95,12 @@ class _Worker:
         if away_s > self._stale_after_s + 2 * _WAIT_S:
             kept = []  # This process was held up, and what queued meanwhile is not live.
         elif len(arrivals) > _BEHIND_FROM:
-            waiting = Counter(arrival.bed for arrival in arrivals)
-            kept = []
-            for arrival in arrivals:
-                waiting[arrival.bed] -= 1
-                if waiting[arrival.bed] < _KEPT_WHEN_BEHIND:
-                    kept.append(arrival)
+            kept = list({arrival.bed: arrival for arrival in arrivals}.values())
         lost, self._receiver.inbox.lost = self._receiver.inbox.lost, 0
         if dropped := lost + len(arrivals) - len(kept):
             self._stage.count("frames_dropped", dropped)
-            if len(kept) > _BEHIND_FROM:  # Not one mat that floods.
+            loudest = max(Counter(arrival.bed for arrival in arrivals).values())
+            if len(arrivals) - loudest > _BEHIND_FROM / 2:  # Not one mat that floods.
                 self._overloaded_until_s = self._received_s + _OVERLOADED_FOR_S
         return kept
 

@@ -1,5 +1,7 @@
 """How much a bed has changed since the model last looked at it."""
 
+import zlib
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -25,10 +27,11 @@ LOOK_EVERY_S = 10.0
 class ChangeWatch:
     """Compares each frame with the last inferred one, so that a slow drift adds up."""
 
-    def __init__(self) -> None:
+    def __init__(self, bed: str) -> None:
         self._seen: NDArray[np.int16] | None = None
         self._seen_peak = 0.0
-        self._waited_s = 0.0
+        # Beds that start together must not all be looked at in the same second ever after.
+        self._waited_s = zlib.crc32(bed.encode()) / 2**32 * LOOK_EVERY_S
         self._settling = 0
 
     def look(self, frame: Frame, may_skip: bool) -> float | None:
@@ -51,5 +54,7 @@ class ChangeWatch:
             change = MOVE
         if may_skip and change < 1 and self._waited_s < LOOK_EVERY_S:
             return None
-        self._seen, self._seen_peak, self._waited_s = green, peak, 0.0
+        if self._seen is not None:
+            self._waited_s = 0.0
+        self._seen, self._seen_peak = green, peak
         return change

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from smartbed_core.canvas import placement
-from smartbed_core.mat import Grid
 from smartbed_core.messages import Frame, Reading
 from smartbed_core.pose import Pose, Posture
 from smartbed_core.settings.model import ModelSettings
@@ -20,9 +19,9 @@ from smartbed_models.tracking import LoadWatch, choose_posture, steadied
 class _Bed:
     """All that is kept of one bed. Losing it costs only a frame or two of steadiness."""
 
-    def __init__(self, grid: Grid) -> None:
-        self.grid = grid
-        self.change = ChangeWatch()
+    def __init__(self, first: Reading) -> None:
+        self.grid = first.grid
+        self.change = ChangeWatch(first.bed)
         self.load = LoadWatch()
         self.skeletons = SkeletonWindow()
         self.pose: Pose | None = None
@@ -78,7 +77,7 @@ class PoseReader:
     def _bed_of(self, reading: Reading) -> _Bed:
         bed = self._beds.get(reading.bed)
         if bed is None or reading.after_gap or bed.grid != reading.grid:
-            bed = self._beds[reading.bed] = _Bed(reading.grid)
+            bed = self._beds[reading.bed] = _Bed(reading)
         return bed
 
     def _pose(

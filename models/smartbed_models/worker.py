@@ -10,7 +10,7 @@ from smartbed_models.reader import PoseReader
 
 log = logging.getLogger(__name__)
 
-_LARGEST_BATCH = 32
+_LARGEST_BATCH = 64
 # A large model gets smaller batches, so that its worker still checks in on time.
 _LONGEST_BATCH_S = 0.5
 _IDLE_WAIT_S = 0.5

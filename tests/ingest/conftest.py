@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from smartbed_core.bus.memory import MemoryBus
-from smartbed_core.messages import Frame, decode
+from smartbed_core.messages import decode
 from smartbed_core.mqtt import connected_client
 from smartbed_core.settings.ingest import MqttSettings
 from smartbed_core.stage import FRAMES, PARTITIONS
@@ -53,7 +53,7 @@ class Ingest:
 
     def readings(self, bed):
         entries = self.bus.consumer(FRAMES.name).receive(frozenset(range(PARTITIONS)), 0)
-        self._readings += [decode(entry.data, Frame).reading for entry in entries]
+        self._readings += [f.reading for entry in entries for f in decode(entry.data, FRAMES.batch)]
         return [reading for reading in self._readings if reading.bed == bed]
 
     def levels(self, bed):

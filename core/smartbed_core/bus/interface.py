@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
-PARTITION_LENGTH = 512
+PARTITION_LENGTH = 200
 """A partition keeps about this many unread entries. Past that, the oldest go."""
 
 ROSTER_TIMEOUT_S = 5.0

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 _RETRY_EVERY_S = 1.0
 _TOPICS_AT_ONCE = 100
-_LONGEST_READ_S = 0.5
+_LONGEST_READ_S = 1.0
 _MOST_BYTES_A_READ = 64 * 2**20
 
 

@@ -6,9 +6,9 @@ from contextlib import ExitStack, closing, contextmanager
 from itertools import count
 
 from smartbed_core.errors import BusError
-from smartbed_core.messages import decode, encode
+from smartbed_core.messages import decode
 from smartbed_core.settings import load_settings
-from smartbed_core.stage import OBSERVATIONS, partition_of
+from smartbed_core.stage import OBSERVATIONS
 from smartbed_service.care import worker
 from smartbed_service.live import LIVE_TOPIC, Live
 from smartbed_service.store import alerts, board, history, open_store
@@ -57,8 +57,7 @@ class LiveWard(ExitStack):
             yield stage
 
     def send(self, *observations):
-        entries = [(partition_of(seen.reading.bed), encode(seen)) for seen in observations]
-        self.bus.send(OBSERVATIONS.name, entries)
+        self.bus.send(OBSERVATIONS.name, OBSERVATIONS.entries(observations))
 
     def hear(self):
         for data in self._listener.receive(0):
