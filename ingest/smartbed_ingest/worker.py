@@ -23,7 +23,7 @@ _WAIT_S = 0.5
 _REVIEW_EVERY_S = 0.5
 _READY_WITHIN_S = 8.0
 # A batch costs about as much as three frames, so a busy worker lets messages gather.
-_GATHER_S = 0.025
+_GATHER_S = 0.015
 _GATHER_FROM_HZ = 120
 _FRAMES_A_SEND = 64
 # With this many messages waiting we are behind, and each bed keeps only its newest.

@@ -87,7 +87,7 @@ def handover(
         alerts=tuple(sorted(alerts, key=lambda alert: alert.raised_at)),
         charted=tuple(sorted(charted, key=lambda event: (event.time, event.recorded_at))),
         pauses=tuple(sorted(pauses, key=lambda pause: pause.start)),
-        restlessness=_restlessness_trace(restlessness, start, end),
+        restlessness=restlessness_trace(restlessness, start, end),
         state=state,
     )
 
@@ -162,7 +162,7 @@ def sensed(turn: ChartedEvent, episodes: Iterable[Episode], within_s: float, now
     return Sensed.PENDING if now < turn.time + within_s else Sensed.NOT_SEEN
 
 
-def _restlessness_trace(
+def restlessness_trace(
     samples: Iterable[tuple[float, float]], start: float, end: float
 ) -> tuple[tuple[float, float], ...]:
     """The highest restlessness in each equal step that has a sample, at the step's middle."""

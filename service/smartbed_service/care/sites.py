@@ -35,7 +35,8 @@ def _one_side(side: str, sign: int) -> dict[str, _Place]:
         f"{side}_hip": _Place({f"{side}_hip": 1}, 90 * sign, 50),
         knee: _Place({knee: 1}, 180, 135),
         ankle: _Place({ankle: 1}, 180, 135),
-        f"{side}_heel": _Place({ankle: 1.1, knee: -0.1}, 0, 45),
+        # In a tilt the upper foot rolls onto its inner side sooner than the lower leaves its heel.
+        f"{side}_heel": _Place({ankle: 1.1, knee: -0.1}, 5 * sign, 35),
     }
 
 

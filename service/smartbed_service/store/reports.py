@@ -47,8 +47,9 @@ def handover(
     start: float | None = None,
     end: float | None = None,
 ) -> Handover:
-    """One stay's report."""
-    return handovers(db, settings, [stay_id], start=start, end=end)[0]
+    """One stay's report, with its restlessness. That reads every pose, too slow for a ward."""
+    (report,) = handovers(db, settings, [stay_id], start=start, end=end)
+    return replace(report, restlessness=_restlessness(db, stay_id, report.start, report.end))
 
 
 def handovers(
@@ -89,7 +90,6 @@ def handovers(
             raised=[alert for alert in theirs if alert.raised_at >= early],
             charted=[event for event in charted[stay.id] if early <= event.time <= late],
             pauses=[pause for pause in pauses if pause.stay_id == stay.id],
-            restlessness=_restlessness(db, stay.id, since, until),
             state=stays.states.get(stay.id),
         )
 
@@ -197,7 +197,8 @@ def _was_open(alert: Alert, start: float, end: float) -> bool:
 
 def _restlessness(
     db: Connection, stay_id: str, start: float, end: float
-) -> list[tuple[float, float]]:
+) -> tuple[tuple[float, float], ...]:
     step_ms = max(round((end - start) * 1000 / reports.RESTLESSNESS_STEPS), 1)
     values = {"stay_id": stay_id, "start": start, "end": end, "step_ms": step_ms}
-    return [(at, value) for at, value in db.execute(_RESTLESSNESS, values).all()]
+    samples = ((at, value) for at, value in db.execute(_RESTLESSNESS, values))
+    return reports.restlessness_trace(samples, start, end)

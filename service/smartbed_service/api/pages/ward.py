@@ -61,7 +61,7 @@ def open_handover(
     if bed:
         stay_id = queries.stay_in_bed(request, db, settings, bed)
         shift = queries.shift(settings, _last(hours))
-        handovers = reports.handovers(db, settings, [stay_id], **shift)
+        handovers = [reports.handover(db, settings, stay_id, **shift)]
     else:
         handovers = handovers_of(db, settings, beds, _last(hours))
     hours = hours or settings.care.shift.total_seconds() / 3600
