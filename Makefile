@@ -11,7 +11,7 @@ demo: .venv/.runs
 	$(BIN)/smartbed demo
 
 test: lint
-	$(BIN)/pytest $(TESTS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
 
 lint: .venv/.develops programs
 	$(BIN)/ruff check .

@@ -144,8 +144,9 @@ def fill(store: Store, settings: Settings, scenes: Film, days: int) -> list[str]
         for table, model in ((tables.stays, first), (tables.beds, settings.beds[0].id)):
             checkpoint = db.scalar(select(table.c.checkpoint).where(table.c.id == model))
             db.execute(update(table).values(checkpoint=checkpoint))
-        if db.dialect.name == "postgresql":
-            db.execute(text("ANALYZE"))  # Its autovacuum would have, over a month.
+    if store.engine.dialect.name == "postgresql":
+        with store.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as db:
+            db.execute(text("VACUUM ANALYZE"))  # Its autovacuum would have, over a month.
     return stay_ids
 
 

@@ -29,6 +29,7 @@ PASSWORD = "a long enough password"
 MARKUP_NAME = "<script>alert(1)</script><img src=x>"
 PAST_S = 4 * 3600
 SAMPLE_EVERY_S = 60
+UNPLUGGED_SAMPLES = 5
 
 
 @dataclass
@@ -89,7 +90,8 @@ class Ward:
         times_s = np.arange(0, PAST_S + 1, SAMPLE_EVERY_S, dtype=float)
         for bed, body in self.bodies.items():
             clip, grid = body.at(times_s), self.settings.beds_by_id[bed].mat.grid
-            for seq, time_s in enumerate(times_s):
+            heard = times_s if self.occupants[bed].plugged_in else times_s[:-UNPLUGGED_SAMPLES]
+            for seq, time_s in enumerate(heard):
                 at = float(now - PAST_S + time_s)
                 posture = POSTURES[clip.posture[seq]]
                 keypoints = np.nan_to_num(clip.joints[seq]).astype(np.float32)

@@ -170,6 +170,7 @@ def test_a_database_of_the_first_migration_opens_whole_at_the_last(
         migrate(store := database.connect(database.database_url(settings)), to=revisions()[0])
         return store
 
+    open_at_first(settings_for(database_url)).close()
     monkeypatch.setattr(scenes, "open_store", open_at_first)
     stay = a_shift(database_url)
     old = contents(database_url)
