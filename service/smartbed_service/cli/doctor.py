@@ -30,7 +30,7 @@ def doctor(
     except SmartbedError as error:
         _show("settings", Finding("FAIL", str(error)))
         raise typer.Exit(1) from None
-    _show("settings", Finding("ok", f"{config} has {len(settings.beds)} beds"))
+    _show("settings", Finding("ok", f"{config} is valid; beds: {len(settings.beds)}"))
     checks: dict[str, Check] = {
         "disk": servers.check_disk,
         "database": servers.check_database,
