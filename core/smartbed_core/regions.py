@@ -1,0 +1,51 @@
+"""The regions of the body that can press on a mat's cell: their names, order and mirror images."""
+
+from enum import IntEnum
+
+
+class Region(IntEnum):
+    """What presses on a cell. Sides are the patient's, and each right follows its left."""
+
+    NONE = 0
+    NOT_PATIENT = 1
+    """A visitor or a thing."""
+    SUPPORT = 2
+    """A wedge or bolster that the trunk leans on. Other pillows count as the part on them."""
+    HEAD = 3
+    """The back of the head and neck."""
+    FACE = 4
+    """The face and the ears."""
+    CHEST = 5
+    TRUNK = 6
+    """The middle of the back, the flanks and the belly."""
+    SACRUM = 7
+    """With the buttocks."""
+    LEFT_SHOULDER_BLADE = 8
+    RIGHT_SHOULDER_BLADE = 9
+    LEFT_SHOULDER = 10
+    RIGHT_SHOULDER = 11
+    LEFT_ARM = 12
+    RIGHT_ARM = 13
+    LEFT_ELBOW = 14
+    RIGHT_ELBOW = 15
+    LEFT_HIP = 16
+    RIGHT_HIP = 17
+    LEFT_ILIAC_CREST = 18
+    RIGHT_ILIAC_CREST = 19
+    LEFT_THIGH = 20
+    RIGHT_THIGH = 21
+    LEFT_KNEE = 22
+    RIGHT_KNEE = 23
+    LEFT_LOWER_LEG = 24
+    RIGHT_LOWER_LEG = 25
+    LEFT_ANKLE = 26
+    RIGHT_ANKLE = 27
+    LEFT_HEEL = 28
+    RIGHT_HEEL = 29
+    LEFT_TOES = 30
+    RIGHT_TOES = 31
+
+
+MIRRORED_REGIONS = tuple(
+    region ^ 1 if region >= Region.LEFT_SHOULDER_BLADE else int(region) for region in Region
+)
