@@ -25,21 +25,11 @@ from smartbed_core.settings import Settings
 from smartbed_core.settings.model import ModelSettings
 from smartbed_ingest.filter import median_of_recording
 from smartbed_models.reader import PoseReader
+from smartbed_service.actions import admissions, charting
+from smartbed_service.actions.transaction import acting
 from smartbed_service.care.records import ChartKind, Patient
-from smartbed_service.store import (
-    Store,
-    admissions,
-    alerts,
-    board,
-    charting,
-    history,
-    open_store,
-    poses,
-    reports,
-    tables,
-)
-from smartbed_service.store.acting import acting
-from smartbed_service.store.backfill import Backfill
+from smartbed_service.store import Store, alerts, board, history, open_store, poses, reports, tables
+from smartbed_service.workers.care.backfill import Backfill
 from smartbed_simulator.bed import SimulatedBed
 from smartbed_simulator.script import Step
 from smartbed_training.playback import play

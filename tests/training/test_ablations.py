@@ -4,7 +4,7 @@ import pytest
 import torch
 from typer.testing import CliRunner
 
-from smartbed_service.cli.model import app
+from smartbed_service.cli.model.commands import app
 from smartbed_training.ablations.multi_view import JointsTask
 from smartbed_training.ablations.regimes import regimes
 from smartbed_training.ablations.study import Study

@@ -12,7 +12,7 @@ from smartbed_core.mat import GRID_27X64
 from smartbed_core.pose import Posture
 from smartbed_ingest.recordings import ReadOptions
 from smartbed_models.contract import SHIPPED_FLOAT, SHIPPED_INT8
-from smartbed_service.cli.model import app
+from smartbed_service.cli.model.commands import app
 from smartbed_simulator.bed import SimulatedBed
 from smartbed_simulator.script import Step
 from smartbed_training.adapting import adapt as adapting

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from smartbed_core.errors import ModelError
 from smartbed_core.mat import GRID_27X64
 from smartbed_core.pose import JOINTS
-from smartbed_service.cli.model import app
+from smartbed_service.cli.model.commands import app
 from smartbed_simulator.sampling import sample
 from smartbed_training.coco import labelled_clip
 from smartbed_training.recipe import RECIPES, load_recipe

@@ -11,7 +11,7 @@ from smartbed_core.messages import Frame, Reading, decode
 from smartbed_core.stage import FRAMES, OBSERVATIONS, PARTITIONS
 from smartbed_ingest.colour import to_images
 from smartbed_models import worker
-from smartbed_service.cli.model import app
+from smartbed_service.cli.model.commands import app
 from smartbed_simulator.sampling import sample
 from smartbed_training.export import export_float
 from smartbed_training.networks.pose_network import FlipTested, PoseNetwork

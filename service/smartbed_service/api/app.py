@@ -8,8 +8,9 @@ from fastapi.staticfiles import StaticFiles
 from starlette.middleware import Middleware
 
 from smartbed_service.api import errors
-from smartbed_service.api.gate import Gate
-from smartbed_service.api.headers import SecurityHeaders
+from smartbed_service.api.auth.gate import Gate
+from smartbed_service.api.auth.headers import SecurityHeaders
+from smartbed_service.api.fhir import routes as fhir
 from smartbed_service.api.pages import docs, people, sign_in, wall, ward
 from smartbed_service.api.routes import (
     alerts,
@@ -25,10 +26,9 @@ from smartbed_service.api.routes import (
     stays,
     users,
 )
+from smartbed_service.api.routes import deliveries as deliveries
 from smartbed_service.api.schemas.base import Refusal
 from smartbed_service.api.service import Service
-from smartbed_service.integrations.alerts import routes as deliveries
-from smartbed_service.integrations.fhir import routes as fhir
 from smartbed_web import STATIC_DIR
 
 API = "/api/v1"

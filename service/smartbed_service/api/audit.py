@@ -6,10 +6,10 @@ from typing import Any
 from sqlalchemy import Connection
 from starlette.requests import HTTPConnection
 
-from smartbed_service.api.origins import client_address
+from smartbed_service.api.auth.origins import client_address
 from smartbed_service.api.service import service_of
-from smartbed_service.store import audit
-from smartbed_service.store.credentials import Credential
+from smartbed_service.store.people import audit
+from smartbed_service.store.people.credentials import Credential
 
 _NOTES = "smartbed.audit_notes"
 _DONE = "smartbed.audit_done"
@@ -38,7 +38,7 @@ def record(connection: HTTPConnection, status: int) -> None:
     if _DONE in scope or not scope.get("user") or not hasattr(scope.get("route"), "endpoint"):
         return
     if status < 300 or status == 403:
-        service_of(connection).scribe.add_once(_entry(connection, refused=status == 403))
+        service_of(connection).audit_writer.add_once(_entry(connection, refused=status == 403))
 
 
 def _entry(connection: HTTPConnection, refused: bool) -> audit.Entry:

@@ -11,11 +11,11 @@ from starlette.requests import HTTPConnection
 
 from smartbed_core.settings import Settings
 from smartbed_core.settings.server import Role
+from smartbed_service.actions.transaction import Act, acting
 from smartbed_service.api import audit
 from smartbed_service.api.service import Service, service_of
 from smartbed_service.store import Store
-from smartbed_service.store.acting import Act, acting
-from smartbed_service.store.credentials import Credential
+from smartbed_service.store.people.credentials import Credential
 
 
 # These are async only so that FastAPI does not send each to a thread.
@@ -43,7 +43,7 @@ async def _hashing(connection: HTTPConnection) -> AsyncIterator[None]:
 
 
 async def _activity(connection: HTTPConnection) -> None:
-    service_of(connection).scribe.mark_used(connection.user.id)
+    service_of(connection).audit_writer.mark_used(connection.user.id)
 
 
 def _at_least(role: Role) -> Callable[[HTTPConnection], Awaitable[Credential]]:

@@ -15,9 +15,9 @@ from starlette.requests import HTTPConnection
 from starlette.responses import RedirectResponse, Response
 
 from smartbed_core.errors import StoreError
+from smartbed_service.api.fhir.routes import outcome
 from smartbed_service.api.pages.rendering import render
 from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
-from smartbed_service.integrations.fhir.routes import outcome
 
 log = logging.getLogger(__name__)
 

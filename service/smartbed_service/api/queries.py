@@ -11,7 +11,7 @@ from smartbed_service.api.dependencies import Caller, CurrentSettings, Db
 from smartbed_service.api.schemas.base import TimeIn
 from smartbed_service.care.errors import InvalidError, NotFoundError
 from smartbed_service.store import board, history
-from smartbed_service.store.my_patients import my_beds
+from smartbed_service.store.people.my_patients import my_beds
 
 LARGEST_PAGE = 1000
 LONGEST_HANDOVER_DAYS = 7

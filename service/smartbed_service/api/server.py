@@ -16,9 +16,9 @@ from smartbed_core.errors import SmartbedError
 from smartbed_core.settings.server import ServerSettings
 from smartbed_core.stage import Stage
 from smartbed_service.api.app import create_app
-from smartbed_service.api.links import setup_link
+from smartbed_service.api.auth.links import setup_link
 from smartbed_service.api.live.client import DEADLINE_S
-from smartbed_service.api.live.feed import Feed
+from smartbed_service.api.live.listening import NewsListener
 from smartbed_service.api.service import Service
 from smartbed_service.store import open_store
 
@@ -58,13 +58,13 @@ def _run_threads(
     loop: asyncio.AbstractEventLoop,
 ) -> None:
     """Each part that can block has a thread. If one fails they all end, and its error is raised."""
-    stage, feed = service.stage, Feed(service, loop)
+    stage, news = service.stage, NewsListener(service, loop)
     ending, served = threading.Event(), threading.Event()
     with ThreadPoolExecutor(4, "api") as pool:
         serving = pool.submit(loop.run_until_complete, _serve(service, server, listener))
-        parts = [serving, pool.submit(feed.listen, ending), pool.submit(feed.poll, ending)]
-        # The scribe outlasts the last request.
-        parts.append(pool.submit(service.scribe.run, served))
+        parts = [serving, pool.submit(news.listen, ending), pool.submit(news.poll, ending)]
+        # The audit writer outlasts the last request.
+        parts.append(pool.submit(service.audit_writer.run, served))
         try:
             while stage.running() and not any(part.done() for part in parts):
                 service.health.read_roster()

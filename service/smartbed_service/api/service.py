@@ -8,14 +8,14 @@ from starlette.requests import HTTPConnection
 
 from smartbed_core.settings import Settings
 from smartbed_core.stage import Stage
+from smartbed_service.api.audit_writer import AuditWriter
 from smartbed_service.api.health import Health
 from smartbed_service.api.live.hub import Hub
 from smartbed_service.api.live.latest import Latest
-from smartbed_service.api.scribe import Scribe
 from smartbed_service.store import Store
 
 if TYPE_CHECKING:
-    from smartbed_service.api.sso import Provider
+    from smartbed_service.api.auth.sso import Provider
 
 
 class Service:
@@ -24,7 +24,7 @@ class Service:
     def __init__(self, stage: Stage, store: Store) -> None:
         self.stage = stage
         self.store = store
-        self.scribe = Scribe(store)
+        self.audit_writer = AuditWriter(store)
         self.latest = Latest()
         self.health = Health(stage, self.latest)
         self.hub = Hub(stage, self.health)
@@ -44,7 +44,7 @@ class Service:
         """The single sign-on provider. Its library is slow to import, so that waits until now."""
         if self.settings.server.oidc is None:
             return None
-        from smartbed_service.api.sso import Provider
+        from smartbed_service.api.auth.sso import Provider
 
         return Provider(self.settings.server.oidc)
 

@@ -12,7 +12,7 @@ from smartbed_core.errors import SmartbedError
 # A command's module is imported only when it is asked for, so that each starts quickly.
 _COMMANDS = {
     "Try it": {
-        "demo": "demo:demo",
+        "demo": "demo.command:demo",
         "analyze": "analyze:analyze",
     },
     "Run it": {
@@ -26,15 +26,15 @@ _COMMANDS = {
         "probe": "probe:probe",
         "record": "record:record",
         "replay": "replay:replay",
-        "simulate": "simulate:simulate",
+        "simulate": "demo.simulate:simulate",
     },
     "Look after it": {
-        "doctor": "doctor:doctor",
+        "doctor": "doctor.command:doctor",
         "user": "user:app",
         "token": "token:app",
         "backup": "backup:backup",
         "restore": "backup:restore",
-        "model": "model:app",
+        "model": "model.commands:app",
     },
 }
 

@@ -27,9 +27,9 @@ log = logging.getLogger(__name__)
 _MAINS = {
     "ingest": "smartbed_ingest.worker:run",
     "infer": "smartbed_models.worker:run",
-    "care": "smartbed_service.care.worker:run",
+    "care": "smartbed_service.workers.care.worker:run",
     "serve": "smartbed_service.api.server:run",
-    "integrations": "smartbed_service.integrations.worker:run",
+    "integrations": "smartbed_service.workers.integrations:run",
 }
 STAGES = ("ingest", "infer", "care", "serve")
 

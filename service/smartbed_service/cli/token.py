@@ -23,7 +23,7 @@ def create(
     config: Config = DEFAULT_CONFIG,
 ) -> None:
     """Make a token and print it. It cannot be shown again."""
-    from smartbed_service.store import credentials
+    from smartbed_service.store.people import credentials
 
     lifetime = timedelta(days=days) if days else None
     with changing_people(config, "create token", f"{name}, {role}") as db:
@@ -34,7 +34,7 @@ def create(
 @app.command("list")
 def list_tokens(config: Config = DEFAULT_CONFIG) -> None:
     """List the tokens, without their secrets."""
-    from smartbed_service.store import credentials
+    from smartbed_service.store.people import credentials
 
     with changing_people(config, "list tokens") as db:
         tokens = credentials.of_kind(db, credentials.Kind.TOKEN)
@@ -50,7 +50,7 @@ def revoke(
     config: Config = DEFAULT_CONFIG,
 ) -> None:
     """End a token at once, with its open WebSockets."""
-    from smartbed_service.store import credentials
+    from smartbed_service.store.people import credentials
 
     with changing_people(config, "revoke token", name) as db:
         tokens = credentials.of_kind(db, credentials.Kind.TOKEN)

@@ -29,7 +29,7 @@ def add(
     config: Config = DEFAULT_CONFIG,
 ) -> None:
     """Add a user. The password is asked for, or read from a pipe."""
-    from smartbed_service.store import users
+    from smartbed_service.store.people import users
 
     password_hash = _new_password_hash()
     with changing_people(config, "add user", f"{name}, {role}") as db:
@@ -40,7 +40,7 @@ def add(
 @app.command()
 def password(name: Name, config: Config = DEFAULT_CONFIG) -> None:
     """Give a user a new password, and sign them out everywhere."""
-    from smartbed_service.store import users
+    from smartbed_service.store.people import users
 
     password_hash = _new_password_hash()
     with changing_people(config, "change user", f"{name}, new password") as db:
@@ -69,7 +69,7 @@ def enable(name: Name, config: Config = DEFAULT_CONFIG) -> None:
 @app.command("list")
 def list_users(config: Config = DEFAULT_CONFIG) -> None:
     """List the users."""
-    from smartbed_service.store import users
+    from smartbed_service.store.people import users
 
     with changing_people(config, "list users") as db:
         everyone = users.all_users(db)
@@ -85,7 +85,8 @@ def list_users(config: Config = DEFAULT_CONFIG) -> None:
 @contextmanager
 def changing_people(config: Path, action: str, detail: str = "") -> Iterator["Connection"]:
     """A transaction that ends with its entry in the audit log."""
-    from smartbed_service.store import audit, open_store
+    from smartbed_service.store import open_store
+    from smartbed_service.store.people import audit
 
     with closing(open_store(load_settings(config))) as store, store.writing() as db:
         yield db
@@ -107,7 +108,7 @@ def print_people(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None
 def _change(
     config: Path, name: str, words: str, role: Role | None = None, disabled: bool | None = None
 ) -> None:
-    from smartbed_service.store import users
+    from smartbed_service.store.people import users
 
     with changing_people(config, "change user", f"{name}, {words}") as db:
         users.change(db, _id_of(db, name), role=role, disabled=disabled)
@@ -115,7 +116,7 @@ def _change(
 
 
 def _id_of(db: "Connection", name: str) -> str:
-    from smartbed_service.store import users
+    from smartbed_service.store.people import users
 
     if user := users.named(db, name):
         return user.id
@@ -124,7 +125,7 @@ def _id_of(db: "Connection", name: str) -> str:
 
 def _new_password_hash() -> str:
     """A password is never an argument, since arguments show in the list of processes."""
-    from smartbed_service.store.passwords import hash_password
+    from smartbed_service.store.people.passwords import hash_password
 
     if sys.stdin.isatty():
         return hash_password(typer.prompt("Password", hide_input=True, confirmation_prompt=True))

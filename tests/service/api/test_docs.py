@@ -1,4 +1,4 @@
-from smartbed_service.api.links import sign_in_link
+from smartbed_service.api.auth.links import sign_in_link
 
 
 def test_the_docs_load_from_here_alone_and_can_make_a_change(ward, chromium):

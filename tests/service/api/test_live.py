@@ -6,10 +6,10 @@ import struct
 import pytest
 from websockets.exceptions import InvalidStatus
 
+from smartbed_service.actions import charting
+from smartbed_service.actions.transaction import acting
 from smartbed_service.api.live import client
 from smartbed_service.live import Live, Picture, Snapshot, announce
-from smartbed_service.store import charting
-from smartbed_service.store.acting import acting
 from tests.service.api.ward import Ward, first, messages, observation
 from tests.support.waiting import wait_for
 

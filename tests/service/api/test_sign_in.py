@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from websockets.exceptions import ConnectionClosed
 
-from smartbed_service.api.links import sign_in_link
-from smartbed_service.store import users
+from smartbed_service.api.auth.links import sign_in_link
+from smartbed_service.store.people import users
 from tests.service.api.ward import HTML, PASSWORD, Ward, csrf_token, first, messages, ok, sign_in
 from tests.support.waiting import wait_for
 

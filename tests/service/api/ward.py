@@ -19,9 +19,10 @@ from smartbed_core.settings import load_settings
 from smartbed_core.settings.server import Role
 from smartbed_core.stage import OBSERVATIONS
 from smartbed_service.api import server
-from smartbed_service.care import worker as care_worker
-from smartbed_service.store import credentials, open_store, users
-from smartbed_service.store.passwords import hash_password
+from smartbed_service.store import open_store
+from smartbed_service.store.people import credentials, users
+from smartbed_service.store.people.passwords import hash_password
+from smartbed_service.workers.care import worker as care_worker
 from tests.support.service import mqtt_bed
 from tests.support.stages import running_stage
 from tests.support.waiting import free_port, wait_for

@@ -10,9 +10,10 @@ from smartbed_core.mat import GRID_32X64
 from smartbed_core.messages import Observation, Reading
 from smartbed_core.pose import JOINTS, Pose, Posture
 from smartbed_core.settings import Settings
+from smartbed_service.actions import admissions
 from smartbed_service.care.records import Patient, Plan
-from smartbed_service.store import admissions, alerts, board, history, open_store, reports
-from smartbed_service.store.backfill import Backfill
+from smartbed_service.store import alerts, board, history, open_store, reports
+from smartbed_service.workers.care.backfill import Backfill
 
 START = 1_700_000_000.0
 MIN, HOUR = 60, 3600

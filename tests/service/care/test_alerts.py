@@ -3,9 +3,9 @@
 import pytest
 
 from smartbed_core.pose import Movement
+from smartbed_service.actions import charting
 from smartbed_service.care.errors import ConflictError, InvalidError
 from smartbed_service.care.records import PauseReason
-from smartbed_service.store import charting
 from tests.service.care.scenes import HEELS, HOUR, MIN, PELVIS, START
 
 

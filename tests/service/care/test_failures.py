@@ -8,8 +8,9 @@ import pytest
 from sqlalchemy import Engine, event
 
 from smartbed_core.bus import MemoryBus
+from smartbed_service.actions import admissions, charting
 from smartbed_service.care.records import Patient, PauseReason, Plan
-from smartbed_service.store import admissions, alerts, charting, poses, reports
+from smartbed_service.store import alerts, poses, reports
 from tests.service.care.scenes import HOUR, MIN, START
 from tests.service.care.workers import LiveWard
 from tests.support.servers import Postgres

@@ -17,8 +17,8 @@ from smartbed_service.care.pressure import above_floor
 from smartbed_service.care.records import Site
 from smartbed_service.care.sampling import unpacked
 from smartbed_service.care.sites import measure_sites
-from smartbed_service.care.watched import WatchedBed
 from smartbed_service.store.memories import unwritten_bed
+from smartbed_service.workers.care.watched import WatchedBed
 from smartbed_training.datasets import load_dataset
 from smartbed_training.playback import play
 from tests.service.care.scenes import HEELS, HOUR, MIN, PELVIS, START, observation

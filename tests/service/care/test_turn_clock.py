@@ -4,8 +4,8 @@ from contextlib import closing
 
 import pytest
 
+from smartbed_service.actions import admissions, charting
 from smartbed_service.care.records import ChartKind, Patient, PauseReason, Plan
-from smartbed_service.store import admissions, charting
 from tests.service.care.scenes import HOUR, MIN, START, Scene
 
 TURNED = ChartKind.TURNED

@@ -6,8 +6,9 @@ import pytest
 
 from smartbed_core.bus import MemoryBus
 from smartbed_core.bus.redis import RedisBus
+from smartbed_service.actions import admissions, charting
 from smartbed_service.care.records import Patient, Plan
-from smartbed_service.store import admissions, alerts, charting, poses
+from smartbed_service.store import alerts, poses
 from tests.service.care.scenes import observation
 from tests.service.care.workers import LiveWard
 from tests.support.waiting import wait_for

@@ -7,8 +7,9 @@ from contextlib import closing
 import tomli_w
 
 from smartbed_core.settings import load_settings
-from smartbed_service.cli.checks.servers import check_clock
-from smartbed_service.store import audit, open_store
+from smartbed_service.cli.doctor.servers import check_clock
+from smartbed_service.store import open_store
+from smartbed_service.store.people import audit
 from tests.support.mats import Mats, publisher
 from tests.support.service import mqtt_bed, smartbed
 from tests.support.waiting import free_port

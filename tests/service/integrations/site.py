@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from smartbed_core.bus import MemoryBus
 from smartbed_core.settings import load_settings
+from smartbed_service.actions.transaction import acting
 from smartbed_service.care.records import (
     Alert,
     AlertEvent,
@@ -17,9 +18,9 @@ from smartbed_service.care.records import (
     Priority,
     new_id,
 )
-from smartbed_service.integrations import worker
-from smartbed_service.store import open_store, outbox
-from smartbed_service.store.acting import acting
+from smartbed_service.store import open_store
+from smartbed_service.store.messages import outbox
+from smartbed_service.workers import integrations
 from tests.support.service import mqtt_bed
 from tests.support.stages import running_stage
 from tests.support.waiting import wait_for
@@ -75,7 +76,7 @@ class Site(AbstractContextManager):
         return self
 
     def worker(self, name="one"):
-        return running_stage("integrations", worker.run, self.config, self.bus, name)
+        return running_stage("integrations", integrations.run, self.config, self.bus, name)
 
     def acting(self):
         return acting(self.store, self.settings, None, "A nurse")

@@ -12,12 +12,13 @@ from hypothesis import strategies as st
 from smartbed_core.bus import MemoryBus
 from smartbed_core.errors import SettingsError
 from smartbed_core.settings.integrations import Hl7Settings
+from smartbed_service.actions import admissions
 from smartbed_service.care.records import Patient, Plan
-from smartbed_service.integrations.adt.desk import Desk
-from smartbed_service.integrations.adt.listener import LARGEST_MESSAGE_BYTES, may_connect
-from smartbed_service.integrations.adt.locations import bed_at
-from smartbed_service.integrations.adt.message import AdtError, acknowledgement, read_adt
-from smartbed_service.store import admissions, history
+from smartbed_service.store import history
+from smartbed_service.workers.hl7.answering import Responder
+from smartbed_service.workers.hl7.listener import LARGEST_MESSAGE_BYTES, may_connect
+from smartbed_service.workers.hl7.locations import bed_at
+from smartbed_service.workers.hl7.message import AdtError, acknowledgement, read_adt
 from tests.service.integrations.site import Site
 from tests.support.service import mqtt_bed
 from tests.support.waiting import free_port, wait_for
@@ -55,8 +56,8 @@ def patients(site):
 
 @pytest.fixture
 def send(site):
-    desk = Desk(site.store, MemoryBus(), lambda: site.settings, lambda _: None)
-    return lambda *parts, **more: code_of(desk.answer(adt(*parts, **more)))
+    responder = Responder(site.store, MemoryBus(), lambda: site.settings, lambda _: None)
+    return lambda *parts, **more: code_of(responder.answer(adt(*parts, **more)))
 
 
 @contextmanager
@@ -213,7 +214,9 @@ def test_a_control_id_that_is_used_again_for_another_message_is_no_repeat(site, 
     ids=lambda value: "" if isinstance(value, bytes) else value,
 )
 def test_a_message_that_admits_nobody_is_told_why(site, message, code, reason):
-    answer = Desk(site.store, MemoryBus(), lambda: site.settings, lambda _: None).answer(message)
+    answer = Responder(site.store, MemoryBus(), lambda: site.settings, lambda _: None).answer(
+        message
+    )
     assert (code_of(answer), patients(site)) == (code, {})
     assert reason in answer.decode()
 
@@ -221,8 +224,8 @@ def test_a_message_that_admits_nobody_is_told_why(site, message, code, reason):
 def test_a_message_is_rejected_for_now_while_the_database_is_down(site):
     with site.store.writing() as db:
         db.exec_driver_sql("DROP TABLE hl7_receipts")
-    desk = Desk(site.store, MemoryBus(), lambda: site.settings, lambda _: None)
-    answer = desk.answer(adt("A01", 1, one("^^icu-1")))
+    responder = Responder(site.store, MemoryBus(), lambda: site.settings, lambda _: None)
+    answer = responder.answer(adt("A01", 1, one("^^icu-1")))
     assert (code_of(answer), b"send it again" in answer) == ("AR", True)
 
 

@@ -1,6 +1,5 @@
 """Failed delivery, as staff and administrators see it."""
 
-from smartbed_service.integrations import worker
 from tests.service.api.ward import Ward, ok
 from tests.support.stages import running_stage
 from tests.support.waiting import wait_for
@@ -8,10 +7,13 @@ from tests.support.waiting import wait_for
 
 def test_the_board_warns_of_failed_delivery_until_an_admin_deals_with_it(tmp_path, hook):
     hook.answer = lambda _: 410
-    integrations = {"receivers": {"desk": hook.settings(wards=["West"])}, "give_up_after": "1ms"}
+    integrations = {
+        "receivers": {"desk": hook.settings(wards=["West"])},
+        "give_up_after": "1ms",
+    }
     with (
         Ward(tmp_path, integrations=integrations, care={"stale_after": "200ms"}) as ward,
-        running_stage("integrations", worker.run, ward.config, ward.bus),
+        running_stage("integrations", integrations.run, ward.config, ward.bus),
     ):
 
         def failed():
@@ -27,5 +29,5 @@ def test_the_board_warns_of_failed_delivery_until_an_admin_deals_with_it(tmp_pat
         assert ward.nurse.post("/api/v1/deliveries/retry").status_code == 403
         assert ok(ward.admin.post("/api/v1/deliveries/retry")) == {"count": 1}
         wait_for(lambda: len(hook.attempts) == 2 and failed())
-        assert ok(ward.admin.post("/api/v1/deliveries/dismiss?receiver=desk")) == {"count": 1}
+        assert ok(ward.admin.post("/api/v1/deliveries/dismiss?receiver=responder")) == {"count": 1}
         wait_for(lambda: ward.get("status")["ok"])

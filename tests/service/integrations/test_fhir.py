@@ -11,10 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from smartbed_core.pose import Posture
+from smartbed_service.actions import admissions, charting
+from smartbed_service.api.fhir.kinds import KINDS
+from smartbed_service.api.fhir.resources import device_id
 from smartbed_service.care.records import ChartKind
-from smartbed_service.integrations.fhir.kinds import KINDS
-from smartbed_service.integrations.fhir.resources import device_id
-from smartbed_service.store import admissions, charting
 from tests.service.api.ward import Ward
 from tests.service.care.scenes import START, Scene
 from tests.support.service import mqtt_bed

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from smartbed_core.settings.integrations import Route
 from smartbed_service.care.records import Change, Priority
-from smartbed_service.integrations.alerts.feed import Feed
-from smartbed_service.integrations.alerts.routing import Past, Step, step_for
 from smartbed_service.store import alerts
+from smartbed_service.workers.delivery.queueing import DeliveryQueue
+from smartbed_service.workers.delivery.routing import Past, Step, step_for
 from tests.service.integrations.site import event_of, new_alert
 
 T0 = 1_900_000_000.0
@@ -26,15 +26,15 @@ ANSWERED_TURN = [(0, "raised"), (2, "acknowledged"), (17, "silence_over"), (19, 
 
 def told(site, route, story, bed="icu-1"):
     """(minute, change) of each delivery that goes out, as a story plays minute by minute."""
-    feed, alert = Feed(site.store, "r", Route(**route)), new_alert(bed, at=T0)
-    feed.catch_up(site.settings, T0)
+    queue, alert = DeliveryQueue(site.store, "r", Route(**route)), new_alert(bed, at=T0)
+    queue.catch_up(site.settings, T0)
     changes = {minute: rest for minute, *rest in story}
     for minute in sorted({*changes, *(minute + 5 for minute in changes), 60}):
         now = T0 + 60 * minute
         if minute in changes:
             change, *fields = changes[minute]
             alert = site.record(alert, change, at=now, **(fields[0] if fields else {}))
-        feed.catch_up(site.settings, now)
+        queue.catch_up(site.settings, now)
     with site.store.reading() as db:
         history = {event.seq: event.change for event in alerts.alert_events(db, 0)}
     return [
@@ -105,23 +105,23 @@ def test_a_new_receiver_gets_what_rings_now_and_not_the_history(site):
     site.record(site.record(new_alert("icu-1")), "resolved")
     site.record(site.record(new_alert("icu-2")), "acknowledged")
     ringing = site.record(site.record(new_alert("east-1")), "escalated")
-    Feed(site.store, "r", Route()).catch_up(site.settings, time.time())
+    DeliveryQueue(site.store, "r", Route()).catch_up(site.settings, time.time())
     assert [delivery.alert_id for delivery in site.deliveries()] == [ringing.id]
 
 
 def test_a_receiver_that_was_away_for_a_month_is_not_paged_for_it(site):
-    feed, month_ago = Feed(site.store, "r", Route()), time.time() - 30 * 86400
-    feed.catch_up(site.settings, month_ago)
+    queue, month_ago = DeliveryQueue(site.store, "r", Route()), time.time() - 30 * 86400
+    queue.catch_up(site.settings, month_ago)
     site.record(site.record(new_alert("icu-1"), at=month_ago), "resolved", at=month_ago + 60)
     still_open = site.record(new_alert("icu-2"), at=month_ago)
-    feed.catch_up(site.settings, time.time())
+    queue.catch_up(site.settings, time.time())
     assert [delivery.alert_id for delivery in site.deliveries()] == [still_open.id]
 
 
 def test_a_held_alert_is_released_although_the_clock_is_stepped_back(site):
-    feed = Feed(site.store, "r", Route(unacknowledged_for="5m"))
-    feed.catch_up(site.settings, T0)
+    queue = DeliveryQueue(site.store, "r", Route(unacknowledged_for="5m"))
+    queue.catch_up(site.settings, T0)
     site.record(new_alert(), at=T0)
-    feed.catch_up(site.settings, T0)
-    feed.catch_up(site.settings, T0 - 3600)
+    queue.catch_up(site.settings, T0)
+    queue.catch_up(site.settings, T0 - 3600)
     assert [delivery.state for delivery in site.deliveries()] == ["pending"]

@@ -4,9 +4,10 @@ from contextlib import closing
 
 import pytest
 
+from smartbed_service.actions import admissions, charting, housekeeping
 from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
 from smartbed_service.care.records import ChartKind, Patient, PauseReason, Plan
-from smartbed_service.store import admissions, alerts, board, charting, history, housekeeping, poses
+from smartbed_service.store import alerts, board, history, poses
 from tests.service.care.scenes import HOUR, MIN, START, Scene
 
 on_both = pytest.mark.parametrize("scene", ["sqlite", "postgresql"], indirect=True)

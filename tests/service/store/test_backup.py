@@ -12,13 +12,15 @@ from sqlalchemy import select
 
 from smartbed_core.settings import Settings
 from smartbed_core.settings.server import Role
+from smartbed_service.actions import admissions, charting
+from smartbed_service.actions.transaction import acting
 from smartbed_service.care.records import ChartKind, Patient
-from smartbed_service.store import admissions, charting, credentials, database, open_store, users
-from smartbed_service.store.acting import acting
+from smartbed_service.store import database, open_store
 from smartbed_service.store.backup import BackupError, back_up, restore
+from smartbed_service.store.messages.receipts import is_first_receipt
+from smartbed_service.store.messages.tables import hl7_receipts
 from smartbed_service.store.migrations import current_revision, migrate, revisions
-from smartbed_service.store.outbox_tables import hl7_receipts
-from smartbed_service.store.receipts import is_first_receipt
+from smartbed_service.store.people import credentials, users
 from smartbed_service.store.tables import metadata
 from tests.service.care import scenes
 from tests.service.care.scenes import Scene, settings_for

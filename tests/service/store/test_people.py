@@ -8,10 +8,11 @@ import pytest
 from smartbed_core.settings import Settings
 from smartbed_core.settings.server import Role
 from smartbed_service.care.errors import ConflictError, InvalidError
-from smartbed_service.store import credentials, open_store, throttle, users
-from smartbed_service.store.credentials import Kind
-from smartbed_service.store.passwords import hash_password, password_matches
-from smartbed_service.store.people_tables import credentials as credentials_table
+from smartbed_service.store import open_store
+from smartbed_service.store.people import credentials, throttle, users
+from smartbed_service.store.people.credentials import Kind
+from smartbed_service.store.people.passwords import hash_password, password_matches
+from smartbed_service.store.people.tables import credentials as credentials_table
 
 HOUR = timedelta(hours=1)
 

@@ -8,9 +8,10 @@ from itertools import pairwise
 import pytest
 
 from smartbed_core.pose import Posture
+from smartbed_service.actions import admissions, charting
 from smartbed_service.care.errors import ConflictError
 from smartbed_service.care.records import ChartKind, Patient, PauseReason, Plan
-from smartbed_service.store import admissions, alerts, board, charting, history
+from smartbed_service.store import alerts, board, history
 from tests.service.care.scenes import Scene
 
 

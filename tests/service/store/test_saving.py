@@ -5,13 +5,14 @@ from contextlib import closing
 import pytest
 
 from smartbed_core.settings.care import CareSettings
+from smartbed_service.actions import admissions, charting
+from smartbed_service.actions.transaction import acting
 from smartbed_service.care import ward
 from smartbed_service.care.limits import limits_of
 from smartbed_service.care.steady import Stamp
-from smartbed_service.care.watched import WatchedBed, batch_of
-from smartbed_service.store import admissions, alerts, charting, history, saving
-from smartbed_service.store.acting import acting
+from smartbed_service.store import alerts, history, saving
 from smartbed_service.store.memories import load_beds
+from smartbed_service.workers.care.watched import WatchedBed, batch_of
 from tests.service.care.scenes import MIN, START, Scene, observation
 
 LIMITS = limits_of(CareSettings())

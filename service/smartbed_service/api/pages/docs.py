@@ -5,7 +5,7 @@ from importlib.resources import files
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 
-from smartbed_service.api import cookies
+from smartbed_service.api.auth import cookies
 from smartbed_service.api.dependencies import UNAUDITED
 
 router = APIRouter(prefix="/docs", dependencies=[UNAUDITED])

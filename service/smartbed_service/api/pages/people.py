@@ -6,9 +6,9 @@ from smartbed_core.settings.server import Role
 from smartbed_service.api.dependencies import ACTIVITY, ADMINS_ONLY, UNAUDITED, Caller, Db
 from smartbed_service.api.pages.rendering import page_user, render
 from smartbed_service.api.routes.audit_log import AuditPage
-from smartbed_service.store import credentials, users
-from smartbed_service.store.credentials import Kind
-from smartbed_service.store.passwords import MIN_PASSWORD_LENGTH
+from smartbed_service.store.people import credentials, users
+from smartbed_service.store.people.credentials import Kind
+from smartbed_service.store.people.passwords import MIN_PASSWORD_LENGTH
 
 router = APIRouter(dependencies=[ACTIVITY])
 

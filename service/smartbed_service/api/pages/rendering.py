@@ -9,9 +9,9 @@ from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse
 
 from smartbed_core.settings.server import Role
-from smartbed_service.api import cookies
+from smartbed_service.api.auth import cookies
 from smartbed_service.api.service import service_of
-from smartbed_service.store.credentials import Credential, Kind
+from smartbed_service.store.people.credentials import Credential, Kind
 from smartbed_web import environment
 
 

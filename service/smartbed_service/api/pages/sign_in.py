@@ -13,20 +13,20 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException as Refusal
 
 from smartbed_core.settings.server import Role
-from smartbed_service.api import cookies
+from smartbed_service.api.auth import cookies
+from smartbed_service.api.auth.gate import identify
+from smartbed_service.api.auth.origins import base_url, client_address
+from smartbed_service.api.auth.signing_in import password_holder, record_refusal, start_session
 from smartbed_service.api.dependencies import HASHING, CurrentService, CurrentStore
-from smartbed_service.api.gate import identify
-from smartbed_service.api.origins import base_url, client_address
 from smartbed_service.api.pages.rendering import render
 from smartbed_service.api.service import service_of
-from smartbed_service.api.signing_in import password_holder, record_refusal, start_session
 from smartbed_service.care.errors import ConflictError, InvalidError
-from smartbed_service.store import audit, credentials, users
-from smartbed_service.store.credentials import Kind
-from smartbed_service.store.passwords import MIN_PASSWORD_LENGTH, hash_password
+from smartbed_service.store.people import audit, credentials, users
+from smartbed_service.store.people.credentials import Kind
+from smartbed_service.store.people.passwords import MIN_PASSWORD_LENGTH, hash_password
 
 if TYPE_CHECKING:
-    from smartbed_service.api.sso import Identity, Provider
+    from smartbed_service.api.auth.sso import Identity, Provider
 
 router = APIRouter()
 

@@ -5,17 +5,17 @@ from datetime import timedelta
 from fastapi import APIRouter, Request, Response, WebSocket
 
 from smartbed_core.settings.server import Role
-from smartbed_service.api import cookies
+from smartbed_service.api.auth import cookies
+from smartbed_service.api.auth.gate import identify
 from smartbed_service.api.dependencies import UNAUDITED, Caller, Changes, CurrentService, Db
-from smartbed_service.api.gate import identify
 from smartbed_service.api.live.client import View
 from smartbed_service.api.live.connection import serve
 from smartbed_service.api.pages.rendering import render
 from smartbed_service.api.queries import beds_of
 from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.beds import WallBed
-from smartbed_service.store import credentials
-from smartbed_service.store.credentials import Kind
+from smartbed_service.store.people import credentials
+from smartbed_service.store.people.credentials import Kind
 
 router = APIRouter(prefix="/wall")
 

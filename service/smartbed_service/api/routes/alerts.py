@@ -5,13 +5,14 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 from starlette.requests import HTTPConnection
 
+from smartbed_service.actions import charting
 from smartbed_service.api import audit
 from smartbed_service.api.dependencies import NURSES_ONLY, Changes, CurrentSettings, Db
 from smartbed_service.api.queries import Paging, Span, known_stay, stay_in_bed
 from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.care import Alert, AlertEvent
 from smartbed_service.care import records
-from smartbed_service.store import alerts, charting
+from smartbed_service.store import alerts
 
 router = APIRouter(prefix="/alerts", tags=["alerts"])
 

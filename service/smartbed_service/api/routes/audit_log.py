@@ -13,8 +13,8 @@ from smartbed_service.api.queries import LARGEST_PAGE, Paging, Span, number_in
 from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.people import AuditEntry
 from smartbed_service.api.spreadsheets import CsvResponse, every_page, spreadsheet_of
-from smartbed_service.store import audit
 from smartbed_service.store.paging import Page
+from smartbed_service.store.people import audit
 
 router = APIRouter(tags=["people"], dependencies=[ADMINS_ONLY])
 
@@ -29,7 +29,7 @@ def _search(
     stay: str | None = None,
 ) -> _Search:
     with suppress(StoreError):
-        service.scribe.flush()
+        service.audit_writer.flush()
 
     def search(db: Connection, cursor: str | None, limit: int) -> Page[audit.Entry]:
         before = number_in(cursor)

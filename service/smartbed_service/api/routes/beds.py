@@ -13,8 +13,8 @@ from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.beds import Bed
 from smartbed_service.api.schemas.poses import pose_json
 from smartbed_service.api.service import Service
-from smartbed_service.store.credentials import Credential
-from smartbed_service.store.my_patients import my_beds
+from smartbed_service.store.people.credentials import Credential
+from smartbed_service.store.people.my_patients import my_beds
 
 router = APIRouter(prefix="/beds", tags=["beds"])
 

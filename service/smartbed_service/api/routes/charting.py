@@ -2,10 +2,11 @@
 
 from fastapi import APIRouter
 
+from smartbed_service.actions import charting
 from smartbed_service.api.dependencies import NURSES_ONLY, Changes
 from smartbed_service.api.schemas.actions import Charting, Correction, PauseIn
 from smartbed_service.api.schemas.care import ChartedEvent, Pause
-from smartbed_service.store import charting, history
+from smartbed_service.store import history
 
 router = APIRouter(tags=["charting"], dependencies=[NURSES_ONLY])
 

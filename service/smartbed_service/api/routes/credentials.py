@@ -8,8 +8,8 @@ from msgspec import structs
 from smartbed_service.api.dependencies import ADMINS_ONLY, Changes, Db
 from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.people import Credential, IssuedToken, NewToken
-from smartbed_service.store import credentials
-from smartbed_service.store.credentials import Kind
+from smartbed_service.store.people import credentials
+from smartbed_service.store.people.credentials import Kind
 
 router = APIRouter(tags=["people"], dependencies=[ADMINS_ONLY])
 

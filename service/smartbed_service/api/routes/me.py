@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Request
 
+from smartbed_service.api.auth.signing_in import password_holder
 from smartbed_service.api.dependencies import (
     HASHING,
     UNAUDITED,
@@ -14,9 +15,9 @@ from smartbed_service.api.dependencies import (
 )
 from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.people import Me, PasswordChange
-from smartbed_service.api.signing_in import password_holder
-from smartbed_service.store import board, my_patients, users
-from smartbed_service.store.passwords import hash_password
+from smartbed_service.store import board
+from smartbed_service.store.people import my_patients, users
+from smartbed_service.store.people.passwords import hash_password
 
 router = APIRouter(prefix="/me", tags=["me"])
 

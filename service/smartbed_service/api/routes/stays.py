@@ -3,12 +3,13 @@
 from fastapi import APIRouter, Depends
 from msgspec import structs
 
+from smartbed_service.actions import admissions
 from smartbed_service.api.dependencies import NURSES_ONLY, Changes, Db
 from smartbed_service.api.queries import Paging, known_stay
 from smartbed_service.api.schemas.actions import Admission, PatientIn, PlanIn, Transfer
 from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.care import Stay, StayInFull
-from smartbed_service.store import admissions, history
+from smartbed_service.store import history
 
 router = APIRouter(tags=["stays"])
 

@@ -6,8 +6,8 @@ from smartbed_service.api.dependencies import ADMINS_ONLY, HASHING, Changes, Db
 from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.people import NewUser, User, UserChange
 from smartbed_service.care.errors import ConflictError
-from smartbed_service.store import users
-from smartbed_service.store.passwords import hash_password
+from smartbed_service.store.people import users
+from smartbed_service.store.people.passwords import hash_password
 
 router = APIRouter(prefix="/users", tags=["people"], dependencies=[ADMINS_ONLY])
 

@@ -6,8 +6,8 @@ from pydantic import Field
 
 from smartbed_core.settings.server import Role
 from smartbed_service.api.schemas.base import Input, Line, Output, Time
-from smartbed_service.store.credentials import MAX_TOKEN_DAYS
-from smartbed_service.store.passwords import MAX_PASSWORD_LENGTH, MIN_PASSWORD_LENGTH
+from smartbed_service.store.people.credentials import MAX_TOKEN_DAYS
+from smartbed_service.store.people.passwords import MAX_PASSWORD_LENGTH, MIN_PASSWORD_LENGTH
 
 _Password = Annotated[str, Field(min_length=MIN_PASSWORD_LENGTH, max_length=MAX_PASSWORD_LENGTH)]
 

@@ -1,0 +1,1 @@
+"""What staff do to the record. Each action is part of one transaction."""

@@ -1,0 +1,1 @@
+"""Who is calling: sign-in, sessions, and the checks that every request passes."""

@@ -1,0 +1,104 @@
+"""The gate that every request passes. A route is closed to strangers unless it is listed here."""
+
+import time
+
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from smartbed_core.errors import StoreError
+from smartbed_service.api import audit, errors
+from smartbed_service.api.auth import cookies
+from smartbed_service.api.auth.origins import comes_from_here
+from smartbed_service.api.service import Service, service_of
+from smartbed_service.store.people import credentials
+from smartbed_service.store.people.credentials import Credential, Kind
+
+OPEN_PATHS = frozenset(
+    {
+        "/healthz",
+        "/sign-in",
+        "/sign-in/link",
+        "/sign-in/setup",
+        "/sign-in/sso",
+        "/sign-in/sso/callback",
+        "/sign-out",
+    }
+)
+OPEN_FILES = "/static/public/"
+WALL_PATHS = frozenset({"/wall", "/wall/beds", "/wall/live"})
+
+_READS = ("GET", "HEAD", "OPTIONS")
+_NOTE_USE_EVERY_S = 60
+
+
+class Gate:
+    """Checks Origin, credentials and CSRF, sets `scope["user"]`, and audits what gets through."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        connection = HTTPConnection(scope)
+        scope["user"] = None
+        try:
+            await _admit(connection)
+        except (HTTPException, StoreError) as error:
+            await errors.respond(connection, error)(scope, receive, send)
+            return
+        if scope["type"] == "websocket":
+            await self._app(scope, receive, send)
+            return
+
+        async def send_and_record(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                audit.record(connection, message["status"])
+            await send(message)
+
+        await self._app(scope, receive, send_and_record)
+
+
+def identify(service: Service, offered: list[tuple[Kind, str | None]]) -> Credential | None:
+    """The credential that the first good secret opens. It blocks."""
+    with service.store.reading() as db:
+        for kind, secret in offered:
+            sign_out_after = service.settings.server.sign_out_after
+            if secret and (found := credentials.find(db, kind, secret, sign_out_after)):
+                return found
+    return None
+
+
+async def _admit(connection: HTTPConnection) -> None:
+    scope, service = connection.scope, service_of(connection)
+    path: str = scope["path"]
+    writes = scope.get("method", "GET") not in _READS
+    if (writes or scope["type"] == "websocket") and not comes_from_here(connection):
+        raise HTTPException(403, "this request comes from another site; see server.public_url")
+    if "\0" in path or b"%00" in scope["query_string"]:
+        raise HTTPException(400, "an address cannot hold a NUL character")
+    if path in OPEN_PATHS or path.startswith(OPEN_FILES):
+        return
+    offered = _offered(connection)
+    caller = await run_in_threadpool(identify, service, offered) if offered else None
+    if caller is None:
+        raise HTTPException(401, "sign in, or send a token", {"WWW-Authenticate": "Bearer"})
+    if caller.kind is Kind.SESSION:
+        # A page's own polling must not keep a forgotten screen signed in.
+        if writes:
+            cookies.check_csrf(connection, connection.headers.get("x-csrf-token", ""))
+            service.audit_writer.mark_used(caller.id)
+    elif time.time() - (caller.last_used_at or 0) > _NOTE_USE_EVERY_S:
+        service.audit_writer.mark_used(caller.id)
+    scope["user"] = caller
+
+
+def _offered(connection: HTTPConnection) -> list[tuple[Kind, str | None]]:
+    scheme, _, token = connection.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return [(Kind.TOKEN, token.strip())]
+    path, jar = connection.scope["path"], connection.cookies
+    kinds = [(Kind.SESSION, cookies.SESSION)]
+    if path in WALL_PATHS or path.startswith("/static/"):
+        kinds.insert(0, (Kind.DISPLAY, cookies.DISPLAY))
+    return [(kind, jar[name]) for kind, name in kinds if name in jar]

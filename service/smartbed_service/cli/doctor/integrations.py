@@ -1,0 +1,35 @@
+"""Checks of the receivers of alerts, and of the HL7 settings."""
+
+from collections.abc import Iterator
+
+from smartbed_core.errors import SmartbedError
+from smartbed_core.settings import Settings
+from smartbed_service.cli.doctor import Finding
+from smartbed_service.cli.doctor.servers import usable_database
+from smartbed_service.store.messages import outbox
+from smartbed_service.workers.delivery.notice import trial_notice
+from smartbed_service.workers.delivery.senders import sender_for
+from smartbed_service.workers.settings_mistakes import mistakes_in
+
+
+def check_integrations(settings: Settings, send_test: bool) -> Iterator[Finding]:
+    """Each receiver can be used, and none is missing alerts."""
+    if not settings.integrations.receivers:
+        yield Finding("ok", "no receivers: alerts are shown on screen only")
+    for name in settings.integrations.receivers:
+        yield _check_receiver(settings, name, send_test)
+    for mistake in mistakes_in(settings):
+        yield Finding("FAIL", mistake)
+
+
+def _check_receiver(settings: Settings, name: str, send_test: bool) -> Finding:
+    try:
+        sender = sender_for(name, settings)
+        if send_test:
+            sender.send(trial_notice())
+    except SmartbedError as error:
+        return Finding("FAIL", f"{name}: {error}")
+    with usable_database(settings) as db:
+        if db and (failing := outbox.list_deliveries(db, failing=True, receiver=name).items):
+            return Finding("FAIL", f"{name} is missing alerts: {failing[0].error}")
+    return Finding("ok", f"{name} took a test" if send_test else f"{name} is set up")

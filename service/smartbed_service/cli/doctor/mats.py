@@ -1,0 +1,79 @@
+"""The check that each mat sends frames that can be read."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+
+from smartbed_core.errors import FrameError
+from smartbed_core.settings import Settings
+from smartbed_core.settings.beds import BedSettings
+from smartbed_core.settings.sources import MqttSource, SimulatedSource
+from smartbed_ingest.formats import format_for
+from smartbed_ingest.sources.inbox import Arrival
+from smartbed_ingest.sources.receiver import Receiver
+from smartbed_service.care.records import BedState, BedStatus
+from smartbed_service.cli.doctor import Finding
+from smartbed_service.cli.doctor.servers import usable_database
+from smartbed_service.store.board import bed_states
+
+
+def check_mats(settings: Settings) -> Iterator[Finding]:
+    """Listen for as long as the service would before it says "no signal"."""
+    if not settings.beds:
+        yield Finding("warn", "the settings have no [[beds]]")
+        return
+    with usable_database(settings) as db:
+        states = [] if db is None else bed_states(db, settings)
+    monitored = {state.id: state for state in states if state.monitored}
+    # A port or a device that the service is reading must not be disturbed, so ask the service.
+    asked = [b for b in settings.beds if b.id in monitored and not isinstance(b.source, MqttSource)]
+    findings = {bed.id: _as_the_service_sees(monitored[bed.id]) for bed in asked}
+    heard = [bed for bed in settings.beds if bed.id not in findings]
+    findings |= _listen(settings, [b for b in heard if not isinstance(b.source, SimulatedSource)])
+    for state in monitored.values():
+        if state.faults and findings[state.id].verdict == "ok":
+            findings[state.id] = Finding("warn", " ".join(state.faults))
+
+    sending = sum(finding.verdict != "FAIL" for finding in findings.values())
+    if sending:
+        yield Finding("ok", f"{sending} of {len(findings)} send frames")
+    for bed in settings.beds:
+        if (finding := findings.get(bed.id)) and finding.verdict != "ok":
+            yield Finding(finding.verdict, f"bed {bed.id}: {finding.text}")
+
+
+def _as_the_service_sees(state: BedState) -> Finding:
+    if state.status is BedStatus.LIVE:
+        return Finding("ok", "")
+    return Finding("FAIL", "the running service has no signal from it; its log says why")
+
+
+def _listen(settings: Settings, beds: Sequence[BedSettings]) -> dict[str, Finding]:
+    findings: dict[str, Finding] = {}
+    waiting = {bed.id: bed for bed in beds}
+    patience_s = settings.care.stale_after.total_seconds()
+    with closing(Receiver(settings.mqtt)) as receiver:
+        receiver.follow(beds)
+        deadline = time.monotonic() + patience_s
+        while waiting and time.monotonic() < deadline:
+            for arrival in receiver.receive(0.2):
+                if bed := waiting.get(arrival.bed):
+                    findings[bed.id] = _judge(bed, arrival, patience_s)
+                    if findings[bed.id].verdict != "FAIL":
+                        del waiting[bed.id]
+        for bed in waiting.values():
+            silence = f"nothing came from {bed.origin} in {patience_s:g} s"
+            findings.setdefault(bed.id, Finding("FAIL", receiver.problem_of(bed) or silence))
+    return findings
+
+
+def _judge(bed: BedSettings, arrival: Arrival, patience_s: float) -> Finding:
+    try:
+        if isinstance(arrival.message, FrameError):
+            raise arrival.message
+        sample = format_for(bed.source, bed.mat.grid.shape).decode(arrival.message)
+    except FrameError as error:
+        return Finding("FAIL", str(error))
+    if sample.mat_time is not None and abs(off_s := sample.mat_time - time.time()) > patience_s:
+        return Finding("warn", f"its clock is off by {off_s:+.0f} s, so ours is used")
+    return Finding("ok", "")

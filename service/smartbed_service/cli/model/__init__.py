@@ -1,0 +1,1 @@
+"""`smartbed model` and its subcommands."""

@@ -1,1 +1,0 @@
-"""Other systems: alerts that leave the screen, HL7 v2 admissions and FHIR."""

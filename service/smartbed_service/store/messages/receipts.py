@@ -1,0 +1,17 @@
+"""Receipts for HL7 messages, so that a repeated one changes nothing."""
+
+from sqlalchemy import Connection, delete
+
+from smartbed_service.store.database import upsert
+from smartbed_service.store.messages.tables import hl7_receipts
+
+_KEEP_S = 90 * 86400
+
+
+def is_first_receipt(db: Connection, fingerprint: str, now: float) -> bool:
+    """Record a message, in the transaction that acts on it. False if it has come before."""
+    db.execute(delete(hl7_receipts).where(hl7_receipts.c.time < now - _KEEP_S))
+    new = (
+        upsert(db, hl7_receipts).values(fingerprint=fingerprint, time=now).on_conflict_do_nothing()
+    )
+    return db.scalar(new.returning(hl7_receipts.c.fingerprint)) is not None

@@ -1,0 +1,1 @@
+"""People, what they sign in with, and what they saw and changed."""

@@ -1,0 +1,159 @@
+"""Named users. One is disabled and never deleted, so that the chart's names keep their meaning."""
+
+import time
+import unicodedata
+from typing import Any
+
+from msgspec import Struct, convert
+from sqlalchemy import ColumnElement, Connection, insert, select, update
+
+from smartbed_core.settings.server import Role
+from smartbed_service.care.errors import ConflictError, NotFoundError
+from smartbed_service.care.records import new_id
+from smartbed_service.store.people import credentials
+from smartbed_service.store.people.credentials import Kind
+from smartbed_service.store.people.tables import users
+
+_SIGN_INS = (Kind.SESSION, Kind.LINK)
+_USERS_LOCK = 0x7573657273
+
+
+class User(Struct, frozen=True):
+    """Somebody who signs in."""
+
+    id: str
+    name: str
+    role: Role
+    password_hash: str | None
+    sso_subject: str | None
+    disabled: bool
+    created_at: float
+    last_sign_in_at: float | None
+
+    @property
+    def sso(self) -> bool:
+        """The hospital's provider signs this user in, and gives the role."""
+        return self.sso_subject is not None
+
+
+def fold(name: str) -> str:
+    """A name with case and spacing taken out, which is how names are compared."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def all_users(db: Connection) -> list[User]:
+    """Everyone, by name."""
+    return _select(db)
+
+
+def user(db: Connection, user_id: str) -> User:
+    """The user with this id."""
+    if found := _select(db, users.c.id == user_id):
+        return found[0]
+    raise NotFoundError("there is no such user")
+
+
+def named(db: Connection, name: str) -> User | None:
+    """The user of this name, if any."""
+    if not (folded := fold(name)).isprintable():
+        return None
+    return next(iter(_select(db, users.c.folded_name == folded)), None)
+
+
+def admins(db: Connection) -> list[User]:
+    """The admins who are not disabled."""
+    return _select(db, users.c.role == Role.ADMIN, ~users.c.disabled)
+
+
+def add(
+    db: Connection,
+    name: str,
+    role: Role,
+    password_hash: str | None = None,
+    sso_subject: str | None = None,
+) -> User:
+    """A new user. The first admin also ends every set-up link."""
+    name = credentials.checked_name(name)
+    take_turn(db)
+    if named(db, name):
+        raise ConflictError(f"there is already a user named {name}")
+    user_id = new_id()
+    db.execute(
+        insert(users).values(
+            id=user_id,
+            name=name,
+            folded_name=fold(name),
+            role=role,
+            password_hash=password_hash,
+            sso_subject=sso_subject,
+            disabled=False,
+            created_at=time.time(),
+        )
+    )
+    if role is Role.ADMIN:
+        credentials.revoke_all(db, None, [Kind.SETUP])
+    return user(db, user_id)
+
+
+def change(
+    db: Connection, user_id: str, *, role: Role | None = None, disabled: bool | None = None
+) -> User:
+    """Change what a user may do, which signs them out everywhere."""
+    take_turn(db)
+    old = user(db, user_id)
+    role = role or old.role
+    disabled = old.disabled if disabled is None else disabled
+    if (role, disabled) == (old.role, old.disabled):
+        return old
+    if admins(db) == [old]:
+        raise ConflictError(f"{old.name} is the only admin; make another one first")
+    credentials.revoke_all(db, user_id, list(Kind) if disabled else _SIGN_INS)
+    return _update(db, user_id, role=role, disabled=disabled)
+
+
+def set_password(
+    db: Connection, user_id: str, password_hash: str, keep_session: str | None = None
+) -> User:
+    """Give a user a new password, which ends their other sessions."""
+    if user(db, user_id).sso:
+        raise ConflictError("this user signs in through the hospital's provider")
+    credentials.revoke_all(db, user_id, _SIGN_INS, but=keep_session)
+    return _update(db, user_id, password_hash=password_hash)
+
+
+def from_provider(db: Connection, subject: str, name: str, role: Role | None) -> User | None:
+    """The user whom the provider vouches for, in the role that it gives now. None is no role."""
+    take_turn(db)
+    known = next(iter(_select(db, users.c.sso_subject == subject)), None)
+    if known and known.role is not role:
+        credentials.revoke_all(db, known.id, _SIGN_INS if role else list(Kind))
+    if role is None:
+        return None
+    if known:
+        return _update(db, known.id, role=role)
+    # The same name must never open somebody else's account.
+    name = name[: credentials.MAX_NAME_LENGTH - 9]
+    if named(db, name):
+        name = f"{name} ({credentials.digest(subject)[:6]})"
+    return add(db, name, role, sso_subject=subject)
+
+
+def mark_signed_in(db: Connection, user_id: str) -> None:
+    """Note the time of a sign-in."""
+    _update(db, user_id, last_sign_in_at=time.time())
+
+
+def take_turn(db: Connection) -> None:
+    """Make changes to people wait for each other. SQLite has only one writer anyway."""
+    if db.dialect.name == "postgresql":
+        db.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_USERS_LOCK})")
+
+
+def _update(db: Connection, user_id: str, **values: Any) -> User:
+    db.execute(update(users).where(users.c.id == user_id).values(**values))
+    return user(db, user_id)
+
+
+def _select(db: Connection, *where: ColumnElement[bool]) -> list[User]:
+    rows = db.execute(select(users).where(*where).order_by(users.c.folded_name))
+    return convert(rows.all(), list[User], from_attributes=True)

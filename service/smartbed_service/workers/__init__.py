@@ -1,0 +1,1 @@
+"""The loops, threads and sockets: care, the delivery of alerts, and HL7."""

@@ -1,0 +1,1 @@
+"""The care stage: observations in; live poses, alerts and the record out."""

@@ -1,0 +1,144 @@
+"""One attempt to hand a notice to a receiver. No error here quotes a URL or a secret."""
+
+import logging
+import ssl
+import threading
+from datetime import UTC, datetime
+from typing import Any, Protocol
+
+from smartbed_core.errors import SettingsError, SmartbedError
+from smartbed_core.settings import Settings
+from smartbed_core.settings.ingest import MqttSettings
+from smartbed_core.settings.integrations import AppriseReceiver, MqttReceiver, WebhookReceiver
+from smartbed_service.care.records import Priority
+from smartbed_service.workers.delivery.notice import Notice
+
+_TIMEOUT_S = 10.0
+_BUSY = (408, 429)
+
+# These log addresses, and the address of a webhook or a chat room is often its secret.
+for _library in ("apprise", "httpcore", "httpx", "requests_oauthlib", "urllib3"):
+    logging.getLogger(_library).addHandler(logging.NullHandler())
+    logging.getLogger(_library).propagate = False
+
+
+class DeliveryError(SmartbedError):
+    """The receiver did not take a notice."""
+
+
+class RefusedError(DeliveryError):
+    """The receiver is up and turned down this one notice, so others may go through."""
+
+
+class Sender(Protocol):
+    """A way to one receiver. Use it from one thread."""
+
+    def send(self, notice: Notice) -> None:
+        """Return once the receiver has confirmed it, or raise DeliveryError."""
+
+
+def sender_for(name: str, settings: Settings) -> Sender:
+    """The sender of a receiver in the settings. It connects only when it sends."""
+    receiver = settings.integrations.receivers[name]
+    key = f"integrations.receivers.{name}"
+    if isinstance(receiver, WebhookReceiver):
+        return _Webhook(receiver, key)
+    if isinstance(receiver, MqttReceiver):
+        return _Mqtt(receiver, settings.mqtt)
+    return _Apprise(receiver, key)
+
+
+class _Webhook:
+    def __init__(self, receiver: WebhookReceiver, key: str) -> None:
+        import httpx
+        from standardwebhooks import Webhook
+
+        self._signer = Webhook(receiver.secret.get_secret_value())
+        try:
+            self._url = httpx.URL(receiver.url.get_secret_value())
+            self._trust = ssl.create_default_context(cafile=receiver.ca_file)
+        except (httpx.InvalidURL, ValueError):
+            raise SettingsError(f"{key}.url is not a valid address") from None
+        except OSError as error:
+            raise SettingsError(f"{key}.ca_file cannot be used: {error}") from error
+
+    def send(self, notice: Notice) -> None:
+        import httpx
+
+        now = datetime.now(UTC)
+        headers = {
+            "Content-Type": "application/json",
+            "User-Agent": "smartbed",
+            "webhook-id": notice.id,
+            "webhook-timestamp": str(int(now.timestamp())),
+            "webhook-signature": self._signer.sign(notice.id, now, notice.json.decode()),
+        }
+        options: dict[str, Any] = {
+            "verify": self._trust,
+            "timeout": httpx.Timeout(_TIMEOUT_S, connect=5),
+        }
+        try:
+            # As a stream, so that the answer's body is never read, however long it is.
+            with httpx.stream(
+                "POST", self._url, content=notice.json, headers=headers, **options
+            ) as answer:
+                status = answer.status_code
+        except httpx.TimeoutException:
+            raise DeliveryError("it did not answer in time") from None
+        except httpx.ConnectError as error:
+            raise DeliveryError(f"it cannot be reached: {error}") from None
+        except httpx.HTTPError as error:
+            raise DeliveryError(f"the connection failed ({type(error).__name__})") from None
+        if not answer.is_success:
+            is_down = answer.is_server_error or status in _BUSY
+            raise (DeliveryError if is_down else RefusedError)(f"it answered HTTP {status}")
+
+
+class _Mqtt:
+    def __init__(self, receiver: MqttReceiver, broker: MqttSettings) -> None:
+        self._topic = receiver.topic
+        self._broker = broker
+
+    def send(self, notice: Notice) -> None:
+        from smartbed_core.mqtt import BrokerError, connected_client
+
+        topic = self._topic.replace("{bed}", notice.bed)
+        answered = threading.Event()
+        answers = []
+
+        def on_publish(_client: Any, _data: Any, _id: int, reason: Any, _properties: Any) -> None:
+            answers.append(reason)
+            answered.set()
+
+        # A connection for each notice: a kept client would hold a queue of its own, and resend it.
+        try:
+            with connected_client(self._broker, "alerts") as client:
+                client.on_publish = on_publish
+                client.publish(topic, notice.json, qos=1)
+                if not answered.wait(_TIMEOUT_S):
+                    raise DeliveryError("the broker did not confirm it in time")
+        except BrokerError as error:
+            raise DeliveryError(str(error)) from None
+        if answers[0].is_failure:
+            raise RefusedError(f"the broker refused it on {topic} ({answers[0]})")
+
+
+class _Apprise:
+    def __init__(self, receiver: AppriseReceiver, key: str) -> None:
+        import apprise
+
+        self._service = apprise.Apprise(asset=apprise.AppriseAsset(image_path_mask=False))
+        if not self._service.add(receiver.url.get_secret_value()):
+            raise SettingsError(f"{key}.url is not an address that Apprise knows")
+
+    def send(self, notice: Notice) -> None:
+        kind = "failure" if notice.priority is Priority.HIGH else "warning"
+        with self._service.notify(
+            notice.text,
+            notice.title,
+            "success" if notice.is_all_clear else kind,
+            body_format="text",
+            timeout=2 * _TIMEOUT_S,
+        ) as result:
+            if not result:
+                raise DeliveryError(f"Apprise reports {result.status.name.lower()}")

@@ -1,0 +1,63 @@
+"""Answering each HL7 message: read it, act on it once, and say how that went."""
+
+import logging
+from collections.abc import Callable
+
+from smartbed_core.bus import Bus
+from smartbed_core.errors import StoreError
+from smartbed_core.settings import Settings
+from smartbed_service.actions.transaction import acting
+from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
+from smartbed_service.store import Store
+from smartbed_service.store.messages.receipts import is_first_receipt
+from smartbed_service.workers.hl7.events import apply_event
+from smartbed_service.workers.hl7.message import Adt, AdtError, Fault, acknowledgement, read_adt
+
+log = logging.getLogger(__name__)
+
+AUTHOR = "HL7"
+
+
+class Responder:
+    """A message is accepted only once its effect is committed."""
+
+    def __init__(
+        self, store: Store, bus: Bus, settings: Callable[[], Settings], count: Callable[[str], None]
+    ) -> None:
+        self._store = store
+        self._bus = bus
+        self._settings = settings
+        self._count = count
+
+    def answer(self, block: bytes) -> bytes:
+        """The acknowledgement of one MLLP block."""
+        settings, which = self._settings(), "a message"
+        try:
+            adt = read_adt(block, settings.integrations.hl7)
+            which = f"{adt.event!r:.10} {adt.control_id!r:.40}"
+            remark = self._take(adt, settings)
+        except AdtError as error:
+            self._count("hl7_messages_refused")
+            log.warning("HL7 refused %s: %s", which, error)
+            return acknowledgement(block, error)
+        self._count("hl7_messages_accepted")
+        return acknowledgement(block, remark=remark)
+
+    def _take(self, adt: Adt, settings: Settings) -> str:
+        if not adt.is_production and not settings.simulated:
+            raise AdtError(Fault.NOT_PRODUCTION, "MSH-11 must be P, since this is a real ward")
+        try:
+            with acting(self._store, settings, self._bus, by=AUTHOR) as act:
+                if not is_first_receipt(act.db, adt.fingerprint, act.now):
+                    return "this is a repeat"
+                return apply_event(act, settings, adt)
+        except (ConflictError, InvalidError, NotFoundError) as error:
+            raise AdtError(Fault.CONFLICT, str(error)) from error
+        except StoreError as error:
+            raise AdtError(Fault.TRY_AGAIN, "the database is down; send it again") from error
+        except AdtError:
+            raise
+        except Exception as error:
+            # With no answer the sender would repeat this message for ever, and send no other.
+            log.exception("An HL7 message could not be handled")
+            raise AdtError(Fault.CONFLICT, "smartbed failed; its log says why") from error
