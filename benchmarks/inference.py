@@ -9,8 +9,7 @@ import time
 from smartbed_core.mat import GRID_32X64
 from smartbed_core.messages import Frame, Reading
 from smartbed_core.settings.model import ModelSettings
-from smartbed_ingest.colour import to_images
-from smartbed_ingest.filter import median_of_windows
+from smartbed_ingest.preparing import prepare_stills
 from smartbed_models.reader import PoseReader
 from smartbed_simulator.sampling import sample
 
@@ -38,10 +37,10 @@ def main() -> None:
     provider = parser.parse_args().provider
 
     raw = sample(BEDS, seed=0, severity=0).frames
-    filtered = median_of_windows(raw, raw, raw)
+    made = prepare_stills(raw, GRID_32X64)
     frames = [
-        Frame(Reading(f"bed-{i}", 0, 0, GRID_32X64, filtered[i]), image)
-        for i, image in enumerate(to_images(filtered, GRID_32X64))
+        Frame(Reading(f"bed-{i}", 0, 0, GRID_32X64, made.values[i]), image, made.sharp[i])
+        for i, image in enumerate(made.images)
     ]
     cases = {"inferred": ModelSettings(provider=provider, skip_unchanged=False)}
     if provider == "cpu":

@@ -9,6 +9,8 @@ from smartbed_core.mat import GRID_27X64, GRID_32X64, STANDARD_GRIDS, Grid
 
 CANVAS_ROWS = 64
 CANVAS_COLUMNS = 32
+COARSE_FROM_MM = 32
+"""With cells this far apart, a median over three of them would erase a limb."""
 
 
 class Placement:
@@ -20,16 +22,33 @@ class Placement:
         self.pitch_mm = float(
             np.clip(grid.length_mm / CANVAS_ROWS, GRID_32X64.row_pitch_mm, GRID_27X64.row_pitch_mm)
         )
+        self.is_coarse = max(grid.column_pitch_mm, grid.row_pitch_mm) >= COARSE_FROM_MM
         self._standard = grid in STANDARD_GRIDS.values()
-        self._scale = self.pitch_mm / np.array([grid.column_pitch_mm, grid.row_pitch_mm])
-        spare = np.array([CANVAS_COLUMNS, CANVAS_ROWS]) - [grid.columns, grid.rows] / self._scale
+        cells = np.array([grid.columns, grid.rows])
+        covered = np.array([grid.width_mm, grid.length_mm]) / self.pitch_mm
+        self.filter_grid = grid
+        """The cells that the median works on. A coarse mat's are as fine as the canvas's."""
+        if self.is_coarse:
+            covered = covered.round()
+            columns, rows = map(int, covered)
+            self.filter_grid = Grid(columns, rows, self.pitch_mm, self.pitch_mm)
+            self._finer_rows = resampling(grid.rows, rows)
+            self._finer_columns = resampling(grid.columns, columns)
+        self._scale = cells / covered
+        spare = np.array([CANVAS_COLUMNS, CANVAS_ROWS]) - covered
         # A mat too long for the canvas loses its foot end, never the head.
         self._margin = np.floor([spare[0] / 2 + 1e-6, max(spare[1] / 2, 0) + 1e-6])
         self._across = _overlaps(CANVAS_COLUMNS, grid.columns, self._scale[0], self._margin[0])
         self._along = _overlaps(CANVAS_ROWS, grid.rows, self._scale[1], self._margin[1])
 
+    def to_filter_grid(self, frames: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Frames (..., rows, columns) in the cells of `filter_grid`."""
+        return self._finer_rows @ frames @ self._finer_columns.T if self.is_coarse else frames
+
     def to_canvas(self, frames: NDArray[np.float32]) -> NDArray[np.float32]:
         """Frames (N, rows, columns) as (N, 64, 32), with 0 where there is no mat."""
+        if self.is_coarse:
+            return placement(self.filter_grid).to_canvas(self.to_filter_grid(frames))
         if not self._standard:
             return self._along @ frames @ self._across.T
         if self.grid.columns == CANVAS_COLUMNS:
@@ -52,6 +71,17 @@ class Placement:
 def placement(grid: Grid) -> Placement:
     """The placement of this grid, worked out once."""
     return Placement(grid)
+
+
+def resampling(cells: int, new_cells: int) -> NDArray[np.float32]:
+    """The (new_cells, cells) matrix that gives one axis of a mat another number of cells.
+
+    More cells are interpolated between the old ones' centres, and fewer are averages.
+    """
+    if new_cells < cells:
+        return _overlaps(new_cells, cells, cells / new_cells, 0)
+    centres = ((np.arange(new_cells) + 0.5) * cells / new_cells - 0.5).clip(0, cells - 1)
+    return np.asarray((1 - np.abs(centres[:, None] - np.arange(cells))).clip(0), np.float32)
 
 
 def _overlaps(

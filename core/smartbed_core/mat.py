@@ -50,10 +50,12 @@ GRID_32X64 = Grid(32, 64, 25.4, 25.4)
 GRID_27X64 = Grid(27, 64, 28.6, 28.6)
 STANDARD_GRIDS = {grid.size: grid for grid in (GRID_32X64, GRID_27X64)}
 
-# Coarser than this, an arm falls between cells. A smaller mat cannot hold a lying body.
-MAX_PITCH_MM = 55
+# Coarser than this, a leg falls between cells. A smaller mat cannot hold a lying body.
+MAX_PITCH_MM = 80
 MIN_LENGTH_MM = 1400
 MIN_WIDTH_MM = 600
+MAX_LINES = 255
+"""The most rows, and the most columns. A live picture gives each count in one byte."""
 
 
 def grid_for(columns: int, rows: int, pitch_mm: float | tuple[float, float] | None = None) -> Grid:
@@ -62,6 +64,11 @@ def grid_for(columns: int, rows: int, pitch_mm: float | tuple[float, float] | No
     `pitch_mm` is one number, or the pitch across and along the bed. The standard sizes need none.
     """
     size = f"{columns}x{rows}"
+    if max(columns, rows) > MAX_LINES:
+        raise ValueError(
+            f"a {size} mat is too large: the limit is {MAX_LINES} columns and {MAX_LINES} rows. "
+            "Have the mat average neighbouring cells before it sends them"
+        )
     if pitch_mm is None:
         if size in STANDARD_GRIDS:
             return STANDARD_GRIDS[size]

@@ -23,7 +23,7 @@ class Reading(msgspec.Struct, array_like=True, eq=False):
     """When the median window's middle frame was taken, in seconds since the Unix epoch."""
     grid: Grid
     values: NDArray[np.float32]
-    """(rows, columns), in the mat's own unit."""
+    """(rows, columns), in the mat's own unit. A coarse mat's are filtered in time alone."""
     interval_s: float = 1.0
     """The usual time between this bed's readings."""
     after_gap: bool = False
@@ -33,6 +33,15 @@ class Reading(msgspec.Struct, array_like=True, eq=False):
     age_s: float = 0.0
     """Time spent waiting since the window was complete. Each stage adds its share, so that
     nobody has to compare two machines' clocks to tell stale from live."""
+    unloaded: float = 0.0
+    """What a cell reads where nothing presses on it."""
+    untrusted: NDArray[np.bool] | None = None
+    """(rows, columns): True for each cell that is dead or stuck. None on a sound mat."""
+    unreadable: bool = False
+    """The mat is too damaged to show a posture, or that it is empty. Its pose is `unknown`."""
+    frozen: bool = False
+    """The picture is one frame or a short loop over and over, so it is not live. An empty mat
+    that reads a constant zero is not frozen."""
 
 
 class Frame(msgspec.Struct, array_like=True, eq=False):
@@ -41,6 +50,8 @@ class Frame(msgspec.Struct, array_like=True, eq=False):
     reading: Reading
     image: NDArray[np.uint8]
     """(64, 32, 3): the reading on the canvas, in viridis. This is the networks' input."""
+    sharp: NDArray[np.float32]
+    """Like the reading's values, but filtered in time alone, so that a heel keeps its peak."""
 
 
 class Observation(msgspec.Struct, array_like=True, eq=False):

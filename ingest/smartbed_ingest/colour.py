@@ -1,7 +1,7 @@
 """From a filtered frame in any unit to the viridis image that the networks read."""
 
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from cmap import Colormap
@@ -33,11 +33,26 @@ def to_level(share: _Array) -> _Array:
     return level
 
 
-def to_levels(filtered: NDArray[np.float32], grid: Grid) -> NDArray[np.uint8]:
+class Range(NamedTuple):
+    """What frames read where nothing presses, at the top of the load, and at most. Each is (N,)."""
+
+    unloaded: NDArray[np.float32]
+    top: NDArray[np.float32]
+    peak: NDArray[np.float32]
+
+
+def range_of(filtered: NDArray[np.float32]) -> Range:
+    """The range of each of the frames (N, rows, columns). No other code finds an unloaded level."""
+    cells = filtered.shape[1] * filtered.shape[2]
+    ordered = np.sort(filtered.reshape(len(filtered), cells), axis=1)
+    return Range(*ordered.T[[int(FLOOR_QUANTILE * cells), int(TOP_QUANTILE * cells), -1]])
+
+
+def to_levels(
+    filtered: NDArray[np.float32], grid: Grid, known: Range | None = None
+) -> NDArray[np.uint8]:
     """Frames (N, rows, columns) as 0..255 on the canvas, whatever their unit and baseline."""
-    ordered = np.sort(filtered.reshape(len(filtered), grid.cells), axis=1)
-    ranks = (int(FLOOR_QUANTILE * grid.cells), int(TOP_QUANTILE * grid.cells), -1)
-    share = to_share(filtered, *(ordered[:, rank, None, None] for rank in ranks))
+    share = to_share(filtered, *(level[:, None, None] for level in known or range_of(filtered)))
     return to_level(placement(grid).to_canvas(share)).astype(np.uint8)
 
 
@@ -47,6 +62,8 @@ def colour_table(name: str = "viridis") -> NDArray[np.uint8]:
     return np.asarray(Colormap(name).lut(256)[:, :3] * 255, np.uint8, order="C")
 
 
-def to_images(filtered: NDArray[np.float32], grid: Grid) -> NDArray[np.uint8]:
+def to_images(
+    filtered: NDArray[np.float32], grid: Grid, known: Range | None = None
+) -> NDArray[np.uint8]:
     """Frames (N, rows, columns) as viridis images (N, 64, 32, 3)."""
-    return colour_table().take(to_levels(filtered, grid), axis=0)
+    return colour_table().take(to_levels(filtered, grid, known), axis=0)

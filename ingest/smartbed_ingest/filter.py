@@ -40,6 +40,11 @@ def median_of_recording(frames: Frames) -> Frames:
     return median_of_windows(padded[:-2], padded[1:-1], padded[2:])
 
 
+def median_in_time(before: Frames, middle: Frames, after: Frames) -> Frames:
+    """Each cell's median over three moments, which takes nothing from its neighbours."""
+    return np.maximum(np.minimum(before, after), np.minimum(np.maximum(before, after), middle))
+
+
 class _Workbench:
     """The network's steps bound to arrays that are kept, since new ones cost more than the work."""
 

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from smartbed_core.mat import Grid, orient
 from smartbed_core.messages import Frame, Reading
 from smartbed_core.settings.beds import MatSettings
-from smartbed_ingest.colour import to_images
-from smartbed_ingest.filter import Frames, median_of_windows
-from smartbed_ingest.health import MatHealth
+from smartbed_ingest.filter import Frames
+from smartbed_ingest.health import FROZEN, MatHealth
+from smartbed_ingest.preparing import prepare
 
 # A wait is a gap when it is this many of the mat's usual intervals, and too long to be jitter.
 GAP_INTERVALS = 3.5
@@ -116,16 +116,15 @@ def make_frames(windows: Sequence[Window]) -> list[Frame]:
 
 
 def _frames_of(windows: list[Window], grid: Grid) -> Iterator[Frame]:
-    filtered = median_of_windows(
-        [window.before for window in windows],
-        [window.reading.values for window in windows],
-        [window.after for window in windows],
-    )
-    for window, values, image in zip(windows, filtered, to_images(filtered, grid), strict=True):
+    moments = [(window.before, window.reading.values, window.after) for window in windows]
+    before, middle, after = np.array(moments).swapaxes(0, 1)
+    made = prepare(before, middle, after, grid)
+    for window, values, sharp, unloaded, image in zip(windows, *made, strict=True):
         reading = window.reading
         reading.faults = window.health.check(reading.values, values, window.completed_s)
-        reading.values = values
-        yield Frame(reading, image)
+        reading.frozen = FROZEN in reading.faults
+        reading.values, reading.unloaded = values, float(unloaded)
+        yield Frame(reading, image, sharp)
 
 
 def frames_of_recording(

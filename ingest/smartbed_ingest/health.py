@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from smartbed_ingest.filter import Frames
 
+FROZEN = "The picture is frozen."
 LOOK_EVERY_S = 8.0
 LOOKS_TO_CONFIRM = 4
 FROZEN_AFTER_S = 60.0
@@ -59,7 +60,7 @@ class MatHealth:
             self._look_at_s = clock_s + LOOK_EVERY_S
             self._faults = self._look(np.ascontiguousarray(raw), filtered)
         if self._shows_body and clock_s - self._changed_s >= FROZEN_AFTER_S:
-            return ("The picture is frozen.", *self._faults)
+            return (FROZEN, *self._faults)
         return self._faults
 
     def _look(self, raw: Frames, filtered: Frames) -> tuple[str, ...]:

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from smartbed_core.mat import Grid
 from smartbed_core.messages import Frame, Reading
 from smartbed_core.pose import Pose
-from smartbed_ingest.colour import to_images
-from smartbed_ingest.filter import median_of_recording, median_of_windows
+from smartbed_ingest.preparing import Prepared, prepare_recording, prepare_stills
 from smartbed_models.reader import PoseReader
 
 Frames = NDArray[np.float32]
@@ -18,22 +17,21 @@ Spoiler = Callable[[Frames, np.random.Generator], Frames]
 
 def play(reader: PoseReader, frames: Frames, grid: Grid, forgetful: bool = False) -> list[Pose]:
     """The poses of oriented frames at one a second. If `forgetful`, none is steadied or skipped."""
-    return _read(reader, median_of_recording(frames), grid, apart=forgetful)
+    return _read(reader, prepare_recording(frames, grid), grid, apart=forgetful)
 
 
 def read_stills(reader: PoseReader, frames: Frames, grid: Grid) -> list[Pose]:
     """The poses of oriented frames that have nothing to do with each other."""
-    return _read(reader, median_of_windows(frames, frames, frames), grid, apart=True)
+    return _read(reader, prepare_stills(frames, grid), grid, apart=True)
 
 
-def _read(reader: PoseReader, filtered: Frames, grid: Grid, apart: bool) -> list[Pose]:
-    images = to_images(filtered, grid)
-    return reader.read(
-        [
-            Frame(Reading("clip", i, i, grid, values, after_gap=apart or i == 0), images[i])
-            for i, values in enumerate(filtered)
-        ]
-    )
+def _read(reader: PoseReader, made: Prepared, grid: Grid, apart: bool) -> list[Pose]:
+    frames = []
+    for i, (values, sharp, unloaded, image) in enumerate(zip(*made, strict=True)):
+        reading = Reading("clip", i, i, grid, values, after_gap=apart or i == 0)
+        reading.unloaded = float(unloaded)
+        frames.append(Frame(reading, image, sharp))
+    return reader.read(frames)
 
 
 def _with_baseline(frames: Frames, _: np.random.Generator) -> Frames:

@@ -27,7 +27,15 @@ def test_mirroring_swaps_sides_alone():
 
 
 @pytest.mark.parametrize(
-    "grid", [GRID_32X64, GRID_27X64, grid_for(48, 118, 15.9), grid_for(16, 40, (50, 45))]
+    "grid",
+    [
+        GRID_32X64,
+        GRID_27X64,
+        grid_for(48, 118, 15.9),
+        grid_for(16, 40, (50, 45)),
+        grid_for(13, 24, 75),
+        grid_for(40, 24, (20, 62)),
+    ],
 )
 def test_a_press_is_found_where_it_was_made(grid):
     frame = np.zeros((1, *grid.shape), np.float32)
@@ -45,6 +53,7 @@ def test_a_press_is_found_where_it_was_made(grid):
     ("columns", "rows", "pitch_mm", "reason"),
     [
         (6, 12, 150, "too coarse"),
+        (100, 256, 7, "limit is 255"),
         (32, 32, 25.4, "too short"),
         (10, 64, 25.4, "too narrow"),
         (48, 118, None, "needs pitch_mm"),

@@ -28,7 +28,8 @@ def beat(stage):
 
 def frame(bed="icu-1"):
     values = np.arange(64 * 27, dtype=np.float32).reshape(64, 27)[:, ::-1]
-    return Frame(Reading(bed, 7, 1.5, GRID_27X64, values, age_s=2), np.ones((64, 32, 3), np.uint8))
+    image = np.ones((64, 32, 3), np.uint8)
+    return Frame(Reading(bed, 7, 1.5, GRID_27X64, values, age_s=2), image, values)
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.sampled_from(["beat", "beat", "leave"]))))

@@ -8,7 +8,7 @@ from smartbed_models.backlog import Backlog
 
 
 def frame(bed, seq, **more):
-    return Frame(Reading(bed, seq, 0, GRID_32X64, np.empty(0), **more), np.empty(0))
+    return Frame(Reading(bed, seq, 0, GRID_32X64, np.empty(0), **more), np.empty(0), np.empty(0))
 
 
 def test_a_burst_is_served_whole_and_in_order_without_holding_up_another_bed():

@@ -37,9 +37,8 @@ def still(frame, count):
 
 
 def frame_of(bed, values, **more):
-    return Frame(
-        Reading(bed, 0, 0, GRID_32X64, values, **more), to_images(values[None], GRID_32X64)[0]
-    )
+    image = to_images(values[None], GRID_32X64)[0]
+    return Frame(Reading(bed, 0, 0, GRID_32X64, values, **more), image, values)
 
 
 def test_serving_imports_no_torch():

@@ -72,7 +72,9 @@ def test_an_exported_file_gives_torchs_keypoints_through_the_worker(preset, tmp_
     bus = MemoryBus()
     poses = bus.consumer(OBSERVATIONS.name)
     with running_stage("infer", worker.run, config, bus) as stage:
-        stage.send(FRAMES, [Frame(Reading("a", 0, 0.0, GRID_32X64, values[0]), images[0])])
+        stage.send(
+            FRAMES, [Frame(Reading("a", 0, 0.0, GRID_32X64, values[0]), images[0], values[0])]
+        )
         (entry,) = wait_for(lambda: poses.receive(frozenset(range(PARTITIONS)), 0.1), 240)
     (tmp_path / "own.onnx").unlink()
     pose = decode(entry.data, OBSERVATIONS.batch)[0].pose

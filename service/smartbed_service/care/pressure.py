@@ -3,16 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-_SAMPLE_EVERY = 13
-"""Cells between samples of the unloaded reading. It shares no factor with a usual width."""
 
-
-def above_floor(frames: list[NDArray[np.float32]]) -> NDArray[np.float32]:
+def above_floor(frames: list[NDArray[np.float32]], unloaded: list[float]) -> NDArray[np.float32]:
     """Frames of one size as (N, cells), less what each reads where nothing presses."""
     values = np.concatenate(frames, dtype=np.float32).reshape(len(frames), -1)
-    samples = np.sort(values[:, ::_SAMPLE_EVERY], axis=1)
-    # A body leaves well over a quarter of the mat free.
-    values -= samples[:, samples.shape[1] // 4, None]
+    values -= np.array(unloaded, np.float32)[:, None]
     return np.maximum(values, 0, out=values)
 
 

@@ -113,7 +113,8 @@ def _read_frames(
     pictures: dict[int, Picture] = {}
     for grid, indices in by_grid.items():
         group = [sightings[index] for index in indices]
-        values = above_floor([observation.reading.values for _, observation, _ in group])
+        readings = [observation.reading for _, observation, _ in group]
+        values = above_floor([r.values for r in readings], [r.unloaded for r in readings])
         highest = values.max(axis=1).tolist()
         peaks = [
             bed.peak(seen.pose, top) for (bed, seen, _), top in zip(group, highest, strict=True)

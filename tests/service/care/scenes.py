@@ -51,7 +51,7 @@ PELVIS, HEELS = ((16, 31),), ((12, 60), (20, 60))
 def observation(posture, time, bed="a", seq=0, *, hot=PELVIS, interval_s=1.0, faults=(), **pose):
     pose.setdefault("roll_deg", ROLL_DEG.get(posture, 0.0))
     values = _values(posture, hot)
-    reading = Reading(bed, seq, time, GRID_32X64, values, interval_s, faults=faults)
+    reading = Reading(bed, seq, time, GRID_32X64, values, interval_s, faults=faults, unloaded=40)
     keypoints = _skeleton(posture, pose["roll_deg"] or 0)
     return Observation(reading, Pose(Posture(posture), 0.95, keypoints, **pose))
 

@@ -8,7 +8,7 @@ from smartbed_core.mat import grid_for
 from smartbed_core.pose import MIRRORED_JOINTS
 from smartbed_core.settings.care import CareSettings
 from smartbed_core.settings.model import ModelSettings
-from smartbed_ingest.filter import median_of_recording
+from smartbed_ingest.preparing import prepare_recording
 from smartbed_models.reader import PoseReader
 from smartbed_service.care import ward
 from smartbed_service.care.limits import limits_of
@@ -35,6 +35,7 @@ def watch(observations):
 def noisy(posture, time, **details):
     seen = observation(posture, START + time, **details)
     seen.reading.values = seen.reading.values + NOISE[round(time * 10) % len(NOISE)]
+    seen.reading.unloaded += float(np.quantile(NOISE, 0.3))
     return seen
 
 
@@ -54,7 +55,7 @@ def test_loads_do_not_depend_on_the_mats_unit_baseline_or_pitch():
     assert expected["left_heel"].x > 16 > expected["right_heel"].x
 
     seen.reading.values = np.kron(seen.reading.values * 1e-3 + 7, np.ones((2, 2), np.float32))
-    seen.reading.grid = grid_for(64, 128, 12.7)
+    seen.reading.grid, seen.reading.unloaded = grid_for(64, 128, 12.7), 40 * 1e-3 + 7
     seen.pose.keypoints = seen.pose.keypoints * 2 + 0.5
     finer = watch([seen])[0][0].sites
     loads = [[sites[site].load for site in Site] for sites in (finer, expected)]
@@ -65,7 +66,7 @@ def test_a_mirror_image_swaps_the_sides():
     seen = noisy("left", 1, roll_deg=55.0)
     points = seen.pose.keypoints[list(MIRRORED_JOINTS)] * [-1, 1, 1] + [31, 0, 0]
     other = replace(seen.pose, posture=seen.pose.posture.mirrored, keypoints=points, roll_deg=-55.0)
-    values = above_floor([seen.reading.values, seen.reading.values[:, ::-1]])
+    values = above_floor([seen.reading.values, seen.reading.values[:, ::-1]], [40, 40])
     left, right = (
         dict(zip(Site, body[:, 2], strict=True))
         for body in measure_sites(values, [seen.pose, other], seen.reading.grid)
@@ -88,7 +89,8 @@ def test_a_wedge_or_a_full_turn_relieves_the_sacrum_of_the_test_people(real_data
     reader, loaded = PoseReader(ModelSettings()), {0: [], 30: [], 60: [], 90: []}
     for clip in load_dataset(real_data, "pmat-i", "test"):
         frames = clip.frames[clip.settled_from :][:5]
-        values = above_floor(list(median_of_recording(frames)))
+        made = prepare_recording(frames, clip.grid)
+        values = above_floor(list(made.values), made.unloaded.tolist())
         sites = measure_sites(values, play(reader, frames, clip.grid), clip.grid)
         load = np.median(sites[:, list(Site).index(Site.SACRUM), 2])
         loaded[abs(clip.roll_deg)].append(load >= LIMITS.site_threshold)

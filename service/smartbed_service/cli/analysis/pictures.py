@@ -31,7 +31,8 @@ class Pictures:
             if self._seen % self._stride == 0:
                 # A copy, since a view would keep its whole batch alive.
                 frame.reading.values = frame.reading.values.copy()
-                self._kept.append((Frame(frame.reading, frame.image.copy()), pose, name))
+                kept = Frame(frame.reading, frame.image.copy(), frame.reading.values)
+                self._kept.append((kept, pose, name))
             self._seen += 1
             if len(self._kept) > self._most:
                 self._kept, self._stride = self._kept[::2], 2 * self._stride
