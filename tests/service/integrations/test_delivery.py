@@ -99,7 +99,7 @@ def test_failure_is_visible_and_retries_keep_their_id_and_order(
     assert hook.changes() == [("icu-1", "raised"), ("icu-1", "resolved")]
     assert len({data for _, data in hook.attempts}) == 2 < len(hook.attempts)
     assert site.failing() == 0
-    assert "responder missed an alert" in logged.getvalue()
+    assert "desk missed an alert" in logged.getvalue()
     assert "path-is-secret" not in logged.getvalue()
 
 
@@ -230,7 +230,7 @@ def test_mqtt_delivers_and_a_topic_that_the_broker_forbids_shows_as_failed(tmp_p
 )
 def test_a_bad_receiver_is_refused_by_name_without_its_secret(site, receiver, problem):
     with (
-        pytest.raises(SettingsError, match=r"integrations\.receivers\.responder") as refusal,
+        pytest.raises(SettingsError, match=r"integrations\.receivers\.desk") as refusal,
         site.configure(receivers={"desk": receiver}).worker(),
     ):
         pass

@@ -1,5 +1,6 @@
 """Failed delivery, as staff and administrators see it."""
 
+from smartbed_service.workers import integrations
 from tests.service.api.ward import Ward, ok
 from tests.support.stages import running_stage
 from tests.support.waiting import wait_for
@@ -7,12 +8,12 @@ from tests.support.waiting import wait_for
 
 def test_the_board_warns_of_failed_delivery_until_an_admin_deals_with_it(tmp_path, hook):
     hook.answer = lambda _: 410
-    integrations = {
+    table = {
         "receivers": {"desk": hook.settings(wards=["West"])},
         "give_up_after": "1ms",
     }
     with (
-        Ward(tmp_path, integrations=integrations, care={"stale_after": "200ms"}) as ward,
+        Ward(tmp_path, integrations=table, care={"stale_after": "200ms"}) as ward,
         running_stage("integrations", integrations.run, ward.config, ward.bus),
     ):
 
@@ -29,5 +30,5 @@ def test_the_board_warns_of_failed_delivery_until_an_admin_deals_with_it(tmp_pat
         assert ward.nurse.post("/api/v1/deliveries/retry").status_code == 403
         assert ok(ward.admin.post("/api/v1/deliveries/retry")) == {"count": 1}
         wait_for(lambda: len(hook.attempts) == 2 and failed())
-        assert ok(ward.admin.post("/api/v1/deliveries/dismiss?receiver=responder")) == {"count": 1}
+        assert ok(ward.admin.post("/api/v1/deliveries/dismiss?receiver=desk")) == {"count": 1}
         wait_for(lambda: ward.get("status")["ok"])
