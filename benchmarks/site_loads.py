@@ -16,11 +16,8 @@ from smartbed_core.mat import GRID_32X64
 from smartbed_core.pose import Posture
 from smartbed_core.settings.care import CareSettings
 from smartbed_core.settings.model import ModelSettings
-from smartbed_ingest.preparing import prepare_recording
+from smartbed_core.sites import Site
 from smartbed_models.reader import PoseReader
-from smartbed_service.care.pressure import above_floor
-from smartbed_service.care.records import Site
-from smartbed_service.care.sites import measure_sites
 from smartbed_simulator.bed import SimulatedBed
 from smartbed_simulator.script import Step
 from smartbed_training.datasets import Clip, Split, load_dataset
@@ -33,9 +30,7 @@ SIMULATED_BODIES = 40
 def loads_of(clip: Clip, reader: PoseReader) -> dict[Site, float]:
     """Each site's median load over the start of a clip."""
     frames = clip.frames[clip.settled_from :][:FRAMES_A_CLIP]
-    made = prepare_recording(frames, clip.grid)
-    values = above_floor(list(made.values), made.unloaded.tolist())
-    sites = measure_sites(values, play(reader, frames, clip.grid), clip.grid)
+    sites = np.array([pose.sites for pose in play(reader, frames, clip.grid)], np.float32)
     return dict(zip(Site, np.median(sites[..., 2], axis=0).tolist(), strict=True))
 
 

@@ -7,6 +7,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from smartbed_core.sites import SiteRows, SiteState, mask_of
+
 
 class Posture(StrEnum):
     """How the patient lies. `left` and `right` name the side that is down."""
@@ -98,6 +100,18 @@ class Pose(msgspec.Struct, array_like=True, eq=False):
     """0 for a still patient, up to 1."""
     upside_down: float = 0.0
     """The probability that the head is at the foot end, so that the mat is set up wrongly."""
+    sites: SiteRows | None = None
+    """None when the posture is `empty` or `unknown`."""
+    loaded_sites: int = 0
+    """The loaded ones of `sites`, as a mask of SITE_BIT."""
+    unseen_sites: int = 0
+    """The unseen ones, likewise. The rest are free."""
+
+    def set_sites(self, sites: SiteRows) -> None:
+        """Give the pose its sites, and the masks that follow from them."""
+        self.sites = sites
+        self.loaded_sites = mask_of(sites, SiteState.LOADED)
+        self.unseen_sites = mask_of(sites, SiteState.UNSEEN)
 
     def to_json(self) -> dict[str, Any]:
         """The public form of a pose, the same wherever one appears."""

@@ -8,11 +8,13 @@ import numpy as np
 from smartbed_core.canvas import placement
 from smartbed_core.messages import Frame, Reading
 from smartbed_core.pose import Pose, Posture
+from smartbed_core.settings.care import CareSettings
 from smartbed_core.settings.model import ModelSettings
 from smartbed_models.change import ChangeWatch
 from smartbed_models.contract import POSTURE_INDEX, Estimates
 from smartbed_models.estimator import Estimator
 from smartbed_models.movement import MovementReader, SkeletonWindow
+from smartbed_models.sites import SiteReader
 from smartbed_models.tracking import LoadWatch, choose_posture, steadied
 
 
@@ -30,13 +32,14 @@ class _Bed:
 class PoseReader:
     """Reads many beds' frames in one batch, or many frames of one bed in their order."""
 
-    def __init__(self, settings: ModelSettings) -> None:
+    def __init__(self, settings: ModelSettings, care: CareSettings | None = None) -> None:
         self.estimator = Estimator(settings)
         self.inferred = 0
         """How many frames went through the networks."""
         self.skipped = 0
         """How many repeated their bed's last pose, because nothing had changed."""
         self._settings = settings
+        self._sites = SiteReader(care or CareSettings())
         self._movement = MovementReader()
         self._beds: dict[str, _Bed] = {}
 
@@ -67,7 +70,8 @@ class PoseReader:
         poses, row = [], 0
         for frame, bed, change in zip(frames, beds, changes, strict=True):
             if estimates is not None and change is not None:
-                bed.pose = self._pose(estimates, row, frame.reading, bed, change)
+                pose = self._pose(estimates, row, frame.reading, bed, change)
+                bed.pose = self._sites.add_sites(pose, frame.reading, bed.pose)
                 row += 1
             assert bed.pose is not None
             poses.append(bed.pose)

@@ -25,7 +25,7 @@ def run(stage: Stage) -> None:
 class _Worker:
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
-        self._reader = PoseReader(stage.settings.model)
+        self._reader = PoseReader(stage.settings.model, stage.settings.care)
         self._backlog = Backlog(stage.settings.care.stale_after.total_seconds())
         self._batch_size = 1
         self._last_seq: dict[str, int] = {}

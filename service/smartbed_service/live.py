@@ -1,24 +1,20 @@
 """What is broadcast as it happens. `smartbed_core.messages.decode` reads each message."""
 
 from contextlib import suppress
-from typing import NamedTuple
 
-import numpy as np
 from msgspec import Struct
 
 from smartbed_core.bus import Bus
 from smartbed_core.errors import BusError
 from smartbed_core.messages import encode
 from smartbed_core.pose import Pose
-from smartbed_service.care.records import AlertEvent, BedState, Site
+from smartbed_service.care.records import AlertEvent, BedState
 
 LIVE_TOPIC = "live"
 """Carries `Live`, from care workers and from staff actions."""
 
 STAFF_TOPIC = "staff"
 """An empty message that tells care workers to look for staff actions now."""
-
-SITE_DTYPE = np.dtype("<f2")
 
 
 class Picture(Struct, array_like=True, frozen=True):
@@ -32,14 +28,6 @@ class Picture(Struct, array_like=True, frozen=True):
     """One byte a cell, in row order, in proportion to pressure. An empty bed is all 0."""
 
 
-class SiteLoad(NamedTuple):
-    """Where a site lies in the mat's cells, and its load as a multiple of the body's mean."""
-
-    x: float
-    y: float
-    load: float
-
-
 class Snapshot(Struct, array_like=True, eq=False):
     """A pose with its picture, live or from the store."""
 
@@ -49,14 +37,6 @@ class Snapshot(Struct, array_like=True, eq=False):
     pose: Pose
     picture: Picture | None
     """None only where a query left pictures out."""
-    packed_sites: bytes
-    """x, y and load of each `Site` in turn, as SITE_DTYPE. Empty if no body can be read."""
-
-    @property
-    def sites(self) -> dict[Site, SiteLoad]:
-        """The sites, unpacked."""
-        rows = np.frombuffer(self.packed_sites, SITE_DTYPE).reshape(-1, 3).astype(float).round(2)
-        return {site: SiteLoad(*row) for site, row in zip(Site, rows.tolist(), strict=False)}
 
 
 class Live(Struct, array_like=True):

@@ -4,7 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from smartbed_core.pose import Posture
-from smartbed_service.care.records import Plan, Site
+from smartbed_core.sites import Site
+from smartbed_service.care.records import Plan
 from tests.web.ward import MARKUP_NAME, Occupant, running_ward, sign_in, visit
 
 expect.set_options(timeout=45_000)

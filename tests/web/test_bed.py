@@ -102,9 +102,9 @@ def test_a_sites_load_is_never_borrowed_from_the_picture_or_guessed_beyond_it(si
         if message["type"] == "pose" and message["sites"]:
             sacrum = message["sites"]["sacrum"]
             message["posture"] = "right"
-            message["sites"]["left_hip"] = sacrum | {"load": 0}
-            message["sites"]["right_hip"] = sacrum | {"load": 3}
-            message["sites"]["left_heel"] = {"x": 16, "y": 66, "load": 0}
+            message["sites"]["left_hip"] = sacrum | {"load": 0, "state": "free"}
+            message["sites"]["right_hip"] = sacrum | {"load": 3, "state": "loaded"}
+            message["sites"]["left_heel"] = {"x": 16, "y": 66, "load": 0, "state": "unseen"}
 
     rewrite_messages(page, rewrite)
     visit(page, "/beds/overdue")

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from smartbed_core.pose import Movement, Posture
 from smartbed_core.settings.server import Role
+from smartbed_core.sites import Site
 from smartbed_service.care import records
 from smartbed_service.care.records import Episode, Gap, Handover, Plan, Stay, Totals
 from smartbed_web.formats import duration, percent
@@ -27,7 +28,7 @@ NOON = datetime(2027, 1, 5, 12, tzinfo=UTC).timestamp()
         ("posture", Posture),
         ("movement", Movement),
         ("role", Role),
-        ("site", records.Site),
+        ("site", Site),
         ("gap", records.Gap),
         ("alert", records.AlertKind),
         ("charted", records.ChartKind),

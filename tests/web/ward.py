@@ -14,6 +14,7 @@ import paho.mqtt.client as mqtt
 from smartbed_core.messages import Observation, Reading
 from smartbed_core.pose import Pose, Posture
 from smartbed_core.settings import SettingsFile
+from smartbed_models.sites import SiteReader
 from smartbed_service.actions import admissions, charting
 from smartbed_service.care.records import ChartKind, Patient, Plan
 from smartbed_service.cli.demo.simulated_mats import play
@@ -89,6 +90,7 @@ class Ward:
 
     def _observations(self, now):
         times_s = np.arange(0, PAST_S + 1, SAMPLE_EVERY_S, dtype=float)
+        sites = SiteReader(self.settings.care)
         for bed, body in self.bodies.items():
             clip, grid = body.at(times_s), self.settings.beds_by_id[bed].mat.grid
             heard = times_s if self.occupants[bed].plugged_in else times_s[:-UNPLUGGED_SAMPLES]
@@ -98,9 +100,8 @@ class Ward:
                 keypoints = np.nan_to_num(clip.joints[seq]).astype(np.float32)
                 keypoints[:, 2] = posture is not Posture.EMPTY
                 pose = Pose(posture, 1.0, keypoints, roll_deg=float(clip.roll_deg[seq]))
-                yield Observation(
-                    Reading(bed, seq, at, grid, clip.frames[seq], SAMPLE_EVERY_S), pose
-                )
+                reading = Reading(bed, seq, at, grid, clip.frames[seq], SAMPLE_EVERY_S)
+                yield Observation(reading, sites.add_sites(pose, reading))
 
     def send_frames(self, client, rate_hz, stop):
         def latest(bed):

@@ -54,8 +54,6 @@ def page_data(context: Context) -> dict[str, Any]:
         "stale_after_s": care.stale_after.total_seconds(),
         "pose_heartbeat_s": care.pose_heartbeat.total_seconds(),
         "confirm_after_s": care.confirm_after.total_seconds(),
-        "site_threshold": care.site_threshold,
-        "heel_threshold": care.heel_threshold,
         "site_intervals": care.site_intervals,
         "words": WORDS,
         "limbs": [(JOINTS[start], JOINTS[end]) for start, end in LIMBS],

@@ -1,6 +1,17 @@
 """The ward's words for the names that the API uses. Templates and scripts share them."""
 
-_PAIRED_SITES = ("shoulder_blade", "shoulder", "elbow", "hip", "knee", "ankle", "heel")
+_PAIRED_SITES = (
+    "shoulder_blade",
+    "shoulder",
+    "elbow",
+    "hip",
+    "knee",
+    "ankle",
+    "heel",
+    "ear",
+    "iliac_crest",
+    "toes",
+)
 
 WORDS: dict[str, dict[str, str]] = {
     "posture": {
@@ -23,6 +34,8 @@ WORDS: dict[str, dict[str, str]] = {
     "site": {
         "occiput": "Back of head",
         "sacrum": "Sacrum",
+        "face": "Face",
+        "chest": "Chest",
         **{
             f"{side}_{site}": f"{side.title()} {site.replace('_', ' ')}"
             for site in _PAIRED_SITES

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from msgspec import Struct
 from msgspec.structs import replace
 
+from smartbed_core.sites import Site
 from smartbed_service.care.alert_changes import (
     following_pause,
     is_paused,
@@ -22,7 +23,6 @@ from smartbed_service.care.records import (
     Change,
     Pause,
     Priority,
-    Site,
     Stay,
     Surface,
     new_id,

@@ -1,10 +1,11 @@
 """When each kind of alert is needed, and what it says."""
 
 from smartbed_core.pose import Posture
+from smartbed_core.sites import Site
 from smartbed_service.care.alert_book import Moment, Need
 from smartbed_service.care.limits import Limits, in_words
 from smartbed_service.care.mat import MatWatch
-from smartbed_service.care.records import Plan, Priority, Site, Surface
+from smartbed_service.care.records import Plan, Priority, Surface
 from smartbed_service.care.skin import AT_RISK
 from smartbed_service.care.state import StayMemory
 from smartbed_service.care.turns import Turns

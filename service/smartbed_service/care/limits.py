@@ -27,8 +27,6 @@ class Limits:
     chair_limit_s: float
     pose_heartbeat_s: float
     confirm_share: float
-    site_threshold: float
-    heel_threshold: float
     site_intervals: float
 
     def interval_s(self, plan: Plan) -> float:

@@ -4,21 +4,14 @@ from msgspec.structs import replace
 
 from smartbed_core.messages import Reading
 from smartbed_core.pose import Pose, Posture
+from smartbed_core.sites import SITE_BIT, Site
 from smartbed_service.care import conditions
 from smartbed_service.care.alert_book import AlertBook, Moment
 from smartbed_service.care.confirmation import Confirmation
 from smartbed_service.care.exits import IN_BED, ExitWatch
 from smartbed_service.care.limits import FEWEST_FRAMES, Limits
-from smartbed_service.care.records import (
-    SURFACE_OF,
-    AlertKind,
-    Gap,
-    Pause,
-    PauseReason,
-    Site,
-    Surface,
-)
-from smartbed_service.care.skin import SITE_BIT, SkinWatch
+from smartbed_service.care.records import SURFACE_OF, AlertKind, Gap, Pause, PauseReason, Surface
+from smartbed_service.care.skin import SkinWatch
 from smartbed_service.care.state import BedMemory, Changes, Orders, StayMemory
 from smartbed_service.care.timeline import Timeline
 
@@ -106,13 +99,14 @@ class BedMonitor:
             self.book.require(AlertKind.BED_EXIT, conditions.BED_EXIT, at)
             self._note_change()
 
-    def feel(self, pose: Pose, above: int, near: int, at: float) -> None:
-        """Take a frame's site loads, as masks of those above and near their threshold."""
+    def feel(self, pose: Pose, at: float) -> None:
+        """Take a frame's sites."""
+        loaded = pose.loaded_sites
         if pose.posture is Posture.EMPTY:
-            above = near = SITE_BIT[Site.SACRUM] if self.in_chair else 0
+            loaded = SITE_BIT[Site.SACRUM] if self.in_chair else 0
         elif pose.posture is Posture.UNKNOWN:
             return
-        if self._skin.see(above, near, at):
+        if self._skin.see(loaded, pose.unseen_sites, at):
             self._note_change()
         if pose.roll_deg is not None and pose.posture is self._confirmation.confirmed:
             self._follow_roll(pose.roll_deg)

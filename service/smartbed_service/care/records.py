@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from smartbed_core.pose import Posture
+from smartbed_core.sites import Site
 
 
 def new_id() -> str:
@@ -32,27 +33,6 @@ SURFACE_OF = {
     Posture.RIGHT: Surface.RIGHT,
     Posture.PRONE: Surface.FRONT,
 }
-
-
-class Site(StrEnum):
-    """A bony place where pressure injuries form. Packed sites keep this order."""
-
-    OCCIPUT = "occiput"
-    LEFT_SHOULDER_BLADE = "left_shoulder_blade"
-    RIGHT_SHOULDER_BLADE = "right_shoulder_blade"
-    LEFT_SHOULDER = "left_shoulder"
-    RIGHT_SHOULDER = "right_shoulder"
-    LEFT_ELBOW = "left_elbow"
-    RIGHT_ELBOW = "right_elbow"
-    SACRUM = "sacrum"
-    LEFT_HIP = "left_hip"
-    RIGHT_HIP = "right_hip"
-    LEFT_KNEE = "left_knee"
-    RIGHT_KNEE = "right_knee"
-    LEFT_ANKLE = "left_ankle"
-    RIGHT_ANKLE = "right_ankle"
-    LEFT_HEEL = "left_heel"
-    RIGHT_HEEL = "right_heel"
 
 
 class Patient(Struct, frozen=True):

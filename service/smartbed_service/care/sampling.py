@@ -8,6 +8,8 @@ import numpy as np
 
 from smartbed_core.messages import decode, encode
 from smartbed_core.pose import Pose, Posture
+from smartbed_core.settings.care import CareSettings
+from smartbed_core.sites import SITES, SiteRows
 from smartbed_service.care.limits import Limits
 from smartbed_service.live import Picture, Snapshot
 
@@ -100,7 +102,7 @@ def _packed(snapshot: Snapshot, restlessness: float) -> PoseRow:
         snapshot.bed,
         snapshot.time,
         round(restlessness, 3),
-        encode((snapshot.pose, snapshot.packed_sites)),
+        encode((snapshot.pose, b"")),
         encode(msgspec.structs.replace(picture, levels=levels)),
     )
 
@@ -108,7 +110,9 @@ def _packed(snapshot: Snapshot, restlessness: float) -> PoseRow:
 def unpacked(stay_id: str, bed: str, time: float, pose: bytes, picture: bytes | None) -> Snapshot:
     """A stored snapshot."""
     body, sites = decode(pose, tuple[Pose, bytes])
-    snapshot = Snapshot(bed, stay_id, time, body, None, sites)
+    if sites:
+        body.set_sites(_sites_stored_apart(sites))
+    snapshot = Snapshot(bed, stay_id, time, body, None)
     if picture is not None:
         packed = decode(picture, Picture)
         changes = np.frombuffer(zlib.decompress(packed.levels), np.uint8).reshape(packed.rows, -1)
@@ -116,3 +120,10 @@ def unpacked(stay_id: str, bed: str, time: float, pose: bytes, picture: bytes | 
         levels = coarse * _LEVEL_STEP + (coarse >> 4)  # So that 0 stays 0, and 255 stays 255.
         snapshot.picture = msgspec.structs.replace(packed, levels=levels.tobytes())
     return snapshot
+
+
+def _sites_stored_apart(packed: bytes) -> SiteRows:
+    """Version 0.1 stored x, y and load beside the pose. The default thresholds give the states."""
+    rows, care = np.frombuffer(packed, "<f2").reshape(-1, 3), CareSettings()
+    thresholds = [care.heel_threshold if "heel" in site else care.site_threshold for site in SITES]
+    return np.column_stack([rows, rows[:, 2] >= thresholds[: len(rows)]])

@@ -1,10 +1,9 @@
 """Which body sites are under load, once a change has lasted."""
 
+from smartbed_core.sites import SITE_BIT, Site
 from smartbed_service.care.clocks import Clocks
 from smartbed_service.care.limits import Limits
-from smartbed_service.care.records import Site
 
-SITE_BIT = {site: 1 << index for index, site in enumerate(Site)}
 AT_RISK = (Site.SACRUM, Site.LEFT_HIP, Site.RIGHT_HIP, Site.LEFT_HEEL, Site.RIGHT_HEEL)
 """The sites that raise `site_not_relieved`."""
 
@@ -18,9 +17,9 @@ class SkinWatch:
         self._loaded = sum(SITE_BIT[site] for site, c in clocks.of.items() if c.on_since)
         self._changing: dict[Site, float] = {}
 
-    def see(self, above: int, near: int, at: float) -> bool:
-        """Take the sites above their threshold and those near it. True if a clock changed."""
-        different = (above | near & self._loaded) ^ self._loaded
+    def see(self, loaded: int, unseen: int, at: float) -> bool:
+        """Take the loaded sites, and the unseen, which stay as they were. True on a change."""
+        different = (loaded | unseen & self._loaded) ^ self._loaded
         if not different and not self._changing:
             return False
         self._changing = {

@@ -3,18 +3,11 @@
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from smartbed_core.sites import Site
 from smartbed_service.care.alert_book import AlertMemory
 from smartbed_service.care.clocks import Clocks
 from smartbed_service.care.mat import MatWatch
-from smartbed_service.care.records import (
-    Alert,
-    AlertEvent,
-    ChartedEvent,
-    Episode,
-    Pause,
-    Site,
-    Stay,
-)
+from smartbed_service.care.records import Alert, AlertEvent, ChartedEvent, Episode, Pause, Stay
 from smartbed_service.care.turns import Turns
 
 

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from msgspec import Struct, field
 
 from smartbed_core.pose import Posture
+from smartbed_core.sites import Site
 from smartbed_service.care.clocks import Clocks, shift_times
 from smartbed_service.care.limits import Limits
-from smartbed_service.care.records import SURFACE_OF, ChartedEvent, Plan, Site, Surface
+from smartbed_service.care.records import SURFACE_OF, ChartedEvent, Plan, Surface
 
 _LIES_ON = {
     Posture.LEFT: {Site.LEFT_SHOULDER, Site.LEFT_HIP, Site.LEFT_KNEE, Site.LEFT_ANKLE},

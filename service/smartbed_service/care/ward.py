@@ -4,25 +4,17 @@ import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 
-import numpy as np
-from numpy.typing import NDArray
-
 from smartbed_core.mat import Grid
 from smartbed_core.messages import Observation
 from smartbed_core.pose import Movement, Pose, Posture
 from smartbed_service.care.limits import Limits
 from smartbed_service.care.monitor import BedMonitor
 from smartbed_service.care.pressure import above_floor, to_levels
-from smartbed_service.care.records import SURFACE_OF
 from smartbed_service.care.sampling import PoseRow, PoseSampler
-from smartbed_service.care.sites import loaded_masks, measure_sites
-from smartbed_service.live import SITE_DTYPE, Picture, Snapshot
+from smartbed_service.live import Picture, Snapshot
 
 _STILL_EVERY_S = 5.0
 _MOVING_EVERY_S = 0.9
-_NO_SITES = b"", 0, 0
-
-_Measure = tuple[bytes, int, int]
 
 
 class Bed:
@@ -32,7 +24,6 @@ class Bed:
         limits = monitor.limits
         self.monitor = monitor
         self.sampler = PoseSampler(limits, zlib.crc32(monitor.orders.stay.id.encode()) / 2**32)
-        self.packed_sites = b""
         self.body_peak = 0.0
         self._every_s = min(_STILL_EVERY_S, limits.confirm_after_s / 4)
         self._measured_at = 0.0
@@ -75,24 +66,21 @@ def observe(
 
     When `replaying`, the rules' time also passes between the frames.
     """
-    measures, pictures = _read_frames(sightings, limits)
+    pictures = _pictures(sightings)
     snapshots, rows = [], []
     for index, (bed, observation, at) in enumerate(sightings):
         reading, pose, monitor = observation.reading, observation.pose, bed.monitor
         if replaying:
             advance(monitor, at)
         monitor.observe(reading, pose, at)
-        if measure := measures.get(index):
-            bed.packed_sites, above, near = measure
-            monitor.feel(pose, above, near, at)
+        if measured := bed.needs_measuring(pose, at):
+            monitor.feel(pose, at)
         if replaying:
             monitor.tick(at)
         stay_id, episode = monitor.orders.stay.id, monitor.memory.episode
-        snapshot = Snapshot(
-            reading.bed, stay_id, reading.time, pose, pictures[index], bed.packed_sites
-        )
+        snapshot = Snapshot(reading.bed, stay_id, reading.time, pose, pictures[index])
         snapshots.append(snapshot)
-        if bed.sampler.wants(pose, episode and episode.id, measure is not None, at):
+        if bed.sampler.wants(pose, episode and episode.id, measured, at):
             rows.append(bed.sampler.keep(snapshot, at))
     return snapshots, rows
 
@@ -103,13 +91,10 @@ def advance(monitor: BedMonitor, to: float) -> None:
         monitor.tick(at if at > float("-inf") else to)
 
 
-def _read_frames(
-    sightings: Sequence[Sighting], limits: Limits
-) -> tuple[dict[int, _Measure], dict[int, Picture]]:
+def _pictures(sightings: Sequence[Sighting]) -> dict[int, Picture]:
     by_grid: defaultdict[Grid, list[int]] = defaultdict(list)
     for index, (_, observation, _) in enumerate(sightings):
         by_grid[observation.reading.grid].append(index)
-    measures: dict[int, _Measure] = {}
     pictures: dict[int, Picture] = {}
     for grid, indices in by_grid.items():
         group = [sightings[index] for index in indices]
@@ -123,19 +108,4 @@ def _read_frames(
         for row, index in enumerate(indices):
             picture = levels[row * cells : (row + 1) * cells]
             pictures[index] = Picture(grid.columns, grid.rows, peaks[row], picture)
-        for row, measure in _measure(group, values, grid, limits).items():
-            measures[indices[row]] = measure
-    return measures, pictures
-
-
-def _measure(
-    group: list[Sighting], values: NDArray[np.float32], grid: Grid, limits: Limits
-) -> dict[int, _Measure]:
-    due = [row for row, (bed, seen, at) in enumerate(group) if bed.needs_measuring(seen.pose, at)]
-    measures = dict.fromkeys(due, _NO_SITES)
-    if rows := [row for row in due if group[row][1].pose.posture in SURFACE_OF]:
-        sites = measure_sites(values[rows], [group[row][1].pose for row in rows], grid)
-        packed = [body.tobytes() for body in sites.astype(SITE_DTYPE)]
-        masks = loaded_masks(sites[..., 2], limits)
-        measures.update(zip(rows, zip(packed, *masks, strict=True), strict=True))
-    return measures
+    return pictures

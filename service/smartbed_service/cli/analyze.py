@@ -84,7 +84,7 @@ def analyze(
         job = Job(
             options,
             care.model_copy(update={"turn_every": turn_every or care.turn_every}),
-            PoseReader(settings.model if settings else ModelSettings()),
+            PoseReader(settings.model if settings else ModelSettings(), care),
             is_many=paths != [file],
             prints_json=prints_json,
             runs_rules=bool(report) or not prints_json,

@@ -16,7 +16,7 @@ from tests.support.waiting import wait_for
 
 def snapshot(bed, number):
     picture = Picture(32, 64, 2.5, bytes(range(256)) * 8)
-    return Snapshot(bed, "stay", 1e9 + number, observation(bed, "left").pose, picture, b"")
+    return Snapshot(bed, "stay", 1e9 + number, observation(bed, "left").pose, picture)
 
 
 def poses(stream):

@@ -5,11 +5,14 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from smartbed_core.mat import GRID_32X64
 from smartbed_core.messages import Observation, Reading
 from smartbed_core.pose import JOINTS, Pose, Posture
 from smartbed_core.settings import Settings
+from smartbed_core.settings.care import CareSettings
+from smartbed_models.sites import SiteReader
 from smartbed_service.actions import admissions
 from smartbed_service.care.records import Patient, Plan
 from smartbed_service.store import alerts, board, history, open_store, reports
@@ -48,12 +51,18 @@ def _values(posture, hot):
 PELVIS, HEELS = ((16, 31),), ((12, 60), (20, 60))
 
 
+@cache
+def _pose(posture, roll_deg, hot):
+    pose = Pose(Posture(posture), 0.95, _skeleton(posture, roll_deg or 0), roll_deg=roll_deg)
+    reading = Reading("a", 0, 0, GRID_32X64, _values(posture, hot), unloaded=40)
+    return SiteReader(CareSettings()).add_sites(pose, reading)
+
+
 def observation(posture, time, bed="a", seq=0, *, hot=PELVIS, interval_s=1.0, faults=(), **pose):
     pose.setdefault("roll_deg", ROLL_DEG.get(posture, 0.0))
     values = _values(posture, hot)
     reading = Reading(bed, seq, time, GRID_32X64, values, interval_s, faults=faults, unloaded=40)
-    keypoints = _skeleton(posture, pose["roll_deg"] or 0)
-    return Observation(reading, Pose(Posture(posture), 0.95, keypoints, **pose))
+    return Observation(reading, replace(_pose(posture, pose["roll_deg"], hot), **pose))
 
 
 def bed_table(bed):

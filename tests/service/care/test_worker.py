@@ -6,6 +6,7 @@ import pytest
 
 from smartbed_core.bus import MemoryBus
 from smartbed_core.bus.redis import RedisBus
+from smartbed_core.sites import sites_json
 from smartbed_service.actions import admissions, charting
 from smartbed_service.care.records import Patient, Plan
 from smartbed_service.store import alerts, poses
@@ -35,7 +36,7 @@ def test_a_long_posture_alerts_and_the_turn_resolves_it(tmp_path, database_url):
         live = ward.hear().poses[-1]
         assert (live.pose.posture, live.stay_id) == ("left", first.stay_id)
         assert max(live.picture.levels) == 255
-        assert live.sites["left_hip"].load > live.sites["sacrum"].load
+        assert sites_json(live.pose.sites)["left_hip"]["state"] == "loaded"
         wait_for(lambda: ward.read(poses.pose_at, first.stay_id).pose.posture == "left")
         assert ward.read(poses.poses, first.stay_id).items[0].pose.posture == "supine"
 

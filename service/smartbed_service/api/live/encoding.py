@@ -5,9 +5,10 @@ import struct
 import msgspec
 
 from smartbed_core.settings.beds import MatSettings
+from smartbed_core.sites import sites_json
 from smartbed_service.api.schemas import beds, care
 from smartbed_service.api.schemas.base import Output
-from smartbed_service.api.schemas.poses import pose_json, sites_json
+from smartbed_service.api.schemas.poses import pose_json
 from smartbed_service.api.schemas.status import Status
 from smartbed_service.care.records import Alert, BedState
 from smartbed_service.live import Snapshot
@@ -20,7 +21,9 @@ def pose_message(snapshot: Snapshot, with_sites: bool) -> str:
     """One frame's pose."""
     message = {"type": "pose", "bed": snapshot.bed, "stay_id": snapshot.stay_id}
     message |= pose_json(snapshot)
-    return _encode({**message, "sites": sites_json(snapshot)} if with_sites else message).decode()
+    return _encode(
+        {**message, "sites": sites_json(snapshot.pose.sites)} if with_sites else message
+    ).decode()
 
 
 def picture_record(snapshot: Snapshot) -> bytes:

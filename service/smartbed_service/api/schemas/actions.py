@@ -4,8 +4,9 @@ from msgspec import convert
 from pydantic import Field
 
 from smartbed_core.pose import Posture
+from smartbed_core.sites import Site
 from smartbed_service.api.schemas.base import Input, Line, Note, TimeIn
-from smartbed_service.care.records import ChartKind, Patient, PauseReason, Plan, Site
+from smartbed_service.care.records import ChartKind, Patient, PauseReason, Plan
 
 _WEEK_S = 7 * 86400
 

@@ -7,11 +7,12 @@ from pydantic import Field
 
 from smartbed_core.pose import Posture
 from smartbed_core.settings.beds import MatSettings
+from smartbed_core.sites import Site
 from smartbed_service.api.schemas.base import Output, Time
 from smartbed_service.api.schemas.care import Alert, AnonymousAlert, Pause, Stay
 from smartbed_service.api.schemas.poses import Pose
 from smartbed_service.care import records
-from smartbed_service.care.records import Site, Surface
+from smartbed_service.care.records import Surface
 
 
 class Load(Output):

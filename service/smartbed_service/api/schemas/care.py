@@ -3,9 +3,10 @@
 from pydantic import Field, computed_field
 
 from smartbed_core.pose import Posture
+from smartbed_core.sites import Site
 from smartbed_service.api.schemas.base import Output, Time
 from smartbed_service.care import records
-from smartbed_service.care.records import Site, Surface
+from smartbed_service.care.records import Surface
 
 
 class Patient(Output):

@@ -7,8 +7,8 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from smartbed_core.pose import Movement, Posture
+from smartbed_core.sites import Site, SiteState, sites_json
 from smartbed_service.api.schemas.base import Output, Time
-from smartbed_service.care.records import Site
 from smartbed_service.live import Snapshot
 
 
@@ -39,6 +39,7 @@ class SiteLoad(Output):
     x: float
     y: float
     load: float
+    state: SiteState
 
 
 class Picture(Output):
@@ -62,13 +63,8 @@ def pose_json(snapshot: Snapshot) -> dict[str, Any]:
     return {"time": datetime.fromtimestamp(snapshot.time, UTC), **snapshot.pose.to_json()}
 
 
-def sites_json(snapshot: Snapshot) -> dict[Site, dict[str, float]]:
-    """A `Frame`'s sites."""
-    return {site: {"x": x, "y": y, "load": load} for site, (x, y, load) in snapshot.sites.items()}
-
-
 def frame_json(snapshot: Snapshot) -> dict[str, Any]:
     """A `Frame`, ready for msgspec."""
     picture = snapshot.picture
     fields = picture and {name: getattr(picture, name) for name in Picture.model_fields}
-    return {**pose_json(snapshot), "sites": sites_json(snapshot), "picture": fields}
+    return {**pose_json(snapshot), "sites": sites_json(snapshot.pose.sites), "picture": fields}

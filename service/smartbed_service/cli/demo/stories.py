@@ -4,7 +4,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from smartbed_core.pose import Posture
-from smartbed_service.care.records import Plan, Site
+from smartbed_core.sites import Site
+from smartbed_service.care.records import Plan
 from smartbed_simulator.script import Step
 from smartbed_simulator.ward import ROUND, rounds
 

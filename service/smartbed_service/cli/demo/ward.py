@@ -56,7 +56,7 @@ class DemoWard:
 
     def write_history(self) -> None:
         """Take the past hours through the filter, the model and the rules. The demo opens now."""
-        reader = PoseReader(self._settings.model)
+        reader = PoseReader(self._settings.model, self._settings.care)
         past = [seen for story in STORIES for seen in self._past(story, reader)]
         past.sort(key=lambda seen: seen.reading.time)
         self._opened_at = time.time()

@@ -10,8 +10,6 @@
  * @property {number} stale_after_s
  * @property {number} pose_heartbeat_s
  * @property {number} confirm_after_s
- * @property {number} site_threshold
- * @property {number} heel_threshold
  * @property {number} site_intervals
  * @property {Record<string, Record<string, string>>} words
  * @property {[string, string][]} limbs
@@ -97,7 +95,7 @@
  * @property {string} time
  * @property {string} posture
  * @property {Record<string, {x: number, y: number, score: number, height_mm?: number}>} keypoints
- * @property {Record<string, {x: number, y: number, load: number}>} sites
+ * @property {Record<string, {x: number, y: number, load: number, state: "loaded" | "free" | "unseen"}>} sites
  * @property {number | null} roll_deg
  * @property {number | null} bed_head_deg
  * @property {string | null} movement

@@ -1,7 +1,7 @@
 /** How the body lies in one frame, in words. */
 
 import { aboutDegrees, postureWords } from "../describe.js";
-import { page, words } from "../page.js";
+import { words } from "../page.js";
 
 /** @import {Pose} from "../types.js" */
 
@@ -14,8 +14,7 @@ const FLAT_BELOW_DEG = 7.5;
  * @param {Pose | undefined} pose
  */
 export function pressedSites(pose) {
-  const threshold = (/** @type {string} */ site) => (site.endsWith("heel") ? page.heel_threshold : page.site_threshold);
-  return Object.entries(pose?.sites ?? {}).flatMap(([site, { load }]) => (load >= threshold(site) ? [site] : []));
+  return Object.entries(pose?.sites ?? {}).flatMap(([site, { state }]) => (state === "loaded" ? [site] : []));
 }
 
 /**

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from smartbed_core.mat import Grid
+from smartbed_core.messages import Reading
 from smartbed_core.pose import JOINT_INDEX, JOINTS, Pose, Posture
-from smartbed_service.care.limits import Limits
-from smartbed_service.care.records import Site
+from smartbed_core.settings.care import CareSettings
+from smartbed_core.sites import SITE_BIT, STATE_CODE, Site, SiteState
 
 
 class _Place(NamedTuple):
@@ -37,12 +38,17 @@ def _one_side(side: str, sign: int) -> dict[str, _Place]:
         ankle: _Place({ankle: 1}, 180, 135),
         # In a tilt the upper foot rolls onto its inner side sooner than the lower leaves its heel.
         f"{side}_heel": _Place({ankle: 1.1, knee: -0.1}, 5 * sign, 35),
+        f"{side}_ear": _Place({"head": 1}, 90 * sign, 45, upper_body=True),
+        f"{side}_iliac_crest": _Place({f"{side}_hip": 1}, 160 * sign, 50, 0, -70),
+        f"{side}_toes": _Place({ankle: 1.3, knee: -0.3}, 180, 45),
     }
 
 
 _BY_NAME = {
     "occiput": _Place({"head": 1}, 0, 60, upper_body=True),
     "sacrum": _Place({"left_hip": 0.5, "right_hip": 0.5}, 0, 60, 220, -30),
+    "face": _Place({"head": 1}, 180, 60, upper_body=True),
+    "chest": _Place({"neck": 1}, 180, 60, 125, 130, True),
     **_one_side("left", 1),
     **_one_side("right", -1),
 }
@@ -59,7 +65,7 @@ _TRUNK = (
 )
 _IS_HEEL = np.array([site.endswith("heel") for site in Site])
 _IS_SACRUM = np.array([site is Site.SACRUM for site in Site])
-_BITS = 1 << np.arange(len(Site))
+_BITS = np.array(list(SITE_BIT.values()))
 
 _USUAL_ROLL_DEG = {Posture.LEFT: 90.0, Posture.RIGHT: -90.0, Posture.PRONE: 180.0}
 _UPRIGHT = (Posture.SITTING, Posture.EDGE)
@@ -69,6 +75,30 @@ _REACH_MM = 55
 _CONTACT_SHARE = 0.3
 """A cell is under the body from this share of the weight-bearing pressure. A wedge's are less."""
 _HYSTERESIS = 0.95
+
+
+class SiteReader:
+    """Gives poses their sites."""
+
+    def __init__(self, care: CareSettings) -> None:
+        self._thresholds = np.where(_IS_HEEL, care.heel_threshold, care.site_threshold)
+
+    def add_sites(self, pose: Pose, reading: Reading, before: Pose | None = None) -> Pose:
+        """Fill in the sites of a pose that has just been read, after the bed's pose `before`."""
+        if pose.posture in (Posture.EMPTY, Posture.UNKNOWN):
+            return pose
+        grid, values = reading.grid, reading.values.reshape(1, -1)
+        values = np.maximum(values - reading.unloaded, 0, dtype=np.float32)
+        (measured,) = measure_sites(values, [pose], grid)
+        was_loaded = (_BITS & (before.loaded_sites if before else 0)) > 0
+        loaded = measured[:, 2] >= self._thresholds * np.where(was_loaded, _HYSTERESIS, 1)
+        places = measured[:, :2] + 0.5
+        off_mat = ((places < 0) | (places > (grid.columns, grid.rows))).any(axis=1)
+        codes = np.select(
+            [loaded, off_mat], [STATE_CODE[SiteState.LOADED], STATE_CODE[SiteState.UNSEEN]]
+        )
+        pose.set_sites(np.column_stack([measured, codes]).astype(np.float16))
+        return pose
 
 
 def measure_sites(
@@ -99,12 +129,6 @@ def measure_sites(
     share = can_touch * np.where(_IS_SACRUM, facing**2, 1)
     loads = _pressure_at(values, places, grid) * share / _mean_contact(values)[:, None]
     return np.concatenate([places, loads.clip(0, 999)[..., None]], axis=2, dtype=np.float32)
-
-
-def loaded_masks(loads: NDArray[np.float32], limits: Limits) -> tuple[list[int], list[int]]:
-    """For each row of loads, the sites above their threshold and those near it or above."""
-    shares = loads / np.where(_IS_HEEL, limits.heel_threshold, limits.site_threshold)
-    return ((shares >= 1) @ _BITS).tolist(), ((shares >= _HYSTERESIS) @ _BITS).tolist()
 
 
 def _roll_deg(pose: Pose) -> float:
