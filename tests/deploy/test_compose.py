@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 from websockets.sync.client import connect
 
@@ -61,7 +61,7 @@ def test_a_simulated_ward_is_served_over_tls(stack):
     headers = {"Authorization": f"Bearer {made.stdout.splitlines()[-1]}"}
     trust = ssl.create_default_context(cafile=stack.volumes / "tls/cert.pem")
     address = f"localhost:{stack.ports['8443']}"
-    with httpx.Client(base_url=f"https://{address}", headers=headers, verify=trust) as api:
+    with httpx2.Client(base_url=f"https://{address}", headers=headers, verify=trust) as api:
         wait_for(lambda: api.get("/healthz").status_code == 200, 120)
         wait_for(
             lambda: [b["status"] for b in api.get("/api/v1/beds").json()["items"]] == ["live"] * 4,

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
-import httpx
+import httpx2
 
 from smartbed_core.bus.redis import RedisBus
 from smartbed_core.stage import living_workers
@@ -205,7 +205,7 @@ class FaultRun(ExitStack):
             try:
                 seen = [(bed["status"], bed["posture"], bed["observed"]) for bed in self._beds()]
                 is_ok = self.service.get("status")["ok"]
-            except httpx.HTTPError:
+            except httpx2.HTTPError:
                 return False
             lying = ("supine", "supine", self.turns[-1])
             return is_ok and seen == [("live", posture, True) for posture in lying]

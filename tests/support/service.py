@@ -6,7 +6,7 @@ import subprocess
 import sys
 from contextlib import AbstractContextManager, suppress
 
-import httpx
+import httpx2
 import psutil
 import tomli_w
 from websockets.sync.client import connect
@@ -44,7 +44,7 @@ class Service(AbstractContextManager):
         self.processes = []
         self.write_settings()
         self.token = self.new_token("tester", "admin")
-        self.api = httpx.Client(base_url=self.url, headers=self.headers, timeout=30)
+        self.api = httpx2.Client(base_url=self.url, headers=self.headers, timeout=30)
 
     def __exit__(self, failure, *_):
         self.api.close()
@@ -83,7 +83,7 @@ class Service(AbstractContextManager):
     def is_ready(self):
         try:
             return self.api.get("/healthz").status_code == 200
-        except httpx.TransportError:
+        except httpx2.TransportError:
             return False
 
     def wait_until_ready(self):

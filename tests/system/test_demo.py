@@ -1,7 +1,7 @@
 import re
 import subprocess
 
-import httpx
+import httpx2
 
 from tests.support.service import SMARTBED, smartbed
 from tests.support.waiting import free_port, wait_for
@@ -12,7 +12,7 @@ def test_the_printed_link_opens_a_live_ward_with_history_and_every_story():
     command = [*SMARTBED, "demo", "--port", str(port)]
     with (
         subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo,
-        httpx.Client(base_url=f"http://127.0.0.1:{port}", follow_redirects=True) as browser,
+        httpx2.Client(base_url=f"http://127.0.0.1:{port}", follow_redirects=True) as browser,
     ):
         try:
             link = next(found[0] for line in demo.stdout if (found := re.search(r"http\S+", line)))

@@ -1,6 +1,6 @@
 """The people page."""
 
-import httpx
+import httpx2
 from playwright.sync_api import expect
 
 from tests.web.ward import PASSWORD, press, sign_in
@@ -37,7 +37,7 @@ def test_a_token_is_shown_once_and_can_be_revoked(signed_in, ward):
 
     def status():
         headers = {"Authorization": f"Bearer {token}"}
-        return httpx.get(f"{ward.url}/api/v1/me", headers=headers).status_code
+        return httpx2.get(f"{ward.url}/api/v1/me", headers=headers).status_code
 
     assert status() == 200
     expect(page.get_by_role("rowheader", name="records")).to_be_visible()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-import httpx
+import httpx2
 import msgspec
 
 from smartbed_core.settings.sources import BodiTrakSource
@@ -37,7 +37,7 @@ class _Overview(msgspec.Struct):
 class DataPort:
     """The two requests that a DataPort answers."""
 
-    def __init__(self, source: BodiTrakSource, client: httpx.Client) -> None:
+    def __init__(self, source: BodiTrakSource, client: httpx2.Client) -> None:
         self._source = source
         self._client = client
 
@@ -80,9 +80,9 @@ def opened_dataport(source: BodiTrakSource) -> Iterator[DataPort]:
     # A mat is on the ward's own network, so the machine's proxy is not for it.
     options = {"Accept-Encoding": "identity"}
     try:
-        with httpx.Client(timeout=_TIMEOUT_S, trust_env=False, headers=options) as client:
+        with httpx2.Client(timeout=_TIMEOUT_S, trust_env=False, headers=options) as client:
             yield DataPort(source, client)
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         raise DeviceError(f"{source.url} cannot be reached: {error}") from error
     except (ValueError, RecursionError, msgspec.DecodeError) as error:
         raise DeviceError(f"{source.url} does not answer as a DataPort: {error}") from error

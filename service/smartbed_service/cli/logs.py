@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from smartbed_core.settings import Settings
 
 # At "info" these would log each request, and a webhook's or pager's URL can hold a secret.
-_QUIET_LIBRARIES = ("alembic", "apprise", "httpcore", "httpx", "numba")
+_QUIET_LIBRARIES = ("alembic", "apprise", "httpcore2", "httpx2", "numba")
 
 
 class _JsonFormatter(logging.Formatter):

@@ -6,7 +6,7 @@ import re
 import time
 from contextlib import ExitStack, closing
 
-import httpx
+import httpx2
 import numpy as np
 import tomli_w
 from websockets.sync.client import connect
@@ -97,7 +97,7 @@ class Ward(ExitStack):
     def answers(self):
         try:
             return self.stranger.get("/healthz").status_code
-        except httpx.TransportError:
+        except httpx2.TransportError:
             return None
 
     def is_ready(self):
@@ -110,7 +110,7 @@ class Ward(ExitStack):
     def client(self, token=None, **headers):
         if token:
             headers["Authorization"] = f"Bearer {token}"
-        client = httpx.Client(base_url=self.url, headers=headers, timeout=30, verify=False)
+        client = httpx2.Client(base_url=self.url, headers=headers, timeout=30, verify=False)
         self.callback(client.close)
         return client
 

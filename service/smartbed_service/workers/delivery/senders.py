@@ -17,7 +17,7 @@ _TIMEOUT_S = 10.0
 _BUSY = (408, 429)
 
 # These log addresses, and the address of a webhook or a chat room is often its secret.
-for _library in ("apprise", "httpcore", "httpx", "requests_oauthlib", "urllib3"):
+for _library in ("apprise", "httpcore2", "httpx2", "requests_oauthlib", "urllib3"):
     logging.getLogger(_library).addHandler(logging.NullHandler())
     logging.getLogger(_library).propagate = False
 
@@ -50,20 +50,20 @@ def sender_for(name: str, settings: Settings) -> Sender:
 
 class _Webhook:
     def __init__(self, receiver: WebhookReceiver, key: str) -> None:
-        import httpx
+        import httpx2
         from standardwebhooks import Webhook
 
         self._signer = Webhook(receiver.secret.get_secret_value())
         try:
-            self._url = httpx.URL(receiver.url.get_secret_value())
+            self._url = httpx2.URL(receiver.url.get_secret_value())
             self._trust = ssl.create_default_context(cafile=receiver.ca_file)
-        except (httpx.InvalidURL, ValueError):
+        except (httpx2.InvalidURL, ValueError):
             raise SettingsError(f"{key}.url is not a valid address") from None
         except OSError as error:
             raise SettingsError(f"{key}.ca_file cannot be used: {error}") from error
 
     def send(self, notice: Notice) -> None:
-        import httpx
+        import httpx2
 
         now = datetime.now(UTC)
         headers = {
@@ -75,19 +75,19 @@ class _Webhook:
         }
         options: dict[str, Any] = {
             "verify": self._trust,
-            "timeout": httpx.Timeout(_TIMEOUT_S, connect=5),
+            "timeout": httpx2.Timeout(_TIMEOUT_S, connect=5),
         }
         try:
             # As a stream, so that the answer's body is never read, however long it is.
-            with httpx.stream(
+            with httpx2.stream(
                 "POST", self._url, content=notice.json, headers=headers, **options
             ) as answer:
                 status = answer.status_code
-        except httpx.TimeoutException:
+        except httpx2.TimeoutException:
             raise DeliveryError("it did not answer in time") from None
-        except httpx.ConnectError as error:
+        except httpx2.ConnectError as error:
             raise DeliveryError(f"it cannot be reached: {error}") from None
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             raise DeliveryError(f"the connection failed ({type(error).__name__})") from None
         if not answer.is_success:
             is_down = answer.is_server_error or status in _BUSY
