@@ -118,10 +118,11 @@ def _press(
     part_sunk: Floats,
     stiffening: float,
     forces: Floats,
+    hardest: Ints,
 ) -> Floats:
-    """Fill in each cell's force, and give each part's total force and stiffness, (E, 2)."""
+    """Fill in each cell's force and hardest contact. Give each part's force and stiffness."""
     forces[:] = 0
-    owners = np.full(len(forces), -1, np.int32)
+    hardest[:] = -1
     growths = np.empty(len(forces))
     for contact in range(len(cells)):
         depth = depths[contact] + part_sunk[parts[contact]]
@@ -130,12 +131,12 @@ def _press(
             cell = cells[contact]
             if pressure * springs[contact] > forces[cell]:
                 forces[cell] = pressure * springs[contact]
-                growths[cell], owners[cell] = growth * springs[contact], parts[contact]
+                growths[cell], hardest[cell] = growth * springs[contact], contact
     totals = np.zeros((len(part_sunk), 2))
     for cell in range(len(forces)):
-        if owners[cell] >= 0:
-            totals[owners[cell], 0] += forces[cell]
-            totals[owners[cell], 1] += growths[cell]
+        if hardest[cell] >= 0:
+            totals[parts[hardest[cell]], 0] += forces[cell]
+            totals[parts[hardest[cell]], 1] += growths[cell]
     return totals
 
 
@@ -177,16 +178,19 @@ def settle(
     column_springs: Floats,
     stiffening: Floats,
     forces: Floats,
+    owners: Ints,
+    heights: Floats,
     sunk: Floats,
 ) -> None:
     """Fill in each frame's force on each cell (N, cells), and how far each node has sunk.
 
+    Each loaded cell also gets the ellipsoid that presses on it, and that one's height there.
     `mix` (E, nodes) says how each ellipsoid follows the nodes, and `ties` is the body's own
     stiffness. A cell's spring, in newtons at the nominal depth, is its row's times its column's.
     """
     cells, parts = np.empty(_MOST_CONTACTS, np.int32), np.empty(_MOST_CONTACTS, np.int32)
     depths, springs = np.empty(_MOST_CONTACTS), np.empty(_MOST_CONTACTS)
-    part_sunk = np.empty(len(mix))
+    part_sunk, hardest = np.empty(len(mix)), np.empty(forces.shape[1], np.int32)
     for n in range(len(centres)):
         found = _trace(centres[n], axes[n], radii[n], xs, ys, -1.0, cells, parts, depths)
         for contact in range(found):
@@ -200,17 +204,27 @@ def settle(
                 for node in range(mix.shape[1]):
                     part_sunk[part] += mix[part, node] * sunk[n, node]
             totals = _press(
-                cells[:found], parts, depths, springs, part_sunk, stiffening[n], forces[n]
+                cells[:found], parts, depths, springs, part_sunk, stiffening[n], forces[n], hardest
             )
             if _newton_step(totals, mix, ties, weights[n], sunk[n]) < _SETTLED_MM:
                 break
+        for cell, hit in enumerate(hardest):
+            if hit >= 0:
+                owners[n, cell] = parts[hit]
+                heights[n, cell] = -depths[hit] - row_drop_mm[n, cell // len(xs)]
 
 
 @njit(cache=True, fastmath=True)
-def spread_pads(pads: Floats, xs: Floats, ys: Floats, row_springs: Floats, forces: Floats) -> None:
-    """Add the force of each pad (N, P, 8) to the cells (N, cells) under it."""
+def spread_pads(
+    pads: Floats, xs: Floats, ys: Floats, row_springs: Floats, forces: Floats, owners: Ints
+) -> None:
+    """Add the force of each pad (N, P, 8) to the cells (N, cells) under it.
+
+    A pad becomes the owner of the cells on which it presses harder than anything else does.
+    """
     patch = np.empty((len(ys), len(xs)))
     for n in range(len(pads)):
+        strongest = forces[n].copy()
         for index in range(pads.shape[1]):
             x, y, half_width, half_length, yaw_deg, force, square, slope = pads[n, index]
             if force <= 0:
@@ -230,7 +244,10 @@ def spread_pads(pads: Floats, xs: Floats, ys: Floats, row_springs: Floats, force
                     total += patch[row, column]
             for row in range(*rows):
                 for column in range(*columns):
-                    forces[n, row * len(xs) + column] += force * patch[row, column] / total
+                    cell, added = row * len(xs) + column, force * patch[row, column] / total
+                    forces[n, cell] += added
+                    if added > strongest[cell]:
+                        strongest[cell], owners[n, cell] = added, index
 
 
 @njit(cache=True, fastmath=True)

@@ -11,6 +11,7 @@ from smartbed_simulator.skeleton import (
     CHEST,
     HEAD,
     LIMB_NODES,
+    NODES,
     PELVIS,
     ROOT_NODES,
     TROCHANTER_MM,
@@ -97,6 +98,17 @@ class Flesh:
     """(E, 2)"""
     shares: Floats
     """(E,): 0 at the first of its nodes, 1 at the second."""
+
+    @property
+    def feet(self) -> NDArray[np.intp]:
+        """(2, 3): the ellipsoids of each foot's heel, middle and toes."""
+        return np.flatnonzero(self.nodes[:, 0] == self.nodes[:, 1]).reshape(2, 3)
+
+    @property
+    def mix(self) -> Floats:
+        """(E, NODES): how each ellipsoid follows the nodes."""
+        first, second = np.eye(NODES)[self.nodes.T]
+        return np.asarray(first + (second - first) * self.shares[:, None])
 
 
 def _unit(vectors: Floats) -> Floats:
@@ -212,7 +224,7 @@ def _foot(body: Body, stance: Stance, side: int, joints: Floats, shin: Floats) -
         axes=axes[:, None].repeat(3, 1),
         radii=table[..., 2:5] * (body.limb_kept[:, 2 + side, None, None] >= 2),
         hardness=table[..., 5] * (0.4 + body.bony[:, None]),
-        nodes=np.tile(LIMB_NODES[2 + side], (3, 1)),
+        nodes=np.full((3, 2), LIMB_NODES[2 + side, 1]),
         shares=np.ones(3),
     )
 

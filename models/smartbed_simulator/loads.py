@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from smartbed_core.regions import Region
 from smartbed_simulator.anatomy import LEGS, Body
 from smartbed_simulator.batch import Floats, ramp
-from smartbed_simulator.bedding import GRAVITY, Bedding, pad
+from smartbed_simulator.bedding import GRAVITY, OBJECTS, Bedding, pad
 from smartbed_simulator.skeleton import (
     CHEST,
     HEAD,
@@ -23,6 +24,16 @@ _SHARES = np.array([0.235, 0.18, 0.225, 0.08, *[0.027, 0.015] * 2, *[0.068, 0.03
 _TRUNK = slice(PELVIS, CHEST + 1)
 _ARM_NODES, _LEG_NODES = LIMB_NODES[:2].ravel(), LIMB_NODES[2:].ravel()
 _KNEES, _ANKLES = LIMB_NODES[LEGS].T
+PAD_REGIONS = np.array(
+    [
+        *[Region.HEAD] * 2,
+        *[Region.SUPPORT] * 3,
+        Region.LEFT_LOWER_LEG,
+        Region.RIGHT_LOWER_LEG,
+        *[Region.NOT_PATIENT] * OBJECTS,
+    ]
+)
+"""Whose weight each of the pads from `distribute` carries."""
 
 
 def _bearers() -> tuple[Floats, Floats]:

@@ -236,6 +236,8 @@ def prone(body: Body, grid: Grid, rng: Rng) -> Stance:
     stance.splay_deg = rng.normal(0, 25, (count, 2))
     stance.point_deg = rng.uniform(45, 80, (count, 2))
     stance.nod_deg *= 1.6
+    # The head is turned to either side, which a mat cannot tell apart.
+    stance.head_turn_deg = 75 * np.tanh(4 * rng.spawn(1)[0].standard_normal(count))
     stance.effort[:, :3] *= 1.5
     stance.leg_pillow = chance(rng, 0.06, count) * 0.6
     stance.lean[:, :2] = chance(rng, 0.2, (count, 1)) * rng.uniform(0, 0.05, (count, 1))

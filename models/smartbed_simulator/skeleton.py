@@ -32,6 +32,8 @@ class Skeleton:
     """(N, NODES, 3)"""
     axes: Floats
     """(N, 3, 3, 3): at the pelvis, waist and chest, the body's left, downward and front axes."""
+    head_axes: Floats
+    """(N, 3, 3)"""
     roots: Floats
     """(N, 4, 3): the shoulders and hips."""
     trochanters: Floats
@@ -136,6 +138,11 @@ def place(body: Body, stance: Stance, bed_half_width_mm: Floats) -> Skeleton:
     return Skeleton(
         nodes=np.concatenate([spine, limbs.reshape(-1, 8, 3)], 1),
         axes=axes,
+        head_axes=body_axes(
+            stance.yaw_deg,
+            stance.pitch_deg,
+            stance.roll_deg + stance.twist_deg / 2 + stance.head_turn_deg,
+        ),
         roots=roots,
         trochanters=spine[:, PELVIS, None] + axes[:, 0, None, 0] * outwards_mm[..., None],
         held=np.concatenate([spine_held, limbs_held.reshape(-1, 8)], 1),

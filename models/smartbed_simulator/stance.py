@@ -19,6 +19,7 @@ SITTING_FROM_DEG = 18.0
 """At this pitch the back has left the mattress."""
 EDGE_FROM_DEG = 50.0
 GONE_FROM = 0.9
+_SIGNED = ("x_mm", "yaw_deg", "roll_deg", "twist_deg", "curl_deg", "nod_deg", "head_turn_deg")
 
 
 @dataclass
@@ -39,6 +40,8 @@ class Stance(Batch):
     """The spine's bend in the plane of the bed, with the chest towards the higher columns."""
     nod_deg: Floats
     """The neck's bend, likewise."""
+    head_turn_deg: Floats
+    """How much further the head is rolled than the chest."""
     shrug_mm: Floats
     """(N, 2): each shoulder's shift towards the head."""
     reach_mm: Floats
@@ -98,7 +101,7 @@ class Stance(Batch):
 
     def mirror(self, rows: NDArray[np.bool_]) -> None:
         """Turn these rows into their mirror images."""
-        for name in ("x_mm", "yaw_deg", "roll_deg", "twist_deg", "curl_deg", "nod_deg"):
+        for name in _SIGNED:
             getattr(self, name)[rows] *= -1
         self.heading_deg[rows] *= -1
         for name in ("shrug_mm", "reach_mm", "splay_deg", "point_deg"):
