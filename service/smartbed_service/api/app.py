@@ -7,7 +7,7 @@ from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 from starlette.middleware import Middleware
 
-from smartbed_service.api import errors
+from smartbed_service.api import errors, idempotency
 from smartbed_service.api.auth.gate import Gate
 from smartbed_service.api.auth.headers import SecurityHeaders
 from smartbed_service.api.fhir import routes as fhir
@@ -54,11 +54,25 @@ class _App(FastAPI):
         components["schemas"] |= {**refusal.pop("$defs"), "Refusal": refusal}
         del components["schemas"]["HTTPValidationError"], components["schemas"]["ValidationError"]
         body = {"application/json": {"schema": {"$ref": "#/components/schemas/Refusal"}}}
-        for operations in schema["paths"].values():
-            for operation in operations.values():
+        for path, operations in schema["paths"].items():
+            for method, operation in operations.items():
+                if headers := _optional_headers(method, path):
+                    operation.setdefault("parameters", []).extend(headers)
                 operation["responses"].pop("422", None)
                 operation["responses"]["default"] = {"description": "Refused", "content": body}
         return schema
+
+
+def _optional_headers(method: str, path: str) -> list[dict[str, Any]]:
+    headers = {}
+    if method == "post":
+        headers[idempotency.HEADER] = "A repeat with this key gets the first answer."
+    if method != "get" and ("{stay}" in path or "{user_id}" in path):
+        headers["If-Match"] = "The `etag` of the copy that this change was made from."
+    return [
+        {"name": name, "in": "header", "description": about, "schema": {"type": "string"}}
+        for name, about in headers.items()
+    ]
 
 
 def create_app(service: Service) -> FastAPI:
@@ -74,7 +88,11 @@ def create_app(service: Service) -> FastAPI:
         max_body_size=LARGEST_BODY_BYTES,
         # Spans would carry queries and bodies, and with them patients' names.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-        middleware=[Middleware(SecurityHeaders), Middleware(Gate)],
+        middleware=[
+            Middleware(SecurityHeaders),
+            Middleware(Gate),
+            Middleware(idempotency.Idempotency, API),
+        ],
         exception_handlers=dict.fromkeys(errors.HANDLED, errors.handle),
     )
     app.state.service = service

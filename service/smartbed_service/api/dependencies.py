@@ -1,7 +1,6 @@
 """What routes ask for: the service's parts, the caller, and transactions."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Annotated
 
 from fastapi import Depends, HTTPException
@@ -11,8 +10,8 @@ from starlette.requests import HTTPConnection
 
 from smartbed_core.settings import Settings
 from smartbed_core.settings.server import Role
-from smartbed_service.actions.transaction import Act, acting
 from smartbed_service.api import audit
+from smartbed_service.api.changes import Transactions
 from smartbed_service.api.service import Service, service_of
 from smartbed_service.store import Store
 from smartbed_service.store.people.credentials import Credential
@@ -71,35 +70,8 @@ Nurse = Annotated[Credential, NURSES_ONLY]
 Admin = Annotated[Credential, ADMINS_ONLY]
 
 
-class _Changes:
-    """Transactions that end with the request's audit entry."""
-
-    def __init__(self, connection: HTTPConnection) -> None:
-        self._connection = connection
-        self._service = service_of(connection)
-
-    def note(self, **fields: str | None) -> None:
-        """Add `bed`, `stay_id` or `detail` to the entry."""
-        audit.note(self._connection, **fields)
-
-    @contextmanager
-    def to_people(self) -> Iterator[Connection]:
-        """A change to users or their credentials."""
-        with self._service.store.writing() as db:
-            yield db
-            audit.write_with_change(self._connection, db)
-
-    @contextmanager
-    def to_care(self) -> Iterator[Act]:
-        """A staff action in the caller's name."""
-        service, by = self._service, self._connection.user.name
-        with acting(service.store, service.settings, service.stage.bus, by=by) as act:
-            yield act
-            audit.write_with_change(self._connection, act.db)
+async def _changes(connection: HTTPConnection) -> Transactions:
+    return Transactions(connection)
 
 
-async def _changes(connection: HTTPConnection) -> _Changes:
-    return _Changes(connection)
-
-
-Changes = Annotated[_Changes, Depends(_changes)]
+Changes = Annotated[Transactions, Depends(_changes)]

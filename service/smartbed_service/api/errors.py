@@ -17,6 +17,7 @@ from starlette.responses import RedirectResponse, Response
 from smartbed_core.errors import StoreError
 from smartbed_service.api.fhir.routes import outcome
 from smartbed_service.api.pages.rendering import render
+from smartbed_service.api.preconditions import OutOfDateError
 from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
 
 log = logging.getLogger(__name__)
@@ -41,6 +42,9 @@ async def handle(connection: HTTPConnection, error: Exception) -> Response:
 
 def respond(connection: HTTPConnection, error: Exception) -> Response:
     """The response that tells of this error."""
+    if isinstance(error, OutOfDateError):
+        current = error.current.model_dump(mode="json")
+        return _refuse(connection, error.status_code, error.detail, error.headers, current=current)
     if isinstance(error, HTTPException):
         return _refuse(connection, error.status_code, error.detail, error.headers)
     if isinstance(error, ValidationException):

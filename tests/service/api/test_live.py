@@ -69,7 +69,7 @@ def test_each_change_to_an_alert_comes_once_even_if_the_bus_lost_it(ward):
             itertools.takewhile(lambda m: m["type"] != "status" or next(beats) < 2, stream)
         )
     repeats = [m["acknowledged_by"] for m in later if m.get("change") == "acknowledged"]
-    assert repeats == ["nurse token"]
+    assert repeats == ["nurse token (API token)"]
     assert [m for m in later if m["type"] == "bed"][-1]["alerts"][0]["state"] == "acknowledged"
 
 

@@ -58,7 +58,7 @@ def turn_is_alerted_and_resolved(ward):
     alert = ward.open_alert("a", "prolonged_posture")
     acknowledged = ward.post(f"alerts/{alert['id']}/acknowledge")
     assert acknowledged["state"] == "acknowledged"
-    assert acknowledged["acknowledged_by"] == "nurse token"
+    assert acknowledged["acknowledged_by"] == "nurse token (API token)"
     assert ward.nurse.post(f"/api/v1/alerts/{alert['id']}/resolve").status_code == 409
     ward.lie("a", "left")
     changes = [event["change"] for event in ward.get(f"alerts/{alert['id']}/history")["items"]]
@@ -97,7 +97,7 @@ def charting_and_pausing(ward, stay):
     too_long = {"reason": "procedure", "duration_s": 9 * 3600}
     assert ward.nurse.post(f"/api/v1/stays/{stay}/pause", json=too_long).status_code == 422
     ward.post(f"stays/{stay}/pause", reason="procedure", note=NAME)
-    assert ward.get("beds/a")["pause"]["by"] == "nurse token"
+    assert ward.get("beds/a")["pause"]["by"] == "nurse token (API token)"
     [handover] = ward.get("handovers")["items"]
     assert (len(handover["charted"]), len(handover["pauses"])) == (2, 1)
 

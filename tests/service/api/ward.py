@@ -121,7 +121,10 @@ class Ward(ExitStack):
     def signed_in(self, name, role="nurse"):
         """The browser of a new user."""
         self.add_user(name, role)
-        browser = self.client()
+        return self.sign_in_again(self.client(), name)
+
+    def sign_in_again(self, browser, name):
+        browser.cookies.clear()
         assert sign_in(browser, name).status_code == 303
         browser.headers["X-CSRF-Token"] = csrf_token(browser.get("/account"))
         return browser

@@ -34,7 +34,10 @@ _NOTE_USE_EVERY_S = 60
 
 
 class Gate:
-    """Checks Origin, credentials and CSRF, sets `scope["user"]`, and audits what gets through."""
+    """Checks Origin, credentials and CSRF, and audits what gets through.
+
+    It sets the request's `user` to the caller's credential, and its `auth` to their secret.
+    """
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -42,21 +45,17 @@ class Gate:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         connection = HTTPConnection(scope)
         scope["user"] = None
-        try:
-            await _admit(connection)
-        except (HTTPException, StoreError) as error:
-            await errors.respond(connection, error)(scope, receive, send)
-            return
-        if scope["type"] == "websocket":
-            await self._app(scope, receive, send)
-            return
 
         async def send_and_record(message: Message) -> None:
             if message["type"] == "http.response.start":
                 audit.record(connection, message["status"])
             await send(message)
 
-        await self._app(scope, receive, send_and_record)
+        try:
+            await _admit(connection)
+            await self._app(scope, receive, send_and_record)
+        except (HTTPException, StoreError) as error:
+            await errors.respond(connection, error)(scope, receive, send)
 
 
 def identify(service: Service, offered: list[tuple[Kind, str | None]]) -> Credential | None:
@@ -90,7 +89,7 @@ async def _admit(connection: HTTPConnection) -> None:
             service.audit_writer.mark_used(caller.id)
     elif time.time() - (caller.last_used_at or 0) > _NOTE_USE_EVERY_S:
         service.audit_writer.mark_used(caller.id)
-    scope["user"] = caller
+    scope["user"], scope["auth"] = caller, dict(offered)[caller.kind]
 
 
 def _offered(connection: HTTPConnection) -> list[tuple[Kind, str | None]]:

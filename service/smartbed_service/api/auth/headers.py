@@ -29,7 +29,8 @@ class SecurityHeaders:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(_HEADERS)
-                headers["Cache-Control"] = "no-cache" if "etag" in headers else "no-store"
+                is_file = "last-modified" in headers or message["status"] == 304
+                headers["Cache-Control"] = "no-cache" if is_file else "no-store"
             await send(message)
 
         await self._app(scope, receive, send_with_headers if scope["type"] == "http" else send)

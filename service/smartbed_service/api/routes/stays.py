@@ -1,10 +1,11 @@
 """Stays, from admission to discharge. Actions go by stay, and so never reach the next occupant."""
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter, Depends, Response
 from msgspec import structs
 
 from smartbed_service.actions import admissions
 from smartbed_service.api.dependencies import NURSES_ONLY, Changes, Db
+from smartbed_service.api.preconditions import with_etag
 from smartbed_service.api.queries import Paging, known_stay
 from smartbed_service.api.schemas.actions import Admission, PatientIn, PlanIn, Transfer
 from smartbed_service.api.schemas.base import Listing
@@ -28,37 +29,38 @@ def list_stays(
 
 
 @router.get("/stays/{stay}", dependencies=[Depends(known_stay)])
-def read_stay(stay: str, db: Db) -> StayInFull:
+def read_stay(stay: str, db: Db, response: Response) -> StayInFull:
     """One stay, with the beds that it has been in."""
     fields = structs.asdict(history.stay(db, stay))
-    return StayInFull.model_validate({**fields, "placements": history.placements(db, stay)})
+    fields["placements"] = history.placements(db, stay)
+    return with_etag(response, StayInFull.model_validate(fields))
 
 
 @router.post("/beds/{bed}/admit", status_code=201, dependencies=[NURSES_ONLY])
-def admit(bed: str, admission: Admission, changes: Changes) -> Stay:
+def admit(bed: str, admission: Admission, changes: Changes, response: Response) -> Stay:
     """Admit a patient. A body already in the bed keeps its clocks."""
     with changes.to_care() as act:
         stay = admissions.admit(act, bed, admission.patient.record(), admission.plan.record())
         changes.note(stay_id=stay.id, detail=admission.plan.summary())
-    return Stay.model_validate(stay)
+    return with_etag(response, Stay.model_validate(stay))
 
 
 @router.put("/stays/{stay}/patient", dependencies=[NURSES_ONLY])
-def name_patient(stay: str, patient: PatientIn, changes: Changes) -> Stay:
+def name_patient(stay: str, patient: PatientIn, changes: Changes, response: Response) -> Stay:
     """Give a stay its patient, or correct the name."""
     with changes.to_care() as act:
         named = admissions.name_stay(act, stay, patient.record())
         changes.note(bed=named.bed)
-    return Stay.model_validate(named)
+    return with_etag(response, Stay.model_validate(named))
 
 
 @router.put("/stays/{stay}/plan", dependencies=[NURSES_ONLY])
-def change_plan(stay: str, plan: PlanIn, changes: Changes) -> Stay:
+def change_plan(stay: str, plan: PlanIn, changes: Changes, response: Response) -> Stay:
     """Replace the care plan."""
     with changes.to_care() as act:
         changed = admissions.change_plan(act, stay, plan.record())
         changes.note(bed=changed.bed, detail=plan.summary())
-    return Stay.model_validate(changed)
+    return with_etag(response, Stay.model_validate(changed))
 
 
 @router.post("/stays/{stay}/transfer", dependencies=[NURSES_ONLY])

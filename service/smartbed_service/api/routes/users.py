@@ -1,8 +1,9 @@
 """Users."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 
 from smartbed_service.api.dependencies import ADMINS_ONLY, HASHING, Changes, Db
+from smartbed_service.api.preconditions import with_etag
 from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.people import NewUser, User, UserChange
 from smartbed_service.care.errors import ConflictError
@@ -18,18 +19,24 @@ def list_users(db: Db) -> Listing[User]:
     return Listing[User].model_validate({"items": users.all_users(db)})
 
 
+@router.get("/{user_id}")
+def read_user(user_id: str, db: Db, response: Response) -> User:
+    """One user."""
+    return with_etag(response, User.model_validate(users.user(db, user_id)))
+
+
 @router.post("", status_code=201, dependencies=[HASHING])
-def add_user(new: NewUser, changes: Changes) -> User:
+def add_user(new: NewUser, changes: Changes, response: Response) -> User:
     """Add a user."""
     password_hash = hash_password(new.password)
     with changes.to_people() as db:
         user = users.add(db, new.name, new.role, password_hash)
         changes.note(detail=f"{user.name}, {user.role}")
-    return User.model_validate(user)
+    return with_etag(response, User.model_validate(user))
 
 
 @router.patch("/{user_id}", dependencies=[HASHING])
-def change_user(user_id: str, change: UserChange, changes: Changes) -> User:
+def change_user(user_id: str, change: UserChange, changes: Changes, response: Response) -> User:
     """Change a user's role or password, or disable them. The last admin must stay one."""
     password_hash = change.password and hash_password(change.password)
     with changes.to_people() as db:
@@ -42,4 +49,4 @@ def change_user(user_id: str, change: UserChange, changes: Changes) -> User:
             users.set_password(db, user_id, password_hash)
             words.append("new password")
         changes.note(detail=", ".join(words))
-    return User.model_validate(user)
+    return with_etag(response, User.model_validate(user))

@@ -39,7 +39,8 @@ class PlanIn(Input):
 
     def summary(self) -> str:
         """For the audit log, which must not hold text that could name the patient."""
-        return self.model_dump_json(exclude={"notes", "risk_scale"}, exclude_defaults=True)
+        safe = {"turn_every_s", "forbidden", "wounds", "fall_risk", "risk_score"}
+        return self.model_dump_json(include=safe, exclude_defaults=True)
 
 
 class Admission(Input):

@@ -1,8 +1,9 @@
 """What every schema is made of."""
 
+import hashlib
 import re
 from datetime import datetime
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
 from pydantic import (
     AwareDatetime,
@@ -12,6 +13,7 @@ from pydantic import (
     Field,
     StringConstraints,
     WithJsonSchema,
+    computed_field,
 )
 
 _Item = TypeVar("_Item")
@@ -25,6 +27,19 @@ class Output(BaseModel):
 
     # An error's text goes to the log, and its input could hold a patient's name.
     model_config = ConfigDict(from_attributes=True, hide_input_in_errors=True)
+
+
+class Versioned(Output):
+    """Something that two people may edit at once."""
+
+    editable: ClassVar[set[str]]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def etag(self) -> str:
+        """Send it as `If-Match`, and a change gets 412 if somebody else's has come between."""
+        content = self.model_dump_json(include={"id", *self.editable})
+        return f'"{hashlib.sha256(content.encode()).hexdigest()[:20]}"'
 
 
 class Input(BaseModel):
@@ -52,6 +67,7 @@ class Refusal(Output):
 
     detail: str
     errors: list[FieldProblem] = []
+    current: dict[str, Any] | None = Field(None, description="With a 412: how it stands now.")
 
 
 def _seconds_since_epoch(text: object) -> float:

@@ -1,10 +1,12 @@
 """Stays, episodes, alerts and charting, as the API gives them."""
 
+from typing import ClassVar
+
 from pydantic import Field, computed_field
 
 from smartbed_core.pose import Posture
 from smartbed_core.sites import Site
-from smartbed_service.api.schemas.base import Output, Time
+from smartbed_service.api.schemas.base import Output, Time, Versioned
 from smartbed_service.care import records
 from smartbed_service.care.records import Surface
 
@@ -28,8 +30,10 @@ class Plan(Output):
     notes: str
 
 
-class Stay(Output):
+class Stay(Versioned):
     """One occupant's time on the ward. A bed with nobody admitted has one with no patient."""
+
+    editable: ClassVar = {"patient", "plan"}
 
     id: str
     bed: str

@@ -1,11 +1,11 @@
 """Users, tokens and the audit log."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
 from smartbed_core.settings.server import Role
-from smartbed_service.api.schemas.base import Input, Line, Output, Time
+from smartbed_service.api.schemas.base import Input, Line, Output, Time, Versioned
 from smartbed_service.store.people.credentials import MAX_TOKEN_DAYS
 from smartbed_service.store.people.passwords import MAX_PASSWORD_LENGTH, MIN_PASSWORD_LENGTH
 
@@ -19,8 +19,10 @@ class Me(Output):
     role: Role
 
 
-class User(Output):
+class User(Versioned):
     """Somebody who signs in."""
+
+    editable: ClassVar = {"name", "role", "disabled"}
 
     id: str
     name: str

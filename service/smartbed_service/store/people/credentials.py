@@ -17,6 +17,7 @@ from smartbed_service.store.people.tables import credentials
 
 MAX_NAME_LENGTH = 64
 MAX_TOKEN_DAYS = 3650
+TOKEN_MARK = "(API token)"
 
 
 class Kind(StrEnum):
@@ -40,6 +41,11 @@ class Credential(Struct, frozen=True):
     created_at: float
     last_used_at: float | None = None
     expires_at: float | None = None
+
+    @property
+    def author(self) -> str:
+        """The name on what it records. A token may have a nurse's name, but is not the nurse."""
+        return f"{self.name} {TOKEN_MARK}" if self.kind is Kind.TOKEN else self.name
 
     def holds(self, now: float, sign_out_after: timedelta) -> bool:
         """Whether it has neither expired nor, for a session, lain idle for too long."""

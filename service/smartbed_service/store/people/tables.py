@@ -1,6 +1,6 @@
 """The tables of people, what they sign in with, and what they saw and changed."""
 
-from sqlalchemy import Boolean, Column, Double, ForeignKey, Table, Text
+from sqlalchemy import Boolean, Column, Double, ForeignKey, LargeBinary, Table, Text
 
 from smartbed_service.store.tables import Serial, metadata
 
@@ -40,6 +40,16 @@ sign_in_attempts = Table(
     Column("name_digest", Text, nullable=False),
     Column("address", Text, nullable=False),
     Column("time", Double, nullable=False),
+)
+
+requests = Table(
+    "requests",
+    metadata,
+    Column("key_digest", Text, primary_key=True),
+    Column("credential_id", Text, nullable=False),
+    Column("fingerprint", Text, nullable=False),
+    Column("encrypted_answer", LargeBinary),
+    Column("time", Double, nullable=False, index=True),
 )
 
 my_patients = Table(

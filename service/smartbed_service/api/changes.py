@@ -1,0 +1,55 @@
+"""The transactions in which routes make changes, with all that every change needs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import Connection
+from starlette.requests import HTTPConnection
+
+from smartbed_service.actions.transaction import Act, acting
+from smartbed_service.api import audit
+from smartbed_service.api.idempotency import take_key
+from smartbed_service.api.preconditions import check_if_match
+from smartbed_service.api.schemas.care import Stay
+from smartbed_service.api.schemas.people import User
+from smartbed_service.api.service import service_of
+from smartbed_service.store.people import users
+
+
+class Transactions:
+    """Each takes the request's Idempotency-Key, and ends with its audit entry.
+
+    If-Match is checked against the stay or the user that the route's path names.
+    """
+
+    def __init__(self, connection: HTTPConnection) -> None:
+        self._connection = connection
+        self._service = service_of(connection)
+
+    def note(self, **fields: str | None) -> None:
+        """Add `bed`, `stay_id` or `detail` to the audit entry."""
+        audit.note(self._connection, **fields)
+
+    @contextmanager
+    def to_people(self) -> Iterator[Connection]:
+        """A change to users or their credentials."""
+        connection = self._connection
+        with self._service.store.writing() as db:
+            take_key(connection, db)
+            if user_id := connection.path_params.get("user_id"):
+                users.take_turn(db)
+                check_if_match(connection, User.model_validate(users.user(db, user_id)))
+            yield db
+            audit.write_with_change(connection, db)
+
+    @contextmanager
+    def to_care(self) -> Iterator[Act]:
+        """A staff action in the caller's name."""
+        service, connection = self._service, self._connection
+        by = connection.user.author
+        with acting(service.store, service.settings, service.stage.bus, by=by) as act:
+            take_key(connection, act.db)
+            if stay_id := connection.path_params.get("stay"):
+                check_if_match(connection, Stay.model_validate(act.stay(stay_id)))
+            yield act
+            audit.write_with_change(connection, act.db)
