@@ -191,7 +191,7 @@ def _restore_server(path: Path, url: URL, replace: bool, kept: Path) -> Path | N
             with _open_file(draft) as backup:
                 migrate(backup)
                 migrate(store)
-                with backup.reading() as source, store.writing() as target:
+                with backup.reading() as source, store.writing(bulk=True) as target:
                     _copy_rows(source, target)
     return kept if was_there else None
 

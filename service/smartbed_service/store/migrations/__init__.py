@@ -47,7 +47,7 @@ def migrate(store: "Store", to: str | None = None) -> None:
     from alembic import command
     from alembic.config import Config
 
-    with store.writing() as db:
+    with store.writing(bulk=True) as db:
         if db.dialect.name == "postgresql":
             db.execute(text(f"SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})"))
         config = Config(attributes={"connection": db})

@@ -1,0 +1,75 @@
+"""A database that is down or silent gives an error in time, and is used again once it is back."""
+
+from contextlib import closing
+
+import pytest
+from sqlalchemy import text
+
+from smartbed_core.errors import StoreError
+from smartbed_core.settings import Settings
+from smartbed_service.store import database, open_store
+from smartbed_service.store.database import DatabaseAwayError, lazy_store
+from smartbed_service.store.migrations import current_revision, revisions
+from tests.support.proxy import Proxy
+from tests.support.waiting import wait_for
+
+
+@pytest.fixture
+def proxy(postgres):
+    with Proxy(postgres) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def settings(proxy, postgres):
+    return Settings(database_url=proxy.url(postgres.new_database()))
+
+
+def revision_of(store):
+    try:
+        with store.reading() as db:
+            return current_revision(db)
+    except DatabaseAwayError:
+        return None
+
+
+def test_a_writer_that_is_cut_off_gets_an_error_and_loses_its_locks(settings, proxy, monkeypatch):
+    lock = text("LOCK TABLE alembic_version")
+
+    def cut_off():
+        with store.writing() as db:
+            db.execute(lock)
+            proxy.swallow()
+
+    with closing(open_store(settings)) as store:
+        monkeypatch.setattr(database, "DEADLINE_S", 2)
+        with pytest.raises(DatabaseAwayError, match="did not answer within 2 s"):
+            cut_off()
+        # Nobody else waits: a new connection would say that it had timed out.
+        with pytest.raises(DatabaseAwayError, match="within 2 s"), store.reading():
+            pass
+        proxy.mend()
+        wait_for(lambda: revision_of(store))
+        with store.writing() as db:
+            db.execute(lock)
+
+
+def test_an_idle_connection_that_went_silent_is_replaced(settings, proxy):
+    with closing(open_store(settings)) as store:
+        proxy.swallow()
+        proxy.mend()
+        assert revision_of(store) == revisions()[-1]
+
+
+def test_a_lazy_store_is_set_up_when_its_database_comes(settings, proxy):
+    proxy.swallow()
+    with closing(lazy_store(settings)) as store:
+        assert revision_of(store) is None
+        proxy.mend()
+        assert wait_for(lambda: revision_of(store)) == revisions()[-1]
+
+
+def test_a_wrong_file_is_not_taken_for_an_outage(tmp_path):
+    (tmp_path / "smartbed.db").write_text("not a database, but someone's notes\n" * 50)
+    with closing(lazy_store(Settings(data_dir=tmp_path))) as store, pytest.raises(StoreError):
+        revision_of(store)
