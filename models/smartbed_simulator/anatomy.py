@@ -16,6 +16,7 @@ REFERENCE_HEIGHT_MM = 1750.0
 REFERENCE_WEIGHT_KG = 72.0
 _REFERENCE_BONES_MM = np.array([[300.0, 255.0], [300.0, 255.0], [415.0, 405.0], [415.0, 405.0]])
 QUIRKS = 96
+_SMALL_SHARE = 0.07
 
 
 @dataclass
@@ -43,6 +44,8 @@ class Body(Batch):
     lordosis_mm: Floats
     bony: Floats
     """0 where flesh hides the bones, up to about 1.5."""
+    flattening: Floats
+    """How far the flesh flattens where it is lain on: 0 keeps it round."""
     quirks: Floats
     """(N, QUIRKS) standard normal values that make each part differ a little from the rule."""
 
@@ -53,17 +56,21 @@ class Body(Batch):
 
 
 def random_bodies(count: int, rng: Rng, amputees: float = 0.04) -> Body:
-    """Adults of 145 to 200 cm and 40 to 160 kg; a share of them lack part of a limb."""
+    """Adults of 130 to 200 cm and 28 to 160 kg; a share of them lack part of a limb."""
     woman = chance(rng, 0.5, count)
     height_mm = np.where(
         chance(rng, 0.2, count),
         rng.uniform(1450, 2000, count),
         rng.normal(np.where(woman, 1650, 1770), 75).clip(1450, 2000),
     )
+    build = rng.spawn(1)[0]
+    small = chance(build, _SMALL_SHARE, count)
+    height_mm = np.where(small, build.uniform(1300, 1480, count), height_mm)
+    flattening = build.uniform(-0.1, 0.7, count).clip(0)
     bmi = np.where(
         chance(rng, 0.2, count), log_uniform(rng, 16, 50, count), rng.lognormal(3.18, 0.16, count)
     )
-    weight_kg = (bmi * (height_mm / 1000) ** 2).clip(40, 160)
+    weight_kg = (bmi * (height_mm / 1000) ** 2).clip(28, 160)
     scale = height_mm / REFERENCE_HEIGHT_MM
     girth = np.sqrt(weight_kg / REFERENCE_WEIGHT_KG / scale)
     female = rng.normal(woman, 0.2).clip(-0.2, 1.2)
@@ -91,6 +98,7 @@ def random_bodies(count: int, rng: Rng, amputees: float = 0.04) -> Body:
         trunk_depth=girth**1.15 * spread(0.06),
         limb_girth=0.96 * girth[:, None] ** 0.9 * spread(0.09, 2),
         lordosis_mm=rng.uniform(-15, 21, count),
-        bony=(rng.uniform(0.1, 1.3, count) / girth**2).clip(0, 1.5),
+        bony=(rng.uniform(0.1, 1.3, count) / girth**2).clip(0, 1.5) * (1 - flattening),
+        flattening=flattening,
         quirks=rng.standard_normal((count, QUIRKS)),
     )

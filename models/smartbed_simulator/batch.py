@@ -54,6 +54,6 @@ def log_uniform(rng: Rng, low: float, high: float, size: int | tuple[int, ...]) 
     return np.exp(rng.uniform(np.log(low), np.log(high), size))
 
 
-def chance(rng: Rng, probability: float, size: int | tuple[int, ...]) -> NDArray[np.bool_]:
+def chance(rng: Rng, probability: float | Floats, size: int | tuple[int, ...]) -> NDArray[np.bool_]:
     """True with this probability."""
     return rng.random(size) < probability

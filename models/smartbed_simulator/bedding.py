@@ -10,6 +10,7 @@ from smartbed_simulator.textures import Frames, smooth_noise
 
 OBJECTS = 3
 GRAVITY = 9.81
+AIR_SHARE = 0.25
 
 
 @dataclass
@@ -28,7 +29,9 @@ class Bedding(Batch):
     rib_depth: Floats
     """0 for foam; for air cells, the share of the pressure that is lost between two of them."""
     alternation: Floats
-    """How far every other air cell is let down."""
+    """How far every other air cell is let down; below 0, the cells between them are."""
+    topper: Floats
+    """The share of the load that a soft layer over the mat spreads."""
     hollow: Floats
     """How badly the back bridges the corner of a raised bed head."""
     creases: Frames
@@ -90,7 +93,7 @@ def random_objects(count: int, grid: Grid, rng: Rng, share: float) -> Floats:
     )
 
 
-def random_bedding(count: int, grid: Grid, rng: Rng, air: float = 0.25) -> Bedding:
+def random_bedding(count: int, grid: Grid, rng: Rng, air: float = AIR_SHARE) -> Bedding:
     """Bare beds with foam from soft to hard; the share `air` have air cells instead."""
     cells = chance(rng, air, count)
     shape = (count, *grid.shape)
@@ -109,7 +112,8 @@ def random_bedding(count: int, grid: Grid, rng: Rng, air: float = 0.25) -> Beddi
         rib_period_mm=rng.uniform(70, 135, count),
         rib_phase=rng.uniform(0, 4 * np.pi, count),
         rib_depth=cells * rng.uniform(0.25, 0.9, count),
-        alternation=cells * chance(rng, 0.3, count) * rng.uniform(0, 0.75, count),
+        alternation=cells * chance(rng, 0.3, count) * rng.uniform(0, 1.1, count).clip(0, 0.98),
+        topper=rng.spawn(1)[0].uniform(-2, 0.85, count).clip(0),
         hollow=rng.uniform(0.2, 1.3, count),
         creases=np.exp(texture(0.3, 0.8, 0.9) + texture(0.22, 3, 3)),
         pull=np.exp(streaks) * tautness.astype(np.float32),

@@ -45,22 +45,28 @@ def _trace(
     xs: Floats,
     ys: Floats,
     face: float,
+    flattening: float,
     cells: Ints,
     parts: Ints,
     heights: Floats,
 ) -> int:
-    """List the height of each ellipsoid's underside (`face` -1) or top (1) over each cell."""
+    """List the height of each ellipsoid's underside (`face` -1) or top (1) over each cell.
+
+    `flattening` draws that surface towards the level of its furthest point.
+    """
     found = 0
     for part in range(len(centres)):
         if radii[part, 0] <= 0:
             continue
-        xx = xy = xz = yy = yz = zz = half_x = half_y = 0.0
+        xx = xy = xz = yy = yz = zz = half_x = half_y = half_z = 0.0
         for axis in range(3):
             x, y, z = axes[part, axis, 0], axes[part, axis, 1], axes[part, axis, 2]
             square = radii[part, axis] ** 2
             xx, xy, xz = xx + x * x / square, xy + x * y / square, xz + x * z / square
             yy, yz, zz = yy + y * y / square, yz + y * z / square, zz + z * z / square
             half_x, half_y = half_x + x * x * square, half_y + y * y * square
+            half_z += z * z * square
+        furthest = face * math.sqrt(half_z)
         first_column, end_column = _span(xs, centres[part, 0], math.sqrt(half_x))
         first_row, end_row = _span(ys, centres[part, 1], math.sqrt(half_y))
         for row in range(first_row, end_row):
@@ -71,7 +77,8 @@ def _trace(
                 room = middle**2 - zz * (xx * dx * dx + 2 * xy * dx * dy + yy * dy * dy - 1)
                 if room <= 0 or found == len(cells):
                     continue
-                height = centres[part, 2] + (face * math.sqrt(room) - middle) / zz
+                bulge = (face * math.sqrt(room) - middle) / zz
+                height = centres[part, 2] + bulge + flattening * (furthest - bulge)
                 if face > 0 or height < _REACH_MM:
                     cells[found], parts[found] = row * len(xs) + column, part
                     heights[found] = height
@@ -168,6 +175,7 @@ def settle(
     axes: Floats,
     radii: Floats,
     hardness: Floats,
+    flattening: Floats,
     mix: Floats,
     ties: Floats,
     weights: Floats,
@@ -192,7 +200,9 @@ def settle(
     depths, springs = np.empty(_MOST_CONTACTS), np.empty(_MOST_CONTACTS)
     part_sunk, hardest = np.empty(len(mix)), np.empty(forces.shape[1], np.int32)
     for n in range(len(centres)):
-        found = _trace(centres[n], axes[n], radii[n], xs, ys, -1.0, cells, parts, depths)
+        found = _trace(
+            centres[n], axes[n], radii[n], xs, ys, -1.0, flattening[n], cells, parts, depths
+        )
         for contact in range(found):
             row, column = divmod(cells[contact], len(xs))
             depths[contact] = -depths[contact] - row_drop_mm[n, row]
@@ -258,5 +268,6 @@ def trace_tops(
     cells, parts = np.empty(_MOST_CONTACTS, np.int32), np.empty(_MOST_CONTACTS, np.int32)
     heights = np.empty(_MOST_CONTACTS)
     for n in range(len(centres)):
-        for hit in range(_trace(centres[n], axes[n], radii[n], xs, ys, 1.0, cells, parts, heights)):
+        found = _trace(centres[n], axes[n], radii[n], xs, ys, 1.0, 0.0, cells, parts, heights)
+        for hit in range(found):
             tops[n, cells[hit]] = max(tops[n, cells[hit]], heights[hit])

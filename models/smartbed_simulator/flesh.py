@@ -123,7 +123,7 @@ def _on_trunk(body: Body, skeleton: Skeleton, up: Floats, sizes: Floats, bony: F
     nodes = np.where(upper[:, None], [WAIST, CHEST], [PELVIS, WAIST])
     mix = np.zeros((len(up), 3))
     np.put_along_axis(mix, nodes, np.stack([1 - shares, shares], 1), 1)
-    axes = (mix @ skeleton.axes.reshape(-1, 3, 9)).reshape(len(body), -1, 3, 3)
+    axes = (mix @ skeleton.axes.reshape(-1, 3, 9)).reshape(-1, len(up), 3, 3)
     centres = mix @ skeleton.nodes[:, :3]
     centres += axes[:, :, 0] * sizes[..., :1] + axes[:, :, 2] * sizes[..., 1:2]
     return Flesh(centres, axes, sizes[..., 2:], bony * body.bony[:, None], nodes, shares.clip(0, 1))

@@ -36,9 +36,12 @@ PAD_REGIONS = np.array(
 """Whose weight each of the pads from `distribute` carries."""
 
 
-def _bearers() -> tuple[Floats, Floats]:
-    """How readily each node (row) passes its weight to each other: always, and if stacked."""
-    always, stacked = np.zeros((2, NODES, NODES))
+def _bearers() -> tuple[Floats, Floats, Floats]:
+    """How readily each node (row) passes its weight to each other.
+
+    The three are for any stance, for legs that are stacked, and for a trunk that is hoisted.
+    """
+    always, stacked, hoisted = np.zeros((3, NODES, NODES))
     always[:, PELVIS] = 0.02
     always[HEAD, CHEST] = always[CHEST, WAIST] = always[WAIST, PELVIS] = 1
     always[_ARM_NODES, _TRUNK] = 1
@@ -47,10 +50,12 @@ def _bearers() -> tuple[Floats, Floats]:
     always[_KNEES, PELVIS] = 2
     always[_ANKLES, _ANKLES[::-1]] = 1
     stacked[_KNEES, _KNEES[::-1]] = 1
-    return always, stacked
+    hoisted[PELVIS:CHEST, [CHEST, *_LEG_NODES]] = 1
+    hoisted[WAIST : HEAD + 1, _ARM_NODES] = 1
+    return always, stacked, hoisted
 
 
-_ALWAYS, _STACKED = _bearers()
+_ALWAYS, _STACKED, _HOISTED = _bearers()
 
 
 def _own_weights(body: Body, stance: Stance) -> Floats:
@@ -66,10 +71,13 @@ def _own_weights(body: Body, stance: Stance) -> Floats:
     upper = [WAIST, CHEST, HEAD, *_ARM_NODES]
     slid = shares[:, upper] * slide[:, None]
     shares[:, upper] -= slid
-    shares[:, PELVIS] += 0.9 * slid.sum(1)
-    shares[:, CHEST] -= stance.lean.sum(1)
+    # Someone who has slid down lies in the bed's corner with the small of the back.
+    slumped = 0.4 * ramp(stance.slid_mm, 0, 250)
+    shares[:, PELVIS] += 0.9 * slid.sum(1) * (1 - slumped)
+    shares[:, WAIST] += 0.9 * slid.sum(1) * slumped
+    shares[:, :4] *= 1 - (stance.lean.sum(1) / shares[:, :4].sum(1))[:, None]
     shares[:, LIMB_NODES[:2].T.ravel()] += stance.lean
-    weights: Floats = shares.clip(0) * (body.weight_kg * GRAVITY * (1 - stance.standing))[:, None]
+    weights: Floats = shares * (body.weight_kg * GRAVITY * (1 - stance.standing))[:, None]
     return weights
 
 
@@ -80,7 +88,9 @@ def _pass_on(weights: Floats, body: Body, stance: Stance, skeleton: Skeleton) ->
     resting = 1 - skeleton.held
     resting[:, 4:] *= (body.limb_kept[..., None] >= [1, 2]).reshape(-1, 8)
     on_side = np.sin(np.radians(stance.roll_deg))[:, None, None] ** 2
-    bearers = (_ALWAYS + _STACKED * on_side) * resting[:, None] / (distance_mm + 60) ** 2
+    hoisted = ramp(stance.hoist_mm.max(1), 0, 30)[:, None, None]
+    bearers = _ALWAYS + _STACKED * on_side + _HOISTED * hoisted
+    bearers = bearers * (resting[:, None] + 1e-6) / (distance_mm + 60) ** 2
     bearers /= bearers.sum(2, keepdims=True)
     passed: Floats = np.einsum("ni,nij->nj", weights * (1 - resting), bearers)
     return weights * resting + passed
@@ -135,26 +145,37 @@ def _wedges(stance: Stance, bedding: Bedding, waist: Floats, force_n: Floats) ->
     ]
 
 
+def _leg_pillows(
+    stance: Stance, bedding: Bedding, skeleton: Skeleton, forces_n: Floats
+) -> list[Floats]:
+    """A patch under each leg. A firm pillow joins the two into its own oblong."""
+    size, _, softness = bedding.pillow_shape.T[:3]
+    down_shin = 0.4 * (1 - stance.knee_bolster)[:, None, None]
+    knees = skeleton.nodes[:, _KNEES]
+    centres = knees + down_shin * (skeleton.nodes[:, _ANKLES] - knees)
+    half_length_mm = (150 + 70 * size) * (1 - 0.4 * stance.knee_bolster)
+    return [
+        pad(x, y, 100 + 70 * softness, half_length_mm, stance.yaw_deg, force_n, 0.9 * softness)
+        for (x, y, _), force_n in zip(centres.transpose(1, 2, 0), forces_n.T, strict=True)
+    ]
+
+
 def distribute(
     body: Body, stance: Stance, bedding: Bedding, skeleton: Skeleton
 ) -> tuple[Floats, Floats]:
     """The force in newtons that sinks each node (N, NODES), and the pads (N, P, 8)."""
     weights = _own_weights(body, stance)
-    on_leg_pillow = weights[:, _LEG_NODES] * stance.leg_pillow[:, None]
-    weights[:, _LEG_NODES] -= on_leg_pillow
+    cushioned = stance.leg_pillow[..., None] + stance.knee_bolster[:, None, None] * [1, 0.3]
+    on_leg_pillows = weights[:, LIMB_NODES[LEGS]] * cushioned.clip(0, 1)
+    weights[:, LIMB_NODES[LEGS]] -= on_leg_pillows
     weights = _pass_on(weights, body, stance, skeleton)
     on_pillow = weights[:, HEAD] * stance.pillow
     weights[:, HEAD] -= on_pillow
     on_wedge = weights[:, _TRUNK] * stance.wedge[:, None]
     weights[:, _TRUNK] -= on_wedge
-    calves = 0.6 * skeleton.nodes[:, _KNEES] + 0.4 * skeleton.nodes[:, _ANKLES]
-    calf_n = on_leg_pillow.sum(1) / 2
     pads = [
         *_pillow(stance, bedding, skeleton.nodes[:, HEAD], on_pillow),
         *_wedges(stance, bedding, skeleton.nodes[:, WAIST], on_wedge.sum(1)),
-        *(
-            pad(x, y, 135, 190, stance.yaw_deg, calf_n, 0.3)
-            for x, y, _ in calves.transpose(1, 2, 0)
-        ),
+        *_leg_pillows(stance, bedding, skeleton, on_leg_pillows.sum(2)),
     ]
     return weights, np.concatenate([np.stack(pads, 1), bedding.objects], 1)

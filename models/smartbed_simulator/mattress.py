@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from smartbed_core.mat import Grid
 from smartbed_simulator import contact
-from smartbed_simulator.anatomy import Body
+from smartbed_simulator.anatomy import LEGS, Body
 from smartbed_simulator.batch import Floats, ramp
 from smartbed_simulator.bedding import Bedding
 from smartbed_simulator.flesh import Flesh
@@ -22,6 +22,7 @@ from smartbed_simulator.skeleton import (
     ROOT_NODES,
     WAIST,
     Skeleton,
+    hanging,
 )
 from smartbed_simulator.stance import Stance
 from smartbed_simulator.textures import Frames, blur
@@ -75,25 +76,42 @@ def _ribs(bedding: Bedding, ys: Floats) -> Floats:
     """(N, rows): how firm air cells make each row, 1 on foam."""
     angle = 2 * np.pi * ys / bedding.rib_period_mm[:, None] + bedding.rib_phase[:, None]
     ribs = 1 - bedding.rib_depth[:, None] * (0.5 - 0.5 * np.cos(angle))
-    ribs *= 1 - bedding.alternation[:, None] * (0.5 - 0.5 * np.cos(angle / 2))
+    alternation = bedding.alternation[:, None]
+    ribs *= 1 - np.abs(alternation) * ramp(-np.sign(alternation) * np.cos(angle / 2), -0.5, 0.5)
     return np.asarray(ribs / ribs.mean(1, keepdims=True))
 
 
-def _hinge_mm(skeleton: Skeleton) -> Floats:
-    return 0.85 * skeleton.nodes[:, WAIST, 1] + 0.15 * skeleton.nodes[:, PELVIS, 1]
+def _hinge_mm(stance: Stance, skeleton: Skeleton) -> Floats:
+    return 0.85 * skeleton.nodes[:, WAIST, 1] + 0.15 * skeleton.nodes[:, PELVIS, 1] - stance.slid_mm
+
+
+def _bolsters_mm(stance: Stance, skeleton: Skeleton, ys: Floats) -> Floats:
+    """How thick the pillows under the trunk are at these places along the bed, (K,) or (N, K)."""
+    middles_mm = skeleton.nodes[:, [PELVIS, CHEST], 1] + [-30, 130]
+    under = 1 - ramp(np.abs(ys[..., None] - middles_mm[:, None]), 110, 200)
+    return np.asarray((under * stance.bolster_mm[:, None]).max(2))
+
+
+def over_bolsters(stance: Stance, skeleton: Skeleton, ys: Floats) -> Floats:
+    """From 0 to 1: how far a pillow under the trunk spreads the load at these places."""
+    return ramp(_bolsters_mm(stance, skeleton, ys), 0, 15)
 
 
 def through_sheet(
     pressure: Frames, stance: Stance, bedding: Bedding, skeleton: Skeleton, grid: Grid
 ) -> Frames:
-    """Add what sheets and clothes do. A raised bed head drags on them, and folds the mat."""
+    """Add what pillows, sheets and clothes do. A raised bed head drags and folds them."""
     raised = (stance.bed_head_deg / 60)[:, None]
-    ys = cell_centres(grid)[1] - _hinge_mm(skeleton)[:, None] - 250 * bedding.fold[:, :1]
+    ys = cell_centres(grid)[1]
+    soft = np.maximum(over_bolsters(stance, skeleton, ys), bedding.topper[:, None])
+    softened = pressure * soft[..., None].astype(np.float32)
+    spread = pressure - softened + blur(softened, 48 / grid.row_pitch_mm)
+    ys = ys - _hinge_mm(stance, skeleton)[:, None] - 250 * bedding.fold[:, :1]
     fold = (1 - np.abs(ys) / 28).clip(0) * bedding.fold[:, 1:] * (0.2 + raised)
     pull = bedding.pull * (1 + raised[..., None]) + fold[..., None] * bedding.creases
     # The cover's tension adds to the peaks what it takes from their surroundings.
     sharpening = (0.8 * bedding.hammock[:, None, None]).astype(np.float32)
-    felt = np.maximum(pressure + sharpening * (pressure - blur(pressure, 1.6)), 0.4 * pressure)
+    felt = np.maximum(spread + sharpening * (spread - blur(spread, 1.6)), 0.4 * spread)
     felt = felt * bedding.creases + blur(felt, 3.5) * pull.astype(np.float32)
     # All of this only moves the weight about.
     kept = pressure.sum((1, 2), keepdims=True) / (felt.sum((1, 2), keepdims=True) + 1e-9)
@@ -102,7 +120,7 @@ def through_sheet(
 
 def _hollow(stance: Stance, bedding: Bedding, skeleton: Skeleton, ys: Floats) -> Floats:
     """(N, rows): how far the mattress falls away from the small of the back at the hinge."""
-    hinge_mm = _hinge_mm(skeleton)
+    hinge_mm = _hinge_mm(stance, skeleton)
     depth_mm = 60 * bedding.hollow * (stance.bed_head_deg / 60) ** 2
     return np.asarray(depth_mm[:, None] * np.exp(-(((ys - hinge_mm[:, None]) / 115) ** 2)))
 
@@ -120,17 +138,23 @@ def press(
     forces, heights_mm = np.zeros(flat, np.float32), np.zeros(flat, np.float32)
     parts, on_pads = np.full(flat, -1, np.int16), np.full(flat, -1, np.int16)
     sunk_mm = np.zeros((len(body), NODES))
+    hardness = flesh.hardness * (
+        1 + bedding.hammock[:, None] * (60 / (flesh.radii.min(2) + 1)) ** 2 / 2
+    )
+    shins = flesh.nodes[:, 1] == LIMB_NODES[LEGS, 1:]
+    hardness *= 1 - hanging(stance) @ shins
     contact.settle(
         flesh.centres,
         flesh.axes,
         flesh.radii * (stance.standing < 1)[:, None, None],
-        flesh.hardness * (1 + bedding.hammock[:, None] * (60 / (flesh.radii.min(2) + 1)) ** 2 / 2),
+        hardness,
+        body.flattening,
         flesh.mix,
         _TIES,
         weights,
         xs,
         ys,
-        _hollow(stance, bedding, skeleton, ys),
+        _hollow(stance, bedding, skeleton, ys) - _bolsters_mm(stance, skeleton, ys),
         ribs * (bedding.firmness_kpa * pitch_mm.prod() / 1000)[:, None],
         ramp(bedding.half_width_mm[:, None] - np.abs(xs), -10, 30),
         bedding.stiffening,
@@ -139,6 +163,8 @@ def press(
         heights_mm,
         sunk_mm,
     )
+    # The search for balance stops early, but the bed carries the weight exactly.
+    forces *= (weights.sum(1) / forces.sum(1).clip(1e-6))[:, None]
     contact.spread_pads(pads, xs, ys, ribs, forces, on_pads)
     shape = (len(body), len(ys), len(xs))
     return Imprint(

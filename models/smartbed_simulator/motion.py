@@ -35,6 +35,8 @@ def face(end: Stance, start: Stance) -> None:
     on_side = np.abs(np.sin(np.radians(start.roll_deg))) > 0.7
     at_edge = end.posture == POSTURES.index(Posture.EDGE)
     end.mirror(at_edge & on_side & (end.yaw_deg * start.trunk_roll_deg < 0))
+    sitting = end.posture == POSTURES.index(Posture.SITTING)
+    end.mirror(sitting & on_side & (end.trunk_roll_deg * np.sign(start.trunk_roll_deg) < -14))
     end.roll_deg += 360 * np.round((start.roll_deg - end.roll_deg) / 360)
 
 

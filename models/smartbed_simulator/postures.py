@@ -1,9 +1,4 @@
-"""The many ways in which people take up each posture.
-
-A limb's habit is a row of ranges: how common it is, the upper bone's heading, the lower bone's
-turn from that heading, and the lift of each bone's far end. For a body on its back or front,
-positive headings are outwards; on its side they are to the front.
-"""
+"""The many ways in which people take up each posture."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,90 +7,22 @@ from smartbed_core.mat import Grid
 from smartbed_core.pose import Posture
 from smartbed_simulator.anatomy import ARMS, LEGS, SIDES, Body
 from smartbed_simulator.batch import Floats, Rng, chance, ramp
+from smartbed_simulator.habits import (
+    EDGE_LEGS,
+    LOWER_ARM,
+    PRONE_ARMS,
+    PRONE_LEGS,
+    SITTING_ARMS,
+    SITTING_LEGS,
+    SUPINE_ARMS,
+    SUPINE_LEGS,
+    UPPER_ARM,
+    Habit,
+    draw_limbs,
+    set_limbs,
+)
 from smartbed_simulator.stance import Stance
-
-Range = tuple[float, float]
-Habit = tuple[float, Range, Range, Range, Range]
-_DOWN = (0.0, 0.0)
-
-_SUPINE_ARMS: tuple[Habit, ...] = (
-    (33, (4, 28), (-20, 12), (0, 15), (0, 30)),  # by the side
-    (9, (4, 25), (-15, 10), _DOWN, (35, 80)),  # by the side, with the hand just clear
-    (10, (25, 85), (-35, 35), _DOWN, (0, 20)),  # spread
-    (17, (8, 40), (-125, -55), (0, 50), (150, 230)),  # hand on the belly
-    (6, (5, 40), (-175, -125), (0, 70), (170, 240)),  # hand on the chest
-    (5, (0, 20), (-45, -15), (0, 60), (110, 190)),  # hand on the thigh
-    (8, (105, 160), (95, 140), (0, 110), (0, 40)),  # hand behind the head
-    (5, (45, 120), (55, 125), _DOWN, (0, 40)),  # hand beside the head
-    (2, (140, 180), (0, 60), (0, 30), (0, 30)),  # stretched overhead
-    (2, (-20, 40), (-150, -30), (120, 300), (200, 420)),  # folded or in the air
-)
-_SUPINE_LEGS: tuple[Habit, ...] = (
-    (55, (-3, 9), (-5, 3), (0, 25), _DOWN),  # straight
-    (11, (7, 26), (-10, 4), (0, 20), _DOWN),  # spread
-    (14, (-3, 24), (-35, 3), (190, 375), _DOWN),  # knee raised
-    (4, (-2, 16), (-18, 3), (50, 170), _DOWN),  # knee a little bent
-    (9, (15, 58), (-115, -25), (0, 110), _DOWN),  # fallen outwards
-    (2, (-12, -5), (-8, 0), (30, 90), (80, 120)),  # thrown over the other
-    (1, (-8, 15), (-10, 5), (120, 380), (120, 420)),  # in the air
-)
-_LOWER_ARM: tuple[Habit, ...] = (
-    (45, (20, 80), (45, 135), _DOWN, (0, 30)),  # hand before the face
-    (22, (12, 90), (0, 45), _DOWN, (0, 20)),  # out in front
-    (12, (80, 150), (70, 140), _DOWN, (0, 60)),  # hand under the head
-    (5, (120, 175), (0, 50), _DOWN, _DOWN),  # overhead
-    (13, (10, 70), (20, 140), _DOWN, (90, 240)),  # forearm raised or hugged
-    (3, (-25, 5), (-15, 25), _DOWN, _DOWN),  # trapped behind
-)
-_UPPER_ARM: tuple[Habit, ...] = (
-    (22, (-8, 20), (0, 60), (260, 350), (200, 330)),  # along the flank
-    (35, (20, 80), (20, 115), (90, 240), (0, 20)),  # hand on the bed in front
-    (20, (25, 85), (40, 125), (110, 260), (60, 160)),  # on the other arm
-    (6, (35, 100), (40, 115), (20, 80), _DOWN),  # forearm on the bed
-    (2, (-35, -5), (0, 40), (180, 300), (60, 250)),  # behind
-)
-_PRONE_ARMS: tuple[Habit, ...] = (
-    (35, (4, 28), (-22, 10), (0, 50), _DOWN),  # by the side
-    (27, (55, 125), (60, 125), _DOWN, _DOWN),  # hand beside the head
-    (24, (115, 160), (80, 135), _DOWN, (0, 30)),  # hand under the head
-    (7, (15, 55), (115, 160), (0, 90), _DOWN),  # hand by the shoulder
-    (7, (135, 180), (0, 50), _DOWN, _DOWN),  # overhead
-)
-_PRONE_LEGS: tuple[Habit, ...] = (
-    (72, (-2, 10), (-6, 3), _DOWN, (0, 25)),  # straight
-    (11, (8, 24), (-14, 3), _DOWN, (0, 20)),  # spread
-    (11, (20, 70), (-105, -25), _DOWN, _DOWN),  # drawn up
-    (6, (-2, 15), (-25, 5), _DOWN, (70, 390)),  # foot raised
-)
-_SITTING_ARMS: tuple[Habit, ...] = (
-    (55, (5, 45), (-75, -30), (240, 300), (120, 220)),  # in the lap
-    (45, (80, 160), (-70, -10), (170, 215), _DOWN),  # hand on the bed
-)
-_SITTING_LEGS: tuple[Habit, ...] = (
-    (55, (-2, 20), (-8, 3), (0, 40), _DOWN),  # straight
-    (27, (0, 28), (-35, 0), (100, 340), _DOWN),  # knee raised
-    (18, (25, 58), (-145, -60), (0, 140), _DOWN),  # cross-legged
-)
-_EDGE_LEGS: tuple[Habit, ...] = ((1, (-2, 24), (-15, 5), (-25, 45), (-470, -380)),)
-
-
-def _draw(habits: tuple[Habit, ...], count: int, rng: Rng, alike: float = 0.0) -> Floats:
-    """(count, 2 limbs, 4): both headings and both lifts. A share of the pairs are `alike`."""
-    weights = np.array([habit[0] for habit in habits], float)
-    ranges = np.array([habit[1:] for habit in habits], float)
-    picks = rng.choice(len(habits), (count, 2), p=weights / weights.sum())
-    shares = rng.random((count, 2, 4))
-    same = chance(rng, alike, count)
-    picks[same, 1] = picks[same, 0]
-    shares[same, 1] = 0.75 * shares[same, 0] + 0.25 * shares[same, 1]
-    drawn: Floats = ranges[picks, :, 0] + shares * (ranges[picks, :, 1] - ranges[picks, :, 0])
-    drawn[..., 1] += drawn[..., 0]
-    return drawn
-
-
-def _set(stance: Stance, limbs: slice, drawn: Floats, outwards: Floats = SIDES) -> None:
-    stance.heading_deg[:, limbs] = drawn[..., :2] * outwards[:, None]
-    stance.lift_mm[:, limbs] = drawn[..., 2:]
+from smartbed_simulator.variants import Variant, vary
 
 
 def _lying(body: Body, grid: Grid, rng: Rng) -> Stance:
@@ -133,8 +60,8 @@ def supine(body: Body, grid: Grid, rng: Rng) -> Stance:
     count = len(body)
     stance = _lying(body, grid, rng)
     stance.roll_deg = rng.normal(0, 4, count).clip(-12, 12)
-    _set(stance, ARMS, _draw(_SUPINE_ARMS, count, rng, alike=0.55))
-    _set(stance, LEGS, _draw(_SUPINE_LEGS, count, rng, alike=0.55))
+    set_limbs(stance, ARMS, draw_limbs(SUPINE_ARMS, count, rng, alike=0.55))
+    set_limbs(stance, LEGS, draw_limbs(SUPINE_LEGS, count, rng, alike=0.55))
     # Ankles crossed: the right leg lies on the left, near the middle line.
     crossed = chance(rng, 0.08, count)
     stance.heading_deg[crossed, LEGS] = rng.normal([[-5], [7]], 1.5, (crossed.sum(), 2, 2))
@@ -145,7 +72,7 @@ def supine(body: Body, grid: Grid, rng: Rng) -> Stance:
     # A straight leg is stiff at the knee, so the calf and heel take much of the thigh's weight.
     stance.effort[:, 8:] += rng.uniform(0, 1, (count, 1)) * [-0.8, 0.35, -0.8, 0.35]
     straight = (stance.lift_mm[:, LEGS] < 60).all((1, 2))
-    stance.leg_pillow = (straight & chance(rng, 0.1, count)) * 1.0
+    stance.leg_pillow[straight & chance(rng, 0.1, count)] = 1
     _raise_bed_head(stance, 0.4, 65, rng)
     return stance
 
@@ -181,11 +108,12 @@ def left_side(body: Body, grid: Grid, rng: Rng) -> Stance:
     stance.x_mm -= 20 + 110 * bend
     stance.yaw_deg += rng.normal(-3 * bend, 3)
     stance.y_mm += rng.uniform(0, 80, count) * bend
-    arms = np.stack([_draw(arm, count, rng)[:, 0] for arm in (_LOWER_ARM, _UPPER_ARM)], 1)
-    _set(stance, ARMS, arms, np.ones(2))
+    arms = np.stack([draw_limbs(arm, count, rng)[:, 0] for arm in (LOWER_ARM, UPPER_ARM)], 1)
+    set_limbs(stance, ARMS, arms, np.ones(2))
     stance.reach_mm = rng.uniform(0, 80, (count, 2))
     # The shins often hang from the knees, with only the edge of a foot on the bed.
     stance.effort[:, [9, 11]] -= rng.uniform(0, 0.7, (count, 1))
+    stance.effort[:, :3] += [0.1, 0, -0.1]
     stance.shrug_mm[:, 0] += rng.uniform(0, 50, count)
     stance.splay_deg = rng.normal(0, 8, (count, 2))
     stance.pillow = np.maximum(stance.pillow, chance(rng, 0.4, count))
@@ -204,12 +132,12 @@ def left_tilt(body: Body, grid: Grid, rng: Rng) -> Stance:
     # The upper knee falls inwards less than the lower falls outwards.
     stance.lift_mm[:, 3, 0] += rng.uniform(0, 160, count) * chance(rng, 0.6, count)
     stance.splay_deg[:, 1] -= 25
-    arms = _draw(_SUPINE_ARMS, count, rng)
+    arms = draw_limbs(SUPINE_ARMS, count, rng)
     forward = chance(rng, 0.4, count)
-    arms[forward, 0] = _draw(_LOWER_ARM, count, rng)[forward, 0]
-    arms[:, 1] = _draw(_SUPINE_ARMS[:1] + _SUPINE_ARMS[2:5] * 2, count, rng)[:, 1]
+    arms[forward, 0] = draw_limbs(LOWER_ARM, count, rng)[forward, 0]
+    arms[:, 1] = draw_limbs(SUPINE_ARMS[:1] + SUPINE_ARMS[2:5] * 2, count, rng)[:, 1]
     arms[:, 1, 2:] += 2.8 * stance.roll_deg[:, None] * [1, 0.6]
-    _set(stance, ARMS, arms)
+    set_limbs(stance, ARMS, arms)
     stance.curl_deg += 3
     stance.nod_deg += 6
     stance.x_mm += rng.uniform(-20, 130, count)
@@ -227,8 +155,8 @@ def prone(body: Body, grid: Grid, rng: Rng) -> Stance:
     """On the front."""
     count = len(body)
     stance = _lying(body, grid, rng)
-    _set(stance, ARMS, _draw(_PRONE_ARMS, count, rng, alike=0.65), -SIDES)
-    _set(stance, LEGS, _draw(_PRONE_LEGS, count, rng, alike=0.3), -SIDES)
+    set_limbs(stance, ARMS, draw_limbs(PRONE_ARMS, count, rng, alike=0.65), -SIDES)
+    set_limbs(stance, LEGS, draw_limbs(PRONE_LEGS, count, rng, alike=0.3), -SIDES)
     # A leg drawn up lifts the hip on its side.
     drawn_up = stance.heading_deg[:, LEGS, 0].sum(1)
     stance.roll_deg = 180 - (rng.normal(0, 5, count) + 0.35 * drawn_up).clip(-38, 38)
@@ -238,8 +166,8 @@ def prone(body: Body, grid: Grid, rng: Rng) -> Stance:
     stance.nod_deg *= 1.6
     # The head is turned to either side, which a mat cannot tell apart.
     stance.head_turn_deg = 75 * np.tanh(4 * rng.spawn(1)[0].standard_normal(count))
-    stance.effort[:, :3] *= 1.5
-    stance.leg_pillow = chance(rng, 0.06, count) * 0.6
+    stance.effort[:, :3] = 1.5 * stance.effort[:, :3] + [-0.1, 0, 0.1]
+    stance.leg_pillow[chance(rng, 0.06, count)] = 0.6
     stance.lean[:, :2] = chance(rng, 0.2, (count, 1)) * rng.uniform(0, 0.05, (count, 1))
     return stance
 
@@ -249,8 +177,8 @@ def _upright(body: Body, grid: Grid, rng: Rng, legs: tuple[Habit, ...]) -> Stanc
     stance = _lying(body, grid, rng)
     stance.pitch_deg = rng.normal(85, 14, count).clip(50, 115)
     stance.roll_deg = rng.normal(0, 4, count).clip(-12, 12)
-    _set(stance, ARMS, _draw(_SITTING_ARMS, count, rng, alike=0.6))
-    _set(stance, LEGS, _draw(legs, count, rng, alike=0.8))
+    set_limbs(stance, ARMS, draw_limbs(SITTING_ARMS, count, rng, alike=0.6))
+    set_limbs(stance, LEGS, draw_limbs(legs, count, rng, alike=0.8))
     # An arm props the trunk close to the hip, however high the shoulder is.
     stance.lift_mm[:, ARMS, 0] *= (body.trunk_mm / 528)[:, None]
     stance.lean[:, 2:] = rng.uniform(0.01, 0.07, (count, 2)) * (stance.lift_mm[:, ARMS, 1] == 0)
@@ -259,7 +187,7 @@ def _upright(body: Body, grid: Grid, rng: Rng, legs: tuple[Habit, ...]) -> Stanc
 
 def sitting(body: Body, grid: Grid, rng: Rng) -> Stance:
     """Sitting up in the bed, with the trunk off the mattress."""
-    stance = _upright(body, grid, rng, _SITTING_LEGS)
+    stance = _upright(body, grid, rng, SITTING_LEGS)
     stance.y_mm += rng.normal(-50, 110, len(body))
     stance.yaw_deg = (stance.yaw_deg * 2).clip(-35, 35)
     return stance
@@ -268,7 +196,7 @@ def sitting(body: Body, grid: Grid, rng: Rng) -> Stance:
 def left_edge(body: Body, grid: Grid, rng: Rng) -> Stance:
     """Sitting on the edge by the higher columns, with the feet hanging or on the floor."""
     count = len(body)
-    stance = _upright(body, grid, rng, _EDGE_LEGS)
+    stance = _upright(body, grid, rng, EDGE_LEGS)
     stance.yaw_deg = rng.normal(90, 11, count).clip(60, 120)
     stance.x_mm = grid.width_mm / 2 - rng.uniform(60, 260, count)
     stance.y_mm = grid.length_mm * rng.normal(0.53, 0.11, count).clip(0.22, 0.85)
@@ -285,7 +213,8 @@ def stand_up(edge: Stance) -> Stance:
     """The stance that follows sitting on the edge: on the floor beside it."""
     stance = edge.take(np.arange(len(edge)))
     stance.standing[:] = 1
-    stance.x_mm += 260 * np.sign(edge.yaw_deg)
+    stance.x_mm += (260 + 240 * edge.on_thighs) * np.sign(edge.yaw_deg)
+    stance.on_thighs[:] = 0
     stance.pitch_deg += 20
     return stance
 
@@ -302,11 +231,18 @@ _MAKERS = {
 
 
 def random_stances(
-    posture: Posture, body: Body, grid: Grid, rng: Rng, tilted: bool = False
+    posture: Posture,
+    body: Body,
+    grid: Grid,
+    rng: Rng,
+    tilted: bool = False,
+    variant: Variant | None = None,
 ) -> Stance:
     """One way of taking up this posture for each body. `tilted` applies to left and right."""
     sided = posture in (Posture.LEFT, Posture.RIGHT)
     stance = (left_tilt if sided and tilted else _MAKERS[posture])(body, grid, rng)
+    if variant is not None:
+        vary(variant, stance, body, grid, rng)
     mirrored: NDArray[np.bool_] = (
         np.full(len(body), posture is Posture.RIGHT) if sided else chance(rng, 0.5, len(body))
     )

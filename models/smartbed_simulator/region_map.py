@@ -17,6 +17,9 @@ from smartbed_simulator.skeleton import CHEST, HEAD, LIMB_NODES, PELVIS, Skeleto
 _BACK_DOWN = np.cos(np.radians(58))
 """A head or a leg lies on its back while its front points at least this much upwards."""
 _FAINTEST_MMHG = 0.5
+FELT_MMHG = 2.5
+"""Less than this beside a contact is only the pull of the sheet."""
+_SPREAD_CELLS = 2
 _FIRST_ARM_NODE = LIMB_NODES[0, 0]
 
 
@@ -111,3 +114,16 @@ def find_touches(body: Body, skeleton: Skeleton, flesh: Flesh, imprint: Imprint)
         Region.FACE
     )
     return Touches(cells, places, imprint.pressure_mmhg[cells], regions, padded)
+
+
+def follow_spread(regions: NDArray[np.uint8], pressure_mmhg: Floats) -> NDArray[np.uint8]:
+    """Give the cells that soft layers load, beside a contact, the region of that contact."""
+    regions = np.pad(regions, ((0, 0), (1, 1), (1, 1)))
+    pressure_mmhg = np.pad(pressure_mmhg, ((0, 0), (1, 1), (1, 1)))
+    row = regions.shape[2]
+    for _ in range(_SPREAD_CELLS):
+        cells = np.flatnonzero((regions == 0) & (pressure_mmhg > FELT_MMHG))
+        beside = cells[:, None] + [-row, -1, 1, row]
+        hardest = (pressure_mmhg.take(beside) * (regions.take(beside) > 0)).argmax(1)
+        regions.put(cells, regions.take(beside[np.arange(len(cells)), hardest]))
+    return regions[:, 1:-1, 1:-1].copy()

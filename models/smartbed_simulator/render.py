@@ -15,7 +15,7 @@ from smartbed_simulator.batch import Batch, Floats
 from smartbed_simulator.bedding import GRAVITY, Bedding
 from smartbed_simulator.flesh import Flesh, clothe
 from smartbed_simulator.mattress import MMHG_PER_N_MM2, cell_centres, press, through_sheet
-from smartbed_simulator.region_map import find_touches
+from smartbed_simulator.region_map import find_touches, follow_spread
 from smartbed_simulator.site_truth import LOADED_FROM_MMHG, SITE_NODES, measure_sites
 from smartbed_simulator.skeleton import CHEST, HEAD, NODES, PELVIS, UP, place
 from smartbed_simulator.stance import POSTURES, Stance
@@ -106,8 +106,9 @@ def render(
     touches = find_touches(body, skeleton, flesh, imprint)
     regions = np.zeros(imprint.parts.shape, np.uint8)
     regions[touches.cells] = touches.regions
-    regions, pressure_mmhg = regions[imprint.mat].copy(), imprint.pressure_mmhg[imprint.mat]
-    carried_mmhg = (pressure_mmhg * (regions != Region.NOT_PATIENT)).sum((1, 2))
+    regions, pressure_mmhg = regions[imprint.mat], imprint.pressure_mmhg[imprint.mat]
+    carried_mmhg = (pressure_mmhg * (regions > Region.NOT_PATIENT)).sum((1, 2))
+    pressure_mmhg = through_sheet(pressure_mmhg, stance, bedding, skeleton, grid)
     carried_n = carried_mmhg * grid.column_pitch_mm * grid.row_pitch_mm / MMHG_PER_N_MM2
 
     here = stance.posture != POSTURES.index(Posture.EMPTY)
@@ -122,13 +123,13 @@ def render(
     tops = _tops(flesh, imprint.sunk_mm, here, grid)
     return Rendering(
         grid=grid,
-        pressure_mmhg=through_sheet(pressure_mmhg, stance, bedding, skeleton, grid),
+        pressure_mmhg=pressure_mmhg,
         joints=joints,
         visibility=_visibility(joints, kept[:, _JOINT_NODES], held, grid),
         posture=stance.posture,
         roll_deg=stance.trunk_roll_deg.astype(np.float32),
         bed_head_deg=stance.bed_head_deg.astype(np.float32),
-        regions=regions,
+        regions=follow_spread(regions, pressure_mmhg),
         outline=tops > _NO_BODY_MM,
         sites=sites,
         site_visibility=_visibility(sites, kept[:, SITE_NODES], free, grid),

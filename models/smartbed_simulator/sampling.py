@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -17,34 +17,69 @@ from smartbed_simulator.render import Rendering, render
 from smartbed_simulator.sensor import Sensor
 from smartbed_simulator.stance import POSTURES, Stance
 from smartbed_simulator.textures import Frames
+from smartbed_simulator.variants import Variant
 from smartbed_simulator.views import depth_image, under_mattress_sheet
+from smartbed_simulator.visitors import add_visitors, random_visitors
 
 SecondView = Literal["sheet", "depth"]
 
-# Each posture, whether it is a tilt, and its share of the samples.
-_MIX = (
-    (Posture.SUPINE, False, 0.29),
-    (Posture.LEFT, False, 0.12),
-    (Posture.RIGHT, False, 0.12),
-    (Posture.LEFT, True, 0.075),
-    (Posture.RIGHT, True, 0.075),
-    (Posture.PRONE, False, 0.15),
-    (Posture.SITTING, False, 0.06),
-    (Posture.EDGE, False, 0.055),
-    (Posture.EMPTY, False, 0.055),
-)
+
+class _Kind(NamedTuple):
+    """One way to lie or sit."""
+
+    posture: Posture
+    variant: Variant | None = None
+    tilted: bool = False
+
+    def draw(self, body: Body, grid: Grid, rng: Rng) -> Stance:
+        return random_stances(self.posture, body, grid, rng, self.tilted, self.variant)
+
+
+_SUPINE, _LEFT, _PRONE = _Kind(Posture.SUPINE), _Kind(Posture.LEFT), _Kind(Posture.PRONE)
+_SITTING, _EDGE = _Kind(Posture.SITTING), _Kind(Posture.EDGE)
+_DEEP, _PROPPED = _Kind(Posture.EDGE, Variant.DEEP), _Kind(Posture.SITTING, Variant.PROPPED)
+_BRIDGING = _Kind(Posture.SUPINE, Variant.BRIDGING)
+_ALL_FOURS = _Kind(Posture.PRONE, Variant.ALL_FOURS)
+# Each kind's share of the settled samples. Half of all samples are then mirrored.
+_MIX = {
+    _SUPINE: 0.2,
+    _Kind(Posture.SUPINE, Variant.SLID_DOWN): 0.03,
+    _Kind(Posture.SUPINE, Variant.PILLOWS): 0.045,
+    _BRIDGING: 0.012,
+    _LEFT: 0.17,
+    _Kind(Posture.LEFT, Variant.SLID_DOWN): 0.015,
+    _Kind(Posture.LEFT, Variant.PILLOWS): 0.03,
+    _Kind(Posture.LEFT, tilted=True): 0.115,
+    _Kind(Posture.LEFT, Variant.PILLOWS, tilted=True): 0.015,
+    _PRONE: 0.085,
+    _Kind(Posture.PRONE, Variant.KNEE_UP): 0.03,
+    _Kind(Posture.PRONE, Variant.HALF_ON_SIDE): 0.025,
+    _Kind(Posture.PRONE, Variant.ARM_UNDER_HEAD): 0.02,
+    _Kind(Posture.PRONE, Variant.PILLOWS): 0.02,
+    _ALL_FOURS: 0.003,
+    _SITTING: 0.04,
+    _PROPPED: 0.025,
+    _EDGE: 0.035,
+    _DEEP: 0.035,
+    _Kind(Posture.EMPTY): 0.05,
+}
 # Moves from which frames are also taken, part of the way through.
 _MOVES = (
-    (Posture.SUPINE, Posture.SUPINE),
-    (Posture.SUPINE, Posture.LEFT),
-    (Posture.SUPINE, Posture.RIGHT),
-    (Posture.LEFT, Posture.PRONE),
-    (Posture.RIGHT, Posture.PRONE),
-    (Posture.SUPINE, Posture.SITTING),
-    (Posture.SITTING, Posture.EDGE),
-    (Posture.LEFT, Posture.EDGE),
-    (Posture.RIGHT, Posture.EDGE),
+    (_SUPINE, _SUPINE),
+    (_SUPINE, _LEFT),
+    (_SUPINE, _LEFT),
+    (_LEFT, _PRONE),
+    (_SUPINE, _SITTING),
+    (_SITTING, _EDGE),
+    (_SITTING, _DEEP),
+    (_LEFT, _EDGE),
+    (_LEFT, _DEEP),
+    (_SUPINE, _BRIDGING),
+    (_SUPINE, _PROPPED),
+    (_LEFT, _PROPPED),
+    (_PRONE, _ALL_FOURS),
 )
+_VISITED = 0.08
 _CONTRACTED = 0.03
 _CHUNK = 256
 """Frames made at once: few enough to stay in the processor's cache."""
@@ -60,13 +95,10 @@ class Samples(Rendering):
 
 
 def _stances(body: Body, grid: Grid, rng: Rng) -> Stance:
-    kinds = rng.choice(len(_MIX), len(body), p=[share for *_, share in _MIX])
-    parts = [
-        random_stances(posture, body.take(kinds == kind), grid, rng, tilted)
-        for kind, (posture, tilted, _) in enumerate(_MIX)
-    ]
+    kinds = rng.choice(len(_MIX), len(body), p=list(_MIX.values()))
+    parts = [kind.draw(body.take(kinds == index), grid, rng) for index, kind in enumerate(_MIX)]
     stance = Stance.join(parts).take(np.argsort(np.argsort(kinds, kind="stable")))
-    face_up = (np.abs(stance.roll_deg) < 110) & (stance.pitch_deg == 0)
+    face_up = (np.abs(stance.roll_deg) < 110) & (stance.pitch_deg + stance.hoist_mm[:, 0] == 0)
     contract(stance, face_up & chance(rng, _CONTRACTED, len(body)), rng)
     return stance
 
@@ -75,10 +107,8 @@ def _moving_stances(body: Body, grid: Grid, rng: Rng) -> Stance:
     # One kind of move for each few bodies keeps the number of small batches down.
     parts = []
     for rows in np.array_split(np.arange(len(body)), 4):
-        start, end = (
-            random_stances(posture, body.take(rows), grid, rng)
-            for posture in _MOVES[rng.integers(len(_MOVES))]
-        )
+        move = _MOVES[rng.integers(len(_MOVES))]
+        start, end = (kind.draw(body.take(rows), grid, rng) for kind in move)
         face(end, start)
         parts.append(between(start, end, rng.random(len(rows))))
     return Stance.join(parts)
@@ -92,6 +122,7 @@ def _chunk(
     stance = Stance.join(
         [_moving_stances(body.take(moving), grid, rng), _stances(body.take(~moving), grid, rng)]
     )
+    stance.mirror(chance(rng, 0.5, count))
     order = rng.permutation(count)
     body, stance = body.take(order), stance.take(order)
     bedding = random_bedding(count, grid, rng)
@@ -100,6 +131,9 @@ def _chunk(
     bedding.objects[..., 5] *= 0.4
     bedding.objects[empty] = random_objects(int(empty.sum()), grid, rng, share=0.7)
     truth = render(body, stance, bedding, grid, with_top=view == "depth")
+    visited = np.flatnonzero(chance(rng, _VISITED, count) & (stance.pitch_deg == 0))
+    visitors_mmhg = random_visitors(truth.take(visited), bedding.take(visited), rng)
+    add_visitors(truth, visited, visitors_mmhg)
     frames = Sensor.random(count, grid, rng, severity).read(truth.pressure_mmhg, rng)
     # A stream of its own, so that asking for a second view changes nothing else.
     view_rng = rng.spawn(1)[0]

@@ -10,6 +10,7 @@ from smartbed_core.sites import SITES
 from smartbed_simulator.anatomy import SIDES, Body
 from smartbed_simulator.batch import Floats, ramp
 from smartbed_simulator.flesh import Flesh
+from smartbed_simulator.mattress import over_bolsters
 from smartbed_simulator.region_map import Touches
 from smartbed_simulator.skeleton import CHEST, HEAD, LIMB_NODES, PELVIS, Skeleton
 from smartbed_simulator.stance import Stance
@@ -127,4 +128,5 @@ def measure_sites(
         np.maximum.at(peaks[:, site], (frames, touches.padded[own].astype(int)), felt)
     peaks[..., 1] /= _UNDER_PILLOW
     sites[..., 2] = peaks.max(2) * _facing(stance)
-    return sites, peaks[..., 1] > peaks[..., 0]
+    bolstered = over_bolsters(stance, skeleton, sites[..., 1]) * (SITE_NODES <= CHEST) > 0.5
+    return sites, (peaks[..., 1] > peaks[..., 0]) | bolstered

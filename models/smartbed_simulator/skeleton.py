@@ -73,6 +73,11 @@ def body_axes(yaw_deg: Floats, pitch_deg: Floats, roll_deg: Floats) -> Floats:
     return np.stack([left, down, across * np.sin(roll) + front * np.cos(roll)], -2)
 
 
+def _hoists_mm(stance: Stance) -> Floats:
+    """(N, 4), from pelvis to head. The spine sags between the two."""
+    return np.asarray(stance.hoist_mm @ [[1, 0.3, 0, 0], [0, 0.7, 1, 1]])
+
+
 def _spine(body: Body, stance: Stance) -> tuple[Floats, Floats]:
     """The four nodes from pelvis to head, and the trunk's axes."""
     roll_deg = stance.roll_deg[:, None] + stance.twist_deg[:, None] * [-0.5, 0, 0.5]
@@ -85,7 +90,8 @@ def _spine(body: Body, stance: Stance) -> tuple[Floats, Floats]:
     # A raised bed head makes a corner, round which the mat is longer than the back that bridges it.
     corner_mm = 150 * (stance.bed_head_deg / 60) * (1 + 0.25 * body.quirks[:, 17].clip(-2, 2))
     lower_mm = body.trunk_mm * WAIST_AT + corner_mm
-    pelvis = np.stack([stance.x_mm, stance.y_mm + 0.55 * corner_mm, rest_mm[:, 0]], 1)
+    y_mm = stance.y_mm + stance.slid_mm + 0.55 * corner_mm
+    pelvis = np.stack([stance.x_mm, y_mm, rest_mm[:, 0]], 1)
     waist = pelvis - axes[:, :2, 1].mean(1) * lower_mm[:, None]
     chest = waist - axes[:, 1:, 1].mean(1) * (body.trunk_mm * (1 - WAIST_AT))[:, None]
     chest[:, 2] += rest_mm[:, 2] - rest_mm[:, 0]
@@ -93,7 +99,12 @@ def _spine(body: Body, stance: Stance) -> tuple[Floats, Floats]:
     head = chest - neck * body.neck_mm[:, None]
     lying = 1 - ramp(stance.pitch_deg, 0, 25)
     head[:, 2] += lying * (65 + PILLOW_MM * stance.pillow - rest_mm[:, 2])
-    return np.stack([pelvis, waist, chest, head], 1), axes
+    return np.stack([pelvis, waist, chest, head], 1) + _hoists_mm(stance)[..., None] * UP, axes
+
+
+def hanging(stance: Stance) -> Floats:
+    """(N, 2): 1 for a shin that hangs below the mattress's top, and so cannot press on it."""
+    return ramp(-stance.lift_mm[:, LEGS, 1], 0, 60)
 
 
 def _roots(body: Body, stance: Stance, spine: Floats, axes: Floats) -> Floats:
@@ -119,7 +130,8 @@ def place(body: Body, stance: Stance, bed_half_width_mm: Floats) -> Skeleton:
     roots = _roots(body, stance, spine, axes)
     rest_mm = _LIMB_REST_MM * body.limb_girth.repeat(2, 1)[..., None]
     wanted_mm = rest_mm + stance.lift_mm
-    wanted_mm[:, LEGS] += stance.leg_pillow[:, None, None] * [110, 100]
+    wanted_mm[:, LEGS] += stance.leg_pillow[..., None] * [110, 100]
+    wanted_mm[:, LEGS, 0] += 120 * stance.knee_bolster[:, None]
     directions = heading(stance.heading_deg + stance.yaw_deg[:, None, None])
     ends, start = [], roots
     for bone in range(2):
@@ -130,10 +142,14 @@ def place(body: Body, stance: Stance, bed_half_width_mm: Floats) -> Skeleton:
         ends.append(start)
     limbs = np.stack(ends, 2)
     overhang_mm = np.abs(limbs[..., 0]) - bed_half_width_mm[:, None, None]
-    limbs_held = np.maximum(ramp(limbs[..., 2] - rest_mm, 15, 85), ramp(overhang_mm, -50, 10))
+    overhanging = ramp(overhang_mm, -50, 10)
+    overhanging[:, LEGS, 0] *= 1 - stance.on_thighs[:, None]
+    overhanging[:, LEGS, 1] = np.maximum(overhanging[:, LEGS, 1], hanging(stance))
+    limbs_held = np.maximum(ramp(limbs[..., 2] - rest_mm, 15, 85), overhanging)
     spine_held = ramp(
         stance.pitch_deg[:, None], np.array([999, 8, 2, 0]), np.array([1e4, 30, 18, 8])
     )
+    spine_held = np.maximum(spine_held, ramp(_hoists_mm(stance), 0, 60))
     outwards_mm = SIDES * TROCHANTER_MM * body.hip_width[:, None]
     return Skeleton(
         nodes=np.concatenate([spine, limbs.reshape(-1, 8, 3)], 1),

@@ -19,6 +19,7 @@ SITTING_FROM_DEG = 18.0
 """At this pitch the back has left the mattress."""
 EDGE_FROM_DEG = 50.0
 GONE_FROM = 0.9
+_SIDED = ("shrug_mm", "reach_mm", "splay_deg", "point_deg", "leg_pillow")
 _SIGNED = ("x_mm", "yaw_deg", "roll_deg", "twist_deg", "curl_deg", "nod_deg", "head_turn_deg")
 
 
@@ -68,13 +69,23 @@ class Stance(Batch):
     wedge: Floats
     """The share of the trunk's weight on a wedge that lies on the mat behind the back."""
     leg_pillow: Floats
-    """The share of the legs' weight on a pillow under the calves."""
+    """(N, 2): the share of each leg's weight on a pillow under its calf."""
+    knee_bolster: Floats
+    """1 with a bolster under both knees, which leaves the heels down."""
+    bolster_mm: Floats
+    """(N, 2): how thick a pillow under the pelvis is when pressed, and one under the chest."""
+    hoist_mm: Floats
+    """(N, 2): how far the limbs hold the pelvis, and the chest, above the mattress."""
+    on_thighs: Floats
+    """1 where the thighs carry the legs that hang over the edge, 0 where the floor does."""
+    slid_mm: Floats
+    """How far the body has slid towards the foot end, from `y_mm` and from the bed's hinge."""
 
     @classmethod
     def flat(cls, count: int) -> "Stance":
         """Stances with every value 0, to be filled in."""
         shapes: dict[str, tuple[int, ...]] = dict.fromkeys(cls.__dataclass_fields__, ())
-        shapes |= dict.fromkeys(("shrug_mm", "reach_mm", "splay_deg", "point_deg"), (2,))
+        shapes |= dict.fromkeys((*_SIDED, "bolster_mm", "hoist_mm"), (2,))
         shapes |= {"heading_deg": (4, 2), "lift_mm": (4, 2), "lean": (4,), "effort": (12,)}
         return cls(**{name: np.zeros((count, *shape)) for name, shape in shapes.items()})
 
@@ -104,7 +115,7 @@ class Stance(Batch):
         for name in _SIGNED:
             getattr(self, name)[rows] *= -1
         self.heading_deg[rows] *= -1
-        for name in ("shrug_mm", "reach_mm", "splay_deg", "point_deg"):
+        for name in _SIDED:
             getattr(self, name)[rows] = getattr(self, name)[rows][:, ::-1]
         for name in ("heading_deg", "lift_mm", "lean"):
             getattr(self, name)[rows] = getattr(self, name)[rows][:, [1, 0, 3, 2]]

@@ -77,7 +77,7 @@ def test_the_map_covers_the_load_and_the_outline_covers_every_joint(posture):
     frames, joints = np.nonzero(made.visibility <= Visibility.LIFTED)
     x, y = made.joints[frames, joints, :2].round().astype(int).T
     assert made.outline[frames, y, x].all()
-    assert made.outline[made.regions > Region.FACE].mean() > 0.95
+    assert made.pressure_mmhg[made.outline].sum() > 0.8 * made.pressure_mmhg.sum()
 
 
 def test_a_mirrored_stance_gives_the_mirrored_map():
@@ -106,4 +106,4 @@ def test_a_thing_on_an_empty_bed_is_not_the_patient():
     assert set(np.unique(made.regions)) == {Region.NONE, Region.NOT_PATIENT}
     assert not made.outline.any()
     assert (made.site_visibility == Visibility.MISSING).all()
-    assert made.patient_share.max() < 0.03
+    assert not made.patient_share.any()
