@@ -18,7 +18,8 @@ lint: .venv/.develops programs
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
-	@if command -v npm >/dev/null || [ -n "$$CI" ]; then npm --prefix web run --silent check; \
+	@if command -v npm >/dev/null || [ -n "$$CI" ]; then \
+		PATH="$(CURDIR)/$(BIN):$$PATH" npm --prefix web run --silent check; \
 	else echo "npm is not installed, so the pages' types are not checked."; fi
 
 format: .venv/.develops

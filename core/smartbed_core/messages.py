@@ -79,6 +79,8 @@ class WorkerStatus(msgspec.Struct):
     overloaded: bool = False
     claims: frozenset[int] = frozenset()
     """The partitions that this worker holds, or is waiting for another to let go."""
+    sounding_wards: frozenset[str] = frozenset()
+    """The wards for which a screen on this API process can sound an alarm."""
 
 
 def _pack_array(array: NDArray[Any]) -> tuple[str, tuple[int, ...], bytes]:

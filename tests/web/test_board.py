@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from playwright.sync_api import expect
 
 from smartbed_core.pose import Posture
-from tests.web.ward import MARKUP_NAME, card, press, sign_in, visit
+from tests.web.ward import HIGH_HZ, MARKUP_NAME, NOTE_PITCHES, card, press, sign_in, visit
 
 
 def order(page):
@@ -35,20 +35,14 @@ def test_a_bed_without_signal_never_looks_fine(signed_in):
 
 
 def test_a_bed_exit_sounds_and_waits_for_a_person_and_cards_hold_still(browser, signed_in, ward):
-    browser.add_init_script("""
-        window.pitches = [];
-        const start = OscillatorNode.prototype.start;
-        OscillatorNode.prototype.start = function (at) {
-            pitches.push(this.frequency.value);
-            start.call(this, at);
-        };""")
+    browser.add_init_script(NOTE_PITCHES)
     page = signed_in("nurse", "/?ward=North")
     press(page, "Chart markup")
     before = order(page)
 
     ward.lay("falls", Posture.EMPTY)
     expect(card(page, "falls")).to_have_attribute("data-alarm", "high")
-    page.wait_for_function("() => pitches.includes(880)")
+    page.wait_for_function(f"() => pitches.includes({HIGH_HZ})")
     assert order(page) == before != ["falls", *before[1:]]
 
     marks = card(page, "falls").locator(".marks")

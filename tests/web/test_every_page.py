@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.servers import unavailable
-from tests.web.ward import MARKUP_NAME, card, press, rewrite_messages, visit
+from tests.web.ward import BLOCK_SOUND, MARKUP_NAME, card, press, rewrite_messages, visit
 
 AXE = Path(__file__).parents[2] / "web/node_modules/axe-core/axe.min.js"
 PAGES = (
@@ -105,11 +105,7 @@ def test_the_services_problems_are_shown_until_they_end(signed_in):
 
 def test_blocked_sound_is_said_until_a_tap_allows_it(signed_in):
     page = signed_in("viewer", None)
-    # A driven browser counts every script as a tap, so the audio is held back by hand.
-    page.add_init_script("""
-        window.AudioContext = class extends AudioContext {
-            constructor() { super(); this.suspend(); }
-        };""")
+    page.add_init_script(BLOCK_SOUND)
     visit(page, "/account")
 
     expect(page.locator("#sound")).to_contain_text("Sound blocked")

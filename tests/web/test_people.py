@@ -22,7 +22,8 @@ def test_an_admin_adds_a_person_whose_open_page_ends_when_disabled(signed_in, ch
         expect(dialog.get_by_label("Nurse")).to_be_checked()
         dialog.get_by_label("Disabled").check()
         press(dialog, "Save")
-        expect(theirs.get_by_role("heading", name="Sign in")).to_be_visible()
+        expect(theirs.locator("#link-state")).to_contain_text("This screen was signed out")
+        assert "Patient" not in theirs.content()
 
 
 def test_a_token_is_shown_once_and_can_be_revoked(signed_in, ward):

@@ -33,6 +33,20 @@ PAST_S = 4 * 3600
 SAMPLE_EVERY_S = 60
 UNPLUGGED_SAMPLES = 5
 
+HIGH_HZ, MEDIUM_HZ = 880, 660
+NOTE_PITCHES = """
+    window.pitches = [];
+    const start = OscillatorNode.prototype.start;
+    OscillatorNode.prototype.start = function (at) {
+        pitches.push(this.frequency.value);
+        start.call(this, at);
+    };"""
+# A driven browser counts every script as a tap, so the audio is held back by hand.
+BLOCK_SOUND = """
+    window.AudioContext = class extends AudioContext {
+        constructor() { super(); this.suspend(); }
+    };"""
+
 
 @dataclass
 class Occupant:

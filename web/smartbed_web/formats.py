@@ -22,6 +22,12 @@ def duration(seconds: float) -> str:
     return f"{hours:,} h {minutes:02} min" if minutes else f"{hours:,} h"
 
 
+def interval(seconds: float) -> str:
+    """A length of time that somebody chose, with nothing rounded away: "1 min 30 s"."""
+    odd_s = round(seconds) % 60
+    return f"{duration(seconds)} {odd_s} s" if seconds > 60 and odd_s else duration(round(seconds))
+
+
 def percent(share: float | None) -> str:
     """Rounded down, so that 100% means all of it."""
     return "n/a" if share is None else f"{int(share * 100 + 1e-6)}%"
@@ -41,6 +47,7 @@ def _in_ward_time(write: Callable[[datetime], str]) -> Callable[..., str]:
 FILTERS: dict[str, Callable[..., str]] = {
     "bed_name": bed_name,
     "duration": duration,
+    "interval": interval,
     "percent": percent,
     "time_of_day": _in_ward_time(lambda time: f"{time.hour:02}:{time.minute:02}"),
     "day": _in_ward_time(lambda time: f"{time.day} {time:%b %Y}"),

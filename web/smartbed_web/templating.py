@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
 from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, pass_context
 from jinja2.runtime import Context
+from typing_extensions import TypedDict
 
 from smartbed_core.pose import JOINTS, LIMBS
 from smartbed_web import formats
@@ -41,22 +41,41 @@ def link(path: str, query: Mapping[str, object]) -> str:
     return f"{path}?{given}" if given or not path else path
 
 
+class PageData(TypedDict):
+    """What a page's scripts need to know."""
+
+    now: str
+    time_zone: str | None
+    csrf_token: str
+    user: str | None
+    ward: str | None
+    idle_s: float
+    stale_after_s: float
+    pose_heartbeat_s: float
+    confirm_after_s: float
+    site_intervals: float
+    words: dict[str, dict[str, str]]
+    limbs: list[list[str]]
+    viridis: list[list[int]]
+
+
 @pass_context
-def page_data(context: Context) -> dict[str, Any]:
-    """What a page's scripts need to know: `PageData` in static/js/types.js."""
+def page_data(context: Context) -> PageData:
+    """The data of the page that is being rendered."""
     care = context["care"]
     return {
         "now": context["now"].isoformat(),
         "time_zone": context["time_zone"],
         "csrf_token": context["csrf_token"],
+        "user": context["user"] and context["user"].name,
         "ward": context.get("ward"),
-        "due_soon_s": care.due_soon.total_seconds(),
+        "idle_s": context["idle_s"],
         "stale_after_s": care.stale_after.total_seconds(),
         "pose_heartbeat_s": care.pose_heartbeat.total_seconds(),
         "confirm_after_s": care.confirm_after.total_seconds(),
         "site_intervals": care.site_intervals,
         "words": WORDS,
-        "limbs": [(JOINTS[start], JOINTS[end]) for start, end in LIMBS],
+        "limbs": [[JOINTS[start], JOINTS[end]] for start, end in LIMBS],
         "viridis": _viridis(),
     }
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
+from pydantic.json_schema import models_json_schema
 from starlette.middleware import Middleware
 
 from smartbed_service.api import errors, idempotency
@@ -28,6 +29,7 @@ from smartbed_service.api.routes import (
 )
 from smartbed_service.api.routes import deliveries as deliveries
 from smartbed_service.api.schemas.base import Refusal
+from smartbed_service.api.schemas.live import LiveMessage, WallMessage
 from smartbed_service.api.service import Service
 from smartbed_web import STATIC_DIR
 
@@ -37,7 +39,7 @@ LARGEST_BODY_BYTES = 64 * 1024
 _DESCRIPTION = """\
 Poses, turn clocks and alerts from pressure mats. Times are ISO 8601 with an offset.
 
-`WS /api/v1/live?beds=a,b` sends JSON messages whose `type` is `pose`, `alert` or `status`.
+`WS /api/v1/live?beds=a,b` sends JSON messages, which the schema `LiveMessage` describes.
 """
 
 
@@ -50,8 +52,11 @@ class _App(FastAPI):
         components = schema["components"]
         components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         schema["security"] = [{"token": []}]
-        refusal = Refusal.model_json_schema(ref_template="#/components/schemas/{model}")
-        components["schemas"] |= {**refusal.pop("$defs"), "Refusal": refusal}
+        _, of_no_route = models_json_schema(
+            [(model, "serialization") for model in (Refusal, LiveMessage, WallMessage)],
+            ref_template="#/components/schemas/{model}",
+        )
+        components["schemas"] = of_no_route["$defs"] | components["schemas"]
         del components["schemas"]["HTTPValidationError"], components["schemas"]["ValidationError"]
         body = {"application/json": {"schema": {"$ref": "#/components/schemas/Refusal"}}}
         for path, operations in schema["paths"].items():

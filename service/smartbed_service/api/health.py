@@ -7,6 +7,7 @@ from smartbed_core.errors import BusError
 from smartbed_core.messages import WorkerStatus
 from smartbed_core.stage import PIPELINE_STAGES, Stage, living_workers
 from smartbed_service.api.live.latest import Latest
+from smartbed_service.api.live.unheard import UnheardWards
 from smartbed_service.api.schemas.status import Problem, Status
 
 _ROSTER_KEEPS_S = 0.05
@@ -20,6 +21,8 @@ _WORDS = {
     "database_down": "The database is failing. Acknowledging and charting may not be saved.",
     "overloaded": "The service is overloaded. Beds are sensed less often. Turn clocks run on.",
     "deliveries_failing": "Some alerts could not be sent to pagers or other systems.",
+    "nobody_listening": "Alerts reach nobody in {unheard}: no screen is sounding, and no pager "
+    "is set up. Open the wall display there, and tap it if its sound is blocked.",
 }
 PROBLEM_CODES = tuple(_WORDS)
 
@@ -31,6 +34,7 @@ class Health:
         self.workers: list[WorkerStatus] = []
         self.is_listening = False
         self.failed_deliveries = 0
+        self.unheard = UnheardWards(latest)
         self._stage = stage
         self._latest = latest
         self._bus_answers = True
@@ -56,6 +60,10 @@ class Health:
         self._database_read_at = time.monotonic()
         self.failed_deliveries = failed_deliveries
 
+    def sounding_wards(self) -> frozenset[str]:
+        """The wards for which a screen on any API process can sound an alarm."""
+        return self._stage.status.sounding_wards.union(*(w.sounding_wards for w in self.workers))
+
     def missing(self) -> list[str]:
         """The parts without which no frame gets through."""
         if not (self._bus_answers and self.is_listening):
@@ -67,6 +75,7 @@ class Health:
         """The state now, with the problems of the beds that `shows` accepts."""
         settings, codes = self._stage.settings, list(self._problem_codes())
         providers = {worker.details.get("provider", "") for worker in self.workers} - {""}
+        unheard = ", ".join(self.unheard.wards)
         return Status.model_validate(
             {
                 "time": time.time(),
@@ -75,7 +84,11 @@ class Health:
                 "provider": ", ".join(sorted(providers)) or None,
                 "overloaded": "overloaded" in codes,
                 "failed_deliveries": self.failed_deliveries,
-                "problems": [Problem(code=code, message=_WORDS[code]) for code in codes],
+                "problems": [
+                    Problem(code=code, message=_WORDS[code].format(unheard=unheard))
+                    for code in codes
+                ],
+                "sounding_wards": sorted(self.sounding_wards()),
                 "bed_problems": {
                     bed: problem
                     for worker in self.workers
@@ -95,3 +108,5 @@ class Health:
             yield "overloaded"
         if self.failed_deliveries:
             yield "deliveries_failing"
+        if self.unheard.wards:
+            yield "nobody_listening"

@@ -2,11 +2,12 @@
 
 import asyncio
 import itertools
+import math
 import time
 from collections import OrderedDict, deque
 from collections.abc import Hashable
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
+from typing import Protocol, Self
 
 from smartbed_core.settings import Settings
 
@@ -14,8 +15,10 @@ BEHIND_AFTER_S = 1.0
 DEADLINE_S = 30.0
 _GATHER_S = 0.1
 _JITTER = 0.2
+_SOUNDING_LASTS_S = 5.0
 
 ENDED_BY_SIGN_OUT = 4401
+ENDED_TO_START_AFRESH = 1012
 ENDED_AS_TOO_SLOW = 1013
 
 
@@ -39,6 +42,19 @@ class View:
     batch: bool = False
     every_s: float = 0.0
     wall: bool = False
+    screen: bool = False
+    """People rely on it to sound alerts, so it must never be left watching nothing."""
+    lost_ward: str | None = None
+    """The ward that a screen asked for, while there is none of that name."""
+
+    def under(self, settings: Settings) -> Self:
+        """The view that these settings give. A screen whose ward is gone gets every ward."""
+        asked = self.ward or self.lost_ward
+        if not (self.screen and asked):
+            return self
+        if any(bed.ward == asked for bed in settings.beds):
+            return replace(self, ward=asked, lost_ward=None)
+        return replace(self, ward=None, lost_ward=asked)
 
     def shows(self, settings: Settings, bed: str) -> bool:
         """Whether the bed is one of those asked for."""
@@ -66,6 +82,16 @@ class Client:
         self._next_pose_at: dict[str, float] = {}
         self._has_work = asyncio.Event()
         self._busy_since = self._progress_at = 0.0
+        self._sounding_until = -math.inf
+
+    @property
+    def sounding(self) -> bool:
+        """Whether it has lately said that it can sound an alarm. A sleeping tab stops saying so."""
+        return time.monotonic() < self._sounding_until
+
+    def note_sounding(self) -> None:
+        """It has just said so."""
+        self._sounding_until = time.monotonic() + _SOUNDING_LASTS_S
 
     def offer_first(self, messages: list[str]) -> None:
         """Queue messages ahead of all others."""

@@ -14,11 +14,13 @@ from smartbed_service.api.live.client import Client, View
 from smartbed_service.api.service import Service, service_of
 
 _CLOSE_WITHIN_S = 1.0
+_SOUNDING = "sounding"
 
 
 async def serve(socket: WebSocket, view: View) -> None:
     """Send the view's news until either side ends the connection."""
     service = service_of(socket)
+    view = view.under(service.settings)
     client = Client(view, socket.user.id)
     # It joins before the store is read, so that nothing falls between the two.
     with service.hub.joined(client):
@@ -28,7 +30,7 @@ async def serve(socket: WebSocket, view: View) -> None:
         await socket.accept()
         audit.record(socket, 101)
         sending = asyncio.create_task(client.send_forever(socket))
-        leaving = asyncio.create_task(_wait_until_gone(socket))
+        leaving = asyncio.create_task(_listen_until_gone(socket, client))
         try:
             ends: list[asyncio.Future[Any]] = [sending, leaving, client.ended]
             await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
@@ -63,6 +65,7 @@ def _offer_latest_pictures(service: Service, client: Client) -> None:
             client.offer_pose(bed, pose, encoding.picture_record(snapshot), now)
 
 
-async def _wait_until_gone(socket: WebSocket) -> None:
-    while (await socket.receive())["type"] != "websocket.disconnect":
-        pass
+async def _listen_until_gone(socket: WebSocket, client: Client) -> None:
+    while (message := await socket.receive())["type"] != "websocket.disconnect":
+        if client.view.screen and message.get("text") == _SOUNDING:
+            client.note_sounding()

@@ -9,7 +9,14 @@ from functools import cache, partial
 from smartbed_core.stage import Stage
 from smartbed_service.api.health import Health
 from smartbed_service.api.live import encoding
-from smartbed_service.api.live.client import ENDED_AS_TOO_SLOW, ENDED_BY_SIGN_OUT, Client, View
+from smartbed_service.api.live.client import (
+    ENDED_AS_TOO_SLOW,
+    ENDED_BY_SIGN_OUT,
+    ENDED_TO_START_AFRESH,
+    Client,
+    View,
+)
+from smartbed_service.api.schemas.status import Problem
 from smartbed_service.care.records import AlertEvent, BedState
 from smartbed_service.live import Snapshot
 
@@ -79,6 +86,9 @@ class Hub:
     def heartbeat(self, view: View) -> str:
         """The service's status, as this view shows it."""
         status = self._health.status(partial(view.shows, self._stage.settings))
+        if view.lost_ward:
+            message = f"There is no ward {view.lost_ward} any more, so this screen has every ward."
+            status.problems.append(Problem(code="ward_gone", message=message))
         return encoding.status_message(status)
 
     async def beat_forever(self) -> None:
@@ -86,6 +96,7 @@ class Hub:
         while True:
             await asyncio.sleep(HEARTBEAT_S)
             self._follow_settings()
+            self._stage.status.sounding_wards = self._sounding_wards()
             heartbeat, now = cache(self.heartbeat), time.monotonic()
             for client in self.clients:
                 if client.is_stalled(now):
@@ -101,6 +112,13 @@ class Hub:
             self._watchers[bed] = watchers
         return watchers
 
+    def _sounding_wards(self) -> frozenset[str]:
+        """A screen that has chosen single beds sounds for no whole ward."""
+        views = {client.view for client in self.clients if client.sounding}
+        chosen = {view.ward for view in views if view.beds is None}
+        every = {bed.ward for bed in self._settings.beds}
+        return frozenset(every & chosen if all(chosen) else every)
+
     def _follow_settings(self) -> None:
         old, new = self._settings, self._stage.settings
         if new is old:
@@ -108,6 +126,8 @@ class Hub:
         self._settings = new
         self._watchers.clear()
         for client in self.clients:
+            if client.view.under(new) != client.view:
+                client.end(ENDED_TO_START_AFRESH)
             for bed in old.beds_by_id if client.view.states else ():
                 stays = bed in new.beds_by_id and client.view.shows(new, bed)
                 if client.view.shows(old, bed) and not stays:

@@ -57,7 +57,9 @@ class NewsListener:
                     self._catch_up_on_alerts(db)
                     self._check_credentials(db)
                     self._read_states(db, began)
-                    self._service.health.database_answered(outbox.failed_deliveries(db))
+                    health, settings = self._service.health, self._service.settings
+                    health.unheard.update(db, settings, health.sounding_wards(), began)
+                    health.database_answered(outbox.failed_deliveries(db))
                 failing = False
             except StoreError as error:
                 if not failing:

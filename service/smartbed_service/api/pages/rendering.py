@@ -3,6 +3,7 @@
 import secrets
 from datetime import datetime
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import tzlocal
 from starlette.requests import HTTPConnection
@@ -13,6 +14,7 @@ from smartbed_service.api.auth import cookies
 from smartbed_service.api.service import service_of
 from smartbed_service.store.people.credentials import Credential, Kind
 from smartbed_web import environment
+from smartbed_web.templating import link
 
 
 class PageUser(NamedTuple):
@@ -45,6 +47,7 @@ def render(
         "time_zone": getattr(zone, "key", None),
         "idle_s": settings.server.sign_out_after.total_seconds(),
         "path": connection.scope["path"],
+        "sign_in_url": link("/sign-in", {"next": context.get("next") or _address(connection)}),
     }
     page = HTMLResponse(environment().get_template(template).render(shared | context), status_code)
     # Another site's link or form comes without our cookie, and must not get the session replaced.
@@ -59,3 +62,7 @@ def page_user(caller: Credential | None, has_password: bool = False) -> PageUser
         return None
     can_chart = caller.role.rank >= Role.NURSE.rank
     return PageUser(caller.name, caller.role, can_chart, caller.role is Role.ADMIN, has_password)
+
+
+def _address(connection: HTTPConnection) -> str:
+    return f"{quote(connection.scope['path'])}?{connection.url.query}".removesuffix("?")

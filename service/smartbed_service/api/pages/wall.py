@@ -53,5 +53,5 @@ def list_wall_beds(db: Db, service: CurrentService, ward: str = "") -> Listing[W
 @router.websocket("/live")
 async def watch_wall_display(socket: WebSocket, service: CurrentService, ward: str = "") -> None:
     """The beds and their alerts as they change, with no names and no pictures."""
-    beds_of(service.settings, ward)
-    await serve(socket, View(ward=ward, poses=False, states=True, batch=True, wall=True))
+    view = View(ward=ward, poses=False, states=True, batch=True, wall=True, screen=True)
+    await serve(socket, view)

@@ -23,18 +23,15 @@ _Hours = Annotated[float | None, Query(ge=0.01, le=queries.LONGEST_HANDOVER_DAYS
 
 
 @router.get("/", dependencies=[ACTIVITY, UNAUDITED])
-def open_board(
-    request: Request, settings: CurrentSettings, ward: str = "", mine: bool = False
-) -> Response:
-    """The ward board. What it then fetches is audited."""
-    queries.beds_of(settings, ward)
+def open_board(request: Request, ward: str = "", mine: bool = False) -> Response:
+    """The ward board. What it then fetches is audited, and says so if the ward is gone."""
     return render(request, "board.html", ward=ward or None, mine=mine)
 
 
 @router.get("/beds/{bed}", dependencies=[ACTIVITY])
-def open_bed(request: Request, bed: str, _: StayInBed, settings: CurrentSettings) -> Response:
+def open_bed(request: Request, bed: str, _: StayInBed) -> Response:
     """One bed."""
-    return render(request, "bed.html", bed_id=bed, ward=settings.beds_by_id[bed].ward)
+    return render(request, "bed.html", bed_id=bed)
 
 
 @router.get("/beds/{bed}/history", dependencies=[UNAUDITED])

@@ -25,13 +25,15 @@ async def watch_live(
     states: bool = False,
     batch: bool = False,
     every_s: Annotated[float, Query(ge=0, le=3600)] = 0,
+    screen: bool = False,
 ) -> None:
     """Poses, alerts and the service's status, as they happen."""
     chosen = frozenset(bed.strip() for bed in beds.split(",")) - {""}
-    if unknown := chosen.difference(beds_of(settings, ward)):
+    if unknown := chosen.difference(beds_of(settings, "" if screen else ward)):
         raise NotFoundError(f"there is no bed {min(unknown)[:64]}")
     if len(chosen) == 1:
         audit.note(socket, bed=min(chosen))
     else:
         audit.note(socket, detail=", ".join(sorted(chosen)) or ward or "all beds")
-    await serve(socket, View(chosen or None, ward, poses, pictures, states, batch, every_s))
+    view = View(chosen or None, ward, poses, pictures, states, batch, every_s, screen=screen)
+    await serve(socket, view)

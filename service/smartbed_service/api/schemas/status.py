@@ -22,6 +22,7 @@ class Status(Output):
     overloaded: bool
     failed_deliveries: int
     problems: list[Problem]
+    sounding_wards: list[str] = Field(description="Those with a screen that can sound an alarm.")
     bed_problems: dict[str, str] = Field(description="Why a bed gives no usable frames.")
 
 

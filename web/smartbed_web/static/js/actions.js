@@ -2,7 +2,7 @@
 
 import { alertTitle } from "./alerts.js";
 import { whoIsIn } from "./describe.js";
-import { findAll, setAttribute, setText, show } from "./dom.js";
+import { find, findAll, setAttribute, setText, show } from "./dom.js";
 import { openDialog } from "./forms/dialogs.js";
 import { bedName } from "./page.js";
 import { call } from "./rest.js";
@@ -16,10 +16,11 @@ const DOUBLE_TAP_MS = 800;
  * Open a dialog that acts on the bed's stay, so that it can never act on the next occupant.
  * @param {string} id
  * @param {Bed} bed
- * @param {Record<string, any>} [values]
+ * @param {Record<string, any>} [values] what the dialog edits, if it replaces them
  */
 export function openForStay(id, bed, values) {
-  return openDialog(id, { target: bed.stay.id, subject: `${bedName(bed.id)} · ${whoIsIn(bed)}`, values });
+  const subject = `${bedName(bed.id)} · ${whoIsIn(bed)}`;
+  openDialog(id, { target: bed.stay.id, subject, values, etag: values && bed.stay.etag });
 }
 
 /** @param {Bed} bed */
@@ -27,14 +28,21 @@ export function openAdmit(bed) {
   openDialog("admit", { target: bed.id, subject: bedName(bed.id), values: { plan: bed.stay.plan } });
 }
 
-/** @param {Bed} bed */
-export function openChart(bed) {
-  for (const button of findAll("[data-posture]", openForStay("chart", bed))) {
-    const { posture = "" } = button.dataset;
-    const remark = posture === bed.turn_to ? "Suggested" : bed.stay.plan.forbidden.includes(posture) ? "Forbidden by the plan" : "";
-    button.classList.toggle("primary", posture === bed.turn_to);
-    setText(findAll("small", button)[0], remark);
-  }
+/**
+ * Mark the side to turn to, and the forbidden ones, each time that the Chart dialog opens.
+ * @param {import("./shell/feed.js").Feed} feed
+ */
+export function adviseInChart(feed) {
+  const dialog = document.getElementById("chart");
+  dialog?.addEventListener("opening", (event) => {
+    const bed = [...feed.beds.values()].find(({ stay }) => stay.id === /** @type {CustomEvent} */ (event).detail);
+    for (const button of findAll("[data-posture]", dialog)) {
+      const posture = /** @type {import("api").Posture} */ (button.dataset.posture);
+      const remark = posture === bed?.turn_to ? "Suggested" : bed?.stay.plan.forbidden.includes(posture) ? "Forbidden by the plan" : "";
+      button.classList.toggle("primary", posture === bed?.turn_to);
+      setText(find("small", button), remark);
+    }
+  });
 }
 
 /** The button that acknowledges an alert, and then resolves it if it waits for a person. */

@@ -27,7 +27,7 @@ export function alertTitle({ kind, sites }) {
 
 /**
  * @param {{alerts: Alert[]}} bed
- * @param {string} kind
+ * @param {import("api").AlertKind} kind
  */
 export function openAlert({ alerts }, kind) {
   return alerts.find((alert) => alert.kind === kind);

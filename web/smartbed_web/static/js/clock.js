@@ -2,6 +2,8 @@
 
 import { page } from "./page.js";
 
+const DAY_MS = 86_400_000;
+
 let serverMs = Date.parse(page.now);
 
 /**
@@ -27,7 +29,7 @@ export function secondsUntil(time) {
 
 /** @param {Intl.DateTimeFormatOptions} parts */
 function inWardTime(parts) {
-  const format = new Intl.DateTimeFormat("en-GB", { timeZone: page.time_zone, ...parts });
+  const format = new Intl.DateTimeFormat("en-GB", { timeZone: page.time_zone ?? undefined, ...parts });
   return (/** @type {string | number} */ time) => format.format(new Date(time));
 }
 
@@ -45,4 +47,37 @@ export function duration(seconds) {
   const [hours, minutes] = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60];
   if (!hours) return `${minutes} min`;
   return minutes ? `${hours} h ${String(minutes).padStart(2, "0")} min` : `${hours} h`;
+}
+
+/**
+ * A length of time that somebody chose, with nothing rounded away: "1 min 30 s".
+ * @param {number} seconds
+ */
+export function interval(seconds) {
+  const odd = Math.round(seconds) % 60;
+  return seconds > 60 && odd ? `${duration(seconds)} ${odd} s` : duration(Math.round(seconds));
+}
+
+// Swedish writes a date and a time as ISO 8601 does.
+const WARD_CLOCK = new Intl.DateTimeFormat("sv-SE", { timeZone: page.time_zone ?? undefined, dateStyle: "short", timeStyle: "short" });
+
+/**
+ * A time as a `datetime-local` field holds it, on the ward's clock and not on this device's.
+ * @param {number} ms
+ */
+export function toWardClock(ms) {
+  return WARD_CLOCK.format(ms).replace(" ", "T");
+}
+
+/**
+ * The time at which the ward's clock read this, or "" if it never did.
+ * Of an hour that came twice it is the first, which never makes a turn look later than it was.
+ * @param {string} reading
+ */
+export function fromWardClock(reading) {
+  const asUtcMs = Date.parse(`${reading}Z`);
+  const offsetMs = (/** @type {number} */ ms) => Date.parse(`${toWardClock(ms)}Z`) - ms;
+  const candidates = [-DAY_MS, DAY_MS].map((away) => asUtcMs - offsetMs(asUtcMs + away));
+  const first = candidates.find((ms) => toWardClock(ms) === reading);
+  return first === undefined ? "" : new Date(first).toISOString();
 }

@@ -2,15 +2,16 @@
 
 import { alertTitle, leadingAlert, openAlert } from "./alerts.js";
 import { duration, secondsUntil, timeOfDay } from "./clock.js";
-import { page, words } from "./page.js";
+import { words } from "./page.js";
 
-/** @import {Bed, Load, Pose} from "./types.js" */
+/** @import {Load} from "api" */
+/** @import {AnyBed as Bed, Pose} from "./types.js" */
 
 const FULL_SIDE_DEG = 75;
 
 /** @param {Bed} bed */
 export function isAdmitted({ stay }) {
-  return Boolean(stay.patient ?? stay.admitted);
+  return "admitted" in stay ? stay.admitted : Boolean(stay.patient);
 }
 
 /** @param {Bed} bed */
@@ -20,17 +21,8 @@ export function isVacant(bed) {
 
 /** @param {Bed} bed */
 export function whoIsIn(bed) {
-  return bed.stay.patient?.name ?? (bed.occupied ? "Occupied, nobody admitted" : "Nobody admitted");
-}
-
-/**
- * @param {Bed} bed
- * @returns {"none" | "ok" | "soon" | "overdue"}
- */
-export function turnState({ turn_due_at }) {
-  if (!turn_due_at) return "none";
-  const leftS = secondsUntil(turn_due_at);
-  return leftS <= 0 ? "overdue" : leftS <= page.due_soon_s ? "soon" : "ok";
+  const patient = "patient" in bed.stay ? bed.stay.patient : null;
+  return patient?.name ?? (bed.occupied ? "Occupied, nobody admitted" : "Nobody admitted");
 }
 
 /**
@@ -47,7 +39,8 @@ export function countdown(bed, live) {
   const share = 1 - leftS / bed.turn_every_s;
   if (!live) return { lead: "Last known: due at", amount: timeOfDay(bed.turn_due_at), share };
   if (openAlert(bed, "restricted_posture")) return { lead: "Forbidden:", amount: "Turn now", share };
-  return { lead: leftS > 0 ? "Turn in" : "Overdue by", amount: duration(Math.abs(leftS)), share };
+  if (bed.turn_state === "overdue") return { lead: "Overdue by", amount: duration(-leftS), share };
+  return { lead: "Turn in", amount: duration(leftS), share };
 }
 
 /**
@@ -93,16 +86,17 @@ export function position(bed, live, pose) {
  * @returns {{text: string, icon: string, alert?: import("./types.js").Alert}}
  */
 export function headline(bed, live) {
-  if (!live) return { text: "Not live", icon: "eye-off" };
   const alert = leadingAlert(bed.alerts);
+  // Losing the connection is no evidence that an alert has ended.
+  if (!live) return { text: alert ? `${alertTitle(alert)} · not live` : "Not live", icon: "eye-off", alert };
   if (alert?.state === "active") return { text: alertTitle(alert), icon: "", alert };
   if (!bed.monitored) return { text: "Not monitored", icon: "warning" };
   if (bed.pause && !alert?.waits_for_person) return { text: `${words.pause[bed.pause.reason]} until ${timeOfDay(bed.pause.until)}`, icon: "pause" };
   if (alert) return { text: alertTitle(alert), icon: "bell-off", alert };
-  const turn = turnState(bed);
+  const turn = bed.turn_state;
   if (turn === "overdue") return { text: words.alert.prolonged_posture, icon: "clock" };
   if (!bed.observed) return { text: "Unobserved", icon: "eye-off" };
-  if (turn === "soon") return { text: "Due soon", icon: "clock" };
+  if (turn === "due_soon") return { text: "Due soon", icon: "clock" };
   return turn === "ok" ? { text: "Within plan", icon: "check" } : { text: "", icon: "" };
 }
 

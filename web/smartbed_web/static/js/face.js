@@ -2,7 +2,7 @@
 
 import { openAlert } from "./alerts.js";
 import { nowMs, timeOfDay } from "./clock.js";
-import { countdown, headline, isVacant, position, turnState, whoIsIn } from "./describe.js";
+import { countdown, headline, isVacant, position, whoIsIn } from "./describe.js";
 import { changeDetector, partsOf, setAttribute, setShare, setText, show } from "./dom.js";
 import { bedName, words } from "./page.js";
 
@@ -16,7 +16,7 @@ export class Face {
   }
 
   /**
-   * @param {import("./types.js").Bed} bed
+   * @param {import("./types.js").AnyBed} bed
    * @param {boolean} live
    * @param {import("./types.js").Pose} [pose] the live frame's
    */
@@ -45,7 +45,7 @@ export class Face {
 
     const mustTurn = live ? (openAlert(bed, "restricted_posture") ?? openAlert(bed, "prolonged_posture")) : undefined;
     setAttribute(element, "data-bed", bed.id);
-    setAttribute(element, "data-turn", turnState(bed));
+    setAttribute(element, "data-turn", bed.turn_state);
     setAttribute(element, "data-vacant", isVacant(bed));
     setAttribute(element, "data-alarm", alert?.state === "active" && alert.priority);
     setAttribute(parts.turn, "data-priority", (exit ?? mustTurn)?.priority ?? "none");

@@ -2,7 +2,7 @@
 
 import { find } from "./dom.js";
 
-/** @type {import("./types.js").PageData} */
+/** @type {import("api").PageData} */
 export const page = JSON.parse(find("#page-data").textContent ?? "");
 
 export const { words } = page;

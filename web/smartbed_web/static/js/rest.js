@@ -3,44 +3,70 @@
 import { page } from "./page.js";
 
 const PATIENCE_MS = 10_000;
+// After this long, the same entry again is another entry and not another try.
+const RETRY_WITHIN_MS = 5 * 60_000;
+const KEY_HEADER = "Idempotency-Key";
 
 export class Refusal extends Error {
   /**
    * @param {string} message
    * @param {number} status 0 if the server did not answer
+   * @param {Record<string, any>} [answer] all that the server said
    */
-  constructor(message, status) {
+  constructor(message, status, answer = {}) {
     super(message);
     this.status = status;
+    this.answer = answer;
   }
 }
 
-/** Go to the sign-in page, and come back here afterwards. */
-export function signInAgain() {
-  const next = location.pathname + location.search;
-  location.assign(`/sign-in?${new URLSearchParams({ next, idle: "1" })}`);
+/**
+ * By URL, the last POST that the server may have carried out without our hearing of it.
+ * @type {Map<string, {key: string, atMs: number}>}
+ */
+const unanswered = new Map();
+
+/**
+ * Another try gets the first one's key, so that the server carries out only one of them.
+ * @param {string} url
+ */
+function idempotencyKey(url) {
+  const last = unanswered.get(url);
+  if (last && performance.now() - last.atMs < RETRY_WITHIN_MS) return last.key;
+  // `randomUUID` is missing on plain HTTP.
+  const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  unanswered.set(url, { key, atMs: performance.now() });
+  return key;
 }
 
 /**
+ * The window gets a `signedout` event if the server no longer knows this browser.
  * @param {string} method
  * @param {string} url
- * @param {unknown} [body]
+ * @param {unknown} [json]
+ * @param {string} [etag] of the copy from which a change was made
  */
-export async function request(method, url, body) {
-  const response = await fetch(url, {
-    method,
-    headers: { "Content-Type": "application/json", "X-CSRF-Token": page.csrf_token },
-    body: JSON.stringify(body),
-    signal: AbortSignal.timeout(PATIENCE_MS),
-  }).catch(() => {
-    const outcome = method === "GET" ? "" : ", so this may not have been saved";
-    throw new Refusal(`The server did not answer${outcome}. Check the connection.`, 0);
+export async function request(method, url, json, etag) {
+  const body = JSON.stringify(json);
+  const headers = new Headers({ "Content-Type": "application/json", "X-CSRF-Token": page.csrf_token });
+  if (method === "POST") headers.set(KEY_HEADER, idempotencyKey(url));
+  if (etag) headers.set("If-Match", etag);
+  const response = await fetch(url, { method, headers, body, signal: AbortSignal.timeout(PATIENCE_MS) }).catch(() => {
+    const outcome = method === "GET" ? ". Check the connection." : ", so this may not have been saved. Try again: it will not be saved twice.";
+    throw new Refusal(`The server did not answer${outcome}`, 0);
   });
+  // A proxy's own error says nothing of what the service did.
+  if (method === "POST" && response.status < 500) unanswered.delete(url);
   if (response.ok) return response;
-  if (response.status === 401) signInAgain();
+  if (response.status === 401) {
+    dispatchEvent(new Event("signedout"));
+    throw new Refusal("You are no longer signed in.", 401);
+  }
   // A proxy in front of the service answers in HTML.
-  const { detail } = await response.json().catch(() => ({}));
-  throw new Refusal(detail ?? `The server answered with error ${response.status}.`, response.status);
+  const answer = await response.json().catch(() => ({}));
+  const { detail = `The server answered with error ${response.status}.` } = answer;
+  const message = detail.includes(KEY_HEADER) ? "Your first try was saved after all, and this one was not. Tap again if you want both." : detail;
+  throw new Refusal(message[0].toUpperCase() + message.slice(1), response.status, answer);
 }
 
 /**
@@ -48,10 +74,11 @@ export async function request(method, url, body) {
  * @param {string} method
  * @param {string} path
  * @param {unknown} [body]
- * @returns {Promise<any>}
+ * @param {string} [etag]
+ * @returns {Promise<unknown>}
  */
-export async function call(method, path, body) {
-  const response = await request(method, `/api/v1${path}`, body);
+export async function call(method, path, body, etag) {
+  const response = await request(method, `/api/v1${path}`, body, etag);
   return response.status === 204 ? null : response.json();
 }
 
@@ -61,4 +88,14 @@ export async function call(method, path, body) {
  */
 export function bedPath(id) {
   return `/beds/${encodeURIComponent(id)}`;
+}
+
+/**
+ * A path with those values of a query that are set.
+ * @param {string} path
+ * @param {Record<string, string | null | undefined>} query
+ */
+export function link(path, query) {
+  const given = Object.entries(query).flatMap(([name, value]) => (value ? [[name, value]] : []));
+  return given.length ? `${path}?${new URLSearchParams(given)}` : path;
 }

@@ -6,7 +6,8 @@ import { timeOfDay } from "../clock.js";
 import { arrange, find, fromTemplate, partsOf, setAttribute, setText, show, Views } from "../dom.js";
 import { words } from "../page.js";
 
-/** @import {Alert, Bed} from "../types.js" */
+/** @import {Alert} from "api" */
+/** @import {Bed} from "../types.js" */
 
 const rows = new Views(() => {
   const element = fromTemplate("alert");

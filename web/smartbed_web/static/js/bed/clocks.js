@@ -1,12 +1,13 @@
 /** The next turn, and the clock of each surface that bears weight. */
 
-import { duration, timeOfDay } from "../clock.js";
+import { duration, interval, timeOfDay } from "../clock.js";
 import { loadedSeconds } from "../describe.js";
 import { find, findAll, partsOf, setAttribute, setShare, setText, show } from "../dom.js";
 import { Face } from "../face.js";
 import { page, words } from "../page.js";
 
-/** @import {Bed, Load, Pose} from "../types.js" */
+/** @import {Load} from "api" */
+/** @import {Bed, Pose} from "../types.js" */
 
 const face = new Face(find("#turn"));
 const surfaces = findAll("[data-surface]").map((element) => ({ element, parts: partsOf(element) }));
@@ -32,7 +33,7 @@ function remark(bed, pose) {
   }
   if (bed.shallow_tilt) return "The patient leans to one side, but the tilt is too shallow to count as a turn.";
   const side = pose && pose.posture !== bed.posture && words.turn_to[pose.posture];
-  return side ? `The mat now sees the patient on the ${side}. It counts once it has held for about ${duration(page.confirm_after_s)}.` : "";
+  return side ? `The mat now sees the patient on the ${side}. It counts once it has held for about ${interval(page.confirm_after_s)}.` : "";
 }
 
 /**

@@ -10,6 +10,7 @@ const RETRY_MS = 3000;
 
 export class History {
   #slots = { timeline: find("#timeline"), figures: find("#figures"), log: find("#log") };
+  #problem = find("#history-problem");
   #hours = "12";
   #stayId = "";
   #story = "";
@@ -46,10 +47,10 @@ export class History {
     try {
       const response = await request("GET", `${bedPath(bed.id)}/history?hours=${this.#hours}`);
       this.#draw(await response.text());
-      setText(find("#history-problem"), "");
+      setText(this.#problem, "");
     } catch (error) {
       this.#dueAtMs = performance.now() + RETRY_MS;
-      setText(find("#history-problem"), `The history is out of date. ${/** @type {Error} */ (error).message}`);
+      setText(this.#problem, `The history is out of date. ${/** @type {Error} */ (error).message}`);
     } finally {
       this.#fetching = false;
     }

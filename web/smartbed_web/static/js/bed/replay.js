@@ -4,7 +4,6 @@ import { dayAndTime } from "../clock.js";
 import { find, findAll, setAttribute, setShare, setText } from "../dom.js";
 import { page } from "../page.js";
 import { call } from "../rest.js";
-import { toastFailure } from "../shell/toast.js";
 
 /** @import {Snapshot} from "../types.js" */
 
@@ -18,10 +17,16 @@ export class Replay {
   at = null;
   /** @type {Snapshot | null} */
   snapshot = null;
+  /**
+   * Why there is no snapshot. Only `unseen` says anything of the bed.
+   * @type {"loading" | "unseen" | "failed"}
+   */
+  without = "loading";
   #stayId = "";
   #fetching = false;
   #player = 0;
   #panel = find("#replay");
+  #playButton = find("#play");
   #slider = /** @type {HTMLInputElement} */ (find("#scrub"));
 
   /** @param {() => void} onChange */
@@ -29,7 +34,7 @@ export class Replay {
     this.onChange = onChange;
     this.#slider.addEventListener("input", () => this.#seek(this.#sliderShare));
     find("#go-live").addEventListener("click", () => this.#seek(1));
-    find("#play").addEventListener("click", () => this.#play(!this.#player));
+    this.#playButton.addEventListener("click", () => this.#play(!this.#player));
     for (const input of /** @type {const} */ (["pointerdown", "pointermove"])) {
       find("#timeline").addEventListener(input, (event) => {
         const plot = /** @type {Element} */ (event.target).closest(".plot")?.getBoundingClientRect();
@@ -57,8 +62,8 @@ export class Replay {
     setShare(this.#panel, share);
     setAttribute(this.#slider, "aria-valuetext", when || "Live");
     setAttribute(this.#panel, "data-replaying", this.at !== null);
-    setAttribute(find("#go-live"), "aria-disabled", String(this.at === null));
-    setText(find("#replay-time"), when || "Drag to replay");
+    setAttribute(find("#go-live", this.#panel), "aria-disabled", String(this.at === null));
+    setText(find("#replay-time", this.#panel), when || "Drag to replay");
   }
 
   get #sliderShare() {
@@ -82,6 +87,7 @@ export class Replay {
 
   #stop() {
     this.at = this.snapshot = null;
+    this.without = "loading";
     this.#play(false);
   }
 
@@ -90,8 +96,8 @@ export class Replay {
     clearInterval(this.#player);
     const step = 2 / Number(this.#slider.max);
     this.#player = playing ? setInterval(() => this.#seek(this.#sliderShare + step), PLAY_EVERY_MS) : 0;
-    setAttribute(find("#play"), "aria-label", playing ? "Stop playing" : "Play");
-    setAttribute(find("#play use"), "href", playing ? "#icon-pause" : "#icon-play");
+    setAttribute(this.#playButton, "aria-label", playing ? "Stop playing" : "Play");
+    setAttribute(find("use", this.#playButton), "href", playing ? "#icon-pause" : "#icon-play");
     if (playing && this.at === null) this.#seek(0);
   }
 
@@ -101,8 +107,10 @@ export class Replay {
     this.#fetching = true;
     for (let fetched = null; this.at !== null && this.at !== fetched; ) {
       fetched = this.at;
-      const snapshot = await this.#frameAt(fetched);
-      if (this.at !== null) this.snapshot = snapshot;
+      const snapshot = await this.#frameAt(fetched).catch(() => undefined);
+      if (this.at === null) break;
+      this.snapshot = snapshot ?? null;
+      this.without = snapshot === undefined ? "failed" : "unseen";
       this.onChange();
     }
     this.#fetching = false;
@@ -116,10 +124,9 @@ export class Replay {
   async #frameAt(at) {
     const inGap = findAll('#timeline [data-gap="no_signal"]').some(({ dataset }) => Number(dataset.from) <= at && at < Number(dataset.to));
     if (inGap) return null;
-    const frame = await call("GET", `/stays/${this.#stayId}/frame?time=${new Date(at * 1000).toISOString()}`).catch((error) => {
-      if (error.status !== 404) toastFailure(error);
-    });
-    if (!frame || at - Date.parse(frame.time) / 1000 > 2 * page.pose_heartbeat_s) return null;
+    const answer = call("GET", `/stays/${this.#stayId}/frame?time=${new Date(at * 1000).toISOString()}`);
+    const frame = /** @type {import("api").Frame | null} */ (await answer.catch((error) => (error.status === 404 ? null : Promise.reject(error))));
+    if (!frame?.picture || at - Date.parse(frame.time) / 1000 > 2 * page.pose_heartbeat_s) return null;
     const levels = Uint8Array.from(atob(frame.picture.levels), (byte) => byte.charCodeAt(0));
     return { pose: frame, picture: { ...frame.picture, levels } };
   }

@@ -11,7 +11,7 @@ import { pressedSites, raisedHeels } from "./lie.js";
 
 const chart = find("#body-chart");
 const sites = findAll("[data-site]", chart).map((element) => {
-  const { site = "" } = element.dataset;
+  const site = /** @type {import("api").Site} */ (element.dataset.site);
   return { site, element, parts: partsOf(element), spot: find(`[data-spot="${site}"]`, chart) };
 });
 

@@ -1,8 +1,8 @@
 /** Who is in the bed, their plan, and the buttons that change either. */
 
-import { openAdmit, openChart, openForStay } from "../actions.js";
+import { openAdmit, openForStay } from "../actions.js";
 import { byName } from "../board/order.js";
-import { dayAndTime, duration } from "../clock.js";
+import { dayAndTime, interval } from "../clock.js";
 import { isAdmitted, isVacant, whoIsIn } from "../describe.js";
 import { find, findAll, partsOf, setText, show } from "../dom.js";
 import { bedName, words } from "../page.js";
@@ -15,18 +15,8 @@ const heading = partsOf(find("#heading"));
 const plan = partsOf(find("#plan"));
 
 /** @param {Bed} bed */
-function openPlan(bed) {
-  // A plan made through the API may have an interval that is not one of the presets.
-  const intervals = /** @type {HTMLSelectElement} */ (find("#edit-plan [name=turn_every_s]"));
-  const own = bed.stay.plan.turn_every_s;
-  if (own && ![...intervals.options].some(({ value }) => Number(value) === own)) intervals.add(new Option(duration(own), String(own)));
-  openForStay("edit-plan", bed, bed.stay.plan);
-}
-
-/** @param {Bed} bed */
 async function openTransfer(bed) {
-  /** @type {Bed[]} */
-  const beds = (await call("GET", "/beds")).items;
+  const { items: beds } = /** @type {import("api").ListingBed} */ (await call("GET", "/beds"));
   const free = beds.filter((other) => other.id !== bed.id && !isAdmitted(other)).sort(byName);
   const options = free.map(({ id, ward, occupied }) => new Option(`${bedName(id)} · ${ward}${occupied ? " · someone is in it" : ""}`, id));
   find("#transfer select").replaceChildren(new Option(free.length ? "Choose a bed" : "No bed is free", ""), ...options);
@@ -36,10 +26,10 @@ async function openTransfer(bed) {
 /** @type {Record<string, {run: (bed: Bed) => unknown, applies: (bed: Bed) => boolean}>} */
 const ACTIONS = {
   admit: { run: openAdmit, applies: (bed) => !isAdmitted(bed) },
-  chart: { run: openChart, applies: (bed) => !isVacant(bed) },
+  chart: { run: (bed) => openForStay("chart", bed), applies: (bed) => !isVacant(bed) },
   pause: { run: (bed) => openForStay("pause", bed), applies: (bed) => !isVacant(bed) },
   resume: { run: (bed) => call("POST", `/stays/${bed.stay.id}/resume`).then(() => toast(`Alerts resumed: ${bedName(bed.id)}`)), applies: () => true },
-  plan: { run: openPlan, applies: (bed) => !isVacant(bed) },
+  plan: { run: (bed) => openForStay("edit-plan", bed, bed.stay.plan), applies: (bed) => !isVacant(bed) },
   patient: { run: (bed) => openForStay("edit-patient", bed, bed.stay.patient ?? {}), applies: isAdmitted },
   transfer: { run: openTransfer, applies: (bed) => !isVacant(bed) },
   discharge: { run: (bed) => openForStay("discharge", bed), applies: (bed) => !isVacant(bed) },
@@ -66,7 +56,7 @@ export function showStay(bed) {
   setText(heading.about, [bed.ward, patient?.record_number, patient && `here since ${dayAndTime(start)}`].filter(Boolean).join(" · "));
   show(heading.fall, fall_risk);
 
-  setText(plan.interval, duration(bed.turn_every_s) + (turn_every_s ? "" : " (the ward's default)"));
+  setText(plan.interval, interval(bed.turn_every_s) + (turn_every_s ? "" : " (the ward's default)"));
   setText(plan.risk, risk_score === null ? "Not recorded" : `${risk_scale} ${risk_score}`);
   setText(plan.forbidden, forbidden.map((posture) => words.posture[posture]).join(", ") || "None");
   setText(plan.wounds, wounds.map((site) => words.site[site]).join(", ") || "None");

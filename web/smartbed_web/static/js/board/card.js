@@ -1,6 +1,6 @@
 /** One bed on the board. */
 
-import { AlertButton, openAdmit, openChart } from "../actions.js";
+import { AlertButton, openAdmit, openForStay } from "../actions.js";
 import { leadingAlert } from "../alerts.js";
 import { isAdmitted, isVacant } from "../describe.js";
 import { fromTemplate, setAttribute, show } from "../dom.js";
@@ -43,7 +43,7 @@ export class Card {
     this.#alertButton = new AlertButton(act);
     setAttribute(chart, "aria-label", `Chart ${bedName(id)}`);
     setAttribute(admit, "aria-label", `Admit to ${bedName(id)}`);
-    chart.addEventListener("click", () => openChart(this.#bed));
+    chart.addEventListener("click", () => openForStay("chart", this.#bed));
     admit.addEventListener("click", () => openAdmit(this.#bed));
   }
 

@@ -26,7 +26,7 @@ export class Mine {
   }
 
   async #load() {
-    this.#beds = new Set((await call("GET", "/me/beds")).items);
+    this.#beds = new Set(/** @type {import("api").ListingStr} */ (await call("GET", "/me/beds")).items);
     this.onChange();
   }
 }

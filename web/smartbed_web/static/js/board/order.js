@@ -3,7 +3,7 @@
 import { openAlert } from "../alerts.js";
 import { isVacant } from "../describe.js";
 
-/** @import {Bed} from "../types.js" */
+/** @import {AnyBed as Bed} from "../types.js" */
 
 const NATURAL = new Intl.Collator("en", { numeric: true });
 

@@ -2,28 +2,80 @@
  * Dialogs whose form is one REST call.
  *
  * The form's `data-call` is a method and a path, in which `*` stands for the dialog's target.
- * On success it closes and fires `saved`, with the answer; on failure it says why and stays open.
+ * It fires `opening` before it is filled in. On success it closes and fires `saved`, with the
+ * answer. On failure it says why and stays open.
  */
 
 import { find, findAll, setText } from "../dom.js";
-import { call } from "../rest.js";
+import { page } from "../page.js";
+import { call, Refusal } from "../rest.js";
 import { toast } from "../shell/toast.js";
+import { mergeChanges } from "./merging.js";
 import { fillForm, readForm } from "./values.js";
 
 /**
- * @param {string} id
- * @param {{target?: string, subject?: string, values?: Record<string, any>}} about
+ * @typedef {object} Opening
+ * @property {string} [target]
+ * @property {string} [subject]
+ * @property {Record<string, any>} [values] as the server had them
+ * @property {string} [etag] of those values
  */
-export function openDialog(id, { target = "", subject = "", values = {} }) {
+
+// The slowest double tap that a system counts as one takes half a second.
+const DOUBLE_TAP_MS = 600;
+
+/** @type {WeakMap<HTMLFormElement, Opening>} */
+const openings = new WeakMap();
+
+/** The second half of a double tap must not land on what the first half has put under the finger. */
+function ignoreTaps() {
+  document.body.animate({ pointerEvents: ["none", "none"] }, DOUBLE_TAP_MS);
+}
+
+/**
+ * @param {string} id
+ * @param {Opening} opening
+ */
+export function openDialog(id, opening) {
   const dialog = /** @type {HTMLDialogElement} */ (find(`#${id}`));
   const form = /** @type {HTMLFormElement} */ (find("form", dialog));
+  openings.set(form, opening);
   form.reset();
-  fillForm(form, values);
-  form.dataset.target = target;
-  setText(find(".subject", dialog), subject);
+  form.dispatchEvent(new CustomEvent("opening", { detail: opening.target, bubbles: true }));
+  fillForm(form, opening.values ?? {});
+  setText(find(".subject", dialog), opening.subject ?? "");
   setText(find(".problem", dialog), "");
+  ignoreTaps();
   dialog.showModal();
-  return dialog;
+  return form;
+}
+
+/** @param {Element} within */
+function closeDialog(within) {
+  ignoreTaps();
+  within.closest("dialog")?.close();
+}
+
+/**
+ * If somebody else's change came first, it is put into the form, and only then may this one follow.
+ * @param {HTMLFormElement} form
+ * @param {HTMLButtonElement | null} submitter
+ * @returns {Promise<unknown>}
+ */
+async function send(form, submitter) {
+  const opening = openings.get(form) ?? {};
+  const [method, path] = (submitter?.dataset.call ?? form.dataset.call ?? "").split(" ");
+  try {
+    return await call(method, path.replace("*", encodeURIComponent(opening.target ?? "")), readForm(form, submitter), opening.etag);
+  } catch (error) {
+    if (!(error instanceof Refusal) || error.status !== 412) throw error;
+    const { current } = error.answer;
+    const values = form.dataset.edits ? current[form.dataset.edits] : current;
+    const changes = mergeChanges(form, opening.values ?? {}, values);
+    openings.set(form, { ...opening, values, etag: current.etag });
+    if (!changes.length) return send(form, submitter);
+    throw new Error(["Not saved yet: somebody else has just changed this.", ...changes, "The form now has their changes and yours. Check it, and save again."].join("\n"));
+  }
 }
 
 /**
@@ -31,17 +83,14 @@ export function openDialog(id, { target = "", subject = "", values = {} }) {
  * @param {HTMLButtonElement | null} submitter
  */
 async function submit(form, submitter) {
-  // A second tap while the first is on its way would chart twice.
   if (form.ariaBusy) return;
   form.ariaBusy = "true";
-  const [method, path] = (form.dataset.call ?? "").split(" ");
   const problem = find(".problem", form);
   const subject = find(".subject", form).textContent;
   setText(problem, "");
   try {
-    const target = encodeURIComponent(form.dataset.target ?? "");
-    const answer = await call(method, path.replace("*", target), readForm(form, submitter));
-    form.closest("dialog")?.close();
+    const answer = await send(form, submitter);
+    closeDialog(form);
     const done = submitter?.dataset.done ?? form.dataset.done;
     if (done) toast([done, subject].filter(Boolean).join(": "));
     form.dispatchEvent(new CustomEvent("saved", { detail: answer, bubbles: true }));
@@ -51,6 +100,27 @@ async function submit(form, submitter) {
   } finally {
     form.ariaBusy = null;
   }
+}
+
+/** Keep the open dialog for when the same person has signed in again. A password is not kept. */
+export function saveDraft() {
+  const [form] = /** @type {HTMLFormElement[]} */ (findAll("dialog[open] form[data-call]:not(:has([type=password]))"));
+  if (!form) return;
+  const draft = { user: page.user, id: form.closest("dialog")?.id, opening: openings.get(form), typed: readForm(form, null) };
+  sessionStorage.setItem("draft", JSON.stringify(draft));
+}
+
+/** Open the dialog that was open when the page locked, if it is this person's and on this page. */
+export function reopenDraft() {
+  const draft = JSON.parse(sessionStorage.getItem("draft") ?? "null");
+  if (!draft) return;
+  const isOwn = draft.user === page.user;
+  if (isOwn && !document.getElementById(draft.id)) return;
+  sessionStorage.removeItem("draft");
+  if (!isOwn) return;
+  const form = openDialog(draft.id, draft.opening);
+  fillForm(form, draft.typed);
+  setText(find(".problem", form), "The page locked before this was saved.");
 }
 
 for (const form of /** @type {HTMLFormElement[]} */ (findAll("form[data-call]"))) {
@@ -63,16 +133,16 @@ for (const form of /** @type {HTMLFormElement[]} */ (findAll("form[data-call]"))
   dialog.addEventListener("close", () => {
     if (dialog.open) return;
     form.reset();
-    setText(find(".subject", form), "");
+    for (const text of findAll(".subject, .problem", form)) setText(text, "");
   });
 }
 
 addEventListener("click", ({ target }) => {
   if (!(target instanceof Element)) return;
-  if (target.closest("[data-closes]")) target.closest("dialog")?.close();
+  if (target.closest("[data-closes]")) closeDialog(target);
   const opener = target.closest("[data-opens]");
   if (opener instanceof HTMLElement) {
-    const { opens = "", values = "{}", ...about } = opener.dataset;
-    openDialog(opens, { ...about, values: JSON.parse(values) });
+    const { opens = "", values = "{}", ...opening } = opener.dataset;
+    openDialog(opens, { ...opening, values: JSON.parse(values) });
   }
 });

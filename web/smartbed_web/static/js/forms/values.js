@@ -1,15 +1,37 @@
 /** A form as JSON, and back. A dot in a field's name nests it; a name ending in [] is a list. */
 
+import { offer } from "./free_choice.js";
+
 /** @typedef {HTMLInputElement} Field a select or a textarea has all that is used of one */
 
 /** @param {HTMLFormElement} form */
-function fieldsOf(form) {
-  return /** @type {Field[]} */ ([...form.querySelectorAll("input[name], select[name], textarea[name]")]);
+export function fieldsOf(form) {
+  return /** @type {Field[]} */ ([...form.querySelectorAll(":is(input, select, textarea)[name]:enabled")]);
+}
+
+/**
+ * Whether a box is ticked, or else what the field holds.
+ * @param {Field} field
+ */
+export function stateOf({ type, checked, value }) {
+  return type === "checkbox" || type === "radio" ? checked : value;
+}
+
+/**
+ * @param {Field} field
+ * @param {string | boolean} state
+ */
+export function setState(field, state) {
+  if (typeof state === "boolean") field.checked = state;
+  else if (field.matches("[data-free] select")) offer(field, state);
+  else field.value = state;
+  if (state === true) field.closest("details")?.toggleAttribute("open", true);
 }
 
 /** @param {Field} field */
 function valueOf({ value, type, dataset }) {
   if (type === "number" || "number" in dataset) return value ? Number(value) : null;
+  if ("optional" in dataset) return value || undefined;
   return type === "password" ? value : value.trim();
 }
 
@@ -40,10 +62,8 @@ export function fillForm(form, body) {
     /** @type {any} */
     const value = field.name.replace("[]", "").split(".").reduce((outer, name) => outer?.[name], body);
     if (value === undefined) continue;
-    if (field.name.endsWith("[]")) field.checked = value.includes(field.value);
-    else if (field.type === "checkbox") field.checked = value;
-    else if (field.type === "radio") field.checked = field.value === String(value ?? "");
-    else field.value = String(value ?? "");
-    if (field.checked) field.closest("details")?.toggleAttribute("open", true);
+    if (field.name.endsWith("[]")) setState(field, value.includes(field.value));
+    else if (field.type === "checkbox") setState(field, value);
+    else setState(field, field.type === "radio" ? field.value === String(value ?? "") : String(value ?? ""));
   }
 }

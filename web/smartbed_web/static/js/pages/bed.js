@@ -1,5 +1,6 @@
 /** One bed's page. */
 
+import { adviseInChart } from "../actions.js";
 import { showAlerts } from "../bed/alerts.js";
 import { showClocks } from "../bed/clocks.js";
 import { History } from "../bed/history.js";
@@ -9,7 +10,7 @@ import { showSites } from "../bed/sites.js";
 import { enableActions, showStay } from "../bed/stay.js";
 import { find, show } from "../dom.js";
 import { Feed } from "../shell/feed.js";
-import { watchWard } from "../shell/frame.js";
+import { watchWard } from "../shell/staff.js";
 
 const details = find("#bed");
 const id = details.dataset.id ?? "";
@@ -18,6 +19,8 @@ const replay = new Replay(draw);
 const history = new History(() => replay.showPlace());
 
 function draw() {
+  // A locked page has none of this left.
+  if (!details.isConnected) return;
   const bed = feed.beds.get(id);
   show(details, bed);
   show(find("#gone"), !bed && feed.settled);
@@ -26,14 +29,15 @@ function draw() {
   const fresh = latest?.fresh ? latest : null;
   replay.follow(bed.stay.id);
   if (replay.at === null) showPicture(bed, latest, fresh ? "live" : "stale");
-  else showPicture(bed, replay.snapshot, "replay");
+  else showPicture(bed, replay.snapshot, "replay", replay.without);
   showStay(bed);
-  showAlerts(bed, feed.status?.bed_problems?.[id]);
+  showAlerts(bed, feed.status?.bed_problems[id]);
   showClocks(bed, feed.live, fresh?.pose);
   showSites(bed, fresh);
   if (feed.live) history.update(bed);
 }
 
+adviseInChart(feed);
 enableActions(() => feed.beds.get(id));
 feed.addEventListener("change", draw);
 // The picture's switches and the timeline's period take effect at once.

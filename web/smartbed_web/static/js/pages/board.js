@@ -1,20 +1,23 @@
 /** The ward board. */
 
+import { adviseInChart } from "../actions.js";
 import { Card } from "../board/card.js";
 import { Mine } from "../board/mine.js";
 import { byName, byNeed } from "../board/order.js";
-import { showOverview } from "../board/overview.js";
+import { Overview } from "../board/overview.js";
 import { SteadyGrid } from "../board/steady.js";
 import { changeDetector, find, findAll, setAttribute, show, Views } from "../dom.js";
 import { page } from "../page.js";
+import { choose } from "../shell/choice.js";
 import { Feed } from "../shell/feed.js";
-import { watch } from "../shell/frame.js";
+import { watchAsStaff } from "../shell/staff.js";
 
 const MOST_ROOMY_CARDS = 12;
 
 const feed = Feed.forStaff({ ward: page.ward, pictures: "true", every_s: "1" });
 const grid = new SteadyGrid(find("#beds"));
 const onlyMine = "mine" in grid.element.dataset;
+const overview = new Overview();
 const mine = new Mine(draw);
 const orderButtons = findAll("[data-order]");
 let order = localStorage.getItem("order") ?? "need";
@@ -45,7 +48,7 @@ function draw() {
   for (const card of shown) card.update(dense);
   setAttribute(grid.element, "data-dense", dense);
   grid.place(shown.map((card) => card.element));
-  showOverview(beds, feed.live);
+  overview.update(beds, feed.live);
   show(find("#no-beds"), !beds.length && (feed.settled || feed.beds.size));
   for (const button of orderButtons) setAttribute(button, "aria-pressed", String(button.dataset.order === order));
 }
@@ -59,10 +62,11 @@ for (const button of orderButtons) {
   });
 }
 
-sessionStorage.setItem("ward", page.ward ?? "");
+choose({ ward: page.ward, mine: onlyMine ? "1" : null });
 const changed = changeDetector();
 feed.addEventListener("change", () => {
   if (changed(feed.revision)) draw();
   else for (const card of cards.byKey.values()) card.showPicture();
 });
-watch(feed);
+adviseInChart(feed);
+watchAsStaff(feed);

@@ -1,6 +1,5 @@
 /** A page that the server draws, with dialogs. */
 
-import "../forms/dialogs.js";
-import { watchWard } from "../shell/frame.js";
+import { watchWard } from "../shell/staff.js";
 
 watchWard();

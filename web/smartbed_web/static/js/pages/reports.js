@@ -1,7 +1,7 @@
 /** The handover and the ward report: the server draws them, and this prints them. */
 
 import { find, findAll } from "../dom.js";
-import { watchWard } from "../shell/frame.js";
+import { watchWard } from "../shell/staff.js";
 
 find("#print").addEventListener("click", () => print());
 addEventListener("beforeprint", () => {

@@ -4,7 +4,8 @@ import { changeDetector, find, setAttribute } from "../dom.js";
 import { page, words } from "../page.js";
 import { drawHeatmap } from "./heatmap.js";
 
-/** @import {Mat, Pose, Snapshot} from "../types.js" */
+/** @import {Mat} from "api" */
+/** @import {Pose, Snapshot} from "../types.js" */
 /** @typedef {(point: {x: number, y: number}) => [number, number]} ToCanvas */
 
 const LEAST_SCORE = 0.2;

@@ -1,6 +1,6 @@
 /** The WebSocket: it tells when the heartbeat stops, and keeps trying until it is back. */
 
-import { signInAgain } from "../rest.js";
+/** @typedef {import("api").LiveMessage | import("api").WallMessage} Message */
 
 // The server beats once a second. Three missed beats leave time to say so within five seconds.
 const SILENCE_MS = 3000;
@@ -9,12 +9,11 @@ const CATCH_UP_MS = 200;
 // The first message holds every bed, which takes a busy server longer.
 const GREETING_MS = 10_000;
 const RETRY_MS = 1000;
-const SESSION_ENDED = 4401;
 
 /**
  * @typedef {object} Listener
- * @property {() => void} onOpen
- * @property {(messages: import("../types.js").Message[]) => void} onMessages
+ * @property {(socket: WebSocket) => void} onOpen
+ * @property {(messages: Message[]) => void} onMessages
  * @property {(records: ArrayBuffer) => void} onPictures
  * @property {() => void} onLost
  */
@@ -22,28 +21,33 @@ const SESSION_ENDED = 4401;
 /**
  * @param {string} path
  * @param {Listener} listener
+ * @param {AbortSignal} until ends the connection for good
  */
-export function stayConnected(path, listener) {
+export function stayConnected(path, listener, until) {
+  if (until.aborted) return;
   const socket = new WebSocket(`${location.origin.replace(/^http/, "ws")}${path}`);
   socket.binaryType = "arraybuffer";
   const listening = new AbortController();
   const { signal } = listening;
   let watchdog = setTimeout(giveUp, GREETING_MS);
 
-  function giveUp() {
-    if (signal.aborted) return;
+  function hangUp() {
     // A dead peer never completes the closing handshake, so nothing waits for it.
     listening.abort();
     socket.close();
     clearTimeout(watchdog);
+  }
+
+  function giveUp() {
+    hangUp();
     listener.onLost();
-    setTimeout(() => stayConnected(path, listener), RETRY_MS);
+    setTimeout(() => stayConnected(path, listener, until), RETRY_MS);
   }
 
   /** @param {MessageEvent<string | ArrayBuffer>} event */
   function receive({ data }) {
     if (typeof data !== "string") return listener.onPictures(data);
-    /** @type {import("../types.js").Message[]} */
+    /** @type {Message[]} */
     const messages = JSON.parse(data);
     if (messages.some(({ type }) => type === "status")) {
       clearTimeout(watchdog);
@@ -52,7 +56,8 @@ export function stayConnected(path, listener) {
     listener.onMessages(messages);
   }
 
-  socket.addEventListener("open", () => listener.onOpen(), { signal });
+  socket.addEventListener("open", () => listener.onOpen(socket), { signal });
   socket.addEventListener("message", receive, { signal });
-  socket.addEventListener("close", ({ code }) => (code === SESSION_ENDED ? signInAgain() : giveUp()), { signal });
+  socket.addEventListener("close", giveUp, { signal });
+  until.addEventListener("abort", hangUp, { signal });
 }

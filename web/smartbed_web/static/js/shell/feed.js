@@ -3,26 +3,32 @@
 import { setClock } from "../clock.js";
 import { page } from "../page.js";
 import { readPictures } from "../picture/records.js";
-import { request } from "../rest.js";
+import { link, request } from "../rest.js";
 import { stayConnected } from "./connection.js";
 
-/** @import {Bed, Message, Picture, Pose, Snapshot, Status} from "../types.js" */
+/** @import {PoseMessage, Status, WallBedMessage} from "api" */
+/** @import {AnyBed, Bed, Picture, Snapshot} from "../types.js" */
 
 // Every bed is sent again on connecting. One that has not come by this heartbeat is gone.
 const BEATS_TO_HEAR_OF_ALL = 3;
 const GATHER_MS = 80;
 
-/** It fires `change` when there is news, which the heartbeat makes at least once a second. */
+/**
+ * It fires `change` when there is news, which the heartbeat makes at least once a second.
+ * @template {AnyBed} [B=Bed]
+ */
 export class Feed extends EventTarget {
   /** @type {"connecting" | "live" | "lost"} */
   link = "connecting";
+  /** Whether the connection is lost because the server no longer knows this browser. */
+  refused = false;
   /** @type {Status | null} */
   status = null;
-  /** @type {Map<string, Bed>} */
+  /** @type {Map<string, B>} */
   beds = new Map();
   /** Counts all news but poses and pictures, so that a page can skip work when only those came. */
   revision = 0;
-  /** @type {Map<string, Pose & {stay_id: string}>} */
+  /** @type {Map<string, PoseMessage>} */
   #poses = new Map();
   /** @type {Map<string, {picture: Picture, atMs: number}>} */
   #pictures = new Map();
@@ -30,6 +36,9 @@ export class Feed extends EventTarget {
   #unheard = new Set();
   #beats = 0;
   #gathering = false;
+  /** @type {WebSocket | null} */
+  #socket = null;
+  #closing = new AbortController();
 
   /**
    * @param {string} path the WebSocket's
@@ -37,8 +46,10 @@ export class Feed extends EventTarget {
    */
   constructor(path, probe) {
     super();
-    stayConnected(path, {
-      onOpen: () => {
+    /** @type {import("./connection.js").Listener} */
+    const listener = {
+      onOpen: (socket) => {
+        this.#socket = socket;
         this.#unheard = new Set(this.beds.keys());
         this.#beats = 0;
       },
@@ -55,19 +66,40 @@ export class Feed extends EventTarget {
         this.link = "lost";
         this.revision++;
         this.#changed();
-        // A refused WebSocket does not say why. A request does, and leads to the sign-in page.
-        request("GET", probe).catch(() => {});
+        // A refused WebSocket does not say why, and a request does.
+        request("GET", probe).catch(({ status }) => (this.refused = status === 401));
       },
-    });
+    };
+    stayConnected(path, listener, this.#closing.signal);
   }
 
   /**
    * A feed for someone who has signed in.
    * @param {Record<string, string | null>} query
+   * @returns {Feed}
    */
   static forStaff(query) {
-    const given = Object.entries({ states: "true", batch: "true", ...query }).filter(([, value]) => value);
-    return new Feed(`/api/v1/live?${new URLSearchParams(given)}`, "/api/v1/me");
+    return new Feed(link("/api/v1/live", { states: "true", batch: "true", screen: "true", ...query }), "/api/v1/me");
+  }
+
+  /**
+   * A feed with no names and no pictures.
+   * @param {string | null} ward
+   * @returns {Feed<WallBedMessage>}
+   */
+  static nameless(ward) {
+    return new Feed(link("/wall/live", { ward }), "/wall/beds");
+  }
+
+  /** Tell the server that this screen can sound the beds' alerts. It holds for a few seconds. */
+  saySounding() {
+    if (this.#socket?.readyState === WebSocket.OPEN) this.#socket.send("sounding");
+  }
+
+  /** End it for good, and forget the patients. */
+  close() {
+    this.#closing.abort();
+    for (const known of [this.beds, this.#poses, this.#pictures]) known.clear();
   }
 
   get live() {
@@ -81,27 +113,28 @@ export class Feed extends EventTarget {
 
   /**
    * A bed's latest picture and pose, but never those of an earlier stay.
-   * @param {Bed} bed
+   * @param {B} bed
    * @returns {Snapshot & {fresh: boolean} | null}
    */
   snapshot(bed) {
     const [pose, latest] = [this.#poses.get(bed.id), this.#pictures.get(bed.id)];
     if (!latest || pose?.stay_id !== bed.stay.id) return null;
     const recent = performance.now() - latest.atMs < page.stale_after_s * 1000;
-    return { pose, picture: latest.picture, fresh: recent && this.live && bed.status === "live" };
+    return { pose: { sites: {}, ...pose }, picture: latest.picture, fresh: recent && this.live && bed.status === "live" };
   }
 
-  /** @param {Message} message */
+  /** @param {import("./connection.js").Message} message */
   #take(message) {
     if (message.type === "pose") return void this.#poses.set(message.bed, message);
     this.revision++;
     if (message.type === "bed_removed") this.beds.delete(message.id);
     else if (message.type === "bed") {
-      this.beds.set(message.id, message);
+      this.beds.set(message.id, /** @type {B} */ (message));
       this.#unheard.delete(message.id);
     } else if (message.type === "status") {
       this.status = message;
       this.link = "live";
+      this.refused = false;
       setClock(message.time);
       if (++this.#beats === BEATS_TO_HEAR_OF_ALL) for (const id of this.#unheard) this.beds.delete(id);
     }
@@ -113,7 +146,7 @@ export class Feed extends EventTarget {
     this.#gathering = true;
     setTimeout(() => {
       this.#gathering = false;
-      this.dispatchEvent(new Event("change"));
+      if (!this.#closing.signal.aborted) this.dispatchEvent(new Event("change"));
     }, GATHER_MS);
   }
 }

@@ -3,36 +3,46 @@
 import { alertTitle, byUrgency } from "../alerts.js";
 import { exactTime, nowMs, timeOfDay } from "../clock.js";
 import { arrange, changeDetector, find, fromTemplate, partsOf, setAttribute, setText, show, Views } from "../dom.js";
-import { bedName, page } from "../page.js";
+import { bedName } from "../page.js";
 import { bedPath } from "../rest.js";
-import { Feed } from "./feed.js";
-import "./habits.js";
-import { soundAlarm } from "./sound.js";
+import { canSound, soundAlarm } from "./sound.js";
+import "./theme.js";
 
-/** @import {Alert} from "../types.js" */
+/** @import {Alert, AnyBed} from "../types.js" */
+/** @typedef {import("./feed.js").Feed<AnyBed>} Feed */
 
 // A phone that moves between access points drops out for a moment. That shows, but does not sound.
 const DEAFNESS_SOUNDS_AFTER_MS = 10_000;
 const DEAFNESS = /** @type {const} */ ({ id: "deafness", priority: "medium" });
 
 let workingAtMs = performance.now();
-const title = document.title;
+let title = document.title;
+let silenced = false;
+const silencer = find("#silence");
+silencer.addEventListener("click", () => (silenced = true));
 const problems = new Views((message) => {
   const element = fromTemplate("problem");
   setText(find("span", element), message);
   return { element };
 });
 
-/** @param {Feed["link"]} link */
-function showLink(link) {
+/**
+ * @param {Feed["link"]} link
+ * @param {boolean} refused
+ * @param {string | null} ward
+ */
+function showLink(link, refused, ward) {
+  const cause = refused ? "This screen was signed out" : "Connection lost";
   const text = {
     connecting: "Connecting…",
-    live: "Live",
-    lost: `Connection lost at ${exactTime(nowMs())}. Alerts cannot reach this screen. Trying again…`,
+    live: ward ? `Live · ${ward}` : "Live",
+    lost: `${cause} at ${exactTime(nowMs())}. New alerts cannot reach it. ${refused ? "" : "Trying again…"}`,
   };
   setAttribute(document.body, "data-link", link);
-  setText(find("#link-state"), text[link]);
+  setText(find("#link-state span"), text[link]);
   setText(find("#ward-time"), link === "lost" ? "--:--" : timeOfDay(nowMs()));
+  show(find("#sign-in-again"), refused);
+  show(silencer, refused && !silenced);
 }
 
 /** @param {Alert[]} active most urgent first */
@@ -50,42 +60,49 @@ function showAlerts(active) {
   setText(parts.what, `· ${alertTitle(first)}${active.length > 1 ? ` · ${active.length - 1} more` : ""}`);
 }
 
-/** @param {Feed[]} feeds */
-function showFrame(feeds) {
+/**
+ * @param {Feed[]} feeds
+ * @param {string | null} ward
+ */
+function showFrame(feeds, ward) {
   const link = (feeds.find((feed) => feed.link === "lost") ?? feeds.find((feed) => !feed.live))?.link ?? "live";
-  const [ward] = feeds;
-  const alerts = [...ward.beds.values()].flatMap((bed) => bed.alerts);
-  const active = link === "live" ? alerts.filter(({ state }) => state === "active").sort(byUrgency) : [];
-  const messages = link === "live" ? (ward.status?.problems ?? []).map(({ message }) => message) : [];
-  showLink(link);
+  const [{ status, refused }] = feeds;
+  const codes = status?.problems.map(({ code }) => code) ?? [];
+  const beds = new Map(feeds.flatMap((feed) => [...feed.beds]));
+  // The last known alerts go on sounding while the connection is lost.
+  const alerts = [...beds.values()].flatMap((bed) => /** @type {Alert[]} */ (bed.alerts));
+  const active = alerts.filter(({ state }) => state === "active").sort(byUrgency);
+  const messages = link === "live" ? (status?.problems ?? []).map(({ message }) => message) : [];
+  silenced &&= refused;
+  showLink(link, refused, codes.includes("ward_gone") ? null : ward);
   showAlerts(active);
   arrange(find("#problems"), problems.keep(messages).map(({ element }) => element));
 
   const news = link === "lost" ? "Not live · " : active.length ? `(${active.length}) ` : "";
   if (document.title !== news + title) document.title = news + title;
-  // With either of these nothing else could sound, so they must.
-  const deaf = link === "lost" || ward.status?.problems.some(({ code }) => code === "care_down");
+  // With either of these no new alert could sound, so they must.
+  const deaf = link === "lost" || codes.includes("care_down");
   if (!deaf) workingAtMs = performance.now();
-  const sounding = performance.now() - workingAtMs > DEAFNESS_SOUNDS_AFTER_MS;
-  if (link !== "connecting") soundAlarm(sounding && active[0]?.priority !== "high" ? [DEAFNESS, ...active] : active);
+  const sounding = refused || performance.now() - workingAtMs > DEAFNESS_SOUNDS_AFTER_MS;
+  const causes = sounding && active[0]?.priority !== "high" ? [DEAFNESS, ...active] : active;
+  if (link !== "connecting") soundAlarm(silenced ? [] : causes);
 }
 
 /**
- * Keep the frame current. The page is live only while all of its feeds are.
- * @param {Feed[]} feeds the first one's alerts sound
+ * Keep the frame current, and sound the feeds' alerts. The page is live only while they all are.
+ * @param {string | null} ward the first feed's
+ * @param {Feed[]} feeds
  */
-export function watch(...feeds) {
-  const changed = changeDetector();
-  const update = () => changed(...feeds.map(({ revision }) => revision)) && showFrame(feeds);
+export function watch(ward, ...feeds) {
+  const [changed, beat] = [changeDetector(), changeDetector()];
+  function update() {
+    if (changed(...feeds.map(({ revision }) => revision))) showFrame(feeds, ward);
+    if (beat(feeds[0].status) && canSound()) feeds[0].saySounding();
+  }
   for (const feed of feeds) feed.addEventListener("change", update);
 }
 
-/**
- * For a page that is not a board: sound its ward's alerts, or else those of the last board seen.
- * @param {Feed[]} more
- */
-export function watchWard(...more) {
-  const ward = Feed.forStaff({ poses: "false", ward: page.ward ?? sessionStorage.getItem("ward") });
-  watch(ward, ...more);
-  return ward;
+/** @param {string} text */
+export function setTitle(text) {
+  title = text;
 }

@@ -2,7 +2,7 @@
 
 import { find, partsOf, setAttribute, setText } from "../dom.js";
 
-/** @typedef {import("../types.js").Priority} Priority */
+/** @typedef {import("api").Priority} Priority */
 
 const FIVE_PULSES = [0, 0.2, 0.4, 0.8, 1];
 /** When each pulse of a burst starts, and how often the burst repeats, in seconds. */
@@ -13,6 +13,12 @@ const BURSTS = {
 };
 // Overtones let a listener tell where in a room the sound comes from.
 const HARMONICS = [0, 1, 0.5, 0.4, 0.25, 0.2];
+
+// Else an iPhone's silent switch would mute the alarm.
+const { audioSession } = /** @type {Navigator & {audioSession?: {type: string}}} */ (navigator);
+if (audioSession) audioSession.type = "playback";
+// A browser puts a hidden tab to sleep unless it holds a lock. Plain HTTP has no locks.
+navigator.locks?.request("alarm", { mode: "shared" }, () => new Promise(() => {}));
 
 const audio = new AudioContext();
 const voice = audio.createPeriodicWave(HARMONICS.map(() => 0), HARMONICS);
@@ -34,8 +40,13 @@ function playBurst(priority) {
   oscillator.stop(first + Math.max(...starts) + pulse + 0.2);
 }
 
+/** Whether the browser lets this page make a sound. */
+export function canSound() {
+  return audio.state === "running";
+}
+
 function showSoundState() {
-  const blocked = audio.state !== "running";
+  const blocked = !canSound();
   setAttribute(button, "data-blocked", blocked);
   setAttribute(find("use", button), "href", blocked ? "#icon-sound-off" : "#icon-sound");
   setText(parts.state, blocked ? "Sound blocked" : "Sound on");
@@ -60,7 +71,7 @@ export function soundAlarm(causes) {
   // The browser's clock may be stepped back, which must not silence anything.
   const stepped = now < last.playedAtMs;
   last.heard = last.heard.filter((key) => keys.includes(key));
-  if (priority && audio.state === "running" && (stepped || now >= last.quietAtMs)) {
+  if (priority && canSound() && (stepped || now >= last.quietAtMs)) {
     const { starts, every } = BURSTS[priority];
     const isNew = causes.some((cause, at) => cause.priority === priority && !last.heard.includes(keys[at]));
     if (isNew || stepped || now - last.playedAtMs >= every * 1000) {

@@ -1,0 +1,64 @@
+"""What the server knows of the screens that sound its alerts."""
+
+import time
+from contextlib import closing
+
+from pydantic import SecretStr
+
+from smartbed_core.settings.integrations import AppriseReceiver, IntegrationSettings
+from smartbed_service.api import server
+from smartbed_service.api.live.latest import Latest
+from smartbed_service.api.live.unheard import UNHEARD_AFTER_S, UnheardWards
+from smartbed_service.api.schemas.live import LiveMessage, WallMessage
+from tests.service.api.ward import Ward, messages
+from tests.support.stages import running_stage
+from tests.support.waiting import wait_for
+
+
+def test_a_ward_is_unheard_only_with_a_patient_and_neither_screen_nor_receiver(ward):
+    def unheard(sounding=(), receiver_wards=("North",), after_s=UNHEARD_AFTER_S):
+        pager = AppriseReceiver(type="apprise", url=SecretStr("json://a"), wards=receiver_wards)
+        integrations = IntegrationSettings(receivers={"pager": pager})
+        settings = ward.settings.model_copy(update={"integrations": integrations})
+        found, now = UnheardWards(Latest()), round(time.monotonic())
+        with ward.store.reading() as db:
+            for at in (now, now + after_s):
+                found.update(db, settings, sounding, at)
+        return found.wards
+
+    ward.admit("d")
+
+    assert unheard() == unheard(sounding={"East"}) == ["West"]
+    assert unheard(after_s=UNHEARD_AFTER_S - 1) == unheard(sounding={"West"}) == []
+    assert unheard(receiver_wards=("West",)) == unheard(receiver_wards=None) == []
+
+
+def test_a_sounding_screen_is_known_to_every_api_process(ward, tmp_path):
+    other = Ward(tmp_path, data_dir=str(ward.settings.data_dir))
+    with closing(other), running_stage("serve", server.run, other.config, ward.bus, "other"):
+        other.stranger = other.client()
+        wait_for(other.answers)
+        path = "/api/v1/live?ward=East&poses=false&screen=true"
+        with other.socket(ward.viewer, path) as screen:
+
+            def is_known():
+                screen.send("sounding")
+                return ward.get("status")["sounding_wards"] == ["East"]
+
+            wait_for(is_known)
+        wait_for(lambda: ward.get("status")["sounding_wards"] == [])
+
+
+def test_the_schema_describes_every_message_whole(ward):
+    ward.admit("a", turn_every_s=0.5)
+    ward.lie("a", "supine")
+    ward.open_alert("a", "prolonged_posture")
+    for path, schema, kinds in (
+        ("/api/v1/live?states=true&pictures=true", LiveMessage, ("status", "bed", "alert", "pose")),
+        ("/wall/live", WallMessage, ("status", "bed", "alert")),
+    ):
+        with ward.socket(ward.viewer, path) as socket:
+            stream = messages(socket)
+            for kind in kinds:
+                message = next(each for each in stream if each["type"] == kind)
+                assert schema.model_validate(message).model_dump().keys() == message.keys()

@@ -1,0 +1,70 @@
+/**
+ * A list of the usual choices whose last one, "Another…", opens a field for any value.
+ *
+ * The `data-free` around the two names the kind of value. The list alone is read and sent.
+ */
+
+import { dayAndTime, fromWardClock, interval, nowMs, timeOfDay, toWardClock } from "../clock.js";
+import { find, findAll, setText, show } from "../dom.js";
+
+/** @type {Record<string, {valueOf: (typed: string) => string, inWords: (value: string) => string}>} */
+const KINDS = {
+  interval: { valueOf: (minutes) => String(Math.round(Number(minutes) * 60)), inWords: (seconds) => interval(Number(seconds)) },
+  time: { valueOf: fromWardClock, inWords: dayAndTime },
+};
+
+/** @param {Element} within */
+function partsAround(within) {
+  const holder = /** @type {HTMLElement} */ (within.closest("[data-free]"));
+  const select = /** @type {HTMLSelectElement} */ (find("select", holder));
+  const input = /** @type {HTMLInputElement} */ (find("input", holder));
+  return { kind: KINDS[holder.dataset.free ?? ""], select, input, another: select.options[select.length - 1] };
+}
+
+/** @param {Element} within */
+function showInput(within) {
+  const { input, another } = partsAround(within);
+  input.disabled = !another.selected;
+  show(input.closest("label") ?? undefined, another.selected);
+}
+
+/**
+ * Choose a value, which joins the list if it is not there.
+ * @param {Element} list
+ * @param {string} value
+ */
+export function offer(list, value) {
+  const { kind, select, another } = partsAround(list);
+  let option = [...select.options].find((usual) => usual !== another && usual.value === value);
+  if (!option) {
+    option = Object.assign(new Option(kind.inWords(value), value), { className: "added" });
+    select.add(option, another);
+  }
+  option.selected = true;
+  showInput(select);
+}
+
+/** "10 min ago" is fixed as the dialog opens, so that it stays the same if she has to try again. */
+function setRecentTimes(/** @type {Element} */ holder) {
+  for (const option of /** @type {HTMLOptionElement[]} */ (findAll("[data-ago-s]", holder))) {
+    const agoS = Number(option.dataset.agoS);
+    option.value = new Date(nowMs() - agoS * 1000).toISOString();
+    setText(option, `${interval(agoS)} ago, at ${timeOfDay(option.value)}`);
+  }
+  const input = /** @type {HTMLInputElement} */ (find("input", holder));
+  input.value = toWardClock(nowMs());
+}
+
+for (const holder of findAll("[data-free]")) {
+  const { kind, select, input, another } = partsAround(holder);
+  holder.addEventListener("input", () => {
+    another.value = input.value && kind.valueOf(input.value);
+    input.setCustomValidity(input.value && !another.value ? "The clocks went forward over that time." : "");
+    showInput(holder);
+  });
+  select.form?.addEventListener("opening", () => {
+    for (const added of findAll(".added", select)) added.remove();
+    if (kind === KINDS.time) setRecentTimes(holder);
+    showInput(holder);
+  });
+}
