@@ -48,6 +48,10 @@ class AuditWriter:
         """Queue the news that a credential was used."""
         self._used.add(credential_id)
 
+    def was_just_used(self, credential_id: str) -> bool:
+        """Whether a use of it has yet to be written."""
+        return credential_id in self._used
+
     def flush(self) -> None:
         """Write all that waits, in one transaction."""
         with self._flushing:

@@ -3,7 +3,6 @@
 import json
 import logging
 from collections.abc import Mapping
-from urllib.parse import urlencode
 
 from fastapi.exceptions import (
     RequestValidationError,
@@ -18,13 +17,14 @@ from smartbed_core.errors import StoreError
 from smartbed_service.api.fhir.routes import outcome
 from smartbed_service.api.pages.rendering import render
 from smartbed_service.api.preconditions import OutOfDateError
+from smartbed_service.api.problems import problems_in
 from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
+from smartbed_web.templating import link
 
 log = logging.getLogger(__name__)
 
 _STATUS = {NotFoundError: 404, ConflictError: 409, InvalidError: 422}
-_FOR_PROGRAMS = ("/api/", "/metrics", "/openapi.json", "/static/")
-_MOST_PROBLEMS = 10
+_FOR_PROGRAMS = ("/api/", "/metrics", "/openapi.json", "/static/", "/fhir")
 
 HANDLED = (
     HTTPException,
@@ -35,6 +35,14 @@ HANDLED = (
 )
 
 
+class NotSignedInError(HTTPException):
+    """The request has no credential that opens this path."""
+
+    def __init__(self, locked: bool) -> None:
+        super().__init__(401, "sign in, or send a token", {"WWW-Authenticate": "Bearer"})
+        self.locked = locked
+
+
 async def handle(connection: HTTPConnection, error: Exception) -> Response:
     """The app's handler of everything in HANDLED."""
     return respond(connection, error)
@@ -42,14 +50,16 @@ async def handle(connection: HTTPConnection, error: Exception) -> Response:
 
 def respond(connection: HTTPConnection, error: Exception) -> Response:
     """The response that tells of this error."""
+    if isinstance(error, NotSignedInError) and _wants_page(connection):
+        return _to_sign_in(connection, error.locked)
     if isinstance(error, OutOfDateError):
         current = error.current.model_dump(mode="json")
         return _refuse(connection, error.status_code, error.detail, error.headers, current=current)
     if isinstance(error, HTTPException):
         return _refuse(connection, error.status_code, error.detail, error.headers)
     if isinstance(error, ValidationException):
-        problems = _field_problems(error)
-        message = "; ".join(f"{each['field']}: {each['message']}" for each in problems)
+        problems = problems_in(error)
+        message = " ".join(each["message"] for each in problems)
         return _refuse(connection, 422, message, errors=problems)
     if isinstance(error, StoreError):
         # The reason can name a host, so it is for the log and not for a stranger.
@@ -60,17 +70,14 @@ def respond(connection: HTTPConnection, error: Exception) -> Response:
     return _refuse(connection, status, str(error))
 
 
-def _field_problems(error: ValidationException) -> list[dict[str, str]]:
-    """What was wrong, without the values: one may be a password."""
-    return [
-        {
-            "field": ".".join(map(str, problem["loc"][1:] or problem["loc"]))[:100],
-            "message": problem["msg"].removeprefix("Value error, "),
-        }
-        if problem["type"] != "json_invalid"
-        else {"field": "body", "message": "this is not valid JSON"}
-        for problem in error.errors()[:_MOST_PROBLEMS]
-    ]
+def _to_sign_in(connection: HTTPConnection, locked: bool) -> Response:
+    """A locked screen goes to the wall, since the sign-in page sounds no alarm."""
+    here = f"{connection.url.path}?{connection.url.query}".removesuffix("?")
+    query = {"next": None if here == "/" else here}
+    if locked:
+        ward = connection.query_params.get("ward")
+        return RedirectResponse(link("/wall", {"ward": ward, **query}), 303)
+    return RedirectResponse(link("/sign-in", query), 303)
 
 
 def _refuse(
@@ -85,10 +92,6 @@ def _refuse(
     if not _wants_page(connection):
         body = json.dumps({"detail": message, **more})
         return Response(body, status, headers, "application/json")
-    if status == 401:
-        here = f"{connection.url.path}?{connection.url.query}".removesuffix("?")
-        query = "" if here == "/" else f"?{urlencode({'next': here})}"
-        return RedirectResponse(f"/sign-in{query}", 303)
     page = render(connection, "error.html", status, status=status, message=message)
     page.headers.update(headers or {})
     return page

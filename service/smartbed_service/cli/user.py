@@ -48,6 +48,16 @@ def password(name: Name, config: Config = DEFAULT_CONFIG) -> None:
     typer.echo(f"{name} has a new password.")
 
 
+@app.command()
+def rename(name: Name, new_name: str, config: Config = DEFAULT_CONFIG) -> None:
+    """Give a user another name. What they have recorded keeps the old one."""
+    from smartbed_service.store.people import users
+
+    with changing_people(config, "change user", f"{name}: renamed to {new_name}") as db:
+        users.rename(db, _id_of(db, name), new_name)
+    typer.echo(f"{name} is now {new_name}.")
+
+
 @app.command("role")
 def change_role(name: Name, role: Role, config: Config = DEFAULT_CONFIG) -> None:
     """Change a user's role."""
@@ -56,7 +66,7 @@ def change_role(name: Name, role: Role, config: Config = DEFAULT_CONFIG) -> None
 
 @app.command()
 def disable(name: Name, config: Config = DEFAULT_CONFIG) -> None:
-    """Sign a user out and keep them out. The wall displays that they set up end too."""
+    """Sign a user out and keep them out."""
     _change(config, name, "disabled", disabled=True)
 
 

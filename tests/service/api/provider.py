@@ -45,6 +45,7 @@ class Provider(HTTPServer):
             "aud": asked["client_id"],
             "nonce": asked["nonce"],
             "iat": now,
+            "auth_time": now,
             "exp": now + 600,
         } | claims
         token = jwt.encode({"alg": "RS256", "kid": self.key.kid}, claims, key or self.key)

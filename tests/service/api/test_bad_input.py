@@ -32,7 +32,7 @@ def test_a_bad_cursor_is_named(ward, cursor):
         ("to=2030-01-01", "to: a time needs an offset"),
         ("from=yesterday", "from: write a time in ISO 8601"),
         ("from=2030-01-02T00:00Z&to=2030-01-01T00:00Z", "`from` is later than `to`"),
-        ("limit=0", "limit: "),
+        ("limit=0", "limit must be at least 1."),
         ("cursor=%00", "NUL"),
     ],
 )

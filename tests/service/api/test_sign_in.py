@@ -27,7 +27,8 @@ def test_signing_in_leads_back_to_the_page_with_a_new_private_cookie(ward):
     browser = ward.client()
     page = browser.get("/handover?ward=East", headers=HTML, follow_redirects=True)
     assert 'value="/handover?ward=East"' in page.text
-    before = browser.cookies["smartbed_session"]
+    before = "chosen_by_somebody_else"
+    browser.cookies.set("smartbed_session", before, "127.0.0.1")
     response = sign_in(browser, " night nurse", next="/handover?ward=East")
     assert response.headers["location"] == "/handover?ward=East"
     assert re.search("HttpOnly.*SameSite=lax", response.headers["set-cookie"])
@@ -70,7 +71,7 @@ def test_guessing_is_throttled_even_all_at_once_but_locks_nobody_else_out(ward):
     assert sign_in(ward.client(), "guessed at").status_code == 303
 
 
-def test_signing_out_ends_the_session_its_socket_and_the_wall_display(ward):
+def test_signing_out_ends_the_session_and_its_socket_but_not_a_wall_display(ward):
     browser = ward.signed_in("leaving")
     browser.get("/wall")
     copy = ward.client()
@@ -79,7 +80,7 @@ def test_signing_out_ends_the_session_its_socket_and_the_wall_display(ward):
         browser.post("/sign-out", data={"csrf_token": browser.headers["X-CSRF-Token"]})
         assert close_code(socket) == 4401
     assert not is_signed_in(copy)
-    assert copy.get("/wall/beds").status_code == 401
+    assert browser.get("/wall/beds").status_code == 200
 
 
 def test_a_wall_display_can_outlast_signing_out_but_not_revoking(ward):
@@ -92,6 +93,50 @@ def test_a_wall_display_can_outlast_signing_out_but_not_revoking(ward):
     with ward.socket(browser, "/wall/live") as socket:
         ok(ward.admin.delete(f"/api/v1/displays/{display['id']}"))
         assert close_code(socket) == 4401
+
+
+def test_a_display_outlasts_whoever_set_it_up_and_is_seen_only_while_connected(ward):
+    def display():
+        [found] = [each for each in ward.get("displays")["items"] if each["name"] == "a leaver"]
+        return found
+
+    browser = ward.signed_in("a leaver")
+    browser.get("/wall?ward=West")
+    [user] = [user for user in ward.get("users")["items"] if user["name"] == "a leaver"]
+    ok(ward.admin.patch(f"/api/v1/users/{user['id']}", json={"disabled": True}))
+    assert browser.get("/static/js/rest.js").status_code == 200
+    ok(ward.admin.patch(f"/api/v1/displays/{display()['id']}", json={"place": "By the door"}))
+    ward.get("audit")
+    shown = {"place": "By the door", "ward": "West", "address": "127.0.0.1", "last_used_at": None}
+    assert shown.items() <= display().items()
+    with ward.socket(browser, "/wall/live?ward=West"):
+        wait_for(lambda: display()["last_used_at"])
+    assert "On now" in ward.admin.get("/people").text
+    assert browser.get("/wall?ward=Renamed").status_code == 200
+    assert "No longer exists" in ward.admin.get("/people").text
+
+
+def test_a_locked_session_opens_only_the_wall_until_it_is_signed_out(ward):
+    browser = ward.signed_in("locks")
+    assert 1790 < ok(browser.get("/api/v1/me/session"))["locks_in_s"] <= 1800
+    with ward.socket(browser) as named, ward.socket(browser, "/wall/live") as nameless:
+        ward.leave_idle("locks")
+        assert close_code(named) == 4401
+        assert browser.post("/api/v1/me/activity").status_code == 401
+        moved = browser.get("/handover?ward=East", headers=HTML).headers["location"]
+        assert moved == "/wall?ward=East&next=%2Fhandover%3Fward%3DEast"
+        assert browser.get(moved).status_code == 200
+        assert "smartbed_display" not in browser.cookies
+        assert nameless.ping().wait(30)
+        browser.post("/sign-out", data={"csrf_token": browser.headers["X-CSRF-Token"]})
+        assert close_code(nameless) == 4401
+
+
+def test_a_value_out_of_range_is_refused_in_plain_words(ward):
+    token = {"name": "for ever", "role": "viewer", "expires_in_days": 99999}
+    refusal = ward.admin.post("/api/v1/tokens", json=token).json()
+    assert refusal["detail"] == "The number of days until it expires must be at most 3,650."
+    assert refusal["errors"][0]["field"] == "expires_in_days"
 
 
 def test_a_revoked_token_ends_its_socket(ward):

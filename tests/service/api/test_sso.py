@@ -67,6 +67,13 @@ def test_the_same_name_does_not_open_a_local_account(ward, sign_on):
     assert me["name"].startswith("Chief (")
 
 
+def test_too_many_groups_to_list_is_said_and_ends_nothing(sign_on):
+    before, _ = sign_on("7", **STAFF)
+    _, response = sign_on("7", _claim_names={"groups": "src1"})
+    assert (response.status_code, "too many groups" in response.text) == (403, True)
+    assert ok(before.get("/api/v1/me"))["role"] == "nurse"
+
+
 def test_a_disabled_user_stays_out(ward, sign_on):
     sign_on("3", name="Left us", **STAFF)
     [user] = [user for user in ward.get("users")["items"] if user["name"] == "Left us"]
@@ -74,9 +81,9 @@ def test_a_disabled_user_stays_out(ward, sign_on):
     assert sign_on("3", name="Left us", **STAFF)[1].status_code == 403
 
 
-@pytest.mark.parametrize("wrong", ["key", "aud", "iss", "nonce", "exp"])
+@pytest.mark.parametrize("wrong", ["key", "aud", "iss", "nonce", "exp", "auth_time"])
 def test_a_bad_id_token_signs_nobody_in(sign_on, wrong):
-    value = new_key() if wrong == "key" else 1 if wrong == "exp" else "another"
+    value = new_key() if wrong == "key" else 1 if wrong in ("exp", "auth_time") else "another"
     browser, response = sign_on("4", **STAFF, **{wrong: value})
     assert "Single sign-on failed" in response.text
     assert browser.get("/api/v1/me").status_code == 401

@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing
 import httpx2
 import numpy as np
 import tomli_w
+from sqlalchemy import update
 from websockets.sync.client import connect
 
 from smartbed_core.bus import open_bus
@@ -20,7 +21,7 @@ from smartbed_core.settings.server import Role
 from smartbed_core.stage import OBSERVATIONS
 from smartbed_service.api import server
 from smartbed_service.store import open_store
-from smartbed_service.store.people import credentials, users
+from smartbed_service.store.people import credentials, tables, users
 from smartbed_service.store.people.passwords import hash_password
 from smartbed_service.workers.care import worker as care_worker
 from tests.support.service import mqtt_bed
@@ -51,7 +52,7 @@ class Ward(ExitStack):
 
     def __init__(self, folder, stages=("care", "infer", "ingest"), **settings):
         super().__init__()
-        self.port = free_port()
+        self.port = settings.get("server", {}).get("port") or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.config = folder / "smartbed.toml"
         self.table = {
@@ -128,6 +129,13 @@ class Ward(ExitStack):
         assert sign_in(browser, name).status_code == 303
         browser.headers["X-CSRF-Token"] = csrf_token(browser.get("/account"))
         return browser
+
+    def leave_idle(self, name):
+        """A user's sessions have had no use for an hour."""
+        self.get("audit")  # It writes the uses that are waiting.
+        theirs = update(tables.credentials).where(tables.credentials.c.name == name)
+        with self.store.writing() as db:
+            db.execute(theirs.values(last_used_at=time.time() - 3600))
 
     def socket(self, client, path="/api/v1/live", **options):
         """A WebSocket with this client's token or cookies."""

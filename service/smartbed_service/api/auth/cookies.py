@@ -13,6 +13,10 @@ from smartbed_service.store.people.credentials import digest
 SESSION = "smartbed_session"
 DISPLAY = "smartbed_display"
 SSO = "smartbed_sso"
+BROWSER = "smartbed_browser"
+"""It opens nothing, and only ties the sign-in form's CSRF token to this browser."""
+SIGNED_OUT = "smartbed_signed_out"
+"""A page sets it when it signs out, in case the server cannot be told."""
 
 
 def set_cookie(
@@ -28,13 +32,18 @@ def set_cookie(
     response.set_cookie(name, value, max_age, httponly=True, samesite="lax", secure=secure)
 
 
+def session_secret(connection: HTTPConnection) -> str | None:
+    """The browser's session, unless it has signed out."""
+    return None if SIGNED_OUT in connection.cookies else connection.cookies.get(SESSION)
+
+
 def csrf_token(session_secret: str) -> str:
     """A token that only somebody who holds the session cookie can work out."""
     return digest(f"csrf:{session_secret}")
 
 
-def check_csrf(connection: HTTPConnection, token: str) -> None:
+def check_csrf(connection: HTTPConnection, token: str, cookie: str = SESSION) -> None:
     """Refuse a request that did not come from a page that we gave this browser."""
-    secret = connection.cookies.get(SESSION)
+    secret = connection.cookies.get(cookie)
     if not (secret and token.isascii() and secrets.compare_digest(token, csrf_token(secret))):
         raise HTTPException(403, "this page is out of date; reload it and try again")

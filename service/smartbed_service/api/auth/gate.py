@@ -68,6 +68,11 @@ def identify(service: Service, offered: list[tuple[Kind, str | None]]) -> Creden
     return None
 
 
+def session_of(connection: HTTPConnection) -> Credential | None:
+    """The browser's session, which may be locked. It blocks."""
+    return identify(service_of(connection), [(Kind.SESSION, cookies.session_secret(connection))])
+
+
 async def _admit(connection: HTTPConnection) -> None:
     scope, service = connection.scope, service_of(connection)
     path: str = scope["path"]
@@ -81,23 +86,28 @@ async def _admit(connection: HTTPConnection) -> None:
     offered = _offered(connection)
     caller = await run_in_threadpool(identify, service, offered) if offered else None
     if caller is None:
-        raise HTTPException(401, "sign in, or send a token", {"WWW-Authenticate": "Bearer"})
+        raise errors.NotSignedInError(locked=False)
+    if caller.kind is Kind.LOCKED and not _is_for_walls(path):
+        raise errors.NotSignedInError(locked=True)
     if caller.kind is Kind.SESSION:
         # A page's own polling must not keep a forgotten screen signed in.
         if writes:
             cookies.check_csrf(connection, connection.headers.get("x-csrf-token", ""))
             service.audit_writer.mark_used(caller.id)
-    elif time.time() - (caller.last_used_at or 0) > _NOTE_USE_EVERY_S:
+    elif caller.kind is Kind.TOKEN and time.time() - (caller.last_used_at or 0) > _NOTE_USE_EVERY_S:
         service.audit_writer.mark_used(caller.id)
-    scope["user"], scope["auth"] = caller, dict(offered)[caller.kind]
+    scope["user"], scope["auth"] = caller, dict(offered).get(caller.kind)
 
 
 def _offered(connection: HTTPConnection) -> list[tuple[Kind, str | None]]:
     scheme, _, token = connection.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         return [(Kind.TOKEN, token.strip())]
-    path, jar = connection.scope["path"], connection.cookies
-    kinds = [(Kind.SESSION, cookies.SESSION)]
-    if path in WALL_PATHS or path.startswith("/static/"):
-        kinds.insert(0, (Kind.DISPLAY, cookies.DISPLAY))
-    return [(kind, jar[name]) for kind, name in kinds if name in jar]
+    offered = [(Kind.SESSION, cookies.session_secret(connection))]
+    if _is_for_walls(connection.scope["path"]):
+        offered.insert(0, (Kind.DISPLAY, connection.cookies.get(cookies.DISPLAY)))
+    return [(kind, secret) for kind, secret in offered if secret]
+
+
+def _is_for_walls(path: str) -> bool:
+    return path in WALL_PATHS or path.startswith("/static/")

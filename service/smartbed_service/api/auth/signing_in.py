@@ -20,6 +20,7 @@ def password_holder(request: HTTPConnection, name: str, password: str) -> User |
     """The user of this name, if this is their password. Too many attempts raise a 429."""
     store, address = service_of(request).store, client_address(request)
     with store.writing() as db:
+        users.take_turn(db)
         wait_s, user = throttle.start_attempt(db, name, address), users.named(db, name)
     # A name that is nobody's is not recorded: it may be a password typed in the wrong box.
     actor = user.name if user else "unknown name"
@@ -35,22 +36,39 @@ def password_holder(request: HTTPConnection, name: str, password: str) -> User |
     return user
 
 
-def start_session(request: HTTPConnection, db: Connection, user: User, via: str) -> str:
+def start_session(
+    request: HTTPConnection, db: Connection, user: User, via: str, id_token: str | None = None
+) -> str:
     """End the browser's last session, and give the secret of a new one."""
     users.take_turn(db)
     now = users.user(db, user.id)
     # The user may have been changed while the password was being checked.
     if now.disabled or now.password_hash != user.password_hash:
         raise HTTPException(403, "This account cannot sign in. Ask an admin.")
-    credentials.revoke_secret(db, Kind.SESSION, request.cookies.get(cookies.SESSION, ""))
+    _end_session(request, db)
     lifetime = service_of(request).settings.server.longest_session
     _, secret = credentials.issue(
-        db, Kind.SESSION, now.name, now.role, user_id=now.id, lifetime=lifetime
+        db, Kind.SESSION, now.name, now.role, user_id=now.id, lifetime=lifetime, id_token=id_token
     )
     users.mark_signed_in(db, now.id)
     address = client_address(request)
     audit.write(db, [audit.Entry(time.time(), now.name, now.role, via, "sign in", address=address)])
     return secret
+
+
+def end_session(request: HTTPConnection) -> str | None:
+    """End the browser's session. It gives the ID token of one that the provider began."""
+    with service_of(request).store.writing() as db:
+        return _end_session(request, db)
+
+
+def _end_session(request: HTTPConnection, db: Connection) -> str | None:
+    if not (ended := credentials.end_session(db, request.cookies.get(cookies.SESSION, ""))):
+        return None
+    session, id_token = ended
+    who, address = (session.name, session.role, session.kind), client_address(request)
+    audit.write(db, [audit.Entry(time.time(), *who, "sign out", address=address)])
+    return id_token
 
 
 def record_refusal(request: HTTPConnection, actor: str, via: str, why: str) -> None:

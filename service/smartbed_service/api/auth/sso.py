@@ -15,6 +15,8 @@ from smartbed_service.store.people.credentials import digest
 
 log = logging.getLogger(__name__)
 
+_ROUNDING_S = 2
+
 
 class Identity(NamedTuple):
     """Whom the provider vouches for."""
@@ -22,6 +24,8 @@ class Identity(NamedTuple):
     subject: str
     name: str
     role: Role | None
+    groups_left_out: bool
+    id_token: str
 
 
 class Provider:
@@ -46,11 +50,26 @@ class Provider:
                 state=digest(f"state:{secret}"),
                 nonce=digest(f"nonce:{secret}"),
                 code_verifier=secret,
+                # Browsers on a ward are shared, so the provider must ask who this is.
+                prompt="login",
+                max_age="0",
             )
         return str(request["url"])
 
-    async def identify(self, secret: str, callback: str, state: str, code: str) -> Identity:
-        """Trade the code that the browser has brought back for an identity."""
+    async def sign_out_url(self, id_token: str, callback: str, state: str) -> str | None:
+        """Where the browser ends its sign-in at the provider, if that has such a place."""
+        with _asking_provider():
+            if "end_session_endpoint" not in await self._client.load_server_metadata():
+                return None
+            request = await self._client.create_logout_url(
+                callback, id_token, state, client_id=self._settings.client_id
+            )
+        return str(request["url"])
+
+    async def identify(
+        self, secret: str, callback: str, state: str, code: str, took_s: float
+    ) -> Identity:
+        """Trade the code that the browser has brought back, after `took_s`, for an identity."""
         if not (secret and code and state == digest(f"state:{secret}")):
             raise HTTPException(400, "That sign-in was refused, or did not start here. Try again.")
         with _asking_provider():
@@ -59,12 +78,19 @@ class Provider:
             claims = await client.parse_id_token(token, nonce=digest(f"nonce:{secret}"))
             if claims is None:
                 raise ValueError("it gave no ID token; the scopes must include openid")
+            # Both times are the provider's, so its clock may differ from ours.
+            if claims["iat"] - claims.get("auth_time", 0) > took_s + _ROUNDING_S:
+                raise ValueError("its ID token has no auth_time that shows a new sign-in")
             # Some providers give groups only when asked.
             if self._role(claims) is None and client.server_metadata.get("userinfo_endpoint"):
                 claims = {**await client.userinfo(token={**token, "userinfo": claims}), **claims}
         names = (claims.get(key) for key in ("name", "preferred_username", "email", "sub"))
         name = "".join(filter(str.isprintable, str(next(filter(None, names)))))
-        return Identity(f"{claims['iss']} {claims['sub']}", name, self._role(claims))
+        subject, role = f"{claims['iss']} {claims['sub']}", self._role(claims)
+        # Entra ID gives one of these in place of a list of over 200 groups.
+        elsewhere = self._settings.groups_claim in (claims.get("_claim_names") or ())
+        left_out = role is None and (elsewhere or bool(claims.get("hasgroups")))
+        return Identity(subject, name, role, left_out, token["id_token"])
 
     def _role(self, claims: Mapping[str, Any]) -> Role | None:
         groups = claims.get(self._settings.groups_claim)

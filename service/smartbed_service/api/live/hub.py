@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 
@@ -11,7 +11,6 @@ from smartbed_service.api.health import Health
 from smartbed_service.api.live import encoding
 from smartbed_service.api.live.client import (
     ENDED_AS_TOO_SLOW,
-    ENDED_BY_SIGN_OUT,
     ENDED_TO_START_AFRESH,
     Client,
     View,
@@ -76,12 +75,6 @@ class Hub:
         for client in self._watching(state.id):
             if client.view.states:
                 client.offer_latest(("bed", state.id), message(client.view.wall))
-
-    def sign_out(self, credential_ids: Collection[str]) -> None:
-        """End the connections that these credentials opened."""
-        for client in self.clients:
-            if client.credential_id in credential_ids:
-                client.end(ENDED_BY_SIGN_OUT)
 
     def heartbeat(self, view: View) -> str:
         """The service's status, as this view shows it."""

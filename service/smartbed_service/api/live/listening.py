@@ -11,12 +11,13 @@ from sqlalchemy import Connection
 
 from smartbed_core.errors import BusError, StoreError
 from smartbed_core.messages import decode
+from smartbed_service.api.auth.open_sockets import review_sockets
+from smartbed_service.api.live.client import ENDED_BY_SIGN_OUT
 from smartbed_service.api.service import Service
 from smartbed_service.care.records import AlertEvent, BedState
 from smartbed_service.live import LIVE_TOPIC, Live
 from smartbed_service.store import alerts
 from smartbed_service.store.messages import outbox
-from smartbed_service.store.people import credentials
 
 log = logging.getLogger(__name__)
 
@@ -86,11 +87,8 @@ class NewsListener:
             self._loop.call_soon_threadsafe(self._on_stored_alerts, events)
 
     def _check_credentials(self, db: Connection) -> None:
-        hub = self._service.hub
-        if ids := {client.credential_id for client in hub.clients}:
-            sign_out_after = self._service.settings.server.sign_out_after
-            if ended := ids - credentials.still_holding(db, ids, sign_out_after):
-                self._loop.call_soon_threadsafe(hub.sign_out, ended)
+        for client in review_sockets(self._service, db):
+            self._loop.call_soon_threadsafe(client.end, ENDED_BY_SIGN_OUT)
 
     def _read_states(self, db: Connection, began: float) -> None:
         """Nobody broadcasts that a care worker has died, or what the bus has lost."""

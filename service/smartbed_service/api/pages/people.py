@@ -1,12 +1,16 @@
 """The pages of people, the audit log and one's own account."""
 
+import time
+
 from fastapi import APIRouter, Request, Response
 
 from smartbed_core.settings.server import Role
+from smartbed_service.api.auth.open_sockets import NOTE_DISPLAY_EVERY_S
 from smartbed_service.api.dependencies import ACTIVITY, ADMINS_ONLY, UNAUDITED, Caller, Db
 from smartbed_service.api.pages.rendering import page_user, render
 from smartbed_service.api.routes.audit_log import AuditPage
-from smartbed_service.store.people import credentials, users
+from smartbed_service.api.schemas.people import User
+from smartbed_service.store.people import credentials, displays, throttle, users
 from smartbed_service.store.people.credentials import Kind
 from smartbed_service.store.people.passwords import MIN_PASSWORD_LENGTH
 
@@ -16,12 +20,16 @@ router = APIRouter(dependencies=[ACTIVITY])
 @router.get("/people", dependencies=[ADMINS_ONLY])
 def open_people(request: Request, db: Db) -> Response:
     """Users, tokens and wall displays."""
+    everyone = [User.model_validate(user) for user in users.all_users(db)]
     return render(
         request,
         "people.html",
-        users=users.all_users(db),
+        users=everyone,
+        blocked=throttle.blocked_names(db, (user.name for user in everyone)),
         tokens=credentials.of_kind(db, Kind.TOKEN),
-        displays=credentials.of_kind(db, Kind.DISPLAY),
+        displays=displays.all_displays(db),
+        on_since=time.time() - 2 * NOTE_DISPLAY_EVERY_S,
+        max_token_days=credentials.MAX_TOKEN_DAYS,
         roles=list(Role),
         min_password_length=MIN_PASSWORD_LENGTH,
     )

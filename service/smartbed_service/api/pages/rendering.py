@@ -1,6 +1,5 @@
 """Rendering a template, with what every page is told."""
 
-import secrets
 from datetime import datetime
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -34,11 +33,9 @@ def render(
     settings = service_of(connection).settings
     caller: Credential | None = connection.scope.get("user")
     zone = settings.care.time_zone or tzlocal.get_localzone()
-    # Before sign-in the cookie opens nothing. It only ties the form's CSRF token to this browser.
-    secret = connection.cookies.get(cookies.SESSION) or secrets.token_urlsafe(32)
     shared = {
         "user": page_user(caller),
-        "csrf_token": cookies.csrf_token(secret),
+        "csrf_token": cookies.csrf_token(connection.cookies.get(cookies.SESSION, "")),
         "simulated": settings.simulated,
         "wards": list(dict.fromkeys(bed.ward for bed in settings.beds)) if caller else [],
         "care": settings.care,
@@ -49,16 +46,12 @@ def render(
         "path": connection.scope["path"],
         "sign_in_url": link("/sign-in", {"next": context.get("next") or _address(connection)}),
     }
-    page = HTMLResponse(environment().get_template(template).render(shared | context), status_code)
-    # Another site's link or form comes without our cookie, and must not get the session replaced.
-    if secret != connection.cookies.get(cookies.SESSION) and template != "error.html":
-        cookies.set_cookie(connection, page, cookies.SESSION, secret)
-    return page
+    return HTMLResponse(environment().get_template(template).render(shared | context), status_code)
 
 
 def page_user(caller: Credential | None, has_password: bool = False) -> PageUser | None:
-    """The templates' `user`. A wall display is nobody."""
-    if caller is None or caller.kind is Kind.DISPLAY:
+    """The templates' `user`. A wall display or a locked screen is nobody."""
+    if caller is None or caller.kind in (Kind.DISPLAY, Kind.LOCKED):
         return None
     can_chart = caller.role.rank >= Role.NURSE.rank
     return PageUser(caller.name, caller.role, can_chart, caller.role is Role.ADMIN, has_password)

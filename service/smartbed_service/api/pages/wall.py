@@ -1,20 +1,32 @@
 """The wall display. These are the only routes that its cookie opens, and none gives a name."""
 
+from contextlib import suppress
 from datetime import timedelta
 
 from fastapi import APIRouter, Request, Response, WebSocket
+from fastapi.responses import RedirectResponse
 
-from smartbed_core.settings.server import Role
+from smartbed_core.errors import StoreError
 from smartbed_service.api.auth import cookies
-from smartbed_service.api.auth.gate import identify
-from smartbed_service.api.dependencies import UNAUDITED, Caller, Changes, CurrentService, Db
+from smartbed_service.api.auth.gate import session_of
+from smartbed_service.api.auth.origins import client_address
+from smartbed_service.api.dependencies import (
+    UNAUDITED,
+    Caller,
+    Changes,
+    CurrentService,
+    CurrentStore,
+    Db,
+)
 from smartbed_service.api.live.client import View
 from smartbed_service.api.live.connection import serve
 from smartbed_service.api.pages.rendering import render
+from smartbed_service.api.pages.sign_in_form import local_path
 from smartbed_service.api.queries import beds_of
-from smartbed_service.api.schemas.base import Listing
+from smartbed_service.api.schemas.base import Line, Listing
 from smartbed_service.api.schemas.beds import WallBed
-from smartbed_service.store.people import credentials
+from smartbed_service.care.errors import NotFoundError
+from smartbed_service.store.people import displays
 from smartbed_service.store.people.credentials import Kind
 
 router = APIRouter(prefix="/wall")
@@ -24,18 +36,37 @@ _LONGEST_COOKIE = timedelta(days=400)  # Browsers keep none for longer. Each vis
 
 @router.get("")
 def open_wall_display(
-    request: Request, service: CurrentService, caller: Caller, changes: Changes, ward: str = ""
+    request: Request,
+    store: CurrentStore,
+    caller: Caller,
+    changes: Changes,
+    ward: Line = "",
+    next: str = "",
 ) -> Response:
     """The display. A person who opens it makes their browser one, which never signs out."""
-    beds_of(service.settings, ward)
-    session = identify(service, [(Kind.SESSION, request.cookies.get(cookies.SESSION))])
-    page = render(request, "wall.html", user=None, ward=ward or None, signed_in=bool(session))
-    secret = request.cookies[cookies.DISPLAY] if caller.kind is Kind.DISPLAY else None
+    session, address = session_of(request), client_address(request)
+    locked = session is not None and session.kind is Kind.LOCKED
+    if next and session and not locked:
+        return RedirectResponse(local_path(next), 303)
+    page = render(
+        request,
+        "wall.html",
+        user=None,
+        ward=ward or None,
+        signed_in=bool(session) and not locked,
+        locked=locked,
+        next=local_path(next),
+    )
+    secret = None
     if caller.kind is Kind.SESSION:
         with changes.to_people() as db:
-            _, secret = credentials.issue(
-                db, Kind.DISPLAY, caller.name, Role.VIEWER, user_id=caller.user_id
-            )
+            secret = displays.add(db, caller, ward or None, address)
+    elif caller.kind is Kind.DISPLAY:
+        secret = request.auth
+    if caller.kind is Kind.DISPLAY and not locked:
+        # A wall must come back after a reload even while nothing can be written.
+        with suppress(StoreError, NotFoundError), store.writing() as db:
+            displays.change(db, caller.id, ward=ward or None, address=address)
     if secret:
         cookies.set_cookie(request, page, cookies.DISPLAY, secret, _LONGEST_COOKIE)
     return page
@@ -43,9 +74,10 @@ def open_wall_display(
 
 @router.get("/beds", dependencies=[UNAUDITED])
 def list_wall_beds(db: Db, service: CurrentService, ward: str = "") -> Listing[WallBed]:
-    """The beds, with no names."""
+    """The beds, with no names. A wall whose ward has gone shows every bed, and not none."""
     settings = service.settings
-    states = service.latest.bed_states(db, settings, beds_of(settings, ward))
+    beds = [bed.id for bed in settings.beds if bed.ward == ward] or beds_of(settings, None)
+    states = service.latest.bed_states(db, settings, beds)
     items = [WallBed.of(state, settings.beds_by_id[state.id].mat) for state in states]
     return Listing[WallBed](items=items, next=None)
 

@@ -7,8 +7,14 @@ from msgspec import structs
 
 from smartbed_service.api.dependencies import ADMINS_ONLY, Changes, Db
 from smartbed_service.api.schemas.base import Listing
-from smartbed_service.api.schemas.people import Credential, IssuedToken, NewToken
-from smartbed_service.store.people import credentials
+from smartbed_service.api.schemas.people import (
+    Credential,
+    Display,
+    DisplayChange,
+    IssuedToken,
+    NewToken,
+)
+from smartbed_service.store.people import credentials, displays
 from smartbed_service.store.people.credentials import Kind
 
 router = APIRouter(tags=["people"], dependencies=[ADMINS_ONLY])
@@ -38,9 +44,17 @@ def revoke_token(token_id: str, changes: Changes) -> None:
 
 
 @router.get("/displays")
-def list_displays(db: Db) -> Listing[Credential]:
+def list_displays(db: Db) -> Listing[Display]:
     """The browsers that may show the wall display."""
-    return Listing[Credential].model_validate({"items": credentials.of_kind(db, Kind.DISPLAY)})
+    return Listing[Display].model_validate({"items": displays.all_displays(db)})
+
+
+@router.patch("/displays/{display_id}")
+def name_display(display_id: str, change: DisplayChange, changes: Changes) -> Display:
+    """Say where a display hangs."""
+    with changes.to_people() as db:
+        changes.note(detail=change.place)
+        return Display.model_validate(displays.change(db, display_id, place=change.place))
 
 
 @router.delete("/displays/{display_id}", status_code=204)

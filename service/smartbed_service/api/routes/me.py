@@ -1,8 +1,10 @@
 """The caller's own account and patients. Any role may change these."""
 
+import time
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Request
+from msgspec import structs
 
 from smartbed_service.api.auth.signing_in import password_holder
 from smartbed_service.api.dependencies import (
@@ -10,13 +12,15 @@ from smartbed_service.api.dependencies import (
     UNAUDITED,
     Caller,
     Changes,
+    CurrentService,
     CurrentSettings,
     Db,
 )
 from smartbed_service.api.schemas.base import Listing
-from smartbed_service.api.schemas.people import Me, PasswordChange
+from smartbed_service.api.schemas.people import Me, PasswordChange, Session
 from smartbed_service.store import board
 from smartbed_service.store.people import my_patients, users
+from smartbed_service.store.people.credentials import Kind
 from smartbed_service.store.people.passwords import hash_password
 
 router = APIRouter(prefix="/me", tags=["me"])
@@ -40,6 +44,17 @@ async def read_me(caller: Caller) -> Me:
 @router.post("/activity", status_code=204, dependencies=[UNAUDITED])
 async def note_activity() -> None:
     """Say that a person is at the screen. Like any change, it puts off signing out."""
+
+
+@router.get("/session", dependencies=[UNAUDITED])
+async def read_session(caller: Caller, service: CurrentService) -> Session:
+    """When the session will lock. Asking is not use."""
+    if caller.kind is not Kind.SESSION:
+        return Session(locks_in_s=None)
+    sign_out_after = service.settings.server.sign_out_after
+    if service.audit_writer.was_just_used(caller.id):
+        caller = structs.replace(caller, last_used_at=time.time())
+    return Session(locks_in_s=max(caller.locks_at(sign_out_after) - time.time(), 0))
 
 
 @router.put("/password", status_code=204, dependencies=[HASHING])

@@ -37,16 +37,16 @@ def add_user(new: NewUser, changes: Changes, response: Response) -> User:
 
 @router.patch("/{user_id}", dependencies=[HASHING])
 def change_user(user_id: str, change: UserChange, changes: Changes, response: Response) -> User:
-    """Change a user's role or password, or disable them. The last admin must stay one."""
+    """Change a user's name, role or password, or disable them. The last admin must stay one."""
     password_hash = change.password and hash_password(change.password)
     with changes.to_people() as db:
         before = users.user(db, user_id)
         if before.sso and change.role not in (None, before.role):
             raise ConflictError("this user's role comes from their groups at the provider")
         user = users.change(db, user_id, role=change.role, disabled=change.disabled)
-        words = [user.name, user.role, "disabled" if user.disabled else "enabled"]
+        if change.name is not None:
+            user = users.rename(db, user_id, change.name)
         if password_hash:
-            users.set_password(db, user_id, password_hash)
-            words.append("new password")
-        changes.note(detail=", ".join(words))
+            user = users.set_password(db, user_id, password_hash)
+        changes.note(detail=users.changes_in_words(before, user))
     return with_etag(response, User.model_validate(user))

@@ -19,6 +19,12 @@ class Me(Output):
     role: Role
 
 
+class Session(Output):
+    """How long the caller stays signed in."""
+
+    locks_in_s: float | None = Field(description="Unless it is used first. Null for a token.")
+
+
 class User(Versioned):
     """Somebody who signs in."""
 
@@ -42,8 +48,9 @@ class NewUser(Input):
 
 
 class UserChange(Input):
-    """What to change. Each change signs the user out."""
+    """What to change. Each change but that of the name signs the user out."""
 
+    name: Line | None = None
     role: Role | None = None
     disabled: bool | None = None
     password: _Password | None = None
@@ -57,7 +64,7 @@ class PasswordChange(Input):
 
 
 class Credential(Output):
-    """A token, or a wall display with the name of whoever set it up."""
+    """A token."""
 
     id: str
     name: str
@@ -65,6 +72,21 @@ class Credential(Output):
     created_at: Time
     last_used_at: Time | None
     expires_at: Time | None
+
+
+class Display(Credential):
+    """A wall display. Its `name` is that of whoever set it up."""
+
+    place: str
+    ward: str | None = Field(description="The one that it last showed. Null is all of them.")
+    address: str
+    last_used_at: Time | None = Field(description="When it was last connected.")
+
+
+class DisplayChange(Input):
+    """Where a display hangs, in words."""
+
+    place: Line
 
 
 class NewToken(Input):

@@ -3,11 +3,12 @@
 import hashlib
 import secrets
 import time
+import unicodedata
 from collections.abc import Collection
 from datetime import timedelta
 from enum import StrEnum
 
-from msgspec import Struct, convert
+from msgspec import Struct, convert, structs
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from smartbed_core.settings.server import Role
@@ -18,6 +19,7 @@ from smartbed_service.store.people.tables import credentials
 MAX_NAME_LENGTH = 64
 MAX_TOKEN_DAYS = 3650
 TOKEN_MARK = "(API token)"
+LOCKED_FOR_S = 30 * 86400
 
 
 class Kind(StrEnum):
@@ -25,6 +27,8 @@ class Kind(StrEnum):
 
     TOKEN = "token"
     SESSION = "session"
+    LOCKED = "locked"
+    """A session whose time is up. It opens only the wall, so that its screen goes on sounding."""
     DISPLAY = "display"
     LINK = "link"
     SETUP = "setup"
@@ -47,12 +51,20 @@ class Credential(Struct, frozen=True):
         """The name on what it records. A token may have a nurse's name, but is not the nurse."""
         return f"{self.name} {TOKEN_MARK}" if self.kind is Kind.TOKEN else self.name
 
-    def holds(self, now: float, sign_out_after: timedelta) -> bool:
-        """Whether it has neither expired nor, for a session, lain idle for too long."""
-        if self.expires_at is not None and now >= self.expires_at:
-            return False
-        idle_s = now - (self.last_used_at or self.created_at)
-        return self.kind is not Kind.SESSION or idle_s < sign_out_after.total_seconds()
+    def locks_at(self, sign_out_after: timedelta) -> float:
+        """When a session will lock, unless it is used first."""
+        idle_at = (self.last_used_at or self.created_at) + sign_out_after.total_seconds()
+        return min(idle_at, self.expires_at or idle_at)
+
+    def at(self, now: float, sign_out_after: timedelta) -> "Credential | None":
+        """What it is good for at this time, if anything."""
+        if self.kind is not Kind.SESSION:
+            return self if self.expires_at is None or now < self.expires_at else None
+        locked_s = now - self.locks_at(sign_out_after)
+        if locked_s < 0:
+            return self
+        locked = structs.replace(self, kind=Kind.LOCKED, role=Role.VIEWER)
+        return locked if locked_s < LOCKED_FOR_S else None
 
 
 def checked_name(name: str) -> str:
@@ -60,7 +72,14 @@ def checked_name(name: str) -> str:
     name = " ".join(name.split())
     if not name.isprintable() or not 0 < len(name) <= MAX_NAME_LENGTH:
         raise InvalidError(f"a name needs 1 to {MAX_NAME_LENGTH} printable characters")
+    if fold(name).endswith(fold(TOKEN_MARK)):
+        raise InvalidError(f"a name cannot end in {TOKEN_MARK}, which marks what a token records")
     return name
+
+
+def fold(name: str) -> str:
+    """A name with case and spacing taken out, which is how names are compared."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def digest(secret: str) -> str:
@@ -76,10 +95,11 @@ def issue(
     *,
     user_id: str | None = None,
     lifetime: timedelta | None = None,
+    id_token: str | None = None,
 ) -> tuple[Credential, str]:
     """A new credential and its secret, which cannot be read again."""
     now = time.time()
-    db.execute(delete(credentials).where(credentials.c.expires_at < now))
+    db.execute(delete(credentials).where(credentials.c.expires_at < now - LOCKED_FOR_S))
     secret = f"sb_{secrets.token_urlsafe(32)}"
     values = {
         "id": new_id(),
@@ -90,26 +110,29 @@ def issue(
         "created_at": now,
         "expires_at": None if lifetime is None else now + lifetime.total_seconds(),
     }
-    db.execute(insert(credentials).values(digest=digest(secret), **values))
+    db.execute(insert(credentials).values(digest=digest(secret), id_token=id_token, **values))
     return convert(values, Credential), secret
 
 
 def find(db: Connection, kind: Kind, secret: str, sign_out_after: timedelta) -> Credential | None:
     """The credential that this secret opens now."""
     found = _select(db, credentials.c.digest == digest(secret), credentials.c.kind == kind)
-    return found[0] if found and found[0].holds(time.time(), sign_out_after) else None
+    return found[0].at(time.time(), sign_out_after) if found else None
 
 
-def still_holding(db: Connection, ids: Collection[str], sign_out_after: timedelta) -> set[str]:
-    """Which of these have been neither revoked nor outlived."""
+def still_good(
+    db: Connection, ids: Collection[str], sign_out_after: timedelta
+) -> dict[str, Credential]:
+    """Those of these that have been neither revoked nor outlived, as they are now."""
     now = time.time()
-    found = _select(db, credentials.c.id.in_(ids))
-    return {credential.id for credential in found if credential.holds(now, sign_out_after)}
+    found = (each.at(now, sign_out_after) for each in _select(db, credentials.c.id.in_(ids)))
+    return {credential.id: credential for credential in found if credential}
 
 
 def of_kind(db: Connection, kind: Kind) -> list[Credential]:
-    """All of one kind, oldest first."""
-    return _select(db, credentials.c.kind == kind)
+    """All of one kind that have not expired, oldest first."""
+    unexpired = credentials.c.expires_at.is_(None) | (credentials.c.expires_at > time.time())
+    return _select(db, credentials.c.kind == kind, unexpired)
 
 
 def mark_used(db: Connection, credential_id: str) -> None:
@@ -127,10 +150,16 @@ def revoke(db: Connection, kind: Kind, credential_id: str) -> Credential:
     return found[0]
 
 
-def revoke_secret(db: Connection, kind: Kind, secret: str) -> None:
-    """End whatever this secret opens, if anything."""
-    its = credentials.c.digest == digest(secret), credentials.c.kind == kind
-    db.execute(delete(credentials).where(*its))
+def end_session(db: Connection, secret: str) -> tuple[Credential, str | None] | None:
+    """End the session that this secret opens, if any. It gives that, and its ID token."""
+    its = credentials.c.digest == digest(secret), credentials.c.kind == Kind.SESSION
+    row = db.execute(delete(credentials).where(*its).returning(credentials)).first()
+    return (convert(row, Credential, from_attributes=True), row.id_token) if row else None
+
+
+def rename_all(db: Connection, user_id: str, name: str) -> None:
+    """Give a user's sessions the user's new name."""
+    db.execute(update(credentials).where(credentials.c.user_id == user_id).values(name=name))
 
 
 def revoke_all(

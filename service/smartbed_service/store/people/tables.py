@@ -31,6 +31,17 @@ credentials = Table(
     Column("created_at", Double, nullable=False),
     Column("last_used_at", Double),
     Column("expires_at", Double),
+    # The provider wants it back when it is asked to end its own sign-in. It opens nothing.
+    Column("id_token", Text),
+)
+
+displays = Table(
+    "displays",
+    metadata,
+    Column("id", Text, ForeignKey("credentials.id", ondelete="CASCADE"), primary_key=True),
+    Column("place", Text, nullable=False),
+    Column("ward", Text),
+    Column("address", Text, nullable=False),
 )
 
 sign_in_attempts = Table(

@@ -1,7 +1,6 @@
 """Named users. One is disabled and never deleted, so that the chart's names keep their meaning."""
 
 import time
-import unicodedata
 from typing import Any
 
 from msgspec import Struct, convert
@@ -10,8 +9,8 @@ from sqlalchemy import ColumnElement, Connection, insert, select, update
 from smartbed_core.settings.server import Role
 from smartbed_service.care.errors import ConflictError, NotFoundError
 from smartbed_service.care.records import new_id
-from smartbed_service.store.people import credentials
-from smartbed_service.store.people.credentials import Kind
+from smartbed_service.store.people import credentials, throttle
+from smartbed_service.store.people.credentials import Kind, fold
 from smartbed_service.store.people.tables import users
 
 _SIGN_INS = (Kind.SESSION, Kind.LINK)
@@ -34,11 +33,6 @@ class User(Struct, frozen=True):
     def sso(self) -> bool:
         """The hospital's provider signs this user in, and gives the role."""
         return self.sso_subject is not None
-
-
-def fold(name: str) -> str:
-    """A name with case and spacing taken out, which is how names are compared."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def all_users(db: Connection) -> list[User]:
@@ -73,11 +67,8 @@ def add(
     sso_subject: str | None = None,
 ) -> User:
     """A new user. The first admin also ends every set-up link."""
-    name = credentials.checked_name(name)
-    take_turn(db)
-    if named(db, name):
-        raise ConflictError(f"there is already a user named {name}")
     user_id = new_id()
+    name = _free_name(db, name, user_id)
     db.execute(
         insert(users).values(
             id=user_id,
@@ -107,17 +98,25 @@ def change(
         return old
     if admins(db) == [old]:
         raise ConflictError(f"{old.name} is the only admin; make another one first")
-    credentials.revoke_all(db, user_id, list(Kind) if disabled else _SIGN_INS)
+    credentials.revoke_all(db, user_id, _SIGN_INS)
     return _update(db, user_id, role=role, disabled=disabled)
+
+
+def rename(db: Connection, user_id: str, name: str) -> User:
+    """Give a user another name. What they have recorded so far keeps the old one."""
+    name = _free_name(db, name, user_id)
+    credentials.rename_all(db, user_id, name)
+    return _update(db, user_id, name=name, folded_name=fold(name))
 
 
 def set_password(
     db: Connection, user_id: str, password_hash: str, keep_session: str | None = None
 ) -> User:
-    """Give a user a new password, which ends their other sessions."""
-    if user(db, user_id).sso:
+    """Give a user a new password, which ends their other sessions and any wait for guessing."""
+    if (old := user(db, user_id)).sso:
         raise ConflictError("this user signs in through the hospital's provider")
     credentials.revoke_all(db, user_id, _SIGN_INS, but=keep_session)
+    throttle.forgive(db, old.name)
     return _update(db, user_id, password_hash=password_hash)
 
 
@@ -126,7 +125,7 @@ def from_provider(db: Connection, subject: str, name: str, role: Role | None) ->
     take_turn(db)
     known = next(iter(_select(db, users.c.sso_subject == subject)), None)
     if known and known.role is not role:
-        credentials.revoke_all(db, known.id, _SIGN_INS if role else list(Kind))
+        credentials.revoke_all(db, known.id, _SIGN_INS)
     if role is None:
         return None
     if known:
@@ -138,6 +137,17 @@ def from_provider(db: Connection, subject: str, name: str, role: Role | None) ->
     return add(db, name, role, sso_subject=subject)
 
 
+def changes_in_words(old: User, new: User) -> str:
+    """For the audit log."""
+    changes = {
+        f"renamed to {new.name}": old.name != new.name,
+        f"role from {old.role} to {new.role}": old.role != new.role,
+        "disabled" if new.disabled else "enabled": old.disabled != new.disabled,
+        "new password": old.password_hash != new.password_hash,
+    }
+    return f"{old.name}: {', '.join(filter(changes.get, changes)) or 'no change'}"
+
+
 def mark_signed_in(db: Connection, user_id: str) -> None:
     """Note the time of a sign-in."""
     _update(db, user_id, last_sign_in_at=time.time())
@@ -147,6 +157,14 @@ def take_turn(db: Connection) -> None:
     """Make changes to people wait for each other. SQLite has only one writer anyway."""
     if db.dialect.name == "postgresql":
         db.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_USERS_LOCK})")
+
+
+def _free_name(db: Connection, name: str, user_id: str) -> str:
+    name = credentials.checked_name(name)
+    take_turn(db)
+    if (holder := named(db, name)) and holder.id != user_id:
+        raise ConflictError(f"there is already a user named {name}")
+    return name
 
 
 def _update(db: Connection, user_id: str, **values: Any) -> User:

@@ -1,4 +1,4 @@
-"""Requests that came with an Idempotency-Key."""
+"""Requests with an Idempotency-Key, displays that belong to no user, and ID tokens."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -18,3 +18,18 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("key_digest", name="pk_requests"),
     )
     op.create_index("ix_requests_time", "requests", ["time"])
+    op.add_column("credentials", sa.Column("id_token", sa.Text()))
+    op.create_table(
+        "displays",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("place", sa.Text(), nullable=False),
+        sa.Column("ward", sa.Text()),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_displays"),
+        sa.ForeignKeyConstraint(["id"], ["credentials.id"], "fk_displays_id", ondelete="CASCADE"),
+    )
+    op.execute("UPDATE credentials SET user_id = NULL WHERE kind = 'display'")
+    op.execute(
+        "INSERT INTO displays (id, place, address) "
+        "SELECT id, '', '' FROM credentials WHERE kind = 'display'"
+    )

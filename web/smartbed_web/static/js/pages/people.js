@@ -4,7 +4,8 @@ import { find } from "../dom.js";
 import "./forms.js";
 
 addEventListener("saved", (event) => {
-  if (/** @type {Element} */ (event.target).closest("#set-password")) return;
+  const stale = document.querySelector("[data-locked-out]");
+  if (/** @type {Element} */ (event.target).closest("#set-password") && !stale) return;
   const token = /** @type {CustomEvent} */ (event).detail?.token;
   if (!token) return location.reload();
   const dialog = /** @type {HTMLDialogElement} */ (find("#new-token"));

@@ -5,6 +5,7 @@ import { exactTime, nowMs, timeOfDay } from "../clock.js";
 import { arrange, changeDetector, find, fromTemplate, partsOf, setAttribute, setText, show, Views } from "../dom.js";
 import { bedName } from "../page.js";
 import { bedPath } from "../rest.js";
+import "./sign_out.js";
 import { canSound, soundAlarm } from "./sound.js";
 import "./theme.js";
 

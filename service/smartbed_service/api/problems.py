@@ -1,0 +1,59 @@
+"""What was wrong with a request's values, in plain words. No value is shown: one may be secret."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fastapi.exceptions import ValidationException
+
+_MOST_PROBLEMS = 10
+_LONGEST_FIELD = 100
+
+_SENTENCES = {
+    "missing": "is needed",
+    "extra_forbidden": "is not a field of this request",
+    "greater_than": "must be more than {gt:,.10g}",
+    "greater_than_equal": "must be at least {ge:,.10g}",
+    "less_than": "must be less than {lt:,.10g}",
+    "less_than_equal": "must be at most {le:,.10g}",
+    "string_too_short": "needs at least {min_length:,} characters",
+    "string_too_long": "may have at most {max_length:,} characters",
+    "string_pattern_mismatch": "has a character that is not allowed in it",
+    "too_long": "may have at most {max_length:,} items",
+    "enum": "must be {expected}",
+    "literal_error": "must be {expected}",
+    "string_type": "must be text",
+    "list_type": "must be a list",
+    "json_invalid": "is not valid JSON",
+    **dict.fromkeys(("int_type", "int_parsing", "int_from_float"), "must be a whole number"),
+    **dict.fromkeys(("float_type", "float_parsing", "finite_number"), "must be a number"),
+    **dict.fromkeys(("bool_type", "bool_parsing"), "must be true or false"),
+    **dict.fromkeys(("model_attributes_type", "model_type", "dict_type"), "must be a JSON object"),
+}
+_LABELS = {
+    "expires_in_days": "the number of days until it expires",
+    "turn_every_s": "the turn interval in seconds",
+    "duration_s": "the duration in seconds",
+    "to_bed": "the bed to move to",
+}
+
+
+def problems_in(error: ValidationException) -> list[dict[str, str]]:
+    """For each bad value, its `field` for a program and a `message` for a person."""
+    return [_described(problem) for problem in error.errors()[:_MOST_PROBLEMS]]
+
+
+def _described(problem: Mapping[str, Any]) -> dict[str, str]:
+    path = ["body"] if problem["type"] == "json_invalid" else problem["loc"][1:] or problem["loc"]
+    field, context = ".".join(map(str, path))[:_LONGEST_FIELD], problem.get("ctx", {})
+    label = f'"{field}"' if problem["type"] == "extra_forbidden" else _label(path)
+    is_empty = context.get("min_length") == 1
+    if sentence := "must not be empty" if is_empty else _SENTENCES.get(problem["type"]):
+        message = f"{label[0].upper()}{label[1:]} {sentence.format(**context)}."
+    else:
+        message = f"{field}: {problem['msg'].removeprefix('Value error, ')}."
+    return {"field": field, "message": message}
+
+
+def _label(path: Sequence[str | int]) -> str:
+    name = next((part for part in reversed(path) if isinstance(part, str)), "body")
+    return _LABELS.get(name) or f"the value of {name[:_LONGEST_FIELD].replace('_', ' ')}"
