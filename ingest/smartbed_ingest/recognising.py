@@ -1,9 +1,7 @@
 """Recognising a mat's size and format from what it sends, where they were not given."""
 
-import itertools
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
-from typing import Any
 
 import simdjson
 
@@ -13,11 +11,11 @@ from smartbed_core.settings.ingest import MqttSettings
 from smartbed_core.settings.sources import BodiTrakSource, SerialSource
 from smartbed_ingest.filter import Frames
 from smartbed_ingest.formats import format_for
-from smartbed_ingest.formats.json import parse_json
+from smartbed_ingest.formats.interface import PADDING
+from smartbed_ingest.formats.json import leaves, parse_json
 from smartbed_ingest.sources.boditrak import opened_dataport
 from smartbed_ingest.sources.listening import listen
 
-_DEEPEST_PATH = 3
 _MOST_KEYS = 32
 
 
@@ -70,10 +68,12 @@ def _variants(bed: BedSettings, message: bytes) -> Iterator[BedSettings]:
     given = source.model_fields_set
     if isinstance(source, BodiTrakSource) or given & {"values_at", "time_at", "line", "prefix"}:
         return
+    text = message.strip(PADDING)
     is_free = not given & {"format", "skip_before", "skip_after"}
-    if message.lstrip().startswith((b"{", b"[")) and (is_free or source.format == "json"):
+    if text.startswith((b"{", b"[")) and (is_free or source.format == "json"):
         try:
-            paths = list(itertools.islice(_array_paths(parse_json(message), ()), _MOST_KEYS))
+            found = leaves(parse_json(text))
+            paths = [path for path, each in found if isinstance(each, simdjson.Array)][:_MOST_KEYS]
         except FrameError:
             paths = []
         for path in sorted(paths, key=lambda path: path != source.values_at):
@@ -81,19 +81,11 @@ def _variants(bed: BedSettings, message: bytes) -> Iterator[BedSettings]:
             yield keyed
             if "order" not in given:
                 yield _with(keyed, order="columns")
-    elif is_free and message.isascii() and b"\0" not in message:
+    elif is_free and message.isascii() and b"\0" not in message.removesuffix(b"\0"):
         yield _with(bed, format="text")
     elif is_free and not isinstance(source, SerialSource):
         yield _with(bed, format="binary")
         yield _with(bed, format="binary", cell="u8")
-
-
-def _array_paths(node: Any, path: tuple[str, ...]) -> Iterator[str]:
-    if isinstance(node, simdjson.Array):
-        yield ".".join(path)
-    elif isinstance(node, simdjson.Object) and len(path) < _DEEPEST_PATH:
-        for key in itertools.islice(node, _MOST_KEYS):
-            yield from _array_paths(node[key], (*path, key))
 
 
 def _is_one_row(guesses: Sequence[BedSettings], message: bytes) -> bool:

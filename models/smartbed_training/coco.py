@@ -13,7 +13,9 @@ from smartbed_core.mat import Grid
 from smartbed_core.pose import JOINT_INDEX, JOINTS
 from smartbed_ingest.colour import colour_table, to_level
 from smartbed_ingest.filter import median_of_recording
+from smartbed_ingest.recordings import ReadOptions, find_recordings
 from smartbed_training.datasets import Clip, normalised
+from smartbed_training.recordings import read_oriented
 
 _ZOOM = 12
 _OUR_NAMES = {"nose": "head", "thorax": "neck"}
@@ -44,26 +46,71 @@ class _Labels(msgspec.Struct):
     categories: list[_Category]
 
 
-def write_pictures(frames: NDArray[np.float32], folder: Path, every: int) -> int:
-    """Write oriented frames as pictures to label, named by their number. Gives how many."""
+def write_pictures(path: Path, options: ReadOptions, folder: Path, every: int) -> int:
+    """Write a recording, or each of a folder, as pictures to label. Gives how many."""
+    return sum(
+        _write_pictures(read_oriented(recording, options)[0], folder, start, every)
+        for start, recording in _by_start_of_name(path).items()
+    )
+
+
+def labelled_clips(path: Path, options: ReadOptions, labels: Path) -> list[Clip]:
+    """Each recording that a COCO file has pictures of, with their joints."""
+    recordings = _by_start_of_name(path)
+    clips = []
+    try:
+        coco = msgspec.json.decode(labels.read_text("utf-8-sig"), type=_Labels)
+        for start, part in _by_recording(coco, recordings).items():
+            frames, grid = read_oriented(recordings[start], options)
+            joints = _joints(part, len(frames), grid)
+            clips.append(Clip(start[:-1] or labels.stem, "own", grid, frames, joints=joints))
+        clips = [c for c in clips if c.joints is not None and np.isfinite(c.joints).any()]
+        if not clips:
+            raise ValueError(f"no keypoint is labelled with any of the names {', '.join(JOINTS)}")
+    except (OSError, ValueError, msgspec.DecodeError) as error:
+        raise ModelError(f"labels {labels}: {error}") from error
+    return clips
+
+
+def _by_start_of_name(path: Path) -> dict[str, Path]:
+    """The recordings, by what their pictures' names start with: nothing, for a lone file."""
+    if (found := find_recordings(path)) == [path]:
+        return {"": path}
+    recordings: dict[str, Path] = {}
+    for each in found:
+        # Labelling tools drop folders, so the name has to hold them.
+        start = re.sub(r"\W", "_", each.relative_to(path).as_posix()) + "-"
+        if recordings.setdefault(start, each) != each:
+            raise ModelError(f"{each} and {recordings[start]} would share pictures; rename one")
+    return recordings
+
+
+def _by_recording(coco: _Labels, recordings: dict[str, Path]) -> dict[str, _Labels]:
+    pictures = {picture.id: picture.file_name for picture in coco.images}
+    categories = {category.id for category in coco.categories}
+    parts: dict[str, _Labels] = {}
+    for note in (note for note in coco.annotations if note.keypoints):
+        if note.image_id not in pictures or note.category_id not in categories:
+            raise ValueError(f"image {note.image_id} or category {note.category_id} is not listed")
+        name = pictures[note.image_id]
+        if not (starts := [start for start in recordings if not start or f"{start}frame" in name]):
+            raise ValueError(f"{name} is not named after a recording, as `model pictures` names it")
+        part = parts.setdefault(max(starts, key=len), _Labels(coco.images, [], coco.categories))
+        part.annotations.append(note)
+    return parts
+
+
+def _write_pictures(frames: NDArray[np.float32], folder: Path, start: str, every: int) -> int:
     folder.mkdir(parents=True, exist_ok=True)
     numbers = range(0, len(frames), every)
     levels = to_level(normalised(median_of_recording(frames)[::every]).clip(0, 1)).astype(np.uint8)
     for number, level in zip(numbers, levels, strict=True):
         picture = Image.fromarray(colour_table()[level])
         size = (picture.width * _ZOOM, picture.height * _ZOOM)
-        picture.resize(size, Image.Resampling.NEAREST).save(folder / f"frame-{number:06d}.png")
+        picture.resize(size, Image.Resampling.NEAREST).save(
+            folder / f"{start}frame-{number:06d}.png"
+        )
     return len(numbers)
-
-
-def labelled_clip(frames: NDArray[np.float32], grid: Grid, labels: Path) -> Clip:
-    """Oriented frames with the joints that a COCO file gives for their pictures."""
-    try:
-        coco = msgspec.json.decode(labels.read_text("utf-8-sig"), type=_Labels)
-        joints = _joints(coco, len(frames), grid)
-    except (OSError, ValueError, msgspec.DecodeError) as error:
-        raise ModelError(f"labels {labels}: {error}") from error
-    return Clip(labels.stem, "own", grid, frames, joints=joints)
 
 
 def _joints(coco: _Labels, count: int, grid: Grid) -> NDArray[np.float32]:
@@ -71,22 +118,16 @@ def _joints(coco: _Labels, count: int, grid: Grid) -> NDArray[np.float32]:
     names = {category.id: category.keypoints for category in coco.categories}
     joints = np.full((count, len(JOINTS), 2), np.nan, np.float32)
     for note in coco.annotations:
-        if not note.keypoints:
-            continue
-        if note.image_id not in pictures or note.category_id not in names:
-            raise ValueError(f"image {note.image_id} or category {note.category_id} is not listed")
         picture = pictures[note.image_id]
         number = _frame_number(picture.file_name, count)
         if np.isfinite(joints[number]).any():
             raise ValueError(f"frame {number} is labelled twice ({picture.file_name})")
         joints[number] = _skeleton(note.keypoints, names[note.category_id], picture, grid)
-    if not np.isfinite(joints).any():
-        raise ValueError(f"no keypoint is labelled with any of the names {', '.join(JOINTS)}")
     return joints
 
 
 def _frame_number(file_name: str, count: int) -> int:
-    found = re.search(r"frame[-_](\d+)", file_name) or re.search(r"(\d+)\D*$", file_name)
+    found = re.search(r".*frame[-_](\d+)", file_name) or re.search(r"(\d+)\D*$", file_name)
     if not found or int(found[1]) >= count:
         raise ValueError(f"{file_name} must be named by a frame's number, from 0 to {count - 1}")
     return int(found[1])

@@ -159,3 +159,14 @@ def test_a_mat_that_cannot_be_reached_is_an_error_and_leaves_no_file(tmp_path):
     with pytest.raises(SmartbedError, match="no such port"):
         smartbed("probe", "--serial", tmp_path / "tty")
     assert not list(tmp_path.iterdir())
+
+
+def test_settings_that_were_only_found_give_a_bed_only_by_name(ingest, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    ingest.write({"b": {"type": "serial", "port": str(tmp_path / "tty")}})
+    np.save("a.npy", FRAMES)
+    for command in ["probe"], ["record", "a.csv"], ["replay", "a.npy"]:
+        with pytest.raises(SmartbedError, match="no such port"):
+            smartbed(*command, "--bed", "b")
+    with pytest.raises(SmartbedError, match="name the mat"):
+        smartbed("replay", "a.npy")

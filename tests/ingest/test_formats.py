@@ -37,7 +37,10 @@ def joined(separator, spell=str):
         (json.dumps(WHOLE), {"values_at": ""}),
         (json.dumps({"pressure": FRAME.T.tolist()}), {"order": "columns"}),
         (json.dumps({"pressure": (4095 - CELLS).tolist()}), {"scale": -1, "offset": 4095}),
+        (json.dumps({"pressure": WHOLE}) + "\r\n\0", {}),
         (joined(","), {"format": "text"}),
+        (joined(",") + "\0", {"format": "text"}),
+        ("8x3 mmHg\n" + "\n".join(" ".join(map(str, row)) for row in FRAME), {"format": "text"}),
         (joined(", ") + ",\r\n", {"format": "text"}),
         (joined("\t") + "\t\r\n", {"format": "text"}),
         (joined(" ", "{:6}".format), {"format": "text"}),
@@ -95,9 +98,16 @@ def test_checksums_give_their_published_check_values(checksum, check):
 
 
 @pytest.mark.parametrize(
-    "time", ["2026-03-01T12:00:00.5Z", "2026-03-01T13:00:00.5+01:00", 1772366400.5, 1772366400500]
+    "time",
+    [
+        "2026-03-01T12:00:00.5Z",
+        "2026-03-01T13:00:00.5+01:00",
+        1772366400.5,
+        1772366400500,
+        1772366400500000,
+    ],
 )
-def test_a_mats_time_is_iso_text_or_epoch_seconds_or_milliseconds(time):
+def test_a_mats_time_is_iso_text_or_a_count_since_the_epoch(time):
     assert decode(json.dumps({"pressure": WHOLE, "time": time})).mat_time == 1772366400.5
 
 
@@ -108,7 +118,8 @@ def test_a_mats_time_is_iso_text_or_epoch_seconds_or_milliseconds(time):
         ('{"cells": [1]}', {}, 'no array at "pressure"'),
         ('{"pressure": [1, NaN]}', {}, "got NaN"),
         ('{"pressure": [1, null]}', {}, "null, text or something else"),
-        ('{"pressure": [1, 2', {}, "invalid JSON"),
+        ('{"pressure": [1, 2', {}, "invalid JSON: it is cut off after 18 bytes"),
+        (json.dumps({"pressure": WHOLE}) + "\x03", {}, r"invalid JSON.*230\]}\\x03"),
         ("[" * 2000 + "]" * 2000, {}, "nested more than 1024"),
         (json.dumps({"pressure": [1e300, *WHOLE[1:]]}), {}, r"value 1 is 1e\+300"),
         (json.dumps({"pressure": FRAME.T.tolist()}), {}, 'order = "columns"'),
@@ -238,3 +249,18 @@ def test_an_endless_frame_is_refused_in_bounded_memory(settings, filler):
     tracemalloc.stop()
     assert given
     assert peak < 1.5 * MAX_MESSAGE_BYTES
+
+
+ROWS = b"".join(b" ".join(b"%4d" % cell for cell in row) + b"\r\n" for row in FRAME)
+
+
+@pytest.mark.parametrize("title", [b"8x3  0.0-100.0 mmHg\r\n", b"Frame 7\n", b"7\n", b"--\n", b""])
+def test_rows_end_at_a_title_or_a_pause(title):
+    wire = format_for(FormatSettings(format="text", line="row"), SHAPE)
+    cutter = wire.cutter()
+    cutter.feed(ROWS[-40:])
+    assert not cutter.pause()
+    for _ in range(3):
+        *_, message = cutter.feed(title + ROWS) + cutter.pause()
+        assert np.array_equal(wire.decode(message).values, FRAME)
+    assert len(cutter.feed((title + ROWS) * 3 + title)) == 3 * bool(title)

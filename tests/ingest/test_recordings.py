@@ -1,8 +1,17 @@
+import gzip
+import io
 import json
+import pickle
+import struct
+import tracemalloc
 import zipfile
+import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
+from scipy.io import savemat
 
 from smartbed_core.errors import RecordingError
 from smartbed_ingest.recordings import ReadOptions, find_recordings, open_recording
@@ -19,8 +28,15 @@ def read(path, **options):
 
 @pytest.mark.parametrize(
     "array",
-    [FRAMES, FRAMES.astype(">u2"), FRAMES.reshape(3, -1), FRAMES[..., None], FRAMES.T.copy().T],
-    ids=["grids", "big-endian", "flat", "a channel", "Fortran order"],
+    [
+        FRAMES,
+        FRAMES.astype(">u2"),
+        FRAMES.reshape(3, -1),
+        FRAMES[..., None],
+        FRAMES.T.copy().T,
+        np.dstack(FRAMES),
+    ],
+    ids=["grids", "big-endian", "flat", "a channel", "Fortran order", "frames last"],
 )
 def test_npy(tmp_path, array):
     np.save(tmp_path / "a.npy", array)
@@ -60,6 +76,150 @@ def test_npz(tmp_path):
     with pytest.raises(RecordingError, match=r"2 arrays that could be frames \(night, day\)"):
         read(path)
     assert np.array_equal(read(path / "day")[0], FRAMES[:1])
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"P": np.dstack(FRAMES), "t": [[0], [2], [4]], "weight": 70},
+        {"night": {"cells": FRAMES.astype("u2"), "fs": 0.5, "who": "S1"}},
+        {"log": [{"map": frame, "time_ms": 2000 * n} for n, frame in enumerate(FRAMES)]},
+    ],
+    ids=["frames last", "a struct", "a cell array of structs"],
+)
+def test_matlab(tmp_path, variables):
+    savemat(tmp_path / "a.mat", variables, do_compression=True)
+    frames, times, warnings = read(tmp_path / "a.mat")
+    assert np.array_equal(frames, FRAMES)
+    assert (times, warnings) == ([0, 2, 4], [])
+
+
+def test_a_matlab_file_of_two_arrays_says_how_to_choose(tmp_path):
+    savemat(path := tmp_path / "a.mat", {"bed": FRAMES, "chair": FRAMES[:2]})
+    with pytest.raises(RecordingError, match=r"\(bed, chair\).*--array bed"):
+        read(path)
+    assert np.array_equal(read(path, array="chair")[0], FRAMES[:2])
+
+
+def test_a_matlab_file_that_claims_gigabytes_is_refused(tmp_path):
+    savemat(path := tmp_path / "a.mat", {"P": np.zeros((2, 2))})
+    saved = path.read_bytes()
+    packed = zlib.compress(
+        saved[128:].replace(struct.pack("<II", 9, 32), struct.pack("<II", 9, 2**31))
+    )
+    path.write_bytes(saved[:128] + struct.pack("<II", 15, len(packed)) + packed)
+    with pytest.raises(RecordingError, match="unpacks to more than the limit"):
+        read(path)
+
+
+def zipped(name, content, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", method) as archive:
+        archive.writestr(name, content)
+    return file.getvalue()
+
+
+def picture(kind):
+    Image.new("L", (32, 64)).save(file := io.BytesIO(), kind)
+    return file.getvalue()
+
+
+OTHER_KINDS = {
+    "Excel workbook": zipped("[Content_Types].xml", ""),
+    "zip archive": zipped("a.txt", TEXT),
+    "gzip archive": gzip.compress(TEXT.encode()),
+    "pickle": pickle.dumps(FRAMES),
+    "PNG image": picture("PNG"),
+    "PDF document": picture("PDF"),
+    "MATLAB 7.3.*-v7": b"MATLAB 7.3 MAT-file".ljust(512) + b"\x89HDF\r\n\x1a\n",
+    "HDF5": b"\x89HDF\r\n\x1a\n" + bytes(99),
+    "Parquet": b"PAR1\x15\x04",
+    "binary, of a kind that is not known .it starts 00 00 01 00": np.arange(999, dtype="u2"),
+}
+
+
+@pytest.mark.parametrize("kind", OTHER_KINDS)
+def test_another_kind_of_file_is_named_for_what_it_is(tmp_path, kind):
+    (tmp_path / "a.csv").write_bytes(OTHER_KINDS[kind])
+    with pytest.raises(RecordingError, match=f"it is .*{kind}"):
+        read(tmp_path / "a.csv")
+
+
+def test_a_small_file_that_unpacks_to_a_great_one_is_refused_in_little_memory(tmp_path):
+    size = 2**25
+    bomb = zipped("a.txt", b"1" * size, zipfile.ZIP_BZIP2)
+    header = b"\x93NUMPY\2\0" + struct.pack("<I", size) + b" " * size
+    files = {
+        "honest.zip/a.txt": (bomb, "would unpack to"),
+        "lying.zip/a.txt": (bomb.replace(struct.pack("<I", size), b"\1\0\0\0"), "passes the limit"),
+        "a.npz": (zipped("frames.npy", header), "its header has 33554432 bytes"),
+        "lzma.zip/a.txt": (zipped("a.txt", TEXT, zipfile.ZIP_LZMA), "packed with lzma"),
+    }
+    for name, (content, cause) in files.items():
+        (tmp_path / name.partition("/")[0]).write_bytes(content)
+        tracemalloc.start()
+        with pytest.raises(RecordingError, match=cause):
+            read(tmp_path / name)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < size / 3
+    (tmp_path / "sound.zip").write_bytes(zipped("a.txt", TEXT, zipfile.ZIP_BZIP2))
+    assert np.array_equal(read(tmp_path / "sound.zip/a.txt")[0], FRAMES)
+
+
+def test_a_file_that_version_0_1_0_recorded_opens_whole():
+    path = Path(__file__).with_name("recorded") / "version-0.1.0.csv"
+    with open_recording(path) as recording:
+        ((frames, times),) = recording.chunks()
+    cells = np.loadtxt(path, delimiter=",", skiprows=2, usecols=range(1, 2049))
+    assert np.array_equal(frames, cells.reshape(3, 64, 32))
+    assert np.diff(times) == pytest.approx([1, 1], abs=0.2)
+    assert (recording.mat.seen_from, recording.warnings) == ("below", [])
+
+
+MESSAGES = [{"id": n, "pressure": frame.ravel().tolist()} for n, frame in enumerate(FRAMES)]
+STREAMS = {
+    "indented": "\n".join(json.dumps(message, indent=2) for message in MESSAGES),
+    "with nothing between": "".join(map(json.dumps, MESSAGES)),
+    "with commas and NULs": ",\0\r\n".join(map(json.dumps, MESSAGES)),
+    "with braces in strings": "".join(json.dumps(m | {"note": '}"['}) for m in MESSAGES),
+    "after their topic": "".join(f"ward/1 {json.dumps(message)}\n" for message in MESSAGES),
+    "bare": "".join(f"{frame.tolist()}\n" for frame in FRAMES),
+    "from a DataPort": json.dumps(
+        {"sensors": [{"rows": 64}], "frames": [{"readings": [m["pressure"]]} for m in MESSAGES]}
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl", "a.txt"])
+@pytest.mark.parametrize("stream", STREAMS)
+def test_json_documents_one_after_another(tmp_path, stream, name):
+    (tmp_path / name).write_text(STREAMS[stream])
+    frames, _, warnings = read(tmp_path / name)
+    assert (frames.tolist(), warnings) == (FRAMES.tolist(), [])
+
+
+@pytest.mark.parametrize("copies", [1, 100])
+def test_a_broken_message_among_others_is_an_error(tmp_path, copies):
+    lines = [json.dumps(message) for message in MESSAGES]
+    (path := tmp_path / "a.jsonl").write_text("\n".join([lines[0], lines[1][:-9], *lines * copies]))
+    with pytest.raises(RecordingError, match="line 2: got invalid JSON"):
+        read(path)
+
+
+@pytest.mark.parametrize(
+    ("message", "choice"),
+    [
+        (lambda cells: {"top": cells[::-1], "under": cells}, "under"),
+        (lambda cells: {"readings": [cells[::-1], cells]}, "readings.1"),
+    ],
+)
+def test_messages_of_two_sensors_say_how_to_choose(tmp_path, message, choice):
+    (path := tmp_path / "a.jsonl").write_text(
+        "\n".join(json.dumps(message(each["pressure"])) for each in MESSAGES)
+    )
+    with pytest.raises(RecordingError, match="choose one, as with --array"):
+        read(path)
+    assert np.array_equal(read(path, array=choice)[0], FRAMES)
 
 
 def test_popu_snapshots_come_in_their_numbered_order(tmp_path):

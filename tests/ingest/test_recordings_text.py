@@ -5,7 +5,9 @@ import pytest
 
 from smartbed_core.errors import RecordingError
 from smartbed_core.mat import Grid
+from smartbed_core.settings.beds import MatSettings
 from smartbed_ingest.recordings import ReadOptions, open_recording
+from smartbed_ingest.recordings.writing import frame_line, header_lines
 
 FRAMES = np.random.default_rng(0).integers(4000, size=(3, 64, 27)).astype(np.float32) / 4
 HEADINGS = [f"c{cell}" for cell in range(64 * 27)]
@@ -58,6 +60,8 @@ SAVED = {
     "three decimals": table(FRAMES, ";", lambda value: f"{value:.3f}".replace(".", ",")),
     "a title and a footer": "Ward 3, night of 2 May\n,,,\n" + table(FRAMES) + "Exported by hand\n",
     "a title in another encoding": "Größe\n".encode("cp1252") + table(FRAMES).encode(),
+    "UTF-16": table(FRAMES, "\t", end="\r\n").encode("utf-16"),
+    "a capture that starts in mid-line": table(FRAMES[:1])[4000:] + table(FRAMES),
     "headings": ",".join(HEADINGS) + "\n" + table(FRAMES),
     "pandas": "," + ",".join(map(str, range(1728))) + "\n" + table(FRAMES, before="012"),
     "blank lines": "\n" + table(FRAMES, end=",,\n\n,,,\n"),
@@ -107,7 +111,7 @@ def test_a_time_column_gives_the_times(read, heading, stamps, side):
 def test_a_column_that_may_be_seconds_or_milliseconds_is_not_guessed_at(read):
     _, times, recording = read(table(FRAMES, before=["0", "500", "1000"]))
     assert times == [0, 1, 2]
-    assert "none is plainly a time" in recording.warnings[0]
+    assert "column 1 ('0') was not used as the time" in recording.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -158,7 +162,7 @@ REFUSED = {
     "line 3: the time runs backwards": table(FRAMES, before=["10:00:01", "10:00:02", "10:00:00"]),
     "line 2: the time is missing": table(FRAMES, before=["10:00:01", "?", "10:00:03"]),
     "thousands; pass --decimal": table(FRAMES * 4, "\t", "{:,.0f}".format),
-    "not UTF-8": table(FRAMES).encode("utf-16"),
+    "UTF-16 text with no byte-order mark": table(FRAMES).encode("utf-16-le"),
     "line 1 passes the limit": "1," * 2**20,
     "it is empty": "",
     "hold no frame": "Dear colleague,\n",
@@ -204,8 +208,38 @@ def test_xsensor(read):
     frames, times, recording = read(text)
     assert np.array_equal(frames, FRAMES)
     assert (times, recording.grid) == ([0, 1, 2.5], Grid(27, 64, 31.75, 25.4))
-    with pytest.raises(RecordingError, match="more than one sensor"):
-        read(text.replace("PX100", "PX200", 1))
+
+
+@pytest.mark.parametrize(("second", "chosen"), [("Seat", "seat"), ("Bed", "Bed #2")])
+def test_one_of_two_sensors_is_chosen_by_name(read, second, chosen):
+    text = "".join(
+        f"FRAME,{n + 1}\nDate, 2026 Mar 02\nTime, 22:00:{5 * n:02}.000\n"
+        f"SENSOR,Bed\nRows,64\nColumns,27\nSENSELS\n{table(frame)}"
+        f"SENSOR,{second}\nRows,50\nColumns,20\nSENSELS\n{table(frame[:50, :20])}"
+        for n, frame in enumerate(FRAMES)
+    )
+    with pytest.raises(RecordingError, match=f"more than one sensor .'Bed', '{second}.*--sensor"):
+        read(text)
+    with pytest.raises(RecordingError, match="no sensor 'Chair', only 'Bed', "):
+        read(text, sensor="Chair")
+    assert np.array_equal(read(text, sensor="Bed")[0], FRAMES)
+    frames, times, recording = read(text, sensor=chosen, pitch_mm=32.0)
+    assert np.array_equal(frames, FRAMES[:, :50, :20])
+    assert (times, recording.warnings) == ([0, 5, 10], [])
+
+
+def test_two_mats_in_one_table_are_never_read_as_one(read):
+    text = ",".join(["mat_id", *HEADINGS]) + "\n" + table(FRAMES, before=["7", "8", "7"])
+    with pytest.raises(RecordingError, match="'7', '8'"):
+        read(text)
+    assert np.array_equal(read(text, sensor="7")[0], FRAMES[::2])
+
+
+def test_a_recording_of_a_later_format_is_refused(read):
+    text = header_lines(MatSettings(size="27x64", seen_from="below")) + frame_line(FRAMES[0], 2e9)
+    assert read(text)[2].seen_from == "below"
+    with pytest.raises(RecordingError, match="format version 2"):
+        read(text.replace("version=1", "version=2"))
 
 
 def test_tactilus(read):
@@ -222,7 +256,7 @@ def test_memory_does_not_grow_with_the_length(tmp_path):
         tracemalloc.start()
         with open_recording(path) as recording:
             assert sum(len(chunk.frames) for chunk in recording.chunks()) == 3 * copies
-            assert recording.done_bytes == recording.total_bytes
+            assert recording.share_done() == 1
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.1 * peaks[0]

@@ -60,6 +60,27 @@ def test_boot_text_is_skipped(cable, ingest, settings):
     assert set(ingest.levels("a")) == {5}
 
 
+def test_rows_under_a_title_are_live(cable, ingest):
+    ingest.start({"a": serial(cable, line="row")}, {"size": "27x64"})
+    frame = b"27x64  0.000000-100.000000 mmHg\r\n" + line(5, 27) * 64
+    assert wait_for(lambda: cable.send(frame) or ingest.levels("a"))[0] == 5
+    assert not ingest.counted("frames_refused", "a")
+
+
+@pytest.mark.parametrize(
+    ("settings", "sent", "sample"),
+    [
+        ({}, b"\xf8\x80" * 9, r"'\xf8\x80\xf8"),
+        ({"line": "row"}, b"no sensor\r\n", "'no sensor"),
+        ({"format": "binary", "header": "AA 55"}, b"\x01\x02", "01 02"),
+    ],
+)
+def test_a_port_that_sends_no_frames_is_shown(cable, ingest, monkeypatch, settings, sent, sample):
+    monkeypatch.setattr("smartbed_ingest.sources.serial._UNREAD_FOR_S", 0.1)
+    ingest.start({"a": serial(cable, **settings)})
+    wait_for(lambda: cable.send(sent) or f"sends {sample}" in ingest.problem("a"))
+
+
 def test_dtr_and_rts_can_be_left_low(cable, ingest, monkeypatch):
     # A pseudo-terminal has no such pins, so see what the driver is asked for.
     asked = []

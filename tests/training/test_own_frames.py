@@ -8,9 +8,10 @@ from typer.testing import CliRunner
 from smartbed_core.errors import ModelError
 from smartbed_core.mat import GRID_27X64
 from smartbed_core.pose import JOINTS
+from smartbed_ingest.recordings import ReadOptions
 from smartbed_service.cli.model.commands import app
 from smartbed_simulator.sampling import sample
-from smartbed_training.coco import labelled_clip
+from smartbed_training.coco import labelled_clips
 from smartbed_training.recipe import RECIPES, load_recipe
 
 RECIPE = """
@@ -50,7 +51,24 @@ def coco(joints, names=JOINTS):
 
 def clip_of(labels, path):
     path.write_text(json.dumps(labels), "utf-8-sig")
-    return labelled_clip(np.zeros((12, 64, 27), np.float32), GRID_27X64, path)
+    np.save(recording := path.with_suffix(".npy"), np.zeros((12, 64, 27)))
+    return labelled_clips(recording, ReadOptions(seen_from="above"), path)[0]
+
+
+def test_the_pictures_of_a_folder_lead_back_to_their_recordings(made, tmp_path):
+    (folder := tmp_path / "study" / "S1").mkdir(parents=True)
+    for name, frames in ("1.npy", made.frames[:2]), ("11.npy", made.frames[2:]):
+        np.save(folder / name, frames)
+    model("pictures", folder.parent, "--seen-from", "above", "--every", 1, "--out", tmp_path)
+    labels = coco(made.joints)
+    pictures = sorted(tmp_path.glob("*.png"), key=lambda path: (len(path.name), path))
+    for image, picture in zip(labels["images"], pictures, strict=True):
+        image["file_name"] = f"upload/3f2a-{picture.name}"
+    (path := folder.parent / "labels.json").write_text(json.dumps(labels))
+    clips = labelled_clips(folder.parent, ReadOptions(seen_from="above"), path)
+    assert np.array_equal(np.concatenate([clip.frames for clip in clips]), made.frames)
+    joints = np.concatenate([clip.joints for clip in clips])
+    np.testing.assert_allclose(joints, made.joints[..., :2], atol=1e-4)
 
 
 def test_labels_on_enlarged_pictures_come_back_in_cells(made, tmp_path):

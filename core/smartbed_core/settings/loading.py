@@ -21,6 +21,14 @@ _MOST_PROBLEMS_SHOWN = 10
 _ENV_FILE = f"{ENV_PREFIX}ENV_FILE"
 
 
+def find_settings(path: Path | None = None) -> Settings:
+    """The settings of a command that can do without a file. The variables apply either way."""
+    if named := path or os.environ.get(f"{ENV_PREFIX}CONFIG"):
+        return load_settings(Path(named))
+    usual = Path("smartbed.toml")
+    return load_settings(usual) if usual.exists() else _checked({}, usual)
+
+
 def load_settings(path: Path) -> Settings:
     """Read and check a TOML file."""
     try:
@@ -31,6 +39,10 @@ def load_settings(path: Path) -> Settings:
         raise SettingsError(f"{path} is not UTF-8 text; save it as UTF-8") from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise SettingsError(f"{path} is not valid TOML: {error}") from error
+    return _checked(table, path)
+
+
+def _checked(table: dict[str, Any], path: Path) -> Settings:
     _check_variables()
     # BaseSettings would take a key such as `_env_file` as an instruction to itself.
     if private := [key for key in table if key.startswith("_")]:

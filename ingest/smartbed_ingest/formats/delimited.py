@@ -3,6 +3,8 @@
 from smartbed_core.errors import FrameError
 from smartbed_ingest.formats.interface import MAX_MESSAGE_BYTES
 
+_TO_LF = bytes.maketrans(b"\r\0", b"\n\n")
+
 
 class DelimitedCutter:
     """Gives what lies between delimiters, except for pieces made only of the bytes in `skip`."""
@@ -41,3 +43,13 @@ class DelimitedCutter:
                 "check baud and format"
             )
         ]
+
+
+class LineCutter(DelimitedCutter):
+    """Gives the lines that are not blank. CR, LF and NUL each end one."""
+
+    def __init__(self) -> None:
+        super().__init__(b"\n", skip=b" \t")
+
+    def feed(self, chunk: bytes) -> list[bytes | FrameError]:
+        return super().feed(chunk.translate(_TO_LF))

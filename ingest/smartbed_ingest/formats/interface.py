@@ -14,6 +14,9 @@ from smartbed_ingest.formats.cells import Cells
 MAX_MESSAGE_BYTES = 2**20
 """The longest message, line or packet that a mat may send."""
 
+PADDING = b" \t\r\n\0"
+"""What may surround a message of text. C firmware often sends the NUL that ends its string."""
+
 Shape = tuple[int, int]
 
 

@@ -1,19 +1,25 @@
 """Frames as JSON, with the values and the time each found by a path."""
 
+import itertools
 import json
+import re
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
+import msgspec
 import numpy as np
 import simdjson
 from numpy.typing import NDArray
 
 from smartbed_core.errors import FrameError
-from smartbed_ingest.formats.delimited import DelimitedCutter
-from smartbed_ingest.formats.interface import Cutter, Format
+from smartbed_ingest.formats.delimited import LineCutter
+from smartbed_ingest.formats.interface import PADDING, Cutter, Format
 from smartbed_ingest.formats.numbers import read_time, shown, write_numbers
 
 _VALUES = "\0values"
+_DEEPEST_PATH = 3
+_MOST_KEYS = 32
 
 
 def parse_json(text: bytes) -> Any:
@@ -26,7 +32,28 @@ def parse_json(text: bytes) -> Any:
         for word in "NaN", "Infinity", "nan", "inf":
             if any(f"{before}{word}".encode() in text for before in "[, -"):
                 raise FrameError(f"got {word}, which is not a pressure") from None
-        raise FrameError(f"got invalid JSON ({shown(text)})") from None
+        raise FrameError(f"got invalid JSON: {_fault_in(text)}") from None
+
+
+def _fault_in(text: bytes) -> str:
+    """Where the text stops being JSON, which simdjson does not say."""
+    try:
+        msgspec.json.decode(text, type=msgspec.Raw)
+    except (msgspec.DecodeError, RecursionError) as error:
+        if not (place := re.search(r"\(byte (\d+)\)", str(error))):
+            return f"it is cut off after {len(text)} bytes, and ends {shown(text[-20:])}"
+        at = min(int(place[1]), len(text) - 1)
+        return f"a fault near byte {at + 1} of {len(text)}, in {shown(text[max(at - 8, 0) :])}"
+    return f"{shown(text)} is not UTF-8, or holds a number that is too large"
+
+
+def leaves(node: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, Any]]:
+    """The arrays and plain values near the top of a document, by their dotted paths."""
+    if not isinstance(node, simdjson.Object):
+        yield ".".join(path), node
+    elif len(path) < _DEEPEST_PATH:
+        for key in itertools.islice(node, _MOST_KEYS):
+            yield from leaves(node[key], (*path, key))
 
 
 def find(document: Any, path: str) -> Any:
@@ -69,10 +96,10 @@ class JsonFormat(Format):
     """By default `{"pressure": [...], "time": "..."}`. On a stream, one document a line."""
 
     def cutter(self) -> Cutter:
-        return DelimitedCutter(b"\n", skip=b" \t\r")
+        return LineCutter()
 
     def _read(self, message: bytes) -> tuple[NDArray[np.float64], float | None]:
-        document = parse_json(message)
+        document = parse_json(message.strip(PADDING))
         array = find(document, self.settings.values_at)
         if not isinstance(array, simdjson.Array):
             raise FrameError(

@@ -24,8 +24,7 @@ _TO_JSON = {
         separator: bytes.maketrans(separator + b",[]", b",.??") for separator in (b";", b"\t", b" ")
     },
 }
-_EPOCH_MS_FROM = 1e11  # In seconds, this would be past the year 5000.
-_LATEST_MS = 1e14
+_LATEST_S = 1e11  # This is past the year 5000, so a larger time is in a smaller unit.
 _SHOWN_BYTES = 24
 
 
@@ -78,7 +77,7 @@ def write_numbers(numbers: NDArray[np.float32], separator: str = ",") -> str:
 
 
 def read_time(value: object) -> float | None:
-    """Epoch seconds from ISO 8601, or from epoch seconds or milliseconds. None if it is neither.
+    """Epoch seconds from ISO 8601, or from a count of s, ms, µs or ns. None if it is neither.
 
     A time without a zone is taken as this machine's local time.
     """
@@ -89,9 +88,11 @@ def read_time(value: object) -> float | None:
             value = float(value.replace(",", "."))
     except (ValueError, OverflowError, OSError):
         return None
-    if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < _LATEST_MS:
+    if isinstance(value, bool) or not isinstance(value, int | float):
         return None
-    return value / 1000 if value >= _EPOCH_MS_FROM else float(value)
+    return next(
+        (value / per_s for per_s in (1, 1e3, 1e6, 1e9) if abs(value) < _LATEST_S * per_s), None
+    )
 
 
 def shown(text: bytes) -> str:

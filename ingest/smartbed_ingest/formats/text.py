@@ -1,30 +1,39 @@
-"""Frames as lines of numbers: a frame a line, or a row a line with a blank line after the last."""
+"""Frames as lines of numbers: a frame a line, or a row a line."""
+
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from smartbed_core.errors import FrameError
-from smartbed_ingest.formats.delimited import DelimitedCutter
-from smartbed_ingest.formats.interface import MAX_MESSAGE_BYTES, Cutter, Format
+from smartbed_ingest.formats.delimited import DelimitedCutter, LineCutter
+from smartbed_ingest.formats.interface import MAX_MESSAGE_BYTES, PADDING, Cutter, Format
 from smartbed_ingest.formats.numbers import (
+    FEWEST_IN_A_ROW,
     fields_of,
+    is_number,
     read_numbers,
     separator_of,
     shown,
     write_numbers,
 )
 
-_CR_TO_LF = bytes.maketrans(b"\r", b"\n")
+_FIELDS_LOOKED_AT = 8
+_LONGEST_ROW_BYTES = 4096
 
 
 class TextFormat(Format):
     """Values parted by commas, semicolons, tabs or spaces."""
 
     def cutter(self) -> Cutter:
-        return _RowCutter(self.settings.prefix) if self.settings.line == "row" else _LineCutter()
+        if self.settings.line == "frame":
+            return LineCutter()
+        return _RowCutter(self.cells.runs[0], self._is_row)
 
     def _read(self, message: bytes) -> tuple[NDArray[np.float64], float | None]:
-        lines = message.removeprefix(b"\xef\xbb\xbf").strip().splitlines() or [b""]
+        lines = message.removeprefix(b"\xef\xbb\xbf").strip(PADDING).splitlines() or [b""]
+        if len(lines) > 1:
+            lines = list(filter(self._is_row, lines)) or lines
         count, length = self.cells.runs
         if len(lines) == 1:
             numbers = self._read_line(lines[0])
@@ -32,6 +41,8 @@ class TextFormat(Format):
                 raise FrameError(
                     f'got a line of {length} values; for a row a line, set line = "row"'
                 )
+            if len(numbers) < FEWEST_IN_A_ROW < count * length:
+                raise FrameError(f"got {shown(lines[0])}, which is no frame")
             return numbers, None
         if len(lines) != count:
             raise FrameError(f"got {len(lines)} lines, but a frame has {count}")
@@ -40,6 +51,14 @@ class TextFormat(Format):
             if len(run) != length:
                 raise FrameError(f"line {number} of a frame has {len(run)} values, not {length}")
         return np.concatenate(runs), None
+
+    def _is_row(self, line: bytes) -> bool:
+        """Tell a row, even a spoilt one, from a title or a board's boot text."""
+        prefix = self.settings.prefix.encode()
+        fields = fields_of(rest := line[len(prefix) : _LONGEST_ROW_BYTES], separator_of(rest))
+        cells = fields[self.settings.skip_before :][:_FIELDS_LOOKED_AT]
+        enough = min(_FIELDS_LOOKED_AT, self.cells.runs[1]) / 2
+        return line.startswith(prefix) and sum(map(is_number, cells)) > enough
 
     def _read_line(self, line: bytes) -> NDArray[np.float64]:
         settings = self.settings
@@ -61,38 +80,41 @@ class TextFormat(Format):
         return (lines + "\n" * by_row).encode()
 
 
-class _LineCutter(DelimitedCutter):
-    def __init__(self) -> None:
-        super().__init__(b"\n", skip=b" \t")
-
-    def feed(self, chunk: bytes) -> list[bytes | FrameError]:
-        return super().feed(chunk.translate(_CR_TO_LF))
-
-
 class _RowCutter:
-    def __init__(self, prefix: str) -> None:
+    """A frame's rows end at a line that is no row, or at a pause once they are all there."""
+
+    def __init__(self, count: int, is_row: Callable[[bytes], bool]) -> None:
+        self._count, self._is_row = count, is_row
         self._lines = DelimitedCutter(b"\n", skip=None)
-        self._row_starts = (
-            (prefix.encode(),) if prefix else tuple(bytes([b]) for b in b"0123456789+-.")
-        )
-        self._block = bytearray()
+        self._rows: list[bytes] = []
+        self._size = 0
+        self._follows_an_end = False
+        self._since_pause = 0
 
     def feed(self, chunk: bytes) -> list[bytes | FrameError]:
         found: list[bytes | FrameError] = []
         for line in self._lines.feed(chunk):
             if isinstance(line, FrameError):
                 found.append(line)
-            elif not (line := line.strip()):
-                found += [bytes(self._block)] if self._block else []
-                self._block.clear()
-            elif len(self._block) + len(line) > MAX_MESSAGE_BYTES:
-                found.append(FrameError(f"no blank line came within {MAX_MESSAGE_BYTES} bytes"))
-                self._block.clear()
-            elif self._block or line.startswith(self._row_starts):
-                self._block += line + b"\n"
-            else:  # A board's boot text, which must not cost the frame that follows it.
-                found.append(FrameError(f"skipped a line that is no row: {shown(line)}"))
+            elif not self._is_row(line := line.strip(PADDING)):
+                if rows := self._take(is_end=True):
+                    found.append(b"\n".join(rows))
+            elif self._size + len(line) > MAX_MESSAGE_BYTES or len(self._rows) > 4 * self._count:
+                count = len(self._take(is_end=False))
+                found.append(FrameError(f"no blank line, title or pause came in {count} rows"))
+            else:
+                self._rows.append(line)
+                self._size += len(line)
+                self._since_pause += 1
         return found
 
     def pause(self) -> list[bytes | FrameError]:
+        burst, self._since_pause = self._since_pause, 0
+        if burst == self._count or (self._follows_an_end and len(self._rows) == self._count):
+            return [b"\n".join(self._take(is_end=False)[-self._count :])]
         return []
+
+    def _take(self, is_end: bool) -> list[bytes]:
+        rows, self._rows = self._rows, []
+        self._size, self._since_pause, self._follows_an_end = 0, 0, is_end
+        return rows

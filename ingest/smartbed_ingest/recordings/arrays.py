@@ -1,136 +1,157 @@
-"""NumPy's .npy and .npz files, read a frame at a time. Nothing is ever unpickled."""
+"""Arrays of frames with the arrays that go with them, from NumPy, MATLAB or a caller."""
 
-import io
 import math
-import tokenize
-import zipfile
-from collections.abc import Generator, Iterator
-from typing import IO, Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Any
 
 import numpy as np
-from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from smartbed_core.errors import FrameError
-from smartbed_ingest.formats.numbers import FEWEST_IN_A_ROW, MAX_VALUES, read_time
-from smartbed_ingest.recordings.stored import Notes, ReadOptions, Stored, stored_frame
+from smartbed_ingest.formats.numbers import FEWEST_IN_A_ROW, MAX_VALUES
+from smartbed_ingest.recordings.stored import (
+    Field,
+    Notes,
+    ReadOptions,
+    Stored,
+    standard_shapes,
+    stored_frame,
+)
+from smartbed_ingest.recordings.times import is_time_name
 
-MAX_WHOLE_BYTES = 256 * 2**20
-"""An array in Fortran order cannot be streamed, so it is read whole, up to this size."""
-_LONGEST_SIDE = 256
+Shape = tuple[int, ...]
+
+LONGEST_SIDE = 256
 _FRAME_NAMES = ("frames", "pressure")
-_TIME_NAMES = ("times", "time", "timestamps")
+_MOST_BESIDE = 16
 
 
-class _Header(NamedTuple):
-    shape: tuple[int, ...]
-    is_fortran: bool
-    dtype: np.dtype[Any]
-
-
-def read_npy(
-    file: IO[bytes], options: ReadOptions, notes: Notes, times: Iterator[float | None] | None = None
-) -> Generator[Stored, None, None]:
-    """One frame or many, each flat or as rows."""
-    header = _read_header(file)
-    count, frame_shape = _frames_in(header.shape)
-    if len(frame_shape) == 2:
-        notes.state_shape(*frame_shape)
-    for number, values in enumerate(_items(file, header, count, notes)):
-        time = next(times, None) if times else None
-        yield stored_frame(values, time, f"frame {number}", options, notes)
-
-
-def read_npz(
-    file: IO[bytes], options: ReadOptions, notes: Notes, name: str | None = None
-) -> Generator[Stored, None, None]:
+def choose_array(shapes: Mapping[str, Shape], wanted: str | None) -> str:
     """The array of that name, else `frames` or `pressure`, else the only one of frames."""
-    with zipfile.ZipFile(file) as archive:
-        headers = {}
-        for member in archive.infolist():
-            if member.flag_bits & 1:
-                raise FrameError("it is locked with a password")
-            if member.filename.endswith(".npy"):
-                with archive.open(member) as array:
-                    headers[member.filename.removesuffix(".npy")] = _read_header(array)
-        name = name or _choose(headers)
-        if name not in headers:
-            raise FrameError(f"it has no array {name}, only {', '.join(headers)}")
-        count, _ = _frames_in(headers[name].shape)
-        timed = next((key for key in _TIME_NAMES if key in headers), None)
-        if timed and headers[timed].shape != (count,) and not options.ignore_times:
-            raise FrameError(f"{timed} is not one time for each frame; pass --ignore-times")
-        times = _times(archive, timed) if timed and not options.ignore_times else None
-        with archive.open(f"{name}.npy") as array:
-            yield from read_npy(array, options, notes, times)
-
-
-def _choose(headers: dict[str, _Header]) -> str:
-    named = [name for name in _FRAME_NAMES if name in headers]
-    large = [
-        name
-        for name, header in headers.items()
-        if len(header.shape) > 1 and header.shape[-1] >= FEWEST_IN_A_ROW
-    ]
-    if len(candidates := named or large or list(headers)) != 1:
+    if wanted is not None:
+        if wanted not in shapes:
+            raise FrameError(f"it has no array {wanted}, only {_listed(shapes)}")
+        return wanted
+    sides = {name: _sides(shape) for name, shape in shapes.items() if not is_time_name(name)}
+    named = [name for name in _FRAME_NAMES if name in shapes]
+    grids = [name for name, sizes in sides.items() if sum(n >= FEWEST_IN_A_ROW for n in sizes) > 1]
+    grids = [name for name in grids if sides[name][-1] > 3] or grids  # Not joints.
+    large = [name for name, sizes in sides.items() if math.prod(sizes) > LONGEST_SIDE]
+    candidates = named or grids or large or list(shapes)
+    if not candidates:
+        raise FrameError("it holds no array of numbers")
+    if len(candidates) > 1:
         raise FrameError(
-            f"it has {len(candidates)} arrays that could be frames ({', '.join(candidates)}); "
-            "name one after the file, as in recording.npz/NAME"
+            f"it has {len(candidates)} arrays that could be frames ({_listed(candidates)}); "
+            f"choose one, as with --array {candidates[0][:60]}"
         )
     return candidates[0]
 
 
-def _times(archive: zipfile.ZipFile, name: str) -> Iterator[float | None]:
-    with archive.open(f"{name}.npy") as file:
-        header = _read_header(file)
-        if header.dtype.kind not in "iufMU" or not 0 < header.dtype.itemsize <= 1024:
-            return
-        while len(data := file.read(header.dtype.itemsize)) == header.dtype.itemsize:
-            if header.dtype.kind == "U":
-                yield read_time(data.decode("utf-32-le", "replace").rstrip("\0"))
-            elif header.dtype.kind == "M":
-                moment = np.frombuffer(data, header.dtype).astype("datetime64[us]")
-                yield None if np.isnat(moment)[0] else int(moment.view(np.int64)[0]) / 1e6
-            else:
-                yield read_time(float(np.frombuffer(data, header.dtype)[0]))
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(names)[:300]
 
 
-def _read_header(file: IO[bytes]) -> _Header:
-    try:
-        major, _ = npy.read_magic(file)
-        read = npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0
-        return _Header(*read(file))
-    except (ValueError, TypeError, SyntaxError, IndexError, tokenize.TokenError) as error:
-        raise FrameError(f"it is not a NumPy array: {str(error)[:100]}") from None
+def _sides(shape: Shape) -> Shape:
+    return tuple(side for side in shape if side != 1)
 
 
-def _frames_in(shape: tuple[int, ...]) -> tuple[int, tuple[int, ...]]:
-    """The number of frames, and the shape of one."""
-    sides = tuple(side for side in shape if side != 1)
-    is_one_frame = len(sides) == 1 or (len(sides) == 2 and sides[1] <= _LONGEST_SIDE)
+def counts_frames_last(shape: Shape, options: ReadOptions, notes: Notes, usually: bool) -> bool:
+    """Whether the last axis counts the frames, as is usual in MATLAB."""
+    grids = [notes.shape] if notes.shape else standard_shapes(options)
+    frames = {*grids, *((math.prod(grid),) for grid in grids)}
+    sides = _sides(shape)
+    if len(sides) < 2 or {sides, sides[1:]} & frames:
+        return False
+    is_too_long = len(sides) == 3 and sides[2] > LONGEST_SIDE
+    return sides[:-1] in frames or is_too_long or (usually and len(sides) == 3)
+
+
+def frames_in(shape: Shape) -> tuple[int, Shape]:
+    """The number of frames along the first axis, and the shape of one."""
+    sides = _sides(shape)
+    is_one_frame = len(sides) == 1 or (len(sides) == 2 and sides[1] <= LONGEST_SIDE)
     count, frame = (1, sides) if is_one_frame or not sides else (sides[0], sides[1:])
     if len(frame) not in (1, 2) or min(shape) < 0 or not 0 < math.prod(frame) <= MAX_VALUES:
         raise FrameError(f"an array of shape {shape} is not frames by rows by columns")
     return count, frame
 
 
-def _items(
-    file: IO[bytes], header: _Header, count: int, notes: Notes
-) -> Iterator[NDArray[np.float64]]:
-    if header.dtype.kind not in "iuf":
-        raise FrameError(f"the array holds {header.dtype}, not numbers")
-    total_bytes = math.prod(header.shape) * header.dtype.itemsize
-    if header.is_fortran:
-        if total_bytes > MAX_WHOLE_BYTES or len(data := file.read(total_bytes)) < total_bytes:
-            raise FrameError(
-                f"an array in Fortran order must be whole and at most {MAX_WHOLE_BYTES} bytes; "
-                "save numpy.ascontiguousarray of it"
-            )
-        file = io.BytesIO(np.ndarray(header.shape, header.dtype, data, order="F").tobytes())
-    for number in range(count):
-        if len(data := file.read(total_bytes // count)) < total_bytes // count:
-            notes.warn(f"it is cut off in frame {number} of {count}")
-            return
+def check_numbers(dtype: np.dtype[Any]) -> None:
+    """Refuse an array of anything but numbers."""
+    if dtype.kind not in "iuf":
+        raise FrameError(f"the array holds {dtype}, not numbers")
+
+
+def frames_first(array: NDArray[Any], is_last: bool) -> NDArray[Any]:
+    """A view of the array with a frame for each index of its first axis."""
+    check_numbers(array.dtype)
+    if is_last:
+        array = np.moveaxis(array.squeeze(), -1, 0)
+    count, frame = frames_in(array.shape)
+    return array.reshape(count, *frame)
+
+
+def names_beside(shapes: Mapping[str, Shape], count: int, options: ReadOptions) -> list[str]:
+    """The arrays that have one value, or one for each frame. Those named as times come first."""
+    names = sorted(shapes, key=lambda name: not is_time_name(name))
+    fitting = [name for name in names if _sides(shapes[name]) in ((), (count,))]
+    is_timed = options.ignore_times or any(is_time_name(name) for name in fitting)
+    if names and is_time_name(names[0]) and not is_timed:
+        raise FrameError(
+            f"{names[0]} has the shape {shapes[names[0]]}, not one time for each of "
+            f"{count} frames; mend it, or pass --ignore-times"
+        )
+    return fitting[:_MOST_BESIDE]
+
+
+def fields_in(values: NDArray[Any]) -> Iterator[Field]:
+    """An array's values as plain numbers, text and datetimes."""
+    if values.dtype.kind in "mM":
+        values = values.astype(f"{values.dtype.kind}8[us]")
+    return map(as_field, values.ravel().tolist())
+
+
+def as_field(value: object) -> Field:
+    """A value that stands beside a frame."""
+    if isinstance(value, timedelta):
+        return f"{value.total_seconds()}"
+    if isinstance(value, int | float | datetime):
+        return value
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def stored_frames(
+    frames: Iterable[NDArray[Any]],
+    beside: Mapping[str, Iterator[Field]],
+    options: ReadOptions,
+    notes: Notes,
+) -> Iterator[Stored]:
+    """Each frame with the next value of every array beside it."""
+    for number, frame in enumerate(frames):
+        if frame.ndim == 2:
+            notes.state_shape(*frame.shape)
         with np.errstate(invalid="ignore", over="ignore"):  # These are refused by name later.
-            values = np.frombuffer(data, header.dtype).astype(np.float64)
-        yield values
+            numbers = frame.astype(np.float64)
+        extras = {name: at for name, each in beside.items() if (at := next(each, None)) is not None}
+        if not number:
+            for name, field in extras.items():
+                notes.state_number(name, field if isinstance(field, int | float) else 0)
+        yield stored_frame(numbers, extras, f"frame {number}", options, notes)
+
+
+def read_arrays(
+    arrays: Mapping[str, NDArray[Any]], options: ReadOptions, notes: Notes, is_matlab: bool = False
+) -> Iterator[Stored]:
+    """The frames among arrays that are in memory, or mapped into it."""
+    shapes = {name: array.shape for name, array in arrays.items()}
+    name = choose_array(shapes, options.array)
+    shape = shapes.pop(name)
+    timed: Sequence[Shape] = [_sides(shapes[other]) for other in shapes if is_time_name(other)]
+    is_last = counts_frames_last(shape, options, notes, is_matlab and shape[:1] not in timed)
+    frames = frames_first(arrays[name], is_last)
+    beside = {
+        other: fields_in(arrays[other]) for other in names_beside(shapes, len(frames), options)
+    }
+    return stored_frames(frames, beside, options, notes)

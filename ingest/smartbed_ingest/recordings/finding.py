@@ -1,15 +1,18 @@
 """Paths that may lead into a zip, and the recordings that a folder or zip holds."""
 
+import io
 import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import cast
 
 from smartbed_core.errors import RecordingError
+from smartbed_ingest.recordings.zips import opened_member
 
-SUFFIXES = {".txt", ".csv", ".tsv", ".asf", ".json", ".jsonl", ".ndjson", ".npy", ".npz"}
+SUFFIXES = {".txt", ".csv", ".tsv", ".asf", ".json", ".jsonl", ".ndjson", ".npy", ".npz", ".mat"}
+_BUFFER_BYTES = 2**16
 _PAPERWORK = re.compile(r"readme|licen[cs]e|sha\d*sums|md5sums", re.IGNORECASE)
 
 
@@ -49,7 +52,7 @@ def split_at(path: Path, suffix: str) -> tuple[Path | None, str]:
 
 
 @contextmanager
-def opened_file(path: Path) -> Iterator[tuple[IO[bytes], int]]:
+def opened_file(path: Path) -> Iterator[tuple[io.BufferedReader, int]]:
     """A file or a zip's member, and its size in bytes."""
     archive, inside = split_at(path, ".zip")
     if (archive and not inside) or path.is_dir():
@@ -62,10 +65,8 @@ def opened_file(path: Path) -> Iterator[tuple[IO[bytes], int]]:
     with zipfile.ZipFile(archive) as opened:
         if (member := _members(opened).get(inside)) is None:
             raise RecordingError(f"{archive} holds no file named {inside}")
-        if member.flag_bits & 1:
-            raise RecordingError(f"{path} is locked with a password; unpack it first")
-        with opened.open(member) as file:
-            yield file, member.file_size
+        with opened_member(opened, member) as content:
+            yield io.BufferedReader(cast(io.RawIOBase, content), _BUFFER_BYTES), member.file_size
 
 
 def _members(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:

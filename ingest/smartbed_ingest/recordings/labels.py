@@ -1,101 +1,77 @@
 """The lines of text around a grid: makers' headers, frame numbers and times."""
 
 import re
-from datetime import UTC, datetime
 
 from smartbed_core.errors import FrameError
 from smartbed_core.mat import Head, SeenFrom
-from smartbed_ingest.formats.numbers import is_number, read_time
-from smartbed_ingest.recordings.stored import Notes, parse_size
+from smartbed_ingest.formats.numbers import is_number
+from smartbed_ingest.recordings.stamps import DATE, STAMP, read_stamp
+from smartbed_ingest.recordings.stored import Field, Notes, parse_size
+from smartbed_ingest.recordings.times import is_time_name
+from smartbed_ingest.recordings.writing import FORMAT_VERSION
 
-_DAY_S = 86400
 _NUMBER = r"(\d{1,9}(?:[.,]\d+)?(?:e-?\d\d?)?)"
 _SIDE = re.compile(r"(rows|cols|columns)\W+([1-9]\d{0,2})$")
 _TEKSCAN_PITCH = re.compile(rf"(row|col)_spacing\W+{_NUMBER}\W*(\w+)")
 _XSENSOR_PITCH = re.compile(rf"sensel (width|height)\s*\((\w+)\)\W+{_NUMBER}")
 _TEKSCAN_INTERVAL = re.compile(rf"seconds_per_frame\W+{_NUMBER}")
 _FRAME = re.compile(r"frame\W*(\d{1,9})")
-_SENSOR = re.compile(r"sensor:\W*(.+)")
+_NAMED_NUMBER = re.compile(r"([a-zµ][a-zµ_ ()]{0,30})[\s:=,;]{0,4}(-?\d+(?:[.,]\d+)?) ?([a-zµ]*)")
+_VERSION = re.compile(r"# smartbed .*\bversion=(\w+)")
 _OURS = re.compile(
     r"# smartbed size=(\S+) pitch_mm=(\d+\.?\d*)x(\d+\.?\d*) "
     r"seen_from=(above|below) head=(first-row|last-row)"
 )
-_DATE = (
-    r"\d{1,4}[ ./-]+[a-z]{3,9}[ ./-]+\d{1,4}|\d{1,4}[./-]\d\d?[./-]\d{1,4}|[a-z]{3,9} \d\d?,? \d{4}"
-)
-_TIME_OF_DAY = re.compile(
-    rf"(?:({_DATE})[ ,_T]+)?(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)\s*(?:([ap])m)?", re.IGNORECASE
-)
+_MOST_EXTRAS = 16
 _MM_IN = {"mm": 1, "mil": 1, "cm": 10, "cen": 10, "in": 25.4, "inc": 25.4, "m": 1000, "met": 1000}
-
-
-class Stamps:
-    """Reads times as they follow each other. Those without a usable date may pass midnight."""
-
-    def __init__(self) -> None:
-        self._days = 0
-        self._last: tuple[str | None, float] | None = None
-
-    def read(self, text: str) -> float | None:
-        """Seconds from a date and time, or from a time of day. None for anything else."""
-        text = text.strip()
-        if ":" not in text or len(text) > 64:
-            return None
-        if (time := read_time(text)) is not None:
-            return time
-        if match := _TIME_OF_DAY.fullmatch(text):
-            return self._time_of_day(match)
-        try:
-            return datetime.strptime(text, "%a %b %d %H:%M:%S %Y").replace(tzinfo=UTC).timestamp()
-        except ValueError:
-            return None
-
-    def _time_of_day(self, match: re.Match[str]) -> float:
-        # 01/02/2024 is ambiguous, so a date is only used to see that the day has changed.
-        date, hour, minute, second, half = match.groups()
-        hours = int(hour) % 12 + 12 * (half.lower() == "p") if half else int(hour)
-        seconds = hours * 3600 + int(minute) * 60 + _decimal(second)
-        if self._last and (date != self._last[0] or seconds < self._last[1] - _DAY_S / 2):
-            self._days += 1
-        self._last = date, seconds
-        return self._days * _DAY_S + seconds
 
 
 class Labels:
     """Gathers what Tekscan's, XSENSOR's, Tactilus's and our own files say outside their grids."""
 
     def __init__(self, notes: Notes) -> None:
-        self.time: float | None = None
+        self.extras: dict[str, Field] = {}
         """Of the frame that comes next."""
         self.is_tekscan = False
         self._notes = notes
-        self._stamps = Stamps()
         self._sides: dict[str, int] = {}
         self._pitches_mm: dict[str, float] = {}
         self._interval_s: float | None = None
-        self._sensor: str | None = None
 
-    def read(self, line: bytes) -> None:
+    def read(self, text: str) -> None:
         """Take in one line that is not data."""
-        text = line[:256].decode(errors="replace").replace('"', "").strip()
         lower = text.lower()
-        stamp = re.sub(r"^(?i:time\w*)\W+", "", text)
-        if not is_number(line) and (time := self._stamps.read(stamp)) is not None:
-            self.time = time
-        elif (match := _FRAME.match(lower)) and self._interval_s:
-            self.time = (int(match[1]) - 1) * self._interval_s
+        if (match := _VERSION.match(lower)) and match[1] != str(FORMAT_VERSION):
+            raise FrameError(
+                f"it is a recording of format version {match[1]}, and this smartbed reads only "
+                f"version {FORMAT_VERSION}; upgrade smartbed"
+            )
+        if (match := _FRAME.match(lower)) and self._interval_s:
+            self.extras["time_s"] = (int(match[1]) - 1) * self._interval_s
         elif match := _TEKSCAN_INTERVAL.match(lower):
             self._interval_s = _decimal(match[1])
         elif lower.startswith("ascii_data"):
             self.is_tekscan = True
-        elif match := _SENSOR.match(lower):
-            if self._sensor not in (None, match[1]):
-                raise FrameError("it holds more than one sensor; export each by itself")
-            self._sensor = match[1]
         elif match := _OURS.match(lower):
             self._read_ours(match)
-        else:
+        elif len(self.extras) < _MOST_EXTRAS:
             self._read_geometry(lower)
+            self._read_time(text)
+
+    def _read_time(self, text: str) -> None:
+        if is_number(text.encode()):
+            self.extras["the number above each frame"] = text
+        elif read_stamp(bare := re.sub(r"^(?i:time\w*)?\W*", "", text)):
+            self.extras["time"] = bare
+        elif match := STAMP.search(text):
+            self.extras["the time in a title"] = match[0]
+        elif match := DATE.search(text):
+            self.extras["date"] = match[0]
+        else:
+            for name, number, unit in _NAMED_NUMBER.findall(text.lower()):
+                self._notes.state_number(name, _decimal(number))
+                if is_time_name(name := f"{name.strip()} {unit}".strip()) or unit in ("s", "ms"):
+                    self.extras[name if is_time_name(name) else f"time {unit}"] = number
 
     def _read_ours(self, match: re.Match[str]) -> None:
         notes = self._notes

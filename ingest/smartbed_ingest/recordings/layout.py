@@ -17,6 +17,7 @@ _NO_VALUE = re.compile(rb"\s*(?:B|#[A-Z/0]+[!?]?|(?i:n/?a|null|none)|[-?])\s*")
 _FIELDS_LOOKED_AT = 16
 _ROWS_LOOKED_AT = 20
 _LONGEST_ROW = 256
+_LONGEST_LABEL = 256
 _FEWEST_ROWS = 26  # Fewer cannot hold a body at the coarsest pitch that is allowed.
 
 
@@ -32,6 +33,11 @@ class Row(NamedTuple):
     def fields(self) -> list[bytes]:
         """Its fields, without empty ones at the end."""
         return fields_of(self.text, self.separator)
+
+    @property
+    def label(self) -> str:
+        """Its start, as a person would read it."""
+        return self.line.text[:_LONGEST_LABEL].decode(errors="replace").replace('"', "").strip()
 
 
 class Layout(NamedTuple):

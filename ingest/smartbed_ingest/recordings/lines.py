@@ -1,11 +1,10 @@
 """The lines of a text file, and the numbers in them as spreadsheets write them."""
 
 import csv
-import io
 import itertools
 import re
-from collections.abc import Generator
-from typing import IO, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +13,11 @@ from smartbed_core.errors import FrameError
 from smartbed_ingest.formats import MAX_MESSAGE_BYTES
 from smartbed_ingest.formats.numbers import read_numbers, separator_of, shown
 
+# As a serial monitor puts it before each line: "10:00:00.123 -> " or "[2026-03-02 10:00:00] ".
+_TIME = r"(?:\d[\d./-]{5,9}[ T])?\d\d?:\d\d:\d\d(?:[.:]\d+)?"
+_STAMP_BEFORE = re.compile(
+    rf"\[({_TIME}| *\d+\.\d+)\]:? *|({_TIME})(?: *-?> *|:?\s+(?=[\d.]+, ?[\d.]+,))".encode()
+)
 _QUOTED = re.compile(rb'"[^"]*"')
 _MARKS = {"point": b".", "comma": b","}
 _OTHER_MARK = {b".": b",", b",": b"."}
@@ -26,28 +30,21 @@ class Line(NamedTuple):
     number: int
     text: bytes
     is_ended: bool
+    stamp: str | None
+    """The time that a serial monitor put before it."""
 
 
-def read_lines(file: IO[bytes]) -> Generator[Line, None, None]:
-    """The lines of UTF-8 text. Other characters, as in a title, are kept as U+FFFD."""
-    # newline=None reads CRLF and CR too. The file is the caller's to close.
-    reader = io.TextIOWrapper(file, "utf-8-sig", "replace")
-    try:
-        for number in itertools.count(1):
-            if not (text := reader.readline(MAX_MESSAGE_BYTES + 1)):
-                return
-            if "\0" in text:
-                raise FrameError(
-                    f"line {number} is not UTF-8 text; save a workbook or UTF-16 file as CSV UTF-8"
-                )
-            if len(text) > MAX_MESSAGE_BYTES:
-                raise FrameError(
-                    f"line {number} passes the limit of {MAX_MESSAGE_BYTES} characters"
-                )
-            yield Line(number, text.encode().rstrip(b" \t\n,;\x1a"), text.endswith("\n"))
-    finally:
-        if not file.closed:
-            reader.detach()
+def read_lines(file: TextIO) -> Iterator[Line]:
+    """The lines of a text."""
+    for number in itertools.count(1):
+        if not (text := file.readline(MAX_MESSAGE_BYTES + 1)):
+            return
+        if len(text) > MAX_MESSAGE_BYTES:
+            raise FrameError(f"line {number} passes the limit of {MAX_MESSAGE_BYTES} characters")
+        line, stamp = text.encode().rstrip(b" \t\n,;\x1a\0"), None
+        if match := _STAMP_BEFORE.match(line):
+            line, stamp = line[match.end() :], (match[1] or match[2]).decode()
+        yield Line(number, line, text.endswith("\n"), stamp)
 
 
 def unquoted(text: bytes) -> tuple[bytes, bytes]:

@@ -1,12 +1,14 @@
 """An open recording, whatever its layout."""
 
+import dataclasses
+import io
 import itertools
 import zipfile
 import zlib
-from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,21 +17,23 @@ from smartbed_core.errors import FrameError, RecordingError
 from smartbed_core.mat import Grid, grid_for
 from smartbed_core.settings.beds import MatSettings
 from smartbed_ingest.filter import Frames
-from smartbed_ingest.recordings.arrays import read_npy, read_npz
-from smartbed_ingest.recordings.documents import read_json, read_json_lines
+from smartbed_ingest.recordings.arrays import read_arrays
+from smartbed_ingest.recordings.documents import read_json
 from smartbed_ingest.recordings.finding import opened_file, split_at
+from smartbed_ingest.recordings.kinds import HEAD_BYTES, encoding_of, kind_of
+from smartbed_ingest.recordings.matlab import read_mat
+from smartbed_ingest.recordings.numpy_files import read_npy, read_npz
+from smartbed_ingest.recordings.sensors import SensorChoice
 from smartbed_ingest.recordings.stored import Notes, ReadOptions, Stored
 from smartbed_ingest.recordings.text import read_text
+from smartbed_ingest.recordings.times import Times
 
 _CHUNK_FRAMES = 64
-_READERS: dict[str, Callable[[IO[bytes], ReadOptions, Notes], Generator[Stored, None, None]]] = {
-    ".npy": read_npy,
-    ".npz": read_npz,
-    ".json": read_json,
-    ".jsonl": read_json_lines,
-    ".ndjson": read_json_lines,
-}
+# Enough to see how the times step, at 30 frames a second or in whole minutes at one.
+_FRAMES_LOOKED_AT = 64
+_BINARY_READERS = {"npy": read_npy, "npz": read_npz, "mat": read_mat}
 _Fact = TypeVar("_Fact")
+_Item = TypeVar("_Item")
 
 
 class Chunk(NamedTuple):
@@ -42,42 +46,41 @@ class Chunk(NamedTuple):
 
 
 class Recording:
-    """A recording whose first frame has been read. `chunks` reads it to its end, once."""
+    """A recording whose first frames have been read. `chunks` reads it to its end, once."""
 
     def __init__(
         self,
-        path: Path,
-        file: IO[bytes],
-        total_bytes: int,
+        name: str,
         frames: Iterator[Stored],
         options: ReadOptions,
         notes: Notes,
+        share_done: Callable[[], float] = lambda: 0.0,
     ) -> None:
-        self.path = path
-        self.total_bytes = total_bytes
+        self.name = name
+        self.share_done = share_done
+        """How much of the file has been read, from 0 to 1."""
         self.warnings = notes.warnings
         """Complete once the last chunk has been read."""
-        self._file = file
         self._options = options
-        if (first := next(frames, None)) is None:
-            raise FrameError("; ".join(["it holds no whole frame", *notes.warnings]))
-        self._frames = itertools.chain([first], frames)
-        self.has_times = first.time is not None and not options.ignore_times
-        self.grid = _grid(first.values.shape, options, notes)
+        self._fault: RecordingError | None = None
+        rest = self._until_fault(SensorChoice(options.sensor).frames(frames))
+        if not (start := list(itertools.islice(rest, _FRAMES_LOOKED_AT))):
+            raise self._fault or FrameError("; ".join(["it holds no whole frame", *notes.warnings]))
+        self._frames = itertools.chain(start, rest)
+        self._times = Times(start, options, notes)
+        self.has_times = self._times.are_the_files
+        self.rate_hz = self._times.rate_hz
+        """Of frames that have no times."""
+        self.grid = _grid(start[0].values.shape, options, notes)
         self.seen_from = _agreed("--seen-from", options.seen_from, notes.seen_from)
         self.head = _agreed("--head", options.head, notes.head) or "first-row"
-
-    @property
-    def done_bytes(self) -> int:
-        """How much of `total_bytes` has been read."""
-        return self._file.tell() if self._file.seekable() else 0
 
     @property
     def mat(self) -> MatSettings:
         """The mat and how it lay. It is an error if nobody has said which side it was seen from."""
         if self.seen_from is None:
             raise RecordingError(
-                f"{self.path}: pass --seen-from above or --seen-from below. A mirrored recording "
+                f"{self.name}: pass --seen-from above or --seen-from below. A mirrored recording "
                 "would swap left and right, so there is no default. Seen from above with the head "
                 "at the first row, a supine person's left is at the higher column"
             )
@@ -88,64 +91,76 @@ class Recording:
 
     def chunks(self) -> Iterator[Chunk]:
         """The frames in order. Those before a fault are given before its RecordingError."""
-        frames: list[Frames] = []
-        times: list[float] = []
-        fault = None
-        try:
-            with _explained(self.path):
-                for values, time in self._timed_frames():
-                    frames.append(values.T if self._options.order == "columns" else values)
-                    times.append(time)
-                    if len(frames) == _CHUNK_FRAMES:
-                        yield Chunk(np.array(frames), np.array(times))
-                        frames, times = [], []
-        except RecordingError as error:
-            fault = error
-        if frames:
-            yield Chunk(np.array(frames), np.array(times))
-        if fault:
-            raise fault
+        timed = self._until_fault((frame.values, self._times.of(frame)) for frame in self._frames)
+        while part := list(itertools.islice(timed, _CHUNK_FRAMES)):
+            frames, times = map(np.array, zip(*part, strict=True))
+            is_swapped = self._options.order == "columns"
+            yield Chunk(frames.transpose(0, 2, 1).copy() if is_swapped else frames, times)
+        if self._fault:
+            raise self._fault
 
-    def _timed_frames(self) -> Iterator[tuple[Frames, float]]:
-        last = -np.inf
-        for number, (values, time, place) in enumerate(self._frames):
-            if not self.has_times:
-                time = number / self._options.rate_hz
-            elif time is None or time < last:
-                fault = "is missing or unreadable" if time is None else "runs backwards"
-                raise FrameError(f"{place}: the time {fault}; mend it, or pass --ignore-times")
-            last = time
-            yield values, time
+    def _until_fault(self, items: Iterator[_Item]) -> Iterator[_Item]:
+        try:
+            with _explained(self.name):
+                yield from items
+        except RecordingError as fault:
+            self._fault = fault
 
 
 @contextmanager
 def open_recording(path: Path, options: ReadOptions | None = None) -> Iterator[Recording]:
     """Open a file, a zip's member (`all.zip/S9/1.txt`) or an npz's array (`all.npz/frames`)."""
-    options = options or ReadOptions()
+    options, name = options or ReadOptions(), str(path)
+    for suffix in ".npz", ".mat":
+        outer, array = split_at(path, suffix)
+        if outer and array:
+            path, options = outer, dataclasses.replace(options, array=array)
     with ExitStack() as stack:
-        with _explained(path):
+        with _explained(name):
             notes = Notes(options.stored_shape())
-            npz, array = split_at(path, ".npz")
-            file, total_bytes = stack.enter_context(opened_file(npz or path))
-            if array:
-                frames = read_npz(file, options, notes, array)
-            else:
-                frames = _READERS.get(path.suffix.lower(), read_text)(file, options, notes)
-            stack.enter_context(closing(frames))
-            recording = Recording(path, file, total_bytes, frames, options, notes)
+            file, total_bytes = stack.enter_context(opened_file(path))
+            frames = _read(file, path.suffix.lower(), options, notes)
+            stack.callback(frames.close)
+
+            def share_done() -> float:
+                return file.tell() / total_bytes if total_bytes and file.seekable() else 0.0
+
+            recording = Recording(name, frames, options, notes, share_done)
         yield recording
 
 
+def recording_of(arrays: Mapping[str, NDArray[Any]], options: ReadOptions, name: str) -> Recording:
+    """Arrays in memory, read as those of an .npz file are."""
+    with _explained(name):
+        notes = Notes(options.stored_shape())
+        return Recording(name, read_arrays(arrays, options, notes), options, notes)
+
+
+def _read(
+    file: io.BufferedReader, suffix: str, options: ReadOptions, notes: Notes
+) -> Generator[Stored, None, None]:
+    head = file.peek(HEAD_BYTES)[:HEAD_BYTES]
+    if (kind := kind_of(head, suffix)) in _BINARY_READERS:
+        yield from _BINARY_READERS[kind](file, options, notes)
+        return
+    # Other characters, as in a title, are kept as U+FFFD. CRLF and CR are read as LF.
+    text = io.TextIOWrapper(file, encoding_of(head), "replace")
+    try:
+        yield from (read_json if kind == "json" else read_text)(text, options, notes)
+    finally:
+        text.detach()  # The file is the caller's to close.
+
+
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _explained(name: str) -> Iterator[None]:
     try:
         yield
     except FrameError as error:
-        raise RecordingError(f"{path}: {error}") from None
+        raise RecordingError(f"{name}: {error}") from None
     except OSError as error:
-        raise RecordingError(f"{path}: {error.strerror or error}") from error
+        raise RecordingError(f"{name}: {error.strerror or error}") from error
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError) as error:
-        raise RecordingError(f"{path} is damaged or cut off: {error}") from error
+        raise RecordingError(f"{name} is damaged or cut off: {error}") from error
 
 
 def _grid(shape: tuple[int, ...], options: ReadOptions, notes: Notes) -> Grid:

@@ -1,18 +1,28 @@
 """What every file reader is given, and what it gives back."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime, tzinfo
 from typing import Literal, NamedTuple
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
 
-from smartbed_core.errors import FrameError
+from smartbed_core.errors import FrameError, SettingsError
 from smartbed_core.mat import STANDARD_GRIDS, Head, SeenFrom
 from smartbed_ingest.filter import Frames
 from smartbed_ingest.formats.cells import check_count, pressures
 
+TimeUnit = Literal["s", "ms", "us", "ns", "min", "h", "days"]
+Field = str | float | datetime
+Extras = Mapping[str, Field]
+"""What stands beside a frame's cells, by its heading or key. Its time is among them."""
+
 _MOST_WARNINGS = 10
+_RATE_NAME = re.compile(r"fs|fps|hz|(?:frame|sampl\w*?)?[ _]?(?:rate|freq\w*?)(?:[ _(]*hz\)?)?")
+_INTERVAL_NAME = re.compile(r"dt|seconds_per_frame|(?:interval|period)_s")
 
 
 @dataclass(frozen=True)
@@ -23,10 +33,15 @@ class ReadOptions:
     pitch_mm: float | tuple[float, float] | None = None
     seen_from: SeenFrom | None = None
     head: Head | None = None
-    rate_hz: float = 1.0
+    rate_hz: float | None = None
     order: Literal["rows", "columns"] = "rows"
     decimal: Literal["point", "comma"] | None = None
     ignore_times: bool = False
+    time_unit: TimeUnit | None = None
+    time_zone: tzinfo | None = None
+    """Of times that name none. Without it, this machine's."""
+    sensor: str | None = None
+    array: str | None = None
 
     def stored_shape(self) -> tuple[int, int] | None:
         """The shape of a frame as the file holds it, if a size was given."""
@@ -46,12 +61,22 @@ class Notes:
     """Between the file's columns, and between its rows."""
     seen_from: SeenFrom | None = None
     head: Head | None = None
+    rate_hz: float | None = None
     warnings: list[str] = field(default_factory=list)
 
     def warn(self, warning: str) -> None:
         """Note something that a person should know, up to a screenful."""
-        if len(self.warnings) < _MOST_WARNINGS:
+        if len(self.warnings) < _MOST_WARNINGS and warning not in self.warnings:
             self.warnings.append(warning)
+
+    def state_number(self, name: str, number: float) -> None:
+        """Take the rate of the frames from a number such as `fps`. Others are passed over."""
+        if 1e-4 < number < 1e4:
+            name = name.rpartition(".")[2].strip().lower()
+            if _RATE_NAME.fullmatch(name):
+                self.rate_hz = number
+            elif _INTERVAL_NAME.fullmatch(name):
+                self.rate_hz = 1 / number
 
     def state_shape(self, rows: int, columns: int) -> None:
         """Take the shape that the file gives, which must be the one asked for, if any."""
@@ -67,7 +92,7 @@ class Stored(NamedTuple):
     """One frame as the file holds it."""
 
     values: Frames
-    time: float | None
+    extras: Extras
     place: str
     """Where it is, for messages: "line 12" or "frame 3"."""
 
@@ -79,6 +104,14 @@ def parse_size(size: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
+def zone_named(name: str) -> ZoneInfo:
+    """The time zone with a name such as Europe/Oslo."""
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise SettingsError(f"{name!r} is not a time zone; write it like Europe/Oslo") from None
+
+
 def standard_shapes(options: ReadOptions) -> list[tuple[int, int]]:
     """The shapes in which a file may hold a standard mat's frames."""
     shapes = [grid.shape for grid in STANDARD_GRIDS.values()]
@@ -86,7 +119,7 @@ def standard_shapes(options: ReadOptions) -> list[tuple[int, int]]:
 
 
 def stored_frame(
-    numbers: NDArray[np.float64], time: float | None, place: str, options: ReadOptions, notes: Notes
+    numbers: NDArray[np.float64], extras: Extras, place: str, options: ReadOptions, notes: Notes
 ) -> Stored:
     """Check a frame's values, and shape them. The first frame of a file settles the shape."""
     try:
@@ -96,7 +129,7 @@ def stored_frame(
                 raise FrameError(no_standard_size(numbers.size))
             notes.shape = shape
         check_count(numbers.size, notes.shape)
-        return Stored(pressures(numbers).reshape(notes.shape), time, place)
+        return Stored(pressures(numbers).reshape(notes.shape), extras, place)
     except FrameError as error:
         raise FrameError(f"{place}: {error}") from None
 

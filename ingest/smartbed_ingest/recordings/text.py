@@ -1,9 +1,8 @@
 """Text files with a frame a line or a row a line, makers' exports among them."""
 
 import itertools
-from collections.abc import Generator, Iterator
-from contextlib import closing
-from typing import IO
+from collections.abc import Iterator
+from typing import TextIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,35 +10,30 @@ from numpy.typing import NDArray
 from smartbed_core.errors import FrameError
 from smartbed_ingest.formats.cells import pressures
 from smartbed_ingest.formats.numbers import is_number, shown
-from smartbed_ingest.recordings.columns import TimeColumn
 from smartbed_ingest.recordings.labels import Labels
 from smartbed_ingest.recordings.layout import Layout, Row, classify, find_layout
 from smartbed_ingest.recordings.lines import Line, Spelling, read_lines
-from smartbed_ingest.recordings.stored import Notes, ReadOptions, Stored, stored_frame
+from smartbed_ingest.recordings.sensors import SensorChoice
+from smartbed_ingest.recordings.stored import Extras, Notes, ReadOptions, Stored, stored_frame
 
 _LINES_LOOKED_AT = 1000
 _BYTES_LOOKED_AT = 400_000
 
 
-def read_text(file: IO[bytes], options: ReadOptions, notes: Notes) -> Generator[Stored, None, None]:
+def read_text(file: TextIO, options: ReadOptions, notes: Notes) -> Iterator[Stored]:
     """The frames of a text file. Its first lines settle the layout; the rest must keep to it."""
-    with closing(read_lines(file)) as lines:
-        rows = map(_classified, lines)
-        start, is_whole_file = _start_of(rows)
-        header = Labels(notes)
-        for row in itertools.takewhile(lambda row: row.kind != "data", start):
-            header.read(row.line.text)
-        layout = find_layout(start, is_whole_file, options, notes)
-        # A time above the first frame alone is only the title's.
-        is_timed = header.time is not None and (
-            header.is_tekscan or _second_frame_is_timed(start, layout)
-        )
-        reader = _Reader(layout, is_timed, options, notes)
-        for row in itertools.chain(start, rows):
-            if frame := reader.take(row):
-                yield frame
-        if frame := reader.finish():
+    rows = SensorChoice(options.sensor).rows(map(_classified, read_lines(file)))
+    start, is_whole_file = _start_of(rows)
+    header = Labels(notes)
+    for row in itertools.takewhile(lambda row: row.kind != "data", start):
+        if row.kind == "label":
+            header.read(row.label)
+    reader = _Reader(find_layout(start, is_whole_file, options, notes), options, notes)
+    for row in itertools.chain(start, rows):
+        if frame := reader.take(row):
             yield frame
+    if frame := reader.finish():
+        yield frame
 
 
 def _classified(line: Line) -> Row:
@@ -59,38 +53,20 @@ def _start_of(rows: Iterator[Row]) -> tuple[list[Row], bool]:
     return start, True
 
 
-def _second_frame_is_timed(start: list[Row], layout: Layout) -> bool:
-    labels, lines_of_data = Labels(Notes()), 0
-    for row in start:
-        if row.kind != "data":
-            labels.read(row.line.text)
-        elif lines_of_data == layout.lines_a_frame:
-            break
-        else:
-            labels.time, lines_of_data = None, lines_of_data + 1
-    return labels.time is not None
-
-
 class _Reader:
-    def __init__(
-        self, layout: Layout, is_timed_by_labels: bool, options: ReadOptions, notes: Notes
-    ) -> None:
+    def __init__(self, layout: Layout, options: ReadOptions, notes: Notes) -> None:
         self._layout, self._options, self._notes = layout, options, notes
         self._labels = Labels(notes)
         self._spelling = Spelling(options.decimal)
         columns = layout.columns
         for row in layout.first_rows:
             self._spelling.learn(columns.split(row.text, row.separator)[0], row.separator)
-        self._times = TimeColumn(
-            [columns.extras_of(row.fields) for row in layout.first_rows],
-            layout.headings and columns.extras_of(layout.headings),
-            notes,
-        )
+        self._names = columns.names(layout.headings)
         self._rows: list[NDArray[np.float64]] = []
         self._first_line = 0
-        self._time: float | None = None
-        self._is_timed_by_labels = is_timed_by_labels
+        self._extras: Extras = {}
         self._frames = 0
+        self._is_first_line = layout.lines_a_frame == 1
         self._blank_in_frame: int | None = None
         self._in_doubt: Stored | None = None
         """A frame with a blank line in it. It is whole only if its block ends with it."""
@@ -119,15 +95,20 @@ class _Reader:
             is_short = len(row.fields) < sum(self._layout.columns)
             if not is_short and (row.line.is_ended or is_number(row.fields[-1])):
                 raise FrameError(fault) from None
-            self._unless_last = fault, self._cut_off()
+            if is_short and self._is_first_line:
+                self._notes.warn(f"{fault}. It was left out, as a capture may start in mid-line")
+            else:
+                self._unless_last = fault, self._cut_off()
             return None
+        finally:
+            self._is_first_line = False
         if len(self._rows) < self._layout.lines_a_frame:
             return None
         rows, self._rows = self._rows, []
         self._frames += 1
         numbers = rows[0] if len(rows) == 1 else np.concatenate(rows)
         place = f"line {self._first_line}"
-        frame = stored_frame(numbers, self._time, place, self._options, self._notes)
+        frame = stored_frame(numbers, self._extras, place, self._options, self._notes)
         if not self._layout.is_in_blocks or (self._blank_in_frame or 0) < self._first_line:
             return frame
         self._in_doubt = frame
@@ -162,15 +143,18 @@ class _Reader:
         if self._layout.lines_a_frame > 1 and not np.isfinite(numbers).all():
             pressures(numbers)  # Now, while the line is known.
         if not self._rows:
-            time, self._labels.time = self._labels.time, None
-            self._time = time if self._is_timed_by_labels else self._times.read(extras)
+            fields = zip(self._names, map(bytes.decode, extras), strict=False)
+            self._labels.extras.update(fields)
+            if row.line.stamp:
+                self._labels.extras["the time before each line"] = row.line.stamp
+            self._extras, self._labels.extras = self._labels.extras, {}
         self._rows.append(numbers)
 
     def _take_other(self, row: Row) -> None:
         number = row.line.number
-        if row.kind != "blank":
+        if row.kind == "label":
             try:
-                self._labels.read(row.line.text)
+                self._labels.read(row.label)
             except FrameError as error:
                 raise FrameError(f"line {number}: {error}") from None
         if self._unless_last:

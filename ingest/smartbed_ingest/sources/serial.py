@@ -9,8 +9,10 @@ from contextlib import contextmanager
 
 import serialx
 
+from smartbed_core.errors import FrameError
 from smartbed_core.settings.sources import SerialSource
 from smartbed_ingest.formats import format_for
+from smartbed_ingest.formats.numbers import shown
 from smartbed_ingest.sources.device import DeviceError, DeviceReader
 
 if sys.platform == "win32":
@@ -22,6 +24,9 @@ _PAUSE_S = 0.03  # USB adapters hold bytes back for up to 16 ms.
 _IDLE_READ_S = 0.25
 _WRITE_TIMEOUT_S = 10.0
 _START_AGAIN_AFTER_S = 3.0
+_UNREAD_FOR_S = 2.0
+_SLOWEST_MAT_S = 6.0
+_SAMPLE_BYTES = 24
 _HINTS = {
     errno.EBUSY: "another program, or another smartbed, has it open",
     errno.EACCES: "permission denied; add this user to the port's group, often dialout",
@@ -56,6 +61,7 @@ class SerialReader(DeviceReader):
         cutter = format_for(source, self.bed.mat.grid.shape).cutter()
         buffer = bytearray(2**16)
         count = 0
+        unread = _Unread(source)
         start_at = 0.0 if source.start_command else math.inf
         poll_at = 0.0 if source.poll_command else math.inf
         with opened_port(source) as port:
@@ -76,5 +82,34 @@ class SerialReader(DeviceReader):
                     messages = cutter.feed(bytes(buffer[:count]))
                 else:
                     messages = cutter.pause() if wait_s >= _PAUSE_S else []
-                for message in messages:
+                for message in unread.reported(
+                    messages, bytes(buffer[: min(count, _SAMPLE_BYTES)])
+                ):
                     self._inbox.put(self.bed.id, message)
+
+
+class _Unread:
+    """Says so when bytes come and no message is cut from them, and shows some."""
+
+    def __init__(self, source: SerialSource) -> None:
+        self._source = source
+        self._sample = b""
+        self._report_at = self._message_at = -math.inf
+
+    def reported(
+        self, messages: list[bytes | FrameError], start: bytes
+    ) -> list[bytes | FrameError]:
+        """The messages of a read that began with `start`, and an error if one is due."""
+        now = time.monotonic()
+        if any(isinstance(message, bytes) for message in messages):
+            self._sample, self._message_at = b"", now
+            return messages
+        if start and not self._sample:
+            self._report_at = max(now + _UNREAD_FOR_S, self._message_at + _SLOWEST_MAT_S)
+        self._sample = (self._sample + start)[:_SAMPLE_BYTES]
+        if start and not messages and now >= self._report_at:
+            self._report_at = now + _UNREAD_FOR_S / 4
+            messages = [FrameError("no frame can be found; check baud, format and line")]
+        source = self._source
+        sample = self._sample.hex(" ").upper() if source.format == "binary" else shown(self._sample)
+        return [FrameError(f"{fault!s}; port {source.port} sends {sample}") for fault in messages]

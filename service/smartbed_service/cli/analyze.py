@@ -11,16 +11,16 @@ from rich.console import Console
 from rich.progress import Progress
 
 from smartbed_core.errors import RecordingError
-from smartbed_core.settings import load_settings
+from smartbed_core.settings import find_settings
 from smartbed_core.settings.base import parse_duration
-from smartbed_core.settings.care import CareSettings
-from smartbed_core.settings.model import ModelSettings
 from smartbed_ingest.recordings import find_recordings
 from smartbed_models.reader import PoseReader
-from smartbed_service.cli import recording_options as reading
 from smartbed_service.cli.analysis.job import Job
 from smartbed_service.cli.analysis.lines import PoseTable
 from smartbed_service.cli.analysis.pictures import SUFFIXES, Pictures
+from smartbed_service.cli.option_groups import with_option_groups
+from smartbed_service.cli.options import OptionalConfig
+from smartbed_service.cli.recording_options import FileOptions, RecordingPath
 
 
 def _duration(text: str) -> timedelta:
@@ -44,8 +44,10 @@ def _output_option(name: str, description: str) -> typer.models.OptionInfo:
     return option
 
 
+@with_option_groups
 def analyze(
-    file: reading.RecordingPath,
+    file: RecordingPath,
+    reading: FileOptions,
     prints_json: Annotated[
         bool, typer.Option("--json", help="Print a JSON line for each frame, not a summary.")
     ] = False,
@@ -60,31 +62,20 @@ def analyze(
         timedelta | None,
         typer.Option(parser=_duration, metavar="DURATION", help="The turn interval, such as 2h."),
     ] = None,
-    config: Annotated[
-        Path | None,
-        typer.Option("--config", "-c", help="Take the care and model settings from this file."),
-    ] = None,
-    seen_from: reading.SeenFrom = None,
-    head: reading.Head = None,
-    size: reading.Size = None,
-    pitch: reading.Pitch = None,
-    rate: reading.Rate = 1.0,
-    order: reading.Order = "rows",
-    decimal: reading.Decimal = None,
-    ignore_times: reading.IgnoreTimes = False,
+    config: OptionalConfig = None,
 ) -> None:
     """Find the poses in a recording, and run the care rules over it on its own time."""
-    options = reading.read_options(seen_from, head, size, pitch, rate, order, decimal, ignore_times)
     paths = find_recordings(file)
     _check_outputs(file, paths, csv, picture, report)
-    settings = load_settings(config) if config else None
-    care = settings.care if settings else CareSettings()
+    settings = find_settings(config)
+    care = settings.care
+    options = reading.for_reading(care.time_zone)
     with ExitStack() as stack:
         table = csv and stack.enter_context(csv.open("w", encoding="utf-8", newline=""))
         job = Job(
             options,
             care.model_copy(update={"turn_every": turn_every or care.turn_every}),
-            PoseReader(settings.model if settings else ModelSettings(), care),
+            PoseReader(settings.model, care),
             is_many=paths != [file],
             prints_json=prints_json,
             runs_rules=bool(report) or not prints_json,

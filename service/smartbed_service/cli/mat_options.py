@@ -1,65 +1,105 @@
 """The options that name a mat: a bed of the settings, or a topic, port or address."""
 
 import tomllib
-from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, TypeVar
 
 import typer
 from pydantic import BaseModel, ValidationError
 
 from smartbed_core.errors import SettingsError
-from smartbed_core.settings import load_settings
+from smartbed_core.settings import Settings, find_settings
 from smartbed_core.settings.beds import BedSettings
 from smartbed_core.settings.ingest import MqttSettings
+from smartbed_core.settings.sources import FormatName
+from smartbed_service.cli.options import OptionalConfig
 
 _Settings = TypeVar("_Settings", bound=BaseModel)
-_PANEL = "The mat"
-
-OptionalConfig = Annotated[
-    Path | None,
-    typer.Option(
-        "--config", "-c", help="Settings that hold the broker and --bed.", rich_help_panel=_PANEL
-    ),
-]
-Bed = Annotated[str | None, typer.Option(help="The bed's id.", rich_help_panel=_PANEL)]
-Mqtt = Annotated[
-    str | None, typer.Option(help="The broker, like mqtt://host:1883.", rich_help_panel=_PANEL)
-]
-Topic = Annotated[str | None, typer.Option(help="The mat's MQTT topic.", rich_help_panel=_PANEL)]
-Serial = Annotated[
-    str | None, typer.Option("--serial", "--port", help="A serial port.", rich_help_panel=_PANEL)
-]
-BodiTrak = Annotated[
-    str | None, typer.Option("--boditrak", help="A DataPort's address.", rich_help_panel=_PANEL)
-]
-Baud = Annotated[int | None, typer.Option(help="921600 unless set.", rich_help_panel=_PANEL)]
-Format = Annotated[
-    Literal["json", "text", "binary"] | None,
-    typer.Option("--format", help="How frames are written.", rich_help_panel=_PANEL),
-]
-Extra = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--set",
-        metavar="KEY=VALUE",
-        help="Any other key of a bed's source, like cell=u8.",
-        rich_help_panel=_PANEL,
-    ),
-]
 
 
-def source_table(extra: list[str] | None, **given: object) -> dict[str, Any]:
-    """A bed's `source` table from the options `topic`, `port`, `url` and any others."""
-    table = {key: value for key, value in given.items() if value is not None}
-    types = {"topic": "mqtt", "port": "serial", "url": "boditrak"}
-    if len(named := [types[key] for key in types if key in table]) > 1:
-        raise SettingsError(f"a mat has one source, but {' and '.join(named)} were both given")
-    for pair in extra or ():
-        key, equals, text = pair.partition("=")
-        if not equals:
-            raise SettingsError(f"--set {pair}: write it as KEY=VALUE")
-        table[key.strip()] = _value(key.strip(), text)
-    return {"type": named[0], **table} if named else table
+def _option(description: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=description, rich_help_panel="The mat", **more)
+
+
+@dataclass(frozen=True)
+class TargetOptions:
+    """A mat that frames can be sent as."""
+
+    config: OptionalConfig = None
+    bed: Annotated[str | None, _option("The bed's id.")] = None
+    mqtt: Annotated[str | None, _option("The broker, like mqtt://host:1883.")] = None
+    topic: Annotated[str | None, _option("The mat's MQTT topic.")] = None
+    serial: Annotated[str | None, _option("A serial port.", "--serial", "--port")] = None
+    baud: Annotated[int | None, _option("921600 unless set.")] = None
+    wire_format: Annotated[FormatName | None, _option("How frames are written.", "--format")] = None
+    extra: Annotated[
+        list[str] | None,
+        _option("Any other key of a bed's source, like cell=u8.", "--set", metavar="KEY=VALUE"),
+    ] = None
+
+    @cached_property
+    def settings(self) -> Settings:
+        """Those of the file that was named or found."""
+        return find_settings(self.config)
+
+    @property
+    def broker(self) -> MqttSettings:
+        """That of --mqtt, else that of the settings. Their password is for their broker only."""
+        return checked(MqttSettings, {"url": self.mqtt}) if self.mqtt else self.settings.mqtt
+
+    @property
+    def names_source(self) -> bool:
+        """Whether the options describe the mat. If not, it is that of a bed in the settings."""
+        return "type" in self._source()
+
+    def chosen_bed(self, mat: dict[str, Any]) -> BedSettings:
+        """The bed that the options describe, or that of the settings with them laid over it."""
+        source = self._source()
+        if self.names_source:
+            if "+" in source.get("topic", "") and self.bed is None:
+                raise SettingsError("the + in --topic stands for a bed's id; pass it with --bed")
+            return checked(BedSettings, {"id": self.bed or "bed-1", "mat": mat, "source": source})
+        # A file that was only found never picks the bed: a replay must not reach one by accident.
+        if self.config is None and self.bed is None:
+            raise SettingsError("name the mat: pass --topic, --serial, or --bed of the settings")
+        table = self._bed_of_settings().model_dump(exclude_unset=True)
+        return checked(BedSettings, {**table, "source": table["source"] | source})
+
+    def _bed_of_settings(self) -> BedSettings:
+        beds = self.settings.beds_by_id
+        if self.bed is None and len(beds) == 1:
+            return next(iter(beds.values()))
+        if self.bed is None or self.bed not in beds:
+            known = ", ".join(list(beds)[:10]) or "there are none"
+            raise SettingsError(f"pass --bed with one of the beds in the settings: {known}")
+        return beds[self.bed]
+
+    def _places(self) -> dict[str, str | None]:
+        return {"topic": self.topic, "port": self.serial}
+
+    def _source(self) -> dict[str, Any]:
+        given = {**self._places(), "baud": self.baud, "format": self.wire_format}
+        table: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
+        types = {"topic": "mqtt", "port": "serial", "url": "boditrak"}
+        if len(named := [types[key] for key in types if key in table]) > 1:
+            raise SettingsError(f"a mat has one source, but {' and '.join(named)} were both given")
+        for pair in self.extra or ():
+            key, equals, text = pair.partition("=")
+            if not equals:
+                raise SettingsError(f"--set {pair}: write it as KEY=VALUE")
+            table[key.strip()] = _value(key.strip(), text)
+        return {"type": named[0], **table} if named else table
+
+
+@dataclass(frozen=True)
+class MatOptions(TargetOptions):
+    """A mat that can be listened to."""
+
+    boditrak: Annotated[str | None, _option("A DataPort's address.")] = None
+
+    def _places(self) -> dict[str, str | None]:
+        return super()._places() | {"url": self.boditrak}
 
 
 def _value(key: str, text: str) -> object:
@@ -71,38 +111,6 @@ def _value(key: str, text: str) -> object:
         except (tomllib.TOMLDecodeError, RecursionError):
             continue
     return text
-
-
-def broker_of(config: Path | None, url: str | None) -> MqttSettings:
-    """The broker of --mqtt, else that of the settings. Their password is for their broker only."""
-    if config and not url:
-        return load_settings(config).mqtt
-    return checked(MqttSettings, {"url": url} if url else {})
-
-
-def _bed_of(config: Path, bed: str | None) -> BedSettings:
-    """A bed of a settings file. Its id is only needed if there are several."""
-    beds = load_settings(config).beds_by_id
-    if bed is None and len(beds) == 1:
-        return next(iter(beds.values()))
-    if bed is None or bed not in beds:
-        known = ", ".join(list(beds)[:10]) or "none"
-        raise SettingsError(f"pass --bed with one of the beds in {config}: {known}")
-    return beds[bed]
-
-
-def chosen_bed(
-    config: Path | None, bed: str | None, source: dict[str, Any], mat: dict[str, Any]
-) -> BedSettings:
-    """The bed that the options describe, or else that of the settings with `source` laid over."""
-    if "type" in source:
-        if "+" in source.get("topic", "") and bed is None:
-            raise SettingsError("the + in --topic stands for a bed's id; pass it with --bed")
-        return checked(BedSettings, {"id": bed or "bed-1", "mat": mat, "source": source})
-    if config is None:
-        raise SettingsError("name the mat: pass --topic or --serial, or --config with --bed")
-    table = _bed_of(config, bed).model_dump(exclude_unset=True)
-    return checked(BedSettings, {**table, "source": table["source"] | source})
 
 
 def checked(kind: type[_Settings], table: dict[str, Any]) -> _Settings:

@@ -22,49 +22,38 @@ from smartbed_ingest.colour import to_images
 from smartbed_ingest.filter import Frames
 from smartbed_ingest.probing import Finding, PressFinder
 from smartbed_ingest.recognising import recognised_frames
-from smartbed_service.cli import mat_options as mat
-from smartbed_service.cli import recording_options as reading
+from smartbed_service.cli.mat_options import MatOptions, mat_table
+from smartbed_service.cli.option_groups import with_option_groups
+from smartbed_service.cli.recording_options import GridOptions, positive
 
 _LISTEN_FOR_TOPICS_S = 6.0  # Long enough for a mat that sends every five seconds.
 _MOST_TOPICS = 50
 _DRAW_EVERY_S = 0.1
 
 
+@with_option_groups
 def probe(
-    config: mat.OptionalConfig = None,
-    bed: mat.Bed = None,
-    mqtt: mat.Mqtt = None,
-    topic: mat.Topic = None,
-    serial: mat.Serial = None,
-    boditrak: mat.BodiTrak = None,
-    baud: mat.Baud = None,
-    wire_format: mat.Format = None,
-    extra: mat.Extra = None,
-    size: Annotated[str | None, typer.Option(help="Columns by rows, if not standard.")] = None,
-    pitch: reading.Pitch = None,
+    mat: MatOptions,
+    grid: GridOptions,
     watch: Annotated[bool, typer.Option("--watch", help="Only show the picture.")] = False,
     timeout: Annotated[
-        float, typer.Option(help="Seconds to wait for the press.", callback=reading.positive)
+        float, typer.Option(help="Seconds to wait for the press.", callback=positive)
     ] = 120.0,
 ) -> None:
     """Show what a mat sends, find its orientation, and print its block for the settings.
 
     With no mat named, it lists the serial ports, or with --mqtt the topics in use.
     """
-    source = mat.source_table(
-        extra, topic=topic, port=serial, url=boditrak, baud=baud, format=wire_format
-    )
-    broker = mat.broker_of(config, mqtt)
-    if "type" not in source and not (config and bed):
-        _list_topics(broker) if mqtt or config else _list_ports()
+    broker = mat.broker
+    if not mat.names_source and not mat.bed:
+        _list_topics(broker) if mat.mqtt or mat.config else _list_ports()
         return
-    sizes = [size] if size else list(STANDARD_GRIDS)
-    mats = [mat.mat_table(one, reading.parse_pitch(pitch), "above", None) for one in sizes]
-    guesses = [mat.chosen_bed(config, bed, source, table) for table in mats]
+    sizes = [grid.size] if grid.size else list(STANDARD_GRIDS)
+    guesses = [mat.chosen_bed(mat_table(size, grid.pitch_mm, "above", None)) for size in sizes]
     with closing(recognised_frames(guesses, broker)) as frames:
         if found := _show(frames, watch, timeout):
             typer.echo(_block(*found))
-            if mqtt:
+            if mat.mqtt:
                 typer.echo(f"Set the url under [mqtt] to the broker at {broker.address}.", err=True)
 
 

@@ -19,42 +19,31 @@ from smartbed_ingest.live import LiveBed
 from smartbed_ingest.recordings.writing import frame_line, header_lines
 from smartbed_ingest.sources.inbox import Arrival
 from smartbed_ingest.sources.listening import listen
-from smartbed_service.cli import mat_options as mat
-from smartbed_service.cli import recording_options as reading
+from smartbed_service.cli.mat_options import MatOptions, mat_table
+from smartbed_service.cli.option_groups import with_option_groups
+from smartbed_service.cli.recording_options import LayoutOptions
 
 
+@with_option_groups
 def record(
     file: Annotated[Path, typer.Argument(help="The CSV file to make. It must not exist.")],
-    config: mat.OptionalConfig = None,
-    bed: mat.Bed = None,
-    mqtt: mat.Mqtt = None,
-    topic: mat.Topic = None,
-    serial: mat.Serial = None,
-    boditrak: mat.BodiTrak = None,
-    baud: mat.Baud = None,
-    wire_format: mat.Format = None,
-    extra: mat.Extra = None,
+    mat: MatOptions,
+    layout: LayoutOptions,
     duration: Annotated[str | None, typer.Option(help="Stop after this long, like 8h.")] = None,
     frames: Annotated[int | None, typer.Option(help="Stop after this many frames.", min=1)] = None,
-    seen_from: reading.SeenFrom = None,
-    head: reading.Head = None,
-    size: reading.Size = None,
-    pitch: reading.Pitch = None,
 ) -> None:
     """Save a live mat's frames in a file that `analyze` and `replay` read. Ctrl+C ends it."""
-    source = mat.source_table(
-        extra, topic=topic, port=serial, url=boditrak, baud=baud, format=wire_format
+    if not mat.names_source and layout != LayoutOptions():
+        raise SettingsError("a bed of the settings brings its own size, pitch and orientation")
+    target = mat.chosen_bed(
+        mat_table(layout.size or "32x64", layout.pitch_mm, layout.seen_from, layout.head)
     )
-    if "type" not in source and (seen_from or head or size or pitch):
-        raise SettingsError("a bed of --config brings its own size, pitch and orientation")
-    table = mat.mat_table(size or "32x64", reading.parse_pitch(pitch), seen_from, head)
-    target = mat.chosen_bed(config, bed, source, table)
     try:
         duration_s = parse_duration(duration).total_seconds() if duration else math.inf
     except ValueError as error:
         raise SettingsError(f"--duration: {error}") from None
     unused: Counter[str] = Counter()
-    with closing(listen(target, mat.broker_of(config, mqtt))) as arrivals:
+    with closing(listen(target, mat.broker)) as arrivals:
         saved = _save(file, target, _lines(target, arrivals, duration_s, unused), frames)
     left_out = "".join(f", {count} {why}" for why, count in unused.items())
     typer.echo(f"Saved {saved} frames in {file}{left_out}", err=True)

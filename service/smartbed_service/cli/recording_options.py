@@ -1,14 +1,15 @@
 """The options of every command that reads a recording."""
 
 import math
+from dataclasses import dataclass
+from datetime import tzinfo
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
-from smartbed_ingest.recordings import ReadOptions
-
-_PANEL = "The frames"
+from smartbed_core.mat import Head, SeenFrom
+from smartbed_ingest.recordings.stored import ReadOptions, TimeUnit, zone_named
 
 
 def positive(value: float | None) -> float | None:
@@ -18,76 +19,88 @@ def positive(value: float | None) -> float | None:
     return value
 
 
+def _option(description: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=description, rich_help_panel="The frames", **more)
+
+
 RecordingPath = Annotated[
     Path,
     typer.Argument(
         metavar="FILE", help="A recording, a folder or zip of them, or a path into a zip."
     ),
 ]
-SeenFrom = Annotated[
-    Literal["above", "below"] | None,
-    typer.Option(help="The side that the frames show the mat from.", rich_help_panel=_PANEL),
-]
-Head = Annotated[
-    Literal["first-row", "last-row"] | None,
-    typer.Option(help="The head end. The first row, unless set.", rich_help_panel=_PANEL),
-]
-Size = Annotated[
-    str | None,
-    typer.Option(help="Columns by rows, if the file does not show it.", rich_help_panel=_PANEL),
-]
-Pitch = Annotated[
-    str | None,
-    typer.Option(
-        help="Millimetres between cells, or ACROSSxALONG, if not 32x64 or 27x64.",
-        rich_help_panel=_PANEL,
-    ),
-]
-Rate = Annotated[
-    float,
-    typer.Option(
-        help="Frames a second, for a file without times.", callback=positive, rich_help_panel=_PANEL
-    ),
-]
-Order = Annotated[
-    Literal["rows", "columns"],
-    typer.Option(help="`columns` if the file goes column by column.", rich_help_panel=_PANEL),
-]
-Decimal = Annotated[
-    Literal["point", "comma"] | None,
-    typer.Option(help="The decimal mark, if 1,234 leaves it in doubt.", rich_help_panel=_PANEL),
-]
-IgnoreTimes = Annotated[
-    bool,
-    typer.Option(
-        "--ignore-times", help="Use --rate even if the file has times.", rich_help_panel=_PANEL
-    ),
-]
 
 
-def parse_pitch(pitch: str | None) -> float | tuple[float, float] | None:
-    """Millimetres from `25.4` or `25.4x30`."""
-    if pitch is None:
-        return None
-    try:
-        across, *along = map(float, pitch.split("x", 1))
-    except ValueError:
-        across, along = math.nan, []
-    if not all(0 < length < math.inf for length in (across, *along)):
-        raise typer.BadParameter("write millimetres like 25.4 or 25.4x30", param_hint="--pitch")
-    return (across, along[0]) if along else across
+@dataclass(frozen=True)
+class GridOptions:
+    """The mat's cells."""
+
+    size: Annotated[str | None, _option("Columns by rows, if not 32x64 or 27x64.")] = None
+    pitch: Annotated[
+        str | None, _option("Millimetres between cells, or ACROSSxALONG, if not 32x64 or 27x64.")
+    ] = None
+
+    @property
+    def pitch_mm(self) -> float | tuple[float, float] | None:
+        """Millimetres from `25.4` or `25.4x30`."""
+        if self.pitch is None:
+            return None
+        try:
+            across, *along = map(float, self.pitch.split("x", 1))
+        except ValueError:
+            across, along = math.nan, []
+        if not all(0 < length < math.inf for length in (across, *along)):
+            raise typer.BadParameter("write millimetres like 25.4 or 25.4x30", param_hint="--pitch")
+        return (across, along[0]) if along else across
 
 
-def read_options(
-    seen_from: SeenFrom,
-    head: Head,
-    size: Size,
-    pitch: Pitch,
-    rate: Rate,
-    order: Order,
-    decimal: Decimal,
-    ignore_times: IgnoreTimes,
-) -> ReadOptions:
-    """The options as the readers take them."""
-    pitch_mm = parse_pitch(pitch)
-    return ReadOptions(size, pitch_mm, seen_from, head, rate, order, decimal, ignore_times)
+@dataclass(frozen=True)
+class LayoutOptions(GridOptions):
+    """The mat's cells, and how it lay."""
+
+    seen_from: Annotated[SeenFrom | None, _option("The side that the frames show it from.")] = None
+    head: Annotated[Head | None, _option("The head end. The first row, unless set.")] = None
+
+
+@dataclass(frozen=True)
+class FileOptions(LayoutOptions):
+    """All that a person can say about a recording."""
+
+    order: Annotated[
+        Literal["rows", "columns"], _option("`columns` if the file goes column by column.")
+    ] = "rows"
+    decimal: Annotated[
+        Literal["point", "comma"] | None, _option("The decimal mark, if 1,234 leaves it in doubt.")
+    ] = None
+    sensor: Annotated[str | None, _option("Which sensor, if the file holds several.")] = None
+    array: Annotated[str | None, _option("Which array, variable or JSON key has the frames.")] = (
+        None
+    )
+    rate: Annotated[
+        float | None,
+        _option("Frames a second, for a file without times. 1, unless set.", callback=positive),
+    ] = None
+    ignore_times: Annotated[
+        bool, _option("Use --rate even if the file has times.", "--ignore-times")
+    ] = False
+    time_unit: Annotated[TimeUnit | None, _option("What the file's times count.")] = None
+    time_zone: Annotated[
+        str | None, _option("The zone of the file's times, like Europe/Oslo.", metavar="ZONE")
+    ] = None
+
+    def for_reading(self, usual_zone: tzinfo | None = None) -> ReadOptions:
+        """The options as the readers take them."""
+        return ReadOptions(
+            size=self.size,
+            pitch_mm=self.pitch_mm,
+            seen_from=self.seen_from,
+            head=self.head,
+            rate_hz=self.rate,
+            order=self.order,
+            decimal=self.decimal,
+            ignore_times=self.ignore_times,
+            time_unit=self.time_unit,
+            time_zone=zone_named(self.time_zone) if self.time_zone else usual_zone,
+            sensor=self.sensor,
+            array=self.array,
+        )

@@ -15,50 +15,35 @@ from smartbed_ingest.filter import Frames
 from smartbed_ingest.formats import format_for
 from smartbed_ingest.recordings import ReadOptions, find_recordings, open_recording
 from smartbed_ingest.sending import opened_sender
-from smartbed_service.cli import mat_options as mat
-from smartbed_service.cli import recording_options as reading
+from smartbed_service.cli.mat_options import TargetOptions, mat_table
+from smartbed_service.cli.option_groups import with_option_groups
+from smartbed_service.cli.recording_options import FileOptions, RecordingPath, positive
 
 
+@with_option_groups
 def replay(
-    file: reading.RecordingPath,
-    config: mat.OptionalConfig = None,
-    bed: mat.Bed = None,
-    mqtt: mat.Mqtt = None,
-    topic: mat.Topic = None,
-    serial: mat.Serial = None,
-    baud: mat.Baud = None,
-    wire_format: mat.Format = None,
-    extra: mat.Extra = None,
+    file: RecordingPath,
+    mat: TargetOptions,
+    reading: FileOptions,
     speed: Annotated[
-        float, typer.Option(help="Times as fast as it was recorded.", callback=reading.positive)
+        float, typer.Option(help="Times as fast as it was recorded.", callback=positive)
     ] = 1.0,
     loop: Annotated[bool, typer.Option("--loop", help="Start again at the end.")] = False,
-    seen_from: reading.SeenFrom = None,
-    head: reading.Head = None,
-    size: reading.Size = None,
-    pitch: reading.Pitch = None,
-    rate: reading.Rate = 1.0,
-    order: reading.Order = "rows",
-    decimal: reading.Decimal = None,
-    ignore_times: reading.IgnoreTimes = False,
 ) -> None:
     """Send a recording as a mat would, over MQTT or a serial port.
 
-    Frames go as the file holds them. For a --bed of --config, a recording whose orientation is
+    Frames go as the file holds them. For a --bed of the settings, a recording whose orientation is
     known is turned to match that bed's mat.
     """
-    options = reading.read_options(seen_from, head, size, pitch, rate, order, decimal, ignore_times)
+    options = reading.for_reading(mat.settings.care.time_zone)
     paths = find_recordings(file)
-    source = mat.source_table(extra, topic=topic, port=serial, baud=baud, format=wire_format)
     with open_recording(paths[0], options) as first:
         pitch_mm = first.grid.column_pitch_mm, first.grid.row_pitch_mm
-        target = mat.chosen_bed(
-            config, bed, source, mat.mat_table(first.grid.size, pitch_mm, "above", None)
-        )
-    is_configured = "type" not in source
+        target = mat.chosen_bed(mat_table(first.grid.size, pitch_mm, "above", None))
+    is_configured = not mat.names_source
     sent = 0
     with (
-        opened_sender(target.source, target.id, mat.broker_of(config, mqtt)) as send,
+        opened_sender(target.source, target.id, mat.broker) as send,
         suppress(KeyboardInterrupt),
     ):
         typer.echo(f"Sending {file} to {target.origin}", err=True)
@@ -84,7 +69,7 @@ def _frames(
                 upright = orient(frames, recording.mat.seen_from, recording.head)
                 frames = orient(upright, target.seen_from, target.head)
             for values, moment in zip(frames, times.tolist(), strict=True):
-                yield values, 1 / options.rate_hz if last is None else moment - last
+                yield values, 1 / recording.rate_hz if last is None else moment - last
                 last = moment
         for warning in recording.warnings:
             typer.echo(f"Warning: {path}: {warning}", err=True)

@@ -74,3 +74,11 @@ def test_an_output_never_replaces_the_recording(recording):
     before = recording.read_bytes()
     assert analyze(recording, "--csv", recording).exit_code == 2
     assert recording.read_bytes() == before
+
+
+@pytest.mark.parametrize("way", ["smartbed.toml", "SMARTBED_CONFIG", "SMARTBED_CARE__TURN_EVERY"])
+def test_the_settings_are_found_as_by_every_command(recording, monkeypatch, way):
+    monkeypatch.chdir(recording.parent)
+    (recording.parent / way).write_text('[care]\nturn_every = "2m"')
+    monkeypatch.setenv(way, "2m" if "CARE" in way else way)
+    assert "Alert at 0:02:00: prolonged_posture" in analyze(recording).stdout

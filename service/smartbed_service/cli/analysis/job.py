@@ -41,7 +41,7 @@ class Job:
         shift = None
         self.reader.forget(_BED)
         with open_recording(path, self.options) as recording:
-            care = self.care if recording.has_times else self._allowing_for_rate()
+            care = self.care if recording.has_times else self._allowing_for(recording.rate_hz)
             stale_after_s = care.stale_after.total_seconds()
             for frames in frames_of_recording(
                 recording.chunks(), recording.mat, _BED, stale_after_s
@@ -58,12 +58,12 @@ class Job:
                     name = str(path) if self.is_many else path.name
                     shift = shift or Shift(care, name, frames[0].reading.time)
                     shift.observe(observations)
-                advance(recording.done_bytes / max(recording.total_bytes, 1))
+                advance(recording.share_done())
         return shift, recording.warnings
 
-    def _allowing_for_rate(self) -> CareSettings:
+    def _allowing_for(self, rate_hz: float) -> CareSettings:
         """Frames at the rate that the user gave are never a lost signal, however slow it is."""
-        usual = timedelta(seconds=GAP_INTERVALS / self.options.rate_hz)
+        usual = timedelta(seconds=GAP_INTERVALS / rate_hz)
         return self.care.model_copy(update={"stale_after": max(self.care.stale_after, usual)})
 
     def _write_lines(self, observations: list[Observation], path: Path) -> None:

@@ -6,34 +6,21 @@ from typing import Annotated
 import typer
 
 from smartbed_service.cli.model.training_extra import require_training_extra
-from smartbed_service.cli.recording_options import (
-    Decimal,
-    Head,
-    IgnoreTimes,
-    Order,
-    Pitch,
-    SeenFrom,
-    Size,
-    read_options,
-)
+from smartbed_service.cli.option_groups import with_option_groups
+from smartbed_service.cli.recording_options import FileOptions
 
 
+@with_option_groups
 def adapt(
     recordings: Annotated[
         Path, typer.Argument(help="A folder or zip of recordings, named like left-2.csv.")
     ],
     out: Annotated[Path, typer.Option(help="The folder for the adapted model.")],
+    reading: FileOptions,
     model: Annotated[
         Path | None, typer.Option(help="A float ONNX or .pt file, in place of the shipped one.")
     ] = None,
     steps: Annotated[int, typer.Option(min=1, help="How long to tune.")] = 1000,
-    seen_from: SeenFrom = None,
-    head: Head = None,
-    size: Size = None,
-    pitch: Pitch = None,
-    order: Order = "rows",
-    decimal: Decimal = None,
-    ignore_times: IgnoreTimes = False,
 ) -> None:
     """Tune PolishNetU on postures recorded on your mat, and keep it only if it does better."""
     require_training_extra()
@@ -42,9 +29,8 @@ def adapt(
     from smartbed_models.contract import SHIPPED_FLOAT
     from smartbed_training.adapting import adapt as adapting
 
-    options = read_options(seen_from, head, size, pitch, 1.0, order, decimal, ignore_times)
     console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
     for_gpu, for_cpu = adapting.adapt(
-        recordings, options, model or SHIPPED_FLOAT, out, steps, console
+        recordings, reading.for_reading(), model or SHIPPED_FLOAT, out, steps, console
     )
     console.print(f"Kept. Set `path` under [model] to {for_cpu}, or on a GPU to {for_gpu}")

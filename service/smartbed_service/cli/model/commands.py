@@ -11,7 +11,8 @@ from smartbed_ingest.recordings import ReadOptions
 from smartbed_service.cli.model.ablate import ablate
 from smartbed_service.cli.model.adapt import adapt
 from smartbed_service.cli.model.training_extra import require_training_extra
-from smartbed_service.cli.recording_options import Head, Pitch, SeenFrom, Size, parse_pitch
+from smartbed_service.cli.option_groups import with_option_groups
+from smartbed_service.cli.recording_options import FileOptions
 
 if TYPE_CHECKING:
     from smartbed_training.datasets import Clip
@@ -22,7 +23,7 @@ Data = Annotated[
     Path | None,
     typer.Option(envvar="SMARTBED_DATA", help="The folder of the public data sets."),
 ]
-Frames = Annotated[Path | None, typer.Option(help="A recording of your own.")]
+Frames = Annotated[Path | None, typer.Option(help="A recording of your own, or a folder of them.")]
 Labels = Annotated[Path | None, typer.Option(help="COCO keypoints for its pictures.")]
 ModelFile = Annotated[
     Path | None, typer.Option("--model", help="An ONNX file, in place of the shipped one.")
@@ -34,14 +35,15 @@ def _own_clips(frames: Path | None, labels: Path | None, options: ReadOptions) -
         return []
     if frames is None or labels is None:
         raise ModelError("frames of your own need both --frames and --labels")
-    from smartbed_training.coco import labelled_clip
-    from smartbed_training.recordings import read_oriented
+    from smartbed_training.coco import labelled_clips
 
-    return [labelled_clip(*read_oriented(frames, options), labels)]
+    return labelled_clips(frames, options, labels)
 
 
 @app.command()
+@with_option_groups
 def train(
+    reading: FileOptions,
     out: Annotated[Path, typer.Option(help="The run's folder. Name it again to resume.")],
     recipe: Annotated[Path | None, typer.Option(help="A TOML file, or `paper`.")] = None,
     phase: Annotated[str | None, typer.Option(help="Train this phase, not the last.")] = None,
@@ -49,10 +51,6 @@ def train(
     data: Data = None,
     frames: Frames = None,
     labels: Labels = None,
-    seen_from: SeenFrom = None,
-    head: Head = None,
-    size: Size = None,
-    pitch: Pitch = None,
 ) -> None:
     """Train the shipped model from nothing, or tune it on frames that you have labelled."""
     require_training_extra()
@@ -61,7 +59,7 @@ def train(
     from smartbed_training.recipe import load_recipe
     from smartbed_training.train import Run
 
-    own = _own_clips(frames, labels, ReadOptions(size, parse_pitch(pitch), seen_from, head))
+    own = _own_clips(frames, labels, reading.for_reading())
     chosen = load_recipe(recipe or Path("own-frames" if own else "shipped"))
     if seed is not None:
         chosen = replace(chosen, seed=seed)
@@ -83,17 +81,15 @@ def export(
 
 
 @app.command()
+@with_option_groups
 def evaluate(
+    reading: FileOptions,
     model: ModelFile = None,
     data: Data = None,
     simulated: Annotated[int, typer.Option(min=0, help="How many simulated frames.")] = 4000,
     sheets: Annotated[Path | None, typer.Option(help="A folder for the worst frames.")] = None,
     frames: Frames = None,
     labels: Labels = None,
-    seen_from: SeenFrom = None,
-    head: Head = None,
-    size: Size = None,
-    pitch: Pitch = None,
 ) -> None:
     """Measure a model through the serving code, on public, simulated and your own frames."""
     from rich.console import Console
@@ -102,7 +98,7 @@ def evaluate(
     from smartbed_models.reader import PoseReader
     from smartbed_training.evaluate import Report
 
-    own = _own_clips(frames, labels, ReadOptions(size, parse_pitch(pitch), seen_from, head))
+    own = _own_clips(frames, labels, reading.for_reading())
     report = Report(PoseReader(ModelSettings(path=model)), Console(), sheets)
     if own:
         report.labelled("Your frames", own)
@@ -115,21 +111,19 @@ def evaluate(
 
 
 @app.command()
+@with_option_groups
 def pictures(
-    recording: Annotated[Path, typer.Argument(help="A recording of your own.")],
+    reading: FileOptions,
+    recording: Annotated[
+        Path, typer.Argument(help="A recording of your own, or a folder of them.")
+    ],
     out: Annotated[Path, typer.Option(help="The folder to write to.")],
-    seen_from: SeenFrom = None,
-    head: Head = None,
-    size: Size = None,
-    pitch: Pitch = None,
     every: Annotated[int, typer.Option(min=1, help="Write one frame in so many.")] = 10,
 ) -> None:
     """Write a recording's frames as pictures, to be labelled with COCO keypoints."""
     from smartbed_training.coco import write_pictures
-    from smartbed_training.recordings import read_oriented
 
-    frames, _ = read_oriented(recording, ReadOptions(size, parse_pitch(pitch), seen_from, head))
-    count = write_pictures(frames, out, every)
+    count = write_pictures(recording, reading.for_reading(), out, every)
     typer.echo(f"Wrote {count} pictures to {out}")
 
 

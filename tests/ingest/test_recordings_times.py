@@ -1,0 +1,216 @@
+"""A time that a file holds is used, or named in a warning."""
+
+import json
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from smartbed_core.errors import RecordingError
+from smartbed_ingest.recordings import ReadOptions, open_recording, recording_of
+from smartbed_ingest.recordings.stamps import WallClock, read_stamp
+
+FRAME = np.arange(64 * 27).reshape(64, 27) % 7
+LINE = ",".join(map(str, FRAME.ravel()))
+GRID = "".join(",".join(map(str, row)) + "\n" for row in FRAME)
+HEADINGS = ",".join(f"c{cell}" for cell in range(FRAME.size))
+NEW_YORK = ZoneInfo("America/New_York")
+START = 1772445600
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, **options):
+        (path := tmp_path / "night.log").write_text(text)
+        with open_recording(path, ReadOptions(**{"time_zone": UTC, **options})) as recording:
+            frames, times = map(np.concatenate, zip(*recording.chunks(), strict=True))
+        assert (frames == FRAME).all()
+        return times.round(3), " ".join(recording.warnings)
+
+    return read
+
+
+def as_table(name, times):
+    return f"{name},{HEADINGS}\n" + "".join(f'"{time}",{LINE}\n' for time in times)
+
+
+def as_messages(name, times):
+    return "".join(f'{{"seq": 4, "{name}": {json.dumps(t)}, "data": [{LINE}]}}\n' for t in times)
+
+
+def as_nested_messages(name, times):
+    messages = [{"meta": {name: time}, "pressure": FRAME.tolist()} for time in times]
+    return "".join(json.dumps(message, indent=1) for message in messages)
+
+
+def as_lists(name, times):
+    return json.dumps({"frames": [FRAME.tolist()] * len(times), name: times})
+
+
+def as_titles(name, times):
+    return "".join(f"{name}: {time}\n{GRID}" for time in times)
+
+
+def counted(start, per_s):
+    return [start + seconds * per_s for seconds in (0, 5, 10)]
+
+
+LAYOUTS = [as_table, as_messages, as_nested_messages, as_lists, as_titles]
+DATED = {
+    "timestamp": counted(START, 1),
+    "ts": counted(START * 1000, 1000),
+    "time": counted(START * 10**6, 10**6),
+    "stamp": counted(START * 10**9, 10**9),
+    "createdAt": [f"2026-03-02T11:00:{s:02}+01:00" for s in (0, 5, 10)],
+    "taken": [f"2 March 2026 10:00:{s:02} AM" for s in (0, 5, 10)],
+    "Date": [f"02.03.2026 10:00:{s:02}" for s in (0, 5, 10)],
+    "datetime": [f"Mon, 02 Mar 2026 10:00:{s:02} GMT" for s in (0, 5, 10)],
+    "t": counted(20260302100000, 1),
+    "time_days": counted(46083 + 10 / 24, 1 / 86400),
+}
+UNDATED = {
+    "millis": counted(1_500_000_000, 1000),
+    "uptime_ms": counted(7, 1000),
+    "micros": [2**32 - 6_000_000, 2**32 - 1_000_000, 4_000_000],
+    "time (min)": counted(0, 1 / 60),
+    "elapsed": counted(0.5, 1),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("name", DATED | UNDATED)
+def test_a_time_is_used_under_any_name_and_in_any_unit(read, layout, name):
+    times, warnings = read(layout(name, (DATED | UNDATED)[name]))
+    assert (times - (START if name in DATED else times[0])).tolist() == [0, 5, 10]
+    assert not warnings
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(
+    ("values", "unit"),
+    [
+        (counted(81234, 1000), "ms"),
+        (counted(1_500_000_000, 1000), "ms"),
+        (counted(2_000_000_000, 10**6), "us"),
+        (counted(740043.5, 1 / 86400), "days"),
+    ],
+)
+def test_a_unit_that_only_the_steps_show_is_named(read, layout, values, unit):
+    times, warnings = read(layout("time", values))
+    assert (times - times[0]).tolist() == [0, 5, 10]
+    assert f"time has no unit and was read in {unit}" in warnings
+
+
+def test_the_unit_can_be_given(read):
+    times, warnings = read(as_table("time", [0, 100, 200]), time_unit="s")
+    assert (times.tolist(), warnings) == ([0, 100, 200], "")
+
+
+@pytest.mark.parametrize("layout", [as_table, as_messages, as_lists])
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("time", ["noon", "one", "two"]),
+        ("time", ["59:58.0", "59:59.0", "00:00.0"]),
+        ("time", ["1.77245E+12"] * 3),
+        ("time", ["3/2/2026 10:00"] * 3),
+        ("count", [100, 1100, 2100]),
+    ],
+)
+def test_a_time_that_cannot_be_used_is_named(read, layout, name, values):
+    times, warnings = read(layout(name, values), rate_hz=2)
+    assert times.tolist() == [0, 0.5, 1]
+    assert f"{name} ({str(values[0])!r}) was not used" in warnings
+
+
+def test_a_time_that_only_later_frames_have_is_named(read):
+    _, warnings = read(f'{{"data": [{LINE}]}}\n' * 70 + as_messages("time", [START]))
+    assert "time ('1772445600') was not used" in warnings
+
+
+@pytest.mark.parametrize("stamp", ["10:00:{:02}.123 -> ", "[10:00:{:02}] ", "10:00:{:02}.1 > "])
+@pytest.mark.parametrize("lines", [LINE, GRID + "\n", f'{{"pressure": [{LINE}]}}'], ids=range(3))
+def test_a_serial_monitors_stamps(read, stamp, lines):
+    text = "".join(f"{stamp.format(s)}{line}\n" for s in (0, 5, 10) for line in lines.splitlines())
+    times, warnings = read(text)
+    assert ((times - times[0]).round().tolist(), warnings) == ([0, 5, 10], "")
+
+
+@pytest.mark.parametrize(
+    "text", ["Sample rate: 5 Hz\n" + GRID * 2, f'{{"fps": 5, "frames": [[{LINE}], [{LINE}]]}}']
+)
+def test_a_stated_rate_is_used(read, text):
+    assert read(text)[0].tolist() == [0, 0.2]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        np.array(counted(START, 1), "datetime64[s]"),
+        np.array(counted(0, 1000), "timedelta64[ms]"),
+        np.array(DATED["createdAt"], "S"),
+        np.array(DATED["ts"])[:, None],
+    ],
+)
+def test_an_array_of_times(tmp_path, times):
+    arrays = {"frames": np.stack([FRAME] * 3), "timestamp": times}
+    np.savez(path := tmp_path / "a.npz", **arrays)
+    with open_recording(path) as saved:
+        for recording in saved, recording_of(arrays, ReadOptions(), "arrays"):
+            ((_, got),) = recording.chunks()
+            assert (np.diff(got).tolist(), recording.warnings) == ([5, 5], [])
+
+
+CHANGES = [
+    (NEW_YORK, datetime(2026, 3, 8, 7, tzinfo=UTC)),
+    (NEW_YORK, datetime(2026, 11, 1, 6, tzinfo=UTC)),
+    (ZoneInfo("Europe/Oslo"), datetime(2026, 10, 25, 1, tzinfo=UTC)),
+    (ZoneInfo("Australia/Lord_Howe"), datetime(2026, 4, 4, 15, tzinfo=UTC)),
+]
+FORMS = ["%F %T", "%m/%d/%Y %I:%M:%S %p", "%d/%m/%Y %T", "%d.%m.%Y %T", "%a %b %d %T %Y"]
+
+
+@given(st.sampled_from(CHANGES), st.sampled_from(FORMS), st.integers(-7200, 3600), st.booleans())
+def test_lengths_are_right_across_a_change_of_the_clocks(change, form, start_s, clock_follows):
+    zone, moment = change
+    moments = [moment + timedelta(seconds=start_s + 50 * step) for step in range(200)]
+    stamps = [
+        read_stamp(f"{at.astimezone(zone if clock_follows else UTC):{form}}") for at in moments
+    ]
+    clock = WallClock(zone, stamps[:64], lambda _: None)
+    assert set(np.diff(list(map(clock.read, stamps)))) == {50}
+
+
+AUTUMN = [f"2026-11-01 {time}" for time in ("01:59:58", "01:59:59", "01:00:00")]
+SPRING = [f"2026-03-08 {time}" for time in ("01:59:58", "01:59:59", "03:00:00")]
+
+
+@pytest.mark.parametrize(("stamps", "change"), [(SPRING, CHANGES[0]), (AUTUMN, CHANGES[1])])
+def test_local_times_are_those_of_the_zone(read, stamps, change):
+    times, warnings = read(as_table("time", stamps), time_zone=NEW_YORK)
+    assert ((times - change[1].timestamp()).tolist(), warnings) == ([-2, -1, 0], "")
+
+
+@pytest.mark.parametrize(
+    ("stamps", "zone", "length_s", "warning"),
+    [
+        (SPRING, UTC, 3602, "an hour forward to 03:00"),
+        (AUTUMN, UTC, 2, "an hour back to 01:00"),
+        ([stamp[11:] for stamp in AUTUMN], NEW_YORK, 2, "an hour back to 01:00"),
+        ([*AUTUMN[:2], "2026-11-01 02:00:00"], NEW_YORK, 2, "runs on at 02:00"),
+        (["01/02/2026 10:00:00", "01/05/2026 10:00:00"], UTC, 3 * 86400, ""),
+    ],
+)
+def test_a_clock_that_its_zone_does_not_explain_is_named(read, stamps, zone, length_s, warning):
+    times, warnings = read(as_table("time", stamps), time_zone=zone)
+    assert np.ptp(times) == length_s
+    assert warning in warnings
+
+
+@pytest.mark.parametrize("stamps", [AUTUMN[1::-1], [5000, 6000, 7000, 12]])
+def test_a_time_that_truly_runs_backwards_is_an_error(read, stamps):
+    with pytest.raises(RecordingError, match="runs backwards"):
+        read(as_table("time", stamps), time_zone=NEW_YORK)
