@@ -13,7 +13,7 @@ from smartbed_core.settings.server import Role
 from smartbed_core.sites import Site
 from smartbed_service.care import records
 from smartbed_service.care.records import Episode, Gap, Handover, Plan, Stay, Totals
-from smartbed_web.formats import duration, percent
+from smartbed_web.formats import duration, interval, percent
 from smartbed_web.handover import standalone_handover
 from smartbed_web.timeline import MOST_TICKS, Axis
 from smartbed_web.words import WORDS
@@ -45,6 +45,10 @@ def test_figures_never_round_up_to_look_better():
         *("0 min", "1 s", "59 s", "59 min", "2 h", "2 h 05 min")
     ]
     assert [percent(share) for share in (None, 0.29, 0.999, 1)] == ["n/a", "29%", "99%", "100%"]
+
+
+def test_an_interval_is_given_whole():
+    assert [interval(s) for s in (45, 90, 5400)] == ["45 s", "1 min 30 s", "1 h 30 min"]
 
 
 @given(st.floats(0, 4e9), st.floats(0, 400 * 86400), st.floats(-1, 2), st.floats(0, 2))

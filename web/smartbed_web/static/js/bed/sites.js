@@ -1,11 +1,11 @@
 /** The body chart: each site's load now, and its time under load. */
 
 import { openAlert } from "../alerts.js";
-import { duration } from "../clock.js";
+import { duration, interval } from "../clock.js";
 import { loadedSeconds } from "../describe.js";
 import { find, findAll, partsOf, setAttribute, setShare, setText, show } from "../dom.js";
 import { page } from "../page.js";
-import { pressedSites, raisedHeels } from "./lie.js";
+import { raisedHeels } from "./lie.js";
 
 /** @import {Bed, Snapshot} from "../types.js" */
 
@@ -50,26 +50,28 @@ function loadNow({ mat }, { pose, picture }, site) {
 export function showSites(bed, snapshot) {
   const limitS = page.site_intervals * bed.turn_every_s;
   const alert = openAlert(bed, "site_not_relieved");
-  const pressed = pressedSites(snapshot?.pose);
   const raised = snapshot ? raisedHeels(snapshot.pose) : [];
-  setText(find("#site-scale"), `A full ring is ${duration(limitS)} under load. Load now is ${bed.mat.mmhg_per_count ? "in mmHg" : "a multiple of the body's mean pressure"}.`);
+  setText(find("#site-scale"), `A full ring is ${interval(limitS)} under load. Load now is ${bed.mat.mmhg_per_count ? "in mmHg" : "a multiple of the body's mean pressure"}.`);
 
   for (const { site, element, parts, spot } of sites) {
     const load = bed.sites[site];
     const seconds = loadedSeconds(bed, load);
     const place = snapshot?.pose.sites[site];
-    const sensed = snapshot && place && isOnMat(bed, place);
-    const bedIsEmpty = snapshot?.pose.posture === "empty" && !bed.in_chair;
-    const state = load?.loaded || pressed.includes(site) ? "loaded" : load ? "resting" : sensed || bedIsEmpty ? "free" : "unknown";
+    const sensed = snapshot && place && place.state !== "unseen";
+    const bedIsEmpty = snapshot?.pose.posture === "empty" && bed.observed && !bed.in_chair;
+    const state = load?.loaded || place?.state === "loaded" ? "loaded" : load ? "resting" : sensed || bedIsEmpty ? "free" : "unknown";
     const known = { loaded: load ? "" : "just loaded", resting: sensed || bedIsEmpty ? "resting" : "", free: raised.includes(site) ? "raised" : "free", unknown: "" }[state];
-    const now = sensed ? loadNow(bed, snapshot, site) : bedIsEmpty ? "" : place ? "off the mat" : "not seen";
+    const now = sensed ? loadNow(bed, snapshot, site) : bedIsEmpty ? "" : place && !isOnMat(bed, place) ? "off the mat" : "not seen";
+    const wounded = bed.stay.plan.wounds.includes(site);
     for (const part of [element, spot]) {
+      show(part, !("rare" in element.dataset) || load || state === "loaded" || wounded);
       setAttribute(part, "data-load", state);
+      setAttribute(part, "data-unseen", !sensed && !bedIsEmpty);
       setAttribute(part, "data-priority", alert?.sites.includes(site) ? alert.priority : "none");
     }
     setShare(spot, seconds / limitS);
     setText(parts.time, load ? duration(seconds) : "");
     setText(parts.now, [known, now].filter(Boolean).join(" · "));
-    show(parts.wound, bed.stay.plan.wounds.includes(site));
+    show(parts.wound, wounded);
   }
 }

@@ -1,16 +1,18 @@
-/** "My patients": the beds that this person has starred, kept on the server. */
+/** "My patients": those that this person has starred, kept on the server. */
 
+import { changeDetector } from "../dom.js";
 import { bedPath, call } from "../rest.js";
 import { toastFailure } from "../shell/toast.js";
 
 export class Mine {
   /** @type {Set<string>} */
   #beds = new Set();
+  #occupantsChanged = changeDetector();
+  #loads = 0;
 
   /** @param {() => void} onChange */
   constructor(onChange) {
     this.onChange = onChange;
-    this.#load().catch(toastFailure);
   }
 
   /** @param {string} id */
@@ -25,8 +27,21 @@ export class Mine {
       .catch(toastFailure);
   }
 
+  /**
+   * A star goes with its patient, so it is looked up again whenever a bed changes hands.
+   * @param {import("../types.js").Bed[]} beds
+   */
+  follow(beds) {
+    const occupants = beds.map(({ stay }) => stay.id).join();
+    // After a failure, the next news tries again.
+    if (this.#occupantsChanged(occupants)) this.#load().catch(() => this.#occupantsChanged(""));
+  }
+
   async #load() {
-    this.#beds = new Set(/** @type {import("api").ListingStr} */ (await call("GET", "/me/beds")).items);
+    const load = ++this.#loads;
+    const { items } = /** @type {import("api").ListingStr} */ (await call("GET", "/me/beds"));
+    if (load !== this.#loads) return;
+    this.#beds = new Set(items);
     this.onChange();
   }
 }

@@ -96,7 +96,6 @@ async function submit(form, submitter) {
     form.dispatchEvent(new CustomEvent("saved", { detail: answer, bubbles: true }));
   } catch (error) {
     setText(problem, /** @type {Error} */ (error).message);
-    problem.scrollIntoView({ block: "nearest" });
   } finally {
     form.ariaBusy = null;
   }

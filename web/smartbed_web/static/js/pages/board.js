@@ -42,6 +42,9 @@ const cards = new Views((id) => {
 });
 
 function draw() {
+  // A locked page has none of this left.
+  if (!grid.element.isConnected) return;
+  if (feed.live) mine.follow([...feed.beds.values()]);
   const beds = [...feed.beds.values()].filter((bed) => !onlyMine || mine.has(bed.id));
   const shown = cards.keep(beds.sort(order === "name" ? byName : byNeed).map((bed) => bed.id));
   const dense = beds.length > MOST_ROOMY_CARDS;

@@ -36,11 +36,12 @@ function showLink(link, refused, ward) {
   const cause = refused ? "This screen was signed out" : "Connection lost";
   const text = {
     connecting: "Connecting…",
-    live: ward ? `Live · ${ward}` : "Live",
+    live: "Live",
     lost: `${cause} at ${exactTime(nowMs())}. New alerts cannot reach it. ${refused ? "" : "Trying again…"}`,
   };
   setAttribute(document.body, "data-link", link);
   setText(find("#link-state span"), text[link]);
+  setText(find("#link-state .wide-only"), link === "live" && ward ? ` · ${ward}` : "");
   setText(find("#ward-time"), link === "lost" ? "--:--" : timeOfDay(nowMs()));
   show(find("#sign-in-again"), refused);
   show(silencer, refused && !silenced);
