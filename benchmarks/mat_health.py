@@ -1,90 +1,173 @@
-"""How often mat health names a fault: on untouched recordings, and with a fault put into them.
+"""What mat health and the model make of sound recordings, and of the same with a fault put in.
 
-SMARTBED_DATA=/path/to/recordings python -m benchmarks.mat_health
+SMARTBED_DATA=/path/to/recordings python -m benchmarks.mat_health [--split train] [PART ...]
 """
 
+import argparse
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
-from smartbed_core.mat import GRID_27X64, GRID_32X64
+from smartbed_core.mat import GRID_27X64, GRID_32X64, Grid
 from smartbed_core.pose import Posture
 from smartbed_core.settings.beds import MatSettings
+from smartbed_core.settings.model import ModelSettings
 from smartbed_ingest.filter import Frames
 from smartbed_ingest.frames import frames_of_recording
-from smartbed_ingest.recordings import find_recordings, open_recording
+from smartbed_models.reader import PoseReader
 from smartbed_simulator.bed import SimulatedBed
 from smartbed_simulator.script import Step
+from smartbed_training.datasets import Clip, Split, load_dataset
 
-SIMULATED_BEDS = 60
-STEP_S = 90
+SOUND_S, FAULTY_S = 20, 70
+CONFIRMED_FRAMES = 48
+"""Care confirms a posture that is seen in 80% of a minute."""
+SIMULATED_BEDS = 40
+STEP_S = 60
 
-
-def faults_in(frames: Frames, interval_s: float = 1.0) -> set[str]:
-    """Every fault that is named at any time."""
-    mat = MatSettings(size=f"{frames.shape[2]}x{frames.shape[1]}", seen_from="above")
-    made = frames_of_recording([(frames, np.arange(len(frames)) * interval_s)], mat)
-    return {fault for batch in made for frame in batch for fault in frame.reading.faults}
-
-
-def recordings(path: Path) -> Iterable[Frames]:
-    """Each recording, with short ones repeated so that they last long enough to be judged."""
-    for found in find_recordings(path):
-        with open_recording(found) as recording:
-            frames = np.concatenate([chunk.frames for chunk in recording.chunks()])
-        yield frames if len(frames) >= 55 else np.resize(frames, (55, *frames.shape[1:]))
+Spoiler = Callable[[Frames], Frames]
 
 
-def simulated() -> Iterable[Frames]:
+@cache
+def reader() -> PoseReader:
+    """The shipped model."""
+    return PoseReader(ModelSettings())
+
+
+def watch(frames: Frames, grid: Grid) -> tuple[list[Posture], set[str]]:
+    """The postures of frames at 1 Hz through the serving code, and every fault that is named."""
+    pitch_mm = grid.column_pitch_mm, grid.row_pitch_mm
+    mat = MatSettings(size=grid.size, seen_from="above", pitch_mm=pitch_mm)
+    chunks = [(frames, np.arange(len(frames), dtype=float))]
+    made = [frame for batch in frames_of_recording(chunks, mat) for frame in batch]
+    faults = {fault for frame in made for fault in frame.reading.faults}
+    return [pose.posture for pose in reader().read(made)], faults
+
+
+def lengthened(clip: Clip) -> Frames:
+    """A clip of one length. A short one is repeated, with noise so that it is not frozen."""
+    frames = clip.frames[clip.settled_from :]
+    repeated = np.resize(frames, (SOUND_S + FAULTY_S, *clip.grid.shape))
+    if len(frames) < SOUND_S:
+        repeated *= np.random.default_rng(0).normal(1, 0.01, repeated.shape)
+    return repeated
+
+
+def dying(rows: tuple[float, float], columns: tuple[float, float], frames: Frames) -> Frames:
+    """These shares of the rows and columns read zero."""
+    (top, bottom), (left, right) = np.rint(np.array([rows, columns]).T * frames.shape[1:]).T
+    spoilt = frames.copy()
+    spoilt[:, int(top) : int(bottom), int(left) : int(right)] = 0
+    return spoilt
+
+
+def put(where: object, value: float, frames: Frames) -> Frames:
+    """Some cells are held at a value."""
+    spoilt = frames.copy()
+    spoilt[where] = value  # type: ignore[index]
+    return spoilt
+
+
+def _bands(share: float) -> list[Spoiler]:
+    ends, whole = ((0, share), (1 - share, 1)), (0, 1)
+    return [partial(dying, *shares) for end in ends for shares in ((end, whole), (whole, end))]
+
+
+_HALVES = (0, 0.5), (0.5, 1)
+GRAVE: dict[str, list[Spoiler]] = {
+    "a half dead": _bands(1 / 2),
+    "a third dead": _bands(1 / 3),
+    "a quarter of the lines dead": _bands(1 / 4),
+    "a corner quarter dead": [partial(dying, a, b) for a in _HALVES for b in _HALVES],
+    "alternate lines dead": [partial(put, at, 0) for at in (np.s_[:, ::2], np.s_[:, :, 1::2])],
+    "a half or all saturated": [partial(put, at, 4095) for at in (np.s_[:, :32], np.s_[:])],
+}
+RESCALED: dict[str, list[Spoiler]] = {
+    "scale changed 20 or 170 times": [
+        lambda frames: frames * 20,
+        lambda frames: frames * 170,
+        lambda frames: np.rint(frames / 20),
+        lambda frames: frames / 170,
+    ]
+}
+SLIGHT: dict[str, list[Spoiler]] = {
+    "row 30 or column 15 dead": [partial(put, at, 0) for at in (np.s_[:, 30], np.s_[:, :, 15])],
+    "stuck cells": [partial(put, np.s_[:, 5::12, 2::13], 4095)],
+    "spikes": [lambda f: np.where(np.random.default_rng(0).random(f.shape) < 0.05, 4095, f)],
+    "a raised baseline": [lambda frames: frames + np.quantile(frames[0], 0.99)],
+    "frozen, or a loop of 2": [lambda f, n=n: np.resize(f[:n], f.shape) for n in (1, 2)],  # type: ignore[misc]
+}
+
+
+def spoil(clips: list[Clip], faults: dict[str, list[Spoiler]], sound_s: int, every: int) -> None:
+    """Print how often a fault is named, and how often a wrong posture would be confirmed."""
+    usual = [Counter(watch(lengthened(clip), clip.grid)[0]).most_common()[0][0] for clip in clips]
+    for name, spoilers in faults.items():
+        counts: Counter[str] = Counter()
+        for number, (clip, seen) in enumerate(zip(clips, usual, strict=True)):
+            frames = lengthened(clip)
+            for spoiler in (spoilers * every)[number % every :: every][
+                : len(spoilers) // every or 1
+            ]:
+                spoilt = np.concatenate([frames[:sound_s], spoiler(frames[sound_s:])], dtype="f4")
+                postures, named = watch(spoilt, clip.grid)
+                wrong = Counter(p for p in postures if p not in (clip.posture, seen, "unknown"))
+                is_confirmed = max(wrong.values(), default=0) >= CONFIRMED_FRAMES
+                counts.update(runs=1, named=bool(named), confirmed=is_confirmed)
+        print(
+            f"  {name}: named in {counts['named']} of {counts['runs']}, "
+            f"another posture confirmed in {counts['confirmed']}",
+            flush=True,
+        )
+
+
+def simulated(first_seed: int) -> Iterator[tuple[Frames, Grid]]:
     """Sound mats under patients who go through every posture, and leave things on the bed."""
     postures = [posture for posture in Posture if posture is not Posture.UNKNOWN]
-    for seed in range(SIMULATED_BEDS):
+    for seed in range(first_seed, first_seed + SIMULATED_BEDS):
         order = np.random.default_rng(seed).permutation(len(postures))
-        steps = [Step(STEP_S, postures[at], objects=seed % 3 == 0) for at in order]
-        bed = SimulatedBed(steps, seed=seed, grid=(GRID_32X64, GRID_27X64)[seed % 2])
-        yield bed.at(np.arange(0.0, STEP_S * len(steps), 4)).frames
+        steps = [Step(STEP_S, postures[at], objects=seed % 2 == 0) for at in order]
+        grid = (GRID_32X64, GRID_27X64, Grid(13, 30, 60, 60))[seed % 3]
+        yield SimulatedBed(steps, seed, grid).at(np.arange(STEP_S * len(steps))).frames, grid
 
 
-def put(where: object, value: float) -> Callable[[Frames], Frames]:
-    """A fault that holds some cells at a value."""
-
-    def spoil(frames: Frames) -> Frames:
-        spoilt = frames.copy()
-        spoilt[where] = value  # type: ignore[index]
-        return spoilt
-
-    return spoil
-
-
-FAULTS: dict[str, Callable[[Frames], Frames]] = {
-    "Row 30": put(np.s_[:, 30], 0),
-    "Column 15": put(np.s_[:, :, 15], 0),
-    "stuck": put(np.s_[:, 5::12, 2::13], 4095),
-    "spiking": lambda f: np.where(np.random.default_rng(0).random(f.shape) < 0.05, 4095, f),
-    "drifted": lambda f: f + 400 * (np.arange(len(f)) > 24)[:, None, None].astype(np.float32),
-    "frozen": lambda f: np.repeat(f[20:21], 70, axis=0),
-}
+def report_sound(name: str, found: list[set[str]]) -> None:
+    """Print in how many recordings a fault is named, and which."""
+    named = Counter(fault.partition(";")[0] for faults in found for fault in faults)
+    print(f"{name}: a fault in {sum(map(bool, found))} of {len(found)} {dict(named)}", flush=True)
 
 
 def main() -> None:
     """Print the counts."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help="sound, simulated, later, from-start or slight")
+    parser.add_argument("--split", choices=["train", "test"], default="test")
+    parser.add_argument("--every", type=int, default=1, help="take one in so many of the runs")
+    parser.add_argument("--seed", type=int, default=1000, help="of the first simulated bed")
+    options = parser.parse_args()
+    parts = options.parts or ["sound", "simulated", "later", "from-start", "slight"]
+    split: Split = options.split
     data = Path(os.environ["SMARTBED_DATA"])
-    first = list(recordings(data / "pmatdata.zip/experiment-i"))
-    for name, sets, interval_s in [
-        ("PmatData I", first, 1),
-        ("PmatData II", recordings(data / "pmatdata.zip/experiment-ii"), 1),
-        ("PoPu", recordings(data / "popu.zip/tactilus_data"), 1),
-        ("simulated", simulated(), 4),
-    ]:
-        found = [faults_in(frames, interval_s) for frames in sets]
-        named = dict(Counter(fault for faults in found for fault in faults))
-        print(f"{name}: a fault in {sum(map(bool, found))} of {len(found)} {named}")
-    for word, spoil in FAULTS.items():
-        caught = sum(word in " ".join(faults_in(spoil(frames))) for frames in first)
-        print(f"PmatData I with {word}: found in {caught} of {len(first)}")
+    sets = {name: load_dataset(data, name, split) for name in ("pmat-i", "pmat-ii", "popu")}
+    clips = [clip for each in sets.values() for clip in each if clip.posture != Posture.EMPTY]
+    if "sound" in parts:
+        for name, each in sets.items():
+            whole = [clip.frames if name == "pmat-i" else lengthened(clip) for clip in each]
+            report_sound(name, [watch(frames, each[0].grid)[1] for frames in whole])
+    if "simulated" in parts:
+        report_sound("simulated", [watch(*bed)[1] for bed in simulated(options.seed)])
+    for part, faults, sound_s in (
+        ("later", GRAVE | RESCALED, SOUND_S),
+        ("from-start", GRAVE, 0),
+        ("slight", SLIGHT, SOUND_S),
+    ):
+        if part in parts:
+            print(f"{part}:")
+            spoil(clips, faults, sound_s, options.every)
 
 
 if __name__ == "__main__":

@@ -42,6 +42,8 @@ class Reading(msgspec.Struct, array_like=True, eq=False):
     frozen: bool = False
     """The picture is one frame or a short loop over and over, so it is not live. An empty mat
     that reads a constant zero is not frozen."""
+    scale_id: int = 0
+    """It changes with the mat's unit, after which what was learnt in the old one does not hold."""
 
 
 class Frame(msgspec.Struct, array_like=True, eq=False):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,9 @@ from smartbed_core.mat import Grid, orient
 from smartbed_core.messages import Frame, Reading
 from smartbed_core.settings.beds import MatSettings
 from smartbed_ingest.filter import Frames
-from smartbed_ingest.health import FROZEN, MatHealth
-from smartbed_ingest.preparing import prepare
+from smartbed_ingest.health import MatHealth
+from smartbed_ingest.preparing import Prepared, prepare
+from smartbed_ingest.stillness import Stillness, block_means
 
 # A wait is a gap when it is this many of the mat's usual intervals, and too long to be jitter.
 GAP_INTERVALS = 3.5
@@ -22,54 +24,80 @@ _FRAMES_AT_ONCE = 16  # Larger arrays come fresh from the system, and their page
 
 
 class _Moment(NamedTuple):
-    values: Frames
+    raw: Frames
     time: float
     clock_s: float
+    fingerprint: int
 
 
 class Window(NamedTuple):
-    """Three oriented frames that are ready for the filter, and the reading of the middle one."""
+    """The reading of one frame, which lacks only what the filter and the health checks give."""
 
-    before: Frames
+    bed: "BedWindow"
     reading: Reading
-    after: Frames
+    frames: NDArray[np.float32] | None
+    """It and the frames on either side, oriented. None if the picture is as it was."""
+    fingerprint: int
     completed_s: float
-    health: MatHealth
 
 
 class BedWindow:
-    """One bed's three-frame window. It starts afresh after a gap."""
+    """One bed's three-frame window. It starts afresh after a gap.
 
-    def __init__(self, bed: str, mat: MatSettings, stale_after_s: float) -> None:
+    With `skip_still`, a frame that is as the last was gets that one's arrays, and is not filtered.
+    """
+
+    def __init__(
+        self,
+        bed: str,
+        mat: MatSettings,
+        stale_after_s: float,
+        skip_still: bool = True,
+        health: MatHealth | None = None,
+    ) -> None:
+        self.grid = mat.grid
         self._bed = bed
         self._mat = mat
-        self._grid = mat.grid
+        self._pitch_mm = mat.grid.row_pitch_mm, mat.grid.column_pitch_mm
         self._stale_after_s = stale_after_s
-        self._health = MatHealth(bed, mat.grid.shape)
+        self._health = health or MatHealth(bed, mat)
+        self._stillness = Stillness(bed) if skip_still else None
         self._held: tuple[Frames, _Moment] | None = None
+        self._filtered: tuple[Frames, Frames, float, NDArray[np.uint8]] | None = None
         self._intervals_s: deque[float] = deque(maxlen=_INTERVALS_AVERAGED)
         self._interval_s = 1.0
         self._seq = 0
         self._after_gap = True
 
-    def add(self, raw: Frames, time: float, clock_s: float) -> Window | None:
+    def blocks_of(self, raw: Frames) -> Frames:
+        """What `add` needs of a frame. It is quicker to work out for many frames at once."""
+        return block_means(raw, self._pitch_mm)
+
+    def add(
+        self, raw: Frames, time: float, clock_s: float, blocks: Frames | None = None
+    ) -> Window | None:
         """Take a frame as the mat sent it, and give the window that it completes.
 
         `time` goes into the reading, and gaps are measured on the steady `clock_s`. The frame
         before a gap is left out, since it is stale by the time that the gap is known.
         """
-        moment = _Moment(orient(raw, self._mat.seen_from, self._mat.head), time, clock_s)
+        blocks = self.blocks_of(raw) if blocks is None else blocks
+        moment = _Moment(raw, time, clock_s, hash(blocks.tobytes()))
+        is_gap = self.is_gap(clock_s)
+        if self._stillness:
+            if is_gap:
+                self._stillness.restart()
+            self._stillness.add(blocks)
         if self._held is None:
-            self._held = moment.values, moment
+            self._held = raw, moment
             return None
         before, middle = self._held
-        is_gap = self.is_gap(clock_s)
         if (waited_s := clock_s - middle.clock_s) > self._stale_after_s:
             self._after_gap = True
         else:
             self._intervals_s.append(waited_s)
             self._interval_s = sum(self._intervals_s) / len(self._intervals_s)
-        self._held = (moment if is_gap else middle).values, moment
+        self._held = (moment if is_gap else middle).raw, moment
         return None if is_gap else self._window(before, middle, moment)
 
     def is_gap(self, clock_s: float) -> bool:
@@ -78,53 +106,82 @@ class BedWindow:
             return False
         waited_s = clock_s - self._held[1].clock_s
         return waited_s > self._stale_after_s or (
-            bool(self._intervals_s)
-            and waited_s > max(GAP_INTERVALS * self._interval_s, SHORTEST_GAP_S)
+            waited_s > SHORTEST_GAP_S
+            and bool(self._intervals_s)
+            and waited_s > GAP_INTERVALS * self._interval_s
         )
 
     def last(self) -> Window:
         """The window of the newest frame, with that frame repeated in place of the next."""
         assert self._held is not None
         before, middle = self._held
+        if self._stillness:
+            self._stillness.restart()
         return self._window(before, middle, middle)
+
+    def finish(self, window: Window, filtered: Iterator[Prepared]) -> Frame:
+        """The frame of one of this bed's windows, taking the next of `filtered` if it needs one."""
+        reading, health = window.reading, self._health
+        if window.frames is not None:
+            self._filtered = self._checked(window.frames, next(filtered), window.completed_s)
+        assert self._filtered is not None
+        reading.values, sharp, reading.unloaded, image = self._filtered
+        health.mark(reading, window.fingerprint, window.completed_s)
+        return Frame(reading, image, sharp)
+
+    def _checked(
+        self, frames: Frames, made: Prepared, clock_s: float
+    ) -> tuple[Frames, Frames, float, NDArray[np.uint8]]:
+        health = self._health
+        health.look(frames[1], made.sharp[0], made.values[0], clock_s)
+        if health.untrusted is not None:
+            # A broken cell would set the picture's scale. The model knows one that is unloaded.
+            before, middle, after = np.where(health.untrusted, health.unloaded, frames[:, None])
+            made = prepare(before, middle, after, self.grid)
+        for array in made:
+            array.flags.writeable = False
+        return made.values[0], made.sharp[0], made.unloaded.item(), made.images[0]
 
     def _window(self, before: Frames, middle: _Moment, after: _Moment) -> Window:
         reading = Reading(
             self._bed,
             self._seq,
             middle.time,
-            self._grid,
-            middle.values,
+            self.grid,
+            middle.raw,
             self._interval_s,
             self._after_gap,
         )
         self._seq += 1
         self._after_gap = False
-        return Window(before, reading, after.values, after.clock_s, self._health)
+        frames = None
+        if not (
+            self._stillness and self._stillness.is_still(after.clock_s, self._health.body_span)
+        ):
+            mat = self._mat
+            frames = orient(np.array([before, middle.raw, after.raw]), mat.seen_from, mat.head)
+        return Window(self, reading, frames, middle.fingerprint, after.clock_s)
 
 
 def make_frames(windows: Sequence[Window]) -> list[Frame]:
-    """Filter, check and colour the windows of any beds in one batch. Each bed keeps its order."""
-    by_grid: defaultdict[Grid, list[Window]] = defaultdict(list)
+    """Filter, check and colour the windows of any beds in one batch, keeping their order."""
+    by_grid: defaultdict[Grid, list[Frames]] = defaultdict(list)
     for window in windows:
-        by_grid[window.reading.grid].append(window)
-    frames: list[Frame] = []
-    for grid, alike in by_grid.items():
-        for first in range(0, len(alike), _FRAMES_AT_ONCE):
-            frames += _frames_of(alike[first : first + _FRAMES_AT_ONCE], grid)
-    return frames
+        if window.frames is not None:
+            by_grid[window.bed.grid].append(window.frames)
+    filtered = {grid: _prepared(iter(frames), grid) for grid, frames in by_grid.items()}
+    none: Iterator[Prepared] = iter(())
+    return [window.bed.finish(window, filtered.get(window.bed.grid, none)) for window in windows]
 
 
-def _frames_of(windows: list[Window], grid: Grid) -> Iterator[Frame]:
-    moments = [(window.before, window.reading.values, window.after) for window in windows]
-    before, middle, after = np.array(moments).swapaxes(0, 1)
-    made = prepare(before, middle, after, grid)
-    for window, values, sharp, unloaded, image in zip(windows, *made, strict=True):
-        reading = window.reading
-        reading.faults = window.health.check(reading.values, values, window.completed_s)
-        reading.frozen = FROZEN in reading.faults
-        reading.values, reading.unloaded = values, float(unloaded)
-        yield Frame(reading, image, sharp)
+def _prepared(windows: Iterator[Frames], grid: Grid) -> Iterator[Prepared]:
+    """Each window's result by itself, though they are worked out several at a time."""
+    while batch := list(islice(windows, _FRAMES_AT_ONCE)):
+        before, middle, after = np.stack(batch, axis=1)
+        made = prepare(before, middle, after, grid)
+        for row in range(len(batch)):
+            # Copies, since a still bed keeps its arrays, and a view would keep its whole batch.
+            yield Prepared._make(array[row : row + 1].copy() for array in made)
 
 
 def frames_of_recording(
@@ -132,17 +189,18 @@ def frames_of_recording(
     mat: MatSettings,
     bed: str = "recording",
     stale_after_s: float = 10.0,
+    skip_still: bool = True,
 ) -> Iterator[list[Frame]]:
     """Exactly one Frame for each raw frame, in order, from chunks of frames and their times."""
-    window = BedWindow(bed, mat, stale_after_s)
+    window = BedWindow(bed, mat, stale_after_s, skip_still)
     has_frames = False
     for frames, times in chunks:
         ready = []
-        for raw, time in zip(frames, times.tolist(), strict=True):
+        for raw, time, blocks in zip(frames, times.tolist(), window.blocks_of(frames), strict=True):
             has_frames = True
             if window.is_gap(time):
                 ready.append(window.last())
-            if completed := window.add(raw, time, time):
+            if completed := window.add(raw, time, time, blocks):
                 ready.append(completed)
         if ready:
             yield make_frames(ready)

@@ -40,7 +40,12 @@ class LiveBed:
     """Turns a bed's messages into windows, and keeps account of those that it does not use."""
 
     def __init__(
-        self, bed: BedSettings, max_rate_hz: float, stale_after_s: float, count: Count
+        self,
+        bed: BedSettings,
+        max_rate_hz: float,
+        stale_after_s: float,
+        count: Count,
+        window: BedWindow | None = None,
     ) -> None:
         self.bed = bed
         self.problem: str | None = None
@@ -54,7 +59,7 @@ class LiveBed:
         self._log_lines = Allowance(1 / LOG_EVERY_S, _BURST_LOG_LINES)
         self._logged: tuple[str, float] = "", 0.0
         self._clock = MatClock(stale_after_s)
-        self._window = BedWindow(bed.id, bed.mat, stale_after_s)
+        self._window = window or BedWindow(bed.id, bed.mat, stale_after_s)
 
     def take(self, arrival: Arrival) -> Window | None:
         """The window that this message completes, if any."""

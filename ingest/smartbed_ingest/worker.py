@@ -6,12 +6,14 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
 
+from smartbed_core.mat_state import MatStates
 from smartbed_core.settings import Settings
 from smartbed_core.settings.beds import BedSettings
 from smartbed_core.settings.sources import SerialSource
 from smartbed_core.stage import FRAMES, Stage
 from smartbed_ingest.colour import colour_table
-from smartbed_ingest.frames import Window, make_frames
+from smartbed_ingest.frames import BedWindow, Window, make_frames
+from smartbed_ingest.health import HealthState, MatHealth
 from smartbed_ingest.live import LiveBed
 from smartbed_ingest.sources.inbox import Arrival
 from smartbed_ingest.sources.receiver import Receiver
@@ -34,18 +36,20 @@ _OVERLOADED_FOR_S = 10.0
 def run(stage: Stage, simulated: SimulatedMats | None = None) -> None:
     """Serve this worker's beds until the stage is stopped."""
     stage.status.ready = False
-    with closing(Receiver(stage.settings.mqtt)) as receiver:
+    states = MatStates(HealthState, stage.settings.state_folder("ingest"))
+    with closing(states), closing(Receiver(stage.settings.mqtt)) as receiver:
         if simulated:
             arguments = receiver.inbox.put, stage.stop
             threading.Thread(target=simulated, args=arguments, name="mats", daemon=True).start()
         colour_table()  # Loading it would hold up the first frame.
-        worker = _Worker(stage, receiver)
+        worker = _Worker(stage, receiver, states)
         while stage.running():
             worker.step()
 
 
 class _Worker:
-    def __init__(self, stage: Stage, receiver: Receiver) -> None:
+    def __init__(self, stage: Stage, receiver: Receiver, states: MatStates[HealthState]) -> None:
+        self._states = states
         self._stage = stage
         self._receiver = receiver
         self._stale_after_s = stage.settings.care.stale_after.total_seconds()
@@ -81,14 +85,18 @@ class _Worker:
         self._followed = settings, stage.partitions
         # A port is on one machine, so its lock and not the partition decides who reads it.
         beds = [b for b in settings.beds if isinstance(b.source, SerialSource) or stage.owns(b.id)]
+        for bed_id in self._beds.keys() - {bed.id for bed in beds}:
+            self._states.release(bed_id)
         self._beds = {bed.id: self._live_bed(bed) for bed in beds}
         self._receiver.follow(beds)
 
     def _live_bed(self, bed: BedSettings) -> LiveBed:
         if (live := self._beds.get(bed.id)) and live.bed.has_mat_of(bed):
             return live
-        max_rate_hz = self._stage.settings.ingest.max_rate_hz
-        return LiveBed(bed, max_rate_hz, self._stale_after_s, self._stage.count)
+        settings, stale_after_s = self._stage.settings, self._stale_after_s
+        health = MatHealth(bed.id, bed.mat, self._states, bed.setup_id)
+        window = BedWindow(bed.id, bed.mat, stale_after_s, settings.model.skip_unchanged, health)
+        return LiveBed(bed, settings.ingest.max_rate_hz, stale_after_s, self._stage.count, window)
 
     def _shed(self, arrivals: list[Arrival], away_s: float) -> list[Arrival]:
         kept = arrivals

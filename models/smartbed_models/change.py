@@ -20,8 +20,8 @@ _FRAMES_TO_SETTLE = 2
 
 MOVE = 4.0
 """A change of this size or more is a move, and no noise."""
-LOOK_EVERY_S = 10.0
-"""The model looks at least this often, whatever the picture does."""
+LOOK_EVERY_S = 9.0
+"""After this long the model looks at any new picture. Ingest makes one every 10 s at least."""
 
 
 class ChangeWatch:
@@ -29,6 +29,8 @@ class ChangeWatch:
 
     def __init__(self, bed: str) -> None:
         self._seen: NDArray[np.int16] | None = None
+        self._image: NDArray[np.uint8] | None = None
+        """The last frame's. Ingest gives the very same array while a bed is still."""
         self._seen_peak = 0.0
         # Beds that start together must not all be looked at in the same second ever after.
         self._waited_s = zlib.crc32(bed.encode()) / 2**32 * LOOK_EVERY_S
@@ -36,9 +38,12 @@ class ChangeWatch:
 
     def look(self, frame: Frame, may_skip: bool) -> float | None:
         """How much changed, where 1 is the least that counts; None if the frame is skipped."""
+        self._waited_s += frame.reading.interval_s
+        if frame.image is self._image and may_skip and not self._settling:
+            return None
+        self._image = frame.image
         green = np.maximum(frame.image[..., _GREEN].astype(np.int16), _NOISE_GREEN)
         peak = float(frame.reading.values.max())
-        self._waited_s += frame.reading.interval_s
         change = np.inf
         # The picture is free of the unit, so it does not show all of the load going at once.
         if self._seen is not None and abs(peak - self._seen_peak) <= _PEAK_CHANGE * abs(peak):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from smartbed_core.canvas import placement
+from smartbed_core.mat_state import MatStates
 from smartbed_core.messages import Frame, Reading
 from smartbed_core.pose import Pose, Posture
 from smartbed_core.settings.care import CareSettings
@@ -14,25 +15,44 @@ from smartbed_models.change import ChangeWatch
 from smartbed_models.contract import POSTURE_INDEX, Estimates
 from smartbed_models.estimator import Estimator
 from smartbed_models.movement import MovementReader, SkeletonWindow
+from smartbed_models.occupancy import Occupancy, OccupancyState
 from smartbed_models.sites import SiteReader
-from smartbed_models.tracking import LoadWatch, choose_posture, steadied
+from smartbed_models.tracking import choose_posture, steadied
 
 
 class _Bed:
-    """All that is kept of one bed. Losing it costs only a frame or two of steadiness."""
+    """All that is kept of one bed. Only its occupancy outlasts a gap."""
 
-    def __init__(self, first: Reading) -> None:
+    def __init__(self, first: Reading, occupancy: Occupancy) -> None:
         self.grid = first.grid
         self.change = ChangeWatch(first.bed)
-        self.load = LoadWatch()
+        self.occupancy = occupancy
         self.skeletons = SkeletonWindow()
         self.pose: Pose | None = None
+        """As the model last saw it."""
+        self._overruled: Pose | None = None
+
+    def checked_pose(self, reading: Reading) -> Pose:
+        """The model's pose, or one with no body if the mat's health or load speaks against it."""
+        pose = self.pose
+        assert pose is not None
+        posture = self.occupancy.checked(pose.posture, pose.confidence, reading)
+        if posture is pose.posture:
+            return pose
+        if self._overruled is None or self._overruled.posture is not posture:
+            self._overruled = Pose(posture, 1.0, pose.keypoints * np.array([1, 1, 0], np.float32))
+        return self._overruled
 
 
 class PoseReader:
     """Reads many beds' frames in one batch, or many frames of one bed in their order."""
 
-    def __init__(self, settings: ModelSettings, care: CareSettings | None = None) -> None:
+    def __init__(
+        self,
+        settings: ModelSettings,
+        care: CareSettings | None = None,
+        states: MatStates[OccupancyState] | None = None,
+    ) -> None:
         self.estimator = Estimator(settings)
         self.inferred = 0
         """How many frames went through the networks."""
@@ -41,6 +61,7 @@ class PoseReader:
         self._settings = settings
         self._sites = SiteReader(care or CareSettings())
         self._movement = MovementReader()
+        self._states = states or MatStates(OccupancyState)
         self._beds: dict[str, _Bed] = {}
 
     @property
@@ -51,6 +72,7 @@ class PoseReader:
     def forget(self, bed: str) -> None:
         """Drop what is kept of this bed."""
         self._beds.pop(bed, None)
+        self._states.release(bed)
 
     def read(self, frames: Sequence[Frame]) -> list[Pose]:
         """One pose for each frame, in the same order."""
@@ -73,15 +95,23 @@ class PoseReader:
                 pose = self._pose(estimates, row, frame.reading, bed, change)
                 bed.pose = self._sites.add_sites(pose, frame.reading, bed.pose)
                 row += 1
-            assert bed.pose is not None
-            poses.append(bed.pose)
+            poses.append(bed.checked_pose(frame.reading))
         windows, readings = [bed.skeletons for bed in beds], [frame.reading for frame in frames]
         return self._movement.read(windows, readings, poses)
 
     def _bed_of(self, reading: Reading) -> _Bed:
         bed = self._beds.get(reading.bed)
-        if bed is None or reading.after_gap or bed.grid != reading.grid:
-            bed = self._beds[reading.bed] = _Bed(reading)
+        # Readings count from 0 again for another recording, and when ingest has restarted.
+        is_new = reading.after_gap and reading.seq == 0
+        if (
+            not bed
+            or is_new
+            or bed.occupancy.scale_id != reading.scale_id
+            or bed.grid != reading.grid
+        ):
+            bed = self._beds[reading.bed] = _Bed(reading, Occupancy(reading, self._states))
+        elif reading.after_gap:
+            bed = self._beds[reading.bed] = _Bed(reading, bed.occupancy)
         return bed
 
     def _pose(
@@ -96,7 +126,6 @@ class PoseReader:
             before.posture if before else None,
             self._settings.unknown_below,
         )
-        posture = bed.load.checked(posture, confidence, reading)
 
         keypoints = estimates.keypoints[row].copy()
         keypoints[:, :2] = placement(reading.grid).points_to_mat(keypoints[:, :2])

@@ -1,11 +1,8 @@
 """What one bed's earlier frames add to the model's estimate for its latest."""
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
-from smartbed_core.messages import Reading
 from smartbed_core.pose import Posture
 from smartbed_models.change import MOVE
 from smartbed_models.contract import POSTURE_INDEX, POSTURES
@@ -18,13 +15,6 @@ _BEYOND_DOUBT = 0.95
 
 _LEAST_FOLLOWING = 0.2
 _CELLS_OF_A_MOVE = 3.0
-
-_IMPRINT_SHARE = 0.15
-_LOAD_QUANTILES = (0.15, 0.95)
-_LOAD_RISE_S = 60.0
-_LOAD_FADE_S = 1800.0
-_SURE = 0.9
-_FRAMES_TO_LEARN = 5
 
 
 def choose_posture(
@@ -59,39 +49,3 @@ def steadied(
     step *= np.minimum(following, 1)
     step += before
     return step
-
-
-class LoadWatch:
-    """Remembers what the patient weighed on this mat, which the model's picture does not show.
-
-    The picture is scaled to the full range. In it, the faint imprint that a mat keeps after the
-    patient has left looks like the patient, and a saturated mat looks like an empty one.
-    """
-
-    def __init__(self) -> None:
-        self._usual_floor = 0.0
-        self._usual_load = math.inf
-        self._learnt_from = 0
-        self._at = 0.0
-
-    def checked(self, posture: Posture, confidence: float, reading: Reading) -> Posture:
-        """The model's posture, unless the size of the reading speaks against it."""
-        ordered = np.sort(reading.values[::2], axis=None)
-        floor, top = (float(ordered[int(share * len(ordered))]) for share in _LOAD_QUANTILES)
-        elapsed_s, self._at = min(max(reading.time - self._at, 0), _LOAD_RISE_S), reading.time
-        if self._learnt_from >= _FRAMES_TO_LEARN:
-            faint = float(ordered[-1]) - floor < _IMPRINT_SHARE * self._usual_load
-            all_high = floor - self._usual_floor > self._usual_load / 2
-            if all_high and (faint or posture is Posture.EMPTY):
-                return Posture.UNKNOWN
-            if faint:
-                # The memory fades, so that a mat whose gain has dropped is not empty for good.
-                self._usual_load *= math.exp(-elapsed_s / _LOAD_FADE_S)
-                return Posture.EMPTY
-        if posture in LYING and confidence > _SURE:
-            # It falls at once but rises slowly, so that garbage cannot make a patient look faint.
-            most = self._usual_load * math.exp(elapsed_s / _LOAD_RISE_S)
-            if top > floor:
-                self._usual_floor, self._usual_load = floor, min(top - floor, most)
-                self._learnt_from += 1
-        return posture

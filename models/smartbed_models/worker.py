@@ -2,10 +2,13 @@
 
 import logging
 import time
+from contextlib import closing
 
+from smartbed_core.mat_state import MatStates
 from smartbed_core.messages import Frame, Observation
 from smartbed_core.stage import FRAMES, OBSERVATIONS, Stage
 from smartbed_models.backlog import Backlog
+from smartbed_models.occupancy import OccupancyState
 from smartbed_models.reader import PoseReader
 
 log = logging.getLogger(__name__)
@@ -19,13 +22,14 @@ _OVERLOAD_SHOWN_S = 5.0
 
 def run(stage: Stage) -> None:
     """Infer the frames of this worker's beds until it is told to stop."""
-    _Worker(stage).run()
+    with closing(MatStates(OccupancyState, stage.settings.state_folder("infer"))) as states:
+        _Worker(stage, states).run()
 
 
 class _Worker:
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: Stage, states: MatStates[OccupancyState]) -> None:
         self._stage = stage
-        self._reader = PoseReader(stage.settings.model, stage.settings.care)
+        self._reader = PoseReader(stage.settings.model, stage.settings.care, states)
         self._backlog = Backlog(stage.settings.care.stale_after.total_seconds())
         self._batch_size = 1
         self._last_seq: dict[str, int] = {}

@@ -28,7 +28,7 @@ def read_stills(reader: PoseReader, frames: Frames, grid: Grid) -> list[Pose]:
 def _read(reader: PoseReader, made: Prepared, grid: Grid, apart: bool) -> list[Pose]:
     frames = []
     for i, (values, sharp, unloaded, image) in enumerate(zip(*made, strict=True)):
-        reading = Reading("clip", i, i, grid, values, after_gap=apart or i == 0)
+        reading = Reading("clip", 0 if apart else i, i, grid, values, after_gap=apart or i == 0)
         reading.unloaded = float(unloaded)
         frames.append(Frame(reading, image, sharp))
     return reader.read(frames)

@@ -38,6 +38,33 @@ def test_the_median_never_mixes_frames_from_across_a_gap(gap_s, signal_was_lost)
     assert [r.after_gap for r in readings] == [True, *[False] * 3, signal_was_lost, *[False] * 3]
 
 
+def lying(seconds):
+    rows, columns = np.indices((64, 27))
+    load = 400 * np.exp(-(((rows - 28) / 18) ** 2) - ((columns - 13) / 6) ** 2)
+    return (load * np.random.default_rng(0).normal(1, 0.02, (seconds, 64, 27))).astype("f4")
+
+
+def values_of(frames, **options):
+    made = frames_of_recording([(frames, np.arange(len(frames), dtype=float))], MAT, **options)
+    return [frame.reading.values for batch in made for frame in batch]
+
+
+def test_a_still_bed_is_filtered_every_ten_seconds_unless_skipping_is_off():
+    frames = lying(63)
+    assert len(set(map(id, values_of(frames)[3:]))) in (7, 8)
+    exact = median_filter(frames[:, ::-1], 3, mode="nearest")
+    assert np.array_equal(values_of(frames, skip_still=False), exact)
+
+
+@pytest.mark.parametrize("moved_at", [20, 23, 26])
+def test_a_hand_that_is_put_down_shows_at_once_and_exactly(moved_at):
+    frames = lying(32)
+    frames[moved_at:, 50:54, 1:4] += 80
+    exact = median_filter(frames[:, ::-1], 3, mode="nearest")
+    shown = slice(moved_at, moved_at + 3)
+    assert np.array_equal(values_of(frames)[shown], exact[shown])
+
+
 def live(clocks):
     window = BedWindow("a", MAT, stale_after_s=10)
     windows = [window.add(RAW[0], clock, clock) for clock in clocks]

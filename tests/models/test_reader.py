@@ -98,6 +98,7 @@ def test_skipping_can_be_turned_off(bodies):
 
 def test_skipping_does_not_delay_a_turn(reader, bodies):
     frames = [still(lying(bodies, posture)[0], 13) for posture in ("supine", "left")]
+    frames = [(each - each.min()) / (each - each.min()).mean() for each in frames]
     poses = play(reader, np.concatenate(frames), GRID_32X64)
     assert [pose.posture for pose in poses[:12]] == [Posture.SUPINE] * 12
     assert [pose.posture for pose in poses[13:]] == [Posture.LEFT] * 13

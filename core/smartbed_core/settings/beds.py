@@ -2,14 +2,28 @@
 
 import os
 import re
+import zlib
 from functools import cached_property
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, PositiveFloat, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    field_validator,
+    model_validator,
+)
 
 from smartbed_core.mat import STANDARD_GRIDS, Grid, Head, SeenFrom, grid_for
 from smartbed_core.settings.base import Section
-from smartbed_core.settings.sources import MqttSource, SerialSource, SimulatedSource, Source
+from smartbed_core.settings.sources import (
+    CellSettings,
+    MqttSource,
+    SerialSource,
+    SimulatedSource,
+    Source,
+)
 
 _BED_ID = re.compile(r"\w[\w.-]{0,63}")
 
@@ -22,6 +36,9 @@ class MatSettings(Section):
     head: Head = "first-row"
     pitch_mm: PositiveFloat | tuple[PositiveFloat, PositiveFloat] | None = None
     mmhg_per_count: PositiveFloat | None = None
+    dead_rows: tuple[NonNegativeInt, ...] = ()
+    dead_columns: tuple[NonNegativeInt, ...] = ()
+    """Dead lines that are accepted, and so are no fault. They count as a fault's sentence does."""
 
     @model_validator(mode="before")
     @classmethod
@@ -36,7 +53,9 @@ class MatSettings(Section):
 
     @model_validator(mode="after")
     def _check_grid(self) -> Self:
-        _ = self.grid
+        for key, count in ("dead_rows", self.grid.rows), ("dead_columns", self.grid.columns):
+            if (last := max(getattr(self, key), default=0)) >= count:
+                raise ValueError(f"{key} holds {last}, but they count from 0 to {count - 1}")
         return self
 
     @cached_property
@@ -77,6 +96,13 @@ class BedSettings(Section):
         return other is self or (
             other is not None and (other.mat, other.source) == (self.mat, self.source)
         )
+
+    @property
+    def setup_id(self) -> int:
+        """A checksum of all that decides which mat is read, and what its cells' values mean."""
+        cells = self.source.model_dump(include=set(CellSettings.model_fields))
+        mat = self.mat.size, self.mat.seen_from, self.mat.head
+        return zlib.crc32(repr((self.origin, mat, sorted(cells.items()))).encode())
 
     @property
     def origin(self) -> str:

@@ -31,6 +31,7 @@ class Settings(BaseSettings):
     )
 
     data_dir: LocalPath = Path("data")
+    state_dir: LocalPath | None = None
     redis_url: SecretStr | None = None
     database_url: SecretStr | None = None
     simulated: bool = False
@@ -50,6 +51,10 @@ class Settings(BaseSettings):
     def beds_by_id(self) -> dict[str, BedSettings]:
         """The beds, in the file's order."""
         return {bed.id: bed for bed in self.beds}
+
+    def state_folder(self, stage: str) -> Path:
+        """Where a stage keeps what it has learnt of each mat."""
+        return (self.state_dir or self.data_dir / "state") / stage
 
     @field_validator("beds")
     @classmethod

@@ -1,0 +1,68 @@
+"""What a stage has learnt of each mat, kept in small files so that it outlasts a restart."""
+
+import logging
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import msgspec
+
+log = logging.getLogger(__name__)
+
+_State = TypeVar("_State", bound=msgspec.Struct)
+
+
+class MatStates(Generic[_State]):
+    """One JSON file for each mat, so that it follows the mat to whichever worker reads it next.
+
+    `kind` is a frozen struct whose tag is its format's version. With no folder, as for a
+    recording, nothing is read or written.
+    """
+
+    def __init__(self, kind: type[_State], folder: Path | None = None) -> None:
+        self._kind = kind
+        self._folder = folder
+        self._known: dict[str, _State] = {}
+        self._writer = ThreadPoolExecutor(1, "mat-states")
+        self._has_failed = False
+
+    def get(self, mat: str) -> _State | None:
+        """What was last kept of this mat."""
+        if mat in self._known or self._folder is None:
+            return self._known.get(mat)
+        path = self._folder / f"{mat}.json"
+        try:
+            self._known[mat] = msgspec.json.decode(path.read_bytes(), type=self._kind)
+        except FileNotFoundError:
+            pass
+        except (OSError, msgspec.DecodeError) as error:
+            log.warning("%s cannot be used, so the mat is learnt afresh: %s", path, error)
+        return self._known.get(mat)
+
+    def put(self, mat: str, state: _State) -> None:
+        """Keep this. It is written if it is news, by another thread, so that no frame waits."""
+        if self._folder is not None and state != self._known.get(mat):
+            self._known[mat] = state
+            self._writer.submit(self._write, self._folder / f"{mat}.json", state)
+
+    def release(self, mat: str) -> None:
+        """Another worker has the mat now, so its file must be read again if it comes back."""
+        self._known.pop(mat, None)
+
+    def close(self) -> None:
+        """Finish writing."""
+        self._writer.shutdown()
+
+    def _write(self, path: Path, state: _State) -> None:
+        unfinished = path.with_name(f".{path.name}.{os.getpid()}")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            unfinished.write_bytes(msgspec.json.encode(state))
+            unfinished.replace(path)
+        except OSError as error:
+            if not self._has_failed:
+                log.error("What is learnt of the mats will not outlast a restart: %s", error)
+            self._has_failed = True
+        else:
+            self._has_failed = False

@@ -1,0 +1,128 @@
+"""Which parts of a mat are dead or stuck.
+
+A part is suspected at its first sign, and confirmed when that has lasted. It then stands until it
+is seen to work, so that a fault does not come and go with the patient.
+"""
+
+import msgspec
+import numpy as np
+
+from smartbed_core.mat import Grid
+from smartbed_ingest.filter import Frames
+from smartbed_ingest.health import dead_signs
+from smartbed_ingest.health.look import LOADED, SILENT, Cells, Look
+from smartbed_ingest.health.parts import Part, cells_of, parts_within
+
+CONFIRM_AFTER_S = 12.0
+_RIBS_REMEMBERED_S = 3600.0
+_FEWEST_WORKING_CELLS = 3
+_FEWEST_HELD_CELLS = 25
+
+
+class BrokenPart(msgspec.Struct, frozen=True):
+    """A part that is dead, or else stuck."""
+
+    part: Part
+    works_above: float | None
+    """What a dead part reads again once it is mended. None for a stuck part."""
+
+
+class BrokenParts:
+    """Watches one mat."""
+
+    def __init__(self, grid: Grid, confirmed: tuple[BrokenPart, ...]) -> None:
+        self.confirmed = confirmed
+        self._grid = grid
+        self._suspects: dict[Part, tuple[BrokenPart, float]] = {}
+        self._passing: set[Part] = set()
+        """The suspects that must show in every look. The rest stand until they work."""
+        self._before: Look | None = None
+        self._last_sharp: Frames | None = None
+        self._ribs_until_s = -np.inf
+
+    @property
+    def cells(self) -> Cells | None:
+        """The cells of confirmed and suspected parts."""
+        return cells_of(parts, self._grid) if (parts := self._parts()) else None
+
+    def see_levels(
+        self, sharp: Frames, filtered: Frames, saturated_from: float, clock_s: float
+    ) -> None:
+        """Take the signs that need no load. They come first, since such parts spoil the scale."""
+        if self.confirmed or self._suspects:
+            self.confirmed = tuple(b for b in self.confirmed if not self._works(b, sharp))
+            for part, (broken, _) in list(self._suspects.items()):
+                if self._works(broken, sharp):
+                    del self._suspects[part]
+        self._last_sharp = sharp
+        full = []
+        if (peak := float(filtered.max())) >= saturated_from:
+            is_full = sharp >= peak
+            if min(sharp.shape) <= np.count_nonzero(is_full) < 0.9 * sharp.size:
+                full = parts_within(is_full)
+        parts, works_above = (full, None) if full else dead_signs.below_baseline(sharp)
+        if self._suspect(parts, works_above, clock_s):
+            self._before = None  # The load that has just gone is explained.
+
+    def see_load(self, look: Look, least_weight: float, clock_s: float) -> None:
+        """Take the signs that show in a load. One under `least_weight` is no body."""
+        is_body = look.weight >= least_weight and look.shows_load
+        before, self._before = self._before, look if is_body else None
+        cutting: list[Part] = []
+        if is_body and dead_signs.shows_ribs(look):
+            self._ribs_until_s = clock_s + _RIBS_REMEMBERED_S
+        has_ribs = clock_s < self._ribs_until_s
+        if before:
+            dark = dead_signs.gone_dark(before, look)
+            if has_ribs and len(dark) > 1:
+                dark = []
+            self._suspect(dark, before.unloaded + 2 * SILENT * before.span, clock_s)
+        if is_body:
+            cutting = dead_signs.cutting_the_load(look, has_ribs)
+        for part in self._passing.difference(cutting):
+            self._suspects.pop(part, None)
+        self._passing.intersection_update(cutting)
+        works_above = look.unloaded + 2 * SILENT * look.span
+        self._passing.update(self._suspect(cutting, works_above, clock_s))
+        self._confirm(clock_s)
+
+    def see_held(self, is_held: Cells, look: Look, clock_s: float) -> None:
+        """Take the cells that have not changed for some seconds. A living load changes most."""
+        is_loaded = (look.load > LOADED) & (look.sharp < look.peak)
+        if np.count_nonzero(is_held & is_loaded) < _FEWEST_HELD_CELLS:
+            return
+        parts = [p for p in parts_within(is_held) if is_loaded[p.where].sum() >= _FEWEST_HELD_CELLS]
+        others = is_held[is_loaded & ~cells_of(parts, self._grid)]
+        if len(others) >= _FEWEST_HELD_CELLS and others.mean() < 0.5:
+            self._suspect(parts, None, clock_s)
+
+    def _parts(self) -> list[Part]:
+        return [*self._suspects, *(broken.part for broken in self.confirmed)]
+
+    def _works(self, broken: BrokenPart, sharp: Frames) -> bool:
+        where = broken.part.where
+        if broken.works_above is not None:
+            working = sharp[where] > broken.works_above
+        else:
+            working = (
+                sharp[where] != (sharp if self._last_sharp is None else self._last_sharp)[where]
+            )
+        return bool(np.count_nonzero(working) >= _FEWEST_WORKING_CELLS)
+
+    def _suspect(self, parts: list[Part], works_above: float | None, clock_s: float) -> list[Part]:
+        """Suspect the parts that are news, and give those."""
+        if not parts:
+            return []
+        news, known = [], cells_of(self._parts(), self._grid)
+        for part in parts:
+            if not known[part.where].all():
+                known[part.where] = True
+                self._suspects[part] = BrokenPart(part, works_above), clock_s
+                news.append(part)
+        return news
+
+    def _confirm(self, clock_s: float) -> None:
+        for part, (broken, since_s) in list(self._suspects.items()):
+            if clock_s - since_s >= CONFIRM_AFTER_S:
+                self.confirmed += (broken,)
+                del self._suspects[part]

@@ -1,0 +1,161 @@
+"""Faults of a whole mat's levels: its scale, its baseline, and a picture that is flat."""
+
+import math
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from smartbed_ingest.filter import Frames
+from smartbed_ingest.health.broken_parts import CONFIRM_AFTER_S
+from smartbed_ingest.health.look import SILENT, Look
+
+LEAST_FULL_SCALE = 255.0
+"""Until a mat's levels are known, a cell is taken to be saturated only from this reading."""
+ADOPT_AFTER_S = 600.0
+"""A new scale or baseline is a fault for at least this long, before it can become the usual one."""
+
+_LYING_MM = 900
+_STEADY_S = 4.0
+_STEADY_RATIO = 1.5
+_SCALE_RATIO = 5.0
+_SAME_SHAPE = 0.8
+_DRIFTED, _SETTLED = 0.3, 0.15
+_NOISY_SHARE = 0.6
+
+
+class Usual(msgspec.Struct, frozen=True):
+    """What a mat reads under a lying body."""
+
+    unloaded: float
+    span: float
+    weight: float
+    is_noisy: bool
+    """Whether its unloaded cells differ from each other, so that a flat picture is no empty bed."""
+
+
+class LevelsState(msgspec.Struct, frozen=True):
+    """What is kept of a mat's levels over a restart."""
+
+    usual: Usual | None = None
+    rescaled: tuple[float, float] | None = None
+    """The weight before and after a change of scale that is still a fault."""
+    scales: int = 0
+    """How many new scales have been adopted."""
+
+
+def is_noise(values: Frames) -> bool:
+    """Whether most cells differ from the next."""
+    return bool(np.count_nonzero(values[1:] != values[:-1]) > _NOISY_SHARE * values[1:].size)
+
+
+class Levels:
+    """Watches one mat."""
+
+    def __init__(self, state: LevelsState) -> None:
+        self.state = state
+        self.fault: str | None = None
+        self.is_unreadable = False
+        self._before: Look | None = None
+        self._steady: tuple[float, float] = 0.0, 0.0
+        """A weight, and since when the mat has borne about that."""
+        self._rescaled_look: Look | None = None
+        self._sign: tuple[str | None, float] = None, 0.0
+
+    @property
+    def saturated_from(self) -> float:
+        """The least reading at which a whole line of equal cells is a fault."""
+        usual = self.state.usual
+        return usual.unloaded + usual.span / 2 if usual else LEAST_FULL_SCALE
+
+    def see(self, look: Look, clock_s: float) -> None:
+        """Take a look, and bring `fault` and `is_unreadable` up to date."""
+        self._watch_scale(look, clock_s)
+        sign, self.is_unreadable = self._sign_in(look)
+        if sign != self._sign[0]:
+            self._sign = sign, clock_s
+        lasted_s = clock_s - self._sign[1]
+        self.fault = sign if lasted_s >= CONFIRM_AFTER_S else None
+        weight, since_s = self._steady
+        if not weight / _STEADY_RATIO <= look.weight <= weight * _STEADY_RATIO:
+            self._steady = look.weight, clock_s
+        elif clock_s - since_s >= _STEADY_S and _is_lying(look) and not self.is_unreadable:
+            self._learn(look, adopts_baseline=sign is not None and lasted_s >= ADOPT_AFTER_S)
+        self._before = look
+
+    def _sign_in(self, look: Look) -> tuple[str | None, bool]:
+        """What is wrong, and whether it hides the posture."""
+        usual = self.state.usual
+        if self.state.rescaled:
+            before, after = self.state.rescaled
+            way = "risen" if after > before else "fallen"
+            return f"The readings have suddenly {way} to another scale.", True
+        is_flat = look.peak == look.unloaded
+        if is_flat and look.peak >= self.saturated_from:
+            return "The whole mat is saturated or stuck.", True
+        if usual is None:
+            return None, False
+        drift = (look.unloaded - usual.unloaded) / max(usual.span, look.span)
+        if is_flat and (drift < -SILENT / 2 or (usual.is_noisy and not is_noise(look.sharp))):
+            return "The mat reads nothing, not even its usual unloaded level.", True
+        if abs(drift) > (_SETTLED if self._sign[0] else _DRIFTED):
+            return "The unloaded level has drifted.", drift > 0.5 and not look.shows_load
+        return None, False
+
+    def _learn(self, look: Look, adopts_baseline: bool) -> None:
+        usual = self.state.usual
+        if usual and not adopts_baseline:
+            # What is much fainter is an imprint or the bedclothes.
+            is_alike = 1 / _STEADY_RATIO < look.weight / usual.weight < _STEADY_RATIO
+            if is_alike or look.weight < usual.weight / _SCALE_RATIO:
+                return
+        # A mat that rests at its lowest reading may be noisy only under a load.
+        is_resting = np.count_nonzero(look.sharp == look.sharp.min()) > look.sharp.size / 20
+        is_noisy = is_noise(look.sharp) and not is_resting
+        unloaded = usual.unloaded if usual and not adopts_baseline else look.unloaded
+        self.state = replace(self.state, usual=Usual(unloaded, look.span, look.weight, is_noisy))
+
+    def _watch_scale(self, look: Look, clock_s: float) -> None:
+        if self.state.rescaled:
+            self._watch_new_scale(look, self.state.rescaled, clock_s)
+        elif look.weight > 0 and (weight := self._weight_at_another_scale(look, clock_s)):
+            self.state = replace(self.state, rescaled=(weight, look.weight))
+            self._rescaled_look = look
+
+    def _weight_at_another_scale(self, look: Look, clock_s: float) -> float | None:
+        """What this same load weighed a moment ago, if that was far more or less."""
+        before, usual = self._before, self.state.usual
+        if before is None:
+            is_faint = usual and look.weight < usual.weight / (2 * _SCALE_RATIO)
+            return usual.weight if usual and is_faint and _is_lying(look) else None
+        if (
+            before.weight / _SCALE_RATIO < look.weight < before.weight * _SCALE_RATIO
+            or clock_s - self._steady[1] < _STEADY_S
+            # Someone who stands up from sitting leaves a faint copy of the picture too.
+            or not _is_lying(before)
+            or (usual and before.weight < usual.weight / _SCALE_RATIO)
+        ):
+            return None
+        if look.likeness(before) >= _SAME_SHAPE:
+            return before.weight
+        # Whole numbers on a far smaller scale keep only the heaviest places.
+        heaviness = float(np.vdot(look.load, before.load) / (look.load.sum() or 1))
+        is_rounded = look.peak - look.unloaded < before.span / _SCALE_RATIO and heaviness > 0.6
+        return before.weight if is_rounded else None
+
+    def _watch_new_scale(self, look: Look, weights: tuple[float, float], clock_s: float) -> None:
+        before, after = weights
+        first = self._rescaled_look = self._rescaled_look or look
+        if look.weight > 0 and abs(math.log(look.weight / before)) < math.log(_SCALE_RATIO) / 2:
+            self.state = replace(self.state, rescaled=None)
+        elif look.weight < after / (2 * _SCALE_RATIO) or (
+            # An imprint does not move.
+            clock_s - self._sign[1] >= ADOPT_AFTER_S
+            and _is_lying(look)
+            and look.likeness(first) < _SAME_SHAPE
+        ):
+            self.state = LevelsState(scales=self.state.scales + 1)
+
+
+def _is_lying(look: Look) -> bool:
+    return look.shows_load and look.length_mm >= _LYING_MM

@@ -1,0 +1,133 @@
+"""One mat's health: all of the checks, joined into what a reading says."""
+
+import math
+
+import msgspec
+import numpy as np
+
+from smartbed_core.mat_state import MatStates
+from smartbed_core.messages import Reading
+from smartbed_core.settings.beds import MatSettings
+from smartbed_ingest.filter import Frames
+from smartbed_ingest.health.broken_parts import BrokenPart, BrokenParts
+from smartbed_ingest.health.damage import describe, hides_posture
+from smartbed_ingest.health.levels import Levels, LevelsState, is_noise
+from smartbed_ingest.health.look import Cells, Look
+from smartbed_ingest.health.repeats import Repeats
+from smartbed_ingest.health.stray_cells import StrayCells
+
+FEWEST_STUCK_CELLS = 3
+"""The median hides a stray cell or two, so they are not worth anyone's walk to the bed."""
+_COMPARE_EVERY_S = 6.0
+
+
+class HealthState(msgspec.Struct, frozen=True, tag_field="version", tag=1):
+    """What is kept of a mat over a restart."""
+
+    setup: int
+    """A checksum of how the mat is read. What was learnt under another does not hold."""
+    levels: LevelsState = LevelsState()
+    broken: tuple[BrokenPart, ...] = ()
+
+
+class MatHealth:
+    """Watches one mat. Give `look` each frame that is filtered, and `mark` every reading."""
+
+    def __init__(
+        self,
+        bed: str,
+        mat: MatSettings,
+        states: MatStates[HealthState] | None = None,
+        setup: int = 0,
+    ) -> None:
+        state = states.get(bed) if states else None
+        if state is None or state.setup != setup:
+            state = HealthState(setup)
+        self.untrusted: Cells | None = None
+        self.unloaded = 0.0
+        """The unloaded level of the cells that can be trusted."""
+        self.body_span = 0.0
+        """What a body reads above that, or 0 until one has lain on the mat."""
+        self._bed = bed
+        self._mat = mat
+        self._states = states
+        self._setup = setup
+        self._levels = Levels(state.levels)
+        self._parts = BrokenParts(mat.grid, state.broken)
+        self._strays = StrayCells(mat.grid.shape)
+        self._repeats = Repeats()
+        self._compared: tuple[Frames | None, float] = None, -math.inf
+        self._look: Look | None = None
+        self._faults: tuple[str, ...] = ()
+        self._is_unreadable = False
+
+    def look(self, raw: Frames, sharp: Frames, filtered: Frames, clock_s: float) -> None:
+        """Take a frame as it came, filtered in time alone, and filtered."""
+        parts, levels, grid = self._parts, self._levels, self._mat.grid
+        parts.see_levels(sharp, filtered, levels.saturated_from, clock_s)
+        look = self._look = Look(grid, sharp, filtered, self._untrusted())
+        scales = levels.state.scales
+        levels.see(look, clock_s)
+        if levels.state.scales != scales:
+            parts = self._parts = BrokenParts(grid, ())
+        if not levels.is_unreadable:
+            usual = levels.state.usual
+            parts.see_load(look, usual.weight / 10 if usual else 0, clock_s)
+        if clock_s - self._compared[1] >= _COMPARE_EVERY_S:
+            self._compare(raw, filtered, look, clock_s)
+
+        self.untrusted, self.unloaded = self._untrusted(), look.unloaded
+        self._is_unreadable = levels.is_unreadable or (
+            self.untrusted is not None and hides_posture(self.untrusted, grid)
+        )
+        self._faults = self._describe()
+        self.body_span = levels.state.usual.span if levels.state.usual else 0.0
+        if self._states:
+            self._states.put(self._bed, HealthState(self._setup, levels.state, parts.confirmed))
+
+    def mark(self, reading: Reading, fingerprint: int, clock_s: float) -> None:
+        """Put what is known into the reading, given the hash of its frame as it came."""
+        reading.faults, reading.untrusted = self._faults, self.untrusted
+        reading.unreadable = self._is_unreadable
+        reading.scale_id = self._setup + self._levels.state.scales
+        if self._repeats.see(fingerprint, clock_s) and self._should_change():
+            reading.frozen = True
+            reading.faults = ("The picture is frozen.", *self._faults)
+
+    def _should_change(self) -> bool:
+        """A load or noise never repeats itself, but a quiet mat with nothing on it does."""
+        look, usual = self._look, self._levels.state.usual
+        return look is not None and (
+            look.shows_load
+            or (usual is not None and look.weight > usual.weight / 2)
+            or is_noise(look.sharp)
+        )
+
+    def _compare(self, raw: Frames, filtered: Frames, look: Look, clock_s: float) -> None:
+        before, usual = self._compared[0], self._levels.state.usual
+        self._compared = raw.copy(), clock_s
+        # Until a body has given the scale, noise cannot be told from a fault.
+        if before is not None and usual is not None and not self._levels.is_unreadable:
+            is_held = raw == before
+            self._strays.see(raw, filtered, is_held, look.unloaded, max(usual.span, look.span))
+            if look.shows_load:
+                self._parts.see_held(is_held, look, clock_s)
+
+    def _untrusted(self) -> Cells | None:
+        cells, stuck = self._parts.cells, self._strays.stuck
+        if not stuck.any():
+            return cells
+        return stuck if cells is None else cells | stuck
+
+    def _describe(self) -> tuple[str, ...]:
+        faults = describe(self._parts.confirmed, self._mat) if self._parts.confirmed else []
+        if self.untrusted is not None:
+            parts = self._parts.cells
+            stuck = np.count_nonzero(self._strays.stuck > (False if parts is None else parts))
+            if stuck >= FEWEST_STUCK_CELLS:
+                faults.append(f"{stuck} cells are stuck.")
+        if self._strays.are_spiking:
+            faults.append("Many cells are spiking.")
+        if self._levels.fault:
+            faults.append(self._levels.fault)
+        return tuple(faults)

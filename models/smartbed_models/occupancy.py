@@ -1,0 +1,147 @@
+"""Whether somebody is on the mat, from its load against what its patient usually weighs.
+
+The model's picture is scaled to the full range. In it, a whole person on one buttock looks like a
+bag, and the faint imprint that a mat keeps after an exit looks like the patient.
+"""
+
+import math
+from statistics import median
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from smartbed_core.mat_state import MatStates
+from smartbed_core.messages import Reading
+from smartbed_core.pose import Posture
+from smartbed_models.tracking import LYING
+
+# These are shares of the patient's usual load.
+_NEVER_EMPTY = 0.42
+_MAY_BE_THE_PATIENT = 0.3
+"""Sensors read less than all of a load that is on few cells."""
+_FAINT = dict.fromkeys(LYING, 0.2) | {Posture.UNKNOWN: 0.12}
+_FAINT_UPRIGHT = 0.05
+_LIGHTEST_NEWCOMER = 0.1
+_NOTHING = 0.01
+
+_PRESSED = 0.25
+"""Of the usual bearing pressure. Noise all over the mat adds up, but stays under this."""
+_GROWN = 3.0
+_DOUBT_S = 300.0
+_SURE = 0.8
+_FRAMES_TO_LEARN = 7
+# It rises slowly, so that garbage or a visitor cannot make the patient seem light.
+_RISE_S, _FALL_S = 120.0, 10.0
+_WORTH_KEEPING = 0.15
+
+
+class OccupancyState(msgspec.Struct, frozen=True, tag_field="version", tag=1):
+    """What is kept of a mat's patient over a restart, in the mat's own unit."""
+
+    scale_id: int
+    load: float
+    bearing: float
+    """The pressure under the average part of that load."""
+    is_vacant: bool = False
+
+
+class Occupancy:
+    """Watches one mat."""
+
+    def __init__(self, first: Reading, states: MatStates[OccupancyState]) -> None:
+        self.scale_id = first.scale_id
+        self._bed = first.bed
+        self._states = states
+        kept = states.get(first.bed)
+        self._kept = kept if kept and kept.scale_id == first.scale_id else None
+        self._usual = self._kept.load if self._kept else 0.0
+        self._is_vacant = self._kept is None or self._kept.is_vacant
+        self._first_loads: list[float] | None = [] if self._is_vacant else None
+        """A new patient's, until there are enough to learn from."""
+        self._values: NDArray[np.float32] | None = None
+        self._load = 0.0
+        self._was_up = False
+        self._lowest = 0.0
+        """The least load since the patient was last on the mat. An imprint never grows."""
+        self._absent_s = math.inf
+        self._faint_posture: Posture | None = None
+
+    def checked(self, posture: Posture, confidence: float, reading: Reading) -> Posture:
+        """The model's posture, unless the mat's health or its load speaks against it."""
+        if reading.unreadable:
+            return Posture.UNKNOWN
+        if reading.values is not self._values:
+            self._values = reading.values
+            self._load = float(reading.values.sum()) - reading.unloaded * reading.grid.cells
+        is_sure = confidence > _SURE and posture not in (Posture.EMPTY, Posture.UNKNOWN)
+        verdict = self._doubted(posture, is_sure, reading) if self._kept else None
+        if verdict is not None:
+            self._absent_s += reading.interval_s
+            self._lowest = min(self._lowest, self._load)
+            if verdict is Posture.EMPTY and self._kept and not self._is_vacant:
+                self._is_vacant, self._first_loads = True, []
+                self._keep(self._kept)
+        else:
+            verdict = posture
+            self._absent_s, self._lowest, self._faint_posture = 0.0, math.inf, None
+            self._was_up = posture not in LYING
+            if is_sure and self._load > 0:
+                self._learn(posture, reading)
+        return Posture.UNKNOWN if reading.frozen and verdict is Posture.EMPTY else verdict
+
+    def _doubted(self, posture: Posture, is_sure: bool, reading: Reading) -> Posture | None:
+        """`empty` or `unknown`, or None if the model plainly sees what is on the mat."""
+        share = self._load / self._usual
+        if posture is Posture.EMPTY:
+            may_be_there = not self._is_vacant and self._absent_s < _DOUBT_S
+            least = _MAY_BE_THE_PATIENT if may_be_there else _NEVER_EMPTY
+            is_heavy = share >= least and self._pressed_load(reading) >= least * self._usual
+            return Posture.UNKNOWN if is_heavy else Posture.EMPTY
+        if share >= _FAINT.get(posture, _FAINT_UPRIGHT):
+            return None
+        has_grown = self._load > _GROWN * self._lowest and posture is not Posture.UNKNOWN
+        if has_grown and share >= _LIGHTEST_NEWCOMER:
+            return None if is_sure else Posture.UNKNOWN
+        is_new = has_grown and self._absent_s >= _DOUBT_S
+        if not is_new and (self._is_vacant or self._was_up or share < _NOTHING):
+            return Posture.EMPTY
+        # No exit was seen, so this may be the patient on another scale. An imprint does not turn.
+        if is_sure and posture in LYING:
+            self._faint_posture = self._faint_posture or posture
+            if posture is not self._faint_posture:
+                self._usual = self._load
+                return None
+        return Posture.UNKNOWN
+
+    def _pressed_load(self, reading: Reading) -> float:
+        assert self._kept is not None
+        loads = reading.values - np.float32(reading.unloaded)
+        return float(loads[loads > _PRESSED * self._kept.bearing].sum())
+
+    def _learn(self, posture: Posture, reading: Reading) -> None:
+        # Someone who sits may have their feet on the floor, so that is only better than nothing.
+        if posture not in LYING and self._kept:
+            self._is_vacant = False
+        elif self._first_loads is None:
+            step_s = reading.interval_s
+            least, most = math.exp(-step_s / _FALL_S), math.exp(step_s / _RISE_S)
+            self._usual *= min(max(self._load / self._usual, least), most)
+        else:
+            self._first_loads.append(self._load)
+            if self._kept:
+                self._usual = min(self._usual, self._load / _FAINT[posture] / 2)
+            if len(self._first_loads) < _FRAMES_TO_LEARN:
+                return
+            self._usual, self._is_vacant = median(self._first_loads), False
+            self._first_loads = None if posture in LYING else []
+        if self._kept is None or abs(math.log(self._usual / self._kept.load)) > _WORTH_KEEPING:
+            loads = (reading.values - np.float32(reading.unloaded)).clip(0)
+            bearing = float(np.vdot(loads, loads) / loads.sum()) * self._usual / self._load
+            self._keep(OccupancyState(self.scale_id, self._usual, bearing))
+        elif self._kept.is_vacant:
+            self._keep(self._kept)
+
+    def _keep(self, state: OccupancyState) -> None:
+        self._kept = msgspec.structs.replace(state, is_vacant=self._is_vacant)
+        self._states.put(self._bed, self._kept)
