@@ -1,6 +1,6 @@
 /** Telling the server that a person is at the page, and warning them before it locks. */
 
-import { find, setText } from "../dom.js";
+import { find, setText, show } from "../dom.js";
 import { page } from "../page.js";
 import { call } from "../rest.js";
 
@@ -10,15 +10,18 @@ const TELL_EVERY_MS = Math.min(30, page.idle_s / 4) * 1000;
 /** @param {AbortSignal} signal ends it */
 export function watchIdleness(signal) {
   const warning = find("#idle-warning");
-  let toldAtMs = performance.now();
+  let toldAtMs = -Infinity;
   let timer = 0;
 
   /** Only the server knows how long is left, because the session's other tabs may be in use. */
   async function ask() {
-    const session = /** @type {{locks_in_s: number | null} | null} */ (await call("GET", "/me/session").catch(() => null));
+    const justTold = performance.now() - toldAtMs < TELL_EVERY_MS;
+    const session = /** @type {import("api").Session | null} */ (await call("GET", "/me/session").catch(() => null));
     if (signal.aborted) return;
     const leftS = session?.locks_in_s ?? Infinity;
     if (leftS <= WARN_S) setText(find("b", warning), `${Math.ceil(leftS)} s`);
+    // A session that has reached its longest time locks however much it is used.
+    show(find("span", warning), !justTold);
     warning.togglePopover(leftS <= WARN_S);
     clearTimeout(timer);
     timer = setTimeout(ask, Math.min(Math.max(leftS - WARN_S, 1), WARN_S) * 1000);
