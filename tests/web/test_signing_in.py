@@ -182,3 +182,29 @@ def test_the_api_reference_locks_and_a_sign_in_page_left_alone_goes_back(browser
     expect(page.get_by_role("link", name="Back to the alerts")).to_be_visible()
     page.clock.fast_forward(61_000)
     page.wait_for_url("**/wall?next=%2Fhandover")
+
+
+def test_the_audit_log_is_filtered_by_a_name_that_no_url_holds(browser, ward):
+    ward.admit("b", "Another")
+    page = enter(opened(browser, "/audit"), "Lead")
+    page.get_by_label("Patient").fill("nobody")
+    press(page, "Filter")
+    expect(page.get_by_role("main").get_by_role("alert")).to_contain_text("No patient has that")
+    page.get_by_label("Patient").fill("NAMED")
+    press(page, "Filter")
+    expect(page.get_by_role("link", name="Named patient")).to_be_visible()
+    expect(page.get_by_role("row").filter(has_text="Admit")).to_have_count(1)
+    assert "named" not in page.url.lower()
+
+
+def test_an_old_people_page_does_not_enable_a_leaver(browser, ward):
+    path = f"/api/v1/users/{ward.add_user('Leaver').id}"
+    page = enter(opened(browser, "/people"), "Lead")
+    ok(ward.admin.patch(path, json={"disabled": True}))
+    dialog = page.get_by_role("dialog")
+    press(page, "Edit: Leaver")
+    dialog.get_by_label("Viewer").check()
+    press(dialog, "Save")
+    expect(dialog.get_by_role("alert")).to_contain_text("Disabled")
+    press(dialog, "Save")
+    expect(page.get_by_role("row").filter(has_text="Leaver")).to_contain_text("Viewer Disabled")

@@ -37,7 +37,7 @@ def environment() -> Environment:
 
 def link(path: str, query: Mapping[str, object]) -> str:
     """A path with those values of a query that are set."""
-    given = urlencode({name: value for name, value in query.items() if value})
+    given = urlencode({name: value for name, value in query.items() if value}, doseq=True)
     return f"{path}?{given}" if given or not path else path
 
 

@@ -1,6 +1,8 @@
 """Making audit entries of requests. The action is the route's name."""
 
 import time
+from collections.abc import Iterable
+from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import Connection
@@ -18,7 +20,14 @@ _LONGEST_TEXT = 500
 
 def note(connection: HTTPConnection, **fields: str | None) -> None:
     """Add `bed`, `stay_id` or `detail` to this request's entry. Never give a patient's name."""
+    if isinstance(detail := fields.get("detail"), StrEnum):
+        fields["detail"] = detail.replace("_", " ")
     connection.scope.setdefault(_NOTES, {}).update(fields)
+
+
+def note_seen(connection: HTTPConnection, stay_ids: Iterable[str | None]) -> None:
+    """Say which stays a list shows, so that this request's entry is found by each of them."""
+    connection.scope.setdefault(_NOTES, {})["seen_stays"] = frozenset(filter(None, stay_ids))
 
 
 async def unaudited(connection: HTTPConnection) -> None:
@@ -28,7 +37,7 @@ async def unaudited(connection: HTTPConnection) -> None:
 
 def write_with_change(connection: HTTPConnection, db: Connection) -> None:
     """Write this request's entry in the transaction of its change: both happen, or neither."""
-    audit.write(db, [_entry(connection, refused=False)])
+    audit.write(db, [entry_of(connection)])
     connection.scope[_DONE] = True
 
 
@@ -38,10 +47,11 @@ def record(connection: HTTPConnection, status: int) -> None:
     if _DONE in scope or not scope.get("user") or not hasattr(scope.get("route"), "endpoint"):
         return
     if status < 300 or status == 403:
-        service_of(connection).audit_writer.add_once(_entry(connection, refused=status == 403))
+        service_of(connection).audit_writer.add_once(entry_of(connection, refused=status == 403))
 
 
-def _entry(connection: HTTPConnection, refused: bool) -> audit.Entry:
+def entry_of(connection: HTTPConnection, refused: bool = False) -> audit.Entry:
+    """This request's entry, with what has been noted so far."""
     caller: Credential = connection.user
     named = {key: str(value)[:_LONGEST_TEXT] for key, value in connection.path_params.items()}
     fields: dict[str, Any] = {"bed": named.pop("bed", None), "stay_id": named.pop("stay", None)}

@@ -4,7 +4,7 @@ import logging
 import threading
 from collections import deque
 
-from msgspec import json
+from msgspec import json, structs
 
 from smartbed_core.errors import StoreError
 from smartbed_service.store import Store
@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 
 _GATHER_S = 0.25
 _REPEAT_WITHIN_S = 60
+_REPEAT_LASTING_WITHIN_S = 900
 _MOST_WAITING = 50_000
 
 
@@ -24,8 +25,9 @@ class AuditWriter:
         self._store = store
         self._entries: deque[audit.Entry] = deque()
         self._used: set[str] = set()
-        self._recent: set[tuple[object, ...]] = set()
-        self._recent_since = 0.0
+        self._recent: dict[audit.Entry, float] = {}
+        self._pruned_at = 0.0
+        self._adding = threading.Lock()
         self._flushing = threading.Lock()
 
     def add(self, entry: audit.Entry) -> None:
@@ -35,14 +37,20 @@ class AuditWriter:
         else:
             _log_unwritten(entry)
 
-    def add_once(self, entry: audit.Entry) -> None:
-        """Queue an entry unless the same one came in this minute, as it does when a page polls."""
-        if abs(entry.time - self._recent_since) > _REPEAT_WITHIN_S:
-            self._recent, self._recent_since = set(), entry.time
-        what = entry.action, entry.bed, entry.stay_id, entry.detail, entry.refused
-        if (key := (entry.actor, entry.via, entry.address, *what)) not in self._recent:
-            self._recent.add(key)
-            self.add(entry)
+    def add_once(self, entry: audit.Entry, lasting: bool = False) -> None:
+        """Queue an entry unless the same one came just now, as it does when a page polls.
+
+        One that is `lasting`, or that shows many stays, is repeated less often.
+        """
+        now, same = entry.time, structs.replace(entry, time=0)
+        within_s = _REPEAT_LASTING_WITHIN_S if lasting or entry.seen_stays else _REPEAT_WITHIN_S
+        with self._adding:
+            if abs(now - self._pruned_at) > _REPEAT_WITHIN_S:
+                since, self._pruned_at = now - _REPEAT_LASTING_WITHIN_S, now
+                self._recent = {each: at for each, at in self._recent.items() if at > since}
+            if abs(now - self._recent.get(same, 0.0)) > within_s:
+                self._recent[same] = now
+                self.add(entry)
 
     def mark_used(self, credential_id: str) -> None:
         """Queue the news that a credential was used."""

@@ -8,6 +8,7 @@ from starlette.requests import HTTPConnection
 
 from smartbed_service.actions.transaction import Act, acting
 from smartbed_service.api import audit
+from smartbed_service.api.audit_words import changes_in_words
 from smartbed_service.api.idempotency import take_key
 from smartbed_service.api.preconditions import check_if_match
 from smartbed_service.api.schemas.care import Stay
@@ -49,7 +50,10 @@ class Transactions:
         by = connection.user.author
         with acting(service.store, service.settings, service.stage.bus, by=by) as act:
             take_key(connection, act.db)
-            if stay_id := connection.path_params.get("stay"):
-                check_if_match(connection, Stay.model_validate(act.stay(stay_id)))
+            stay_id = connection.path_params.get("stay")
+            if before := stay_id and act.stay(stay_id):
+                check_if_match(connection, Stay.model_validate(before))
             yield act
+            if before and (changes := changes_in_words(before, act.stay(before.id))):
+                self.note(detail="; ".join(changes))
             audit.write_with_change(connection, act.db)

@@ -26,6 +26,7 @@ class Service:
         self.store = store
         self.audit_writer = AuditWriter(store)
         self.latest = Latest()
+        self.stays_by_bed: dict[str, str] = {}
         self.health = Health(stage, self.latest)
         self.hub = Hub(stage, self.health)
         # Fewer than the store's connections. Else every thread could wait for a connection whose

@@ -30,7 +30,7 @@ def routes():
 def needed_role(method, path):
     if path.startswith(FOR_ADMINS):
         return "admin"
-    reads = method == "GET" or path.startswith(("/api/v1/me/", "/fhir/"))
+    reads = method == "GET" or path.startswith(("/api/v1/me/", "/api/v1/stays/search", "/fhir/"))
     return "viewer" if reads else "nurse"
 
 

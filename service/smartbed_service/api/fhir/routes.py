@@ -31,7 +31,6 @@ _ISSUES = {
     500: "exception",
     503: "transient",
 }
-_STAYS_AUDITED = 20
 
 
 async def _require_json(request: Request) -> None:
@@ -141,9 +140,8 @@ def _find(
     if len(stays) == 1:
         audit.note(request, stay_id=stays[0])
     elif stays:
-        audit.note(
-            request, detail=f"{kind} of {len(stays)} stays: {' '.join(stays[:_STAYS_AUDITED])}"
-        )
+        audit.note(request, detail=f"{kind} of {len(stays)} stays")
+        audit.note_seen(request, stays)
     return found
 
 

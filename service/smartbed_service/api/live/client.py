@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
 from smartbed_core.settings import Settings
+from smartbed_service.store.people.audit import Entry
 
 BEHIND_AFTER_S = 1.0
 DEADLINE_S = 30.0
@@ -74,6 +75,7 @@ class Client:
     def __init__(self, view: View, credential_id: str) -> None:
         self.view = view
         self.credential_id = credential_id
+        self.audit_entry: Entry | None = None
         self.ended: asyncio.Future[int] = asyncio.get_running_loop().create_future()
         self._urgent: deque[str] = deque()
         self._latest: OrderedDict[Hashable, str] = OrderedDict()

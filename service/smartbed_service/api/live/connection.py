@@ -9,6 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from smartbed_service.api import audit
+from smartbed_service.api.auth.open_sockets import audit_watching
 from smartbed_service.api.live import encoding
 from smartbed_service.api.live.client import Client, View
 from smartbed_service.api.service import Service, service_of
@@ -28,7 +29,8 @@ async def serve(socket: WebSocket, view: View) -> None:
         greeting = await run_in_threadpool(_greeting, service, view)
         client.offer_first([service.hub.heartbeat(view), *greeting])
         await socket.accept()
-        audit.record(socket, 101)
+        client.audit_entry = None if view.wall else audit.entry_of(socket)
+        audit_watching(service, [client])
         sending = asyncio.create_task(client.send_forever(socket))
         leaving = asyncio.create_task(_listen_until_gone(socket, client))
         try:

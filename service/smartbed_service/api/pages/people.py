@@ -1,15 +1,20 @@
 """The pages of people, the audit log and one's own account."""
 
 import time
+from contextlib import suppress
+from dataclasses import asdict
 
 from fastapi import APIRouter, Request, Response
 
 from smartbed_core.settings.server import Role
+from smartbed_service.api import audit
 from smartbed_service.api.auth.open_sockets import NOTE_DISPLAY_EVERY_S
 from smartbed_service.api.dependencies import ACTIVITY, ADMINS_ONLY, UNAUDITED, Caller, Db
 from smartbed_service.api.pages.rendering import page_user, render
-from smartbed_service.api.routes.audit_log import AuditPage
+from smartbed_service.api.routes.audit_log import MOST_STAYS, AuditPage, Filter
 from smartbed_service.api.schemas.people import User
+from smartbed_service.care.errors import NotFoundError
+from smartbed_service.store import history
 from smartbed_service.store.people import credentials, displays, throttle, users
 from smartbed_service.store.people.credentials import Kind
 from smartbed_service.store.people.passwords import MIN_PASSWORD_LENGTH
@@ -36,9 +41,22 @@ def open_people(request: Request, db: Db) -> Response:
 
 
 @router.get("/audit", dependencies=[ADMINS_ONLY])
-def open_audit_log(request: Request, page: AuditPage, actor: str = "", bed: str = "") -> Response:
+def open_audit_log(request: Request, page: AuditPage, wanted: Filter, db: Db) -> Response:
     """The audit log."""
-    return render(request, "audit.html", entries=page.items, next=page.next, actor=actor, bed=bed)
+    stays = []
+    for stay_id in wanted.stay:
+        with suppress(NotFoundError):
+            stays.append(history.stay(db, stay_id))
+    audit.note_seen(request, (stay.id for stay in stays))
+    return render(
+        request,
+        "audit.html",
+        entries=page.items,
+        next=page.next,
+        query=asdict(wanted),
+        stays=stays,
+        most_stays=MOST_STAYS,
+    )
 
 
 @router.get("/account", dependencies=[UNAUDITED])

@@ -1,6 +1,6 @@
 """Rendering a template, with what every page is told."""
 
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -8,6 +8,7 @@ import tzlocal
 from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse
 
+from smartbed_core.settings import Settings
 from smartbed_core.settings.server import Role
 from smartbed_service.api.auth import cookies
 from smartbed_service.api.service import service_of
@@ -32,7 +33,7 @@ def render(
     """A page. A stranger's page learns nothing of the ward."""
     settings = service_of(connection).settings
     caller: Credential | None = connection.scope.get("user")
-    zone = settings.care.time_zone or tzlocal.get_localzone()
+    zone = ward_zone(settings)
     shared = {
         "user": page_user(caller),
         "csrf_token": cookies.csrf_token(connection.cookies.get(cookies.SESSION, "")),
@@ -47,6 +48,11 @@ def render(
         "sign_in_url": link("/sign-in", {"next": context.get("next") or _address(connection)}),
     }
     return HTMLResponse(environment().get_template(template).render(shared | context), status_code)
+
+
+def ward_zone(settings: Settings) -> tzinfo:
+    """The time zone in which pages give times."""
+    return settings.care.time_zone or tzlocal.get_localzone()
 
 
 def page_user(caller: Credential | None, has_password: bool = False) -> PageUser | None:

@@ -34,7 +34,7 @@ def open_bed(request: Request, bed: str, _: StayInBed) -> Response:
     return render(request, "bed.html", bed_id=bed)
 
 
-@router.get("/beds/{bed}/history", dependencies=[UNAUDITED])
+@router.get("/beds/{bed}/history")
 def open_bed_history(
     request: Request, stay_id: StayInBed, db: Db, settings: CurrentSettings, hours: _Hours = None
 ) -> Response:
@@ -60,7 +60,7 @@ def open_handover(
         shift = queries.shift(settings, _last(hours))
         handovers = [reports.handover(db, settings, stay_id, **shift)]
     else:
-        handovers = handovers_of(db, settings, beds, _last(hours))
+        handovers = handovers_of(request, db, settings, beds, _last(hours))
     hours = hours or settings.care.shift.total_seconds() / 3600
     chosen = {"ward": ward or None, "mine": mine, "bed": bed or None}
     shown_hours = int(hours) if hours.is_integer() else hours

@@ -13,6 +13,7 @@ from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.care import Alert, AlertEvent
 from smartbed_service.care import records
 from smartbed_service.store import alerts
+from smartbed_web.words import WORDS
 
 router = APIRouter(prefix="/alerts", tags=["alerts"])
 
@@ -37,6 +38,7 @@ def list_alerts(
     page = alerts.alerts(
         db, bed=bed or None, stay_id=stay or None, states=state or (), kind=kind, **span, **paging
     )
+    audit.note_seen(request, (alert.stay_id for alert in page.items))
     return Listing[Alert].model_validate(page)
 
 
@@ -68,5 +70,5 @@ def resolve_alert(request: Request, alert: str, changes: Changes) -> Alert:
 
 
 def _noted(request: HTTPConnection, alert: records.Alert) -> Alert:
-    audit.note(request, bed=alert.bed, stay_id=alert.stay_id, detail=f"{alert.kind} {alert.id}")
+    audit.note(request, bed=alert.bed, stay_id=alert.stay_id, detail=WORDS["alert"][alert.kind])
     return Alert.model_validate(alert)

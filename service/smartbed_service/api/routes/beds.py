@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 from sqlalchemy import Connection
 
 from smartbed_core.settings import Settings
+from smartbed_service.api import audit
 from smartbed_service.api.dependencies import Caller, CurrentService, Db
 from smartbed_service.api.queries import ChosenBeds, StayInBed, number_in
 from smartbed_service.api.schemas.base import Listing
@@ -21,6 +22,7 @@ router = APIRouter(prefix="/beds", tags=["beds"])
 
 @router.get("")
 def list_beds(
+    request: Request,
     db: Db,
     service: CurrentService,
     caller: Caller,
@@ -32,6 +34,7 @@ def list_beds(
     first = number_in(cursor or None) or 0
     end = first + (limit or len(beds))
     items = _described(db, service, service.settings, caller, beds[first:end])
+    audit.note_seen(request, (bed.stay.id for bed in items))
     return Listing[Bed](items=items, next=str(end) if end < len(beds) else None)
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter, Depends, Request
 from sqlalchemy import Connection
 
 from smartbed_core.pose import Posture
 from smartbed_core.settings import Settings
-from smartbed_service.api import queries
+from smartbed_service.api import audit, queries
 from smartbed_service.api.dependencies import CurrentSettings, Db
 from smartbed_service.api.queries import LONGEST_REPORT_DAYS, ChosenBeds, Span, SpanQuery
 from smartbed_service.api.schemas.base import Listing
@@ -23,11 +23,12 @@ _WEEK_S = 7 * 86400
 
 
 def handovers_of(
-    db: Connection, settings: Settings, beds: Sequence[str], span: SpanQuery
+    request: Request, db: Connection, settings: Settings, beds: Sequence[str], span: SpanQuery
 ) -> list[records.Handover]:
     """The handover of each of these beds that has a patient or a body in it."""
     states = board.bed_states(db, settings, beds)
     stays = [state.stay.id for state in states if state.stay.patient or state.occupied]
+    audit.note_seen(request, stays)
     return reports.handovers(db, settings, stays, **queries.shift(settings, span))
 
 
@@ -41,10 +42,12 @@ _Report = Annotated[WardReport, Depends(_report)]
 
 @router.get("/handovers")
 def list_handovers(
-    db: Db, settings: CurrentSettings, beds: ChosenBeds, span: Span
+    request: Request, db: Db, settings: CurrentSettings, beds: ChosenBeds, span: Span
 ) -> Listing[Handover]:
     """The handover of each occupied bed, by default for the last shift."""
-    return Listing[Handover].model_validate({"items": handovers_of(db, settings, beds, span)})
+    return Listing[Handover].model_validate(
+        {"items": handovers_of(request, db, settings, beds, span)}
+    )
 
 
 @router.get("/report")

@@ -1,9 +1,11 @@
 """Stays, from admission to discharge. Actions go by stay, and so never reach the next occupant."""
 
-from fastapi import APIRouter, Depends, Response
+from fastapi import APIRouter, Depends, Request, Response
 from msgspec import structs
 
 from smartbed_service.actions import admissions
+from smartbed_service.api import audit
+from smartbed_service.api.audit_words import plan_in_words
 from smartbed_service.api.dependencies import NURSES_ONLY, Changes, Db
 from smartbed_service.api.preconditions import with_etag
 from smartbed_service.api.queries import Paging, known_stay
@@ -17,6 +19,7 @@ router = APIRouter(tags=["stays"])
 
 @router.get("/stays")
 def list_stays(
+    request: Request,
     db: Db,
     paging: Paging,
     bed: str | None = None,
@@ -25,6 +28,7 @@ def list_stays(
 ) -> Listing[Stay]:
     """Stays, newest first."""
     page = history.stays(db, bed=bed, admitted=admitted, current=current, **paging)
+    audit.note_seen(request, (stay.id for stay in page.items))
     return Listing[Stay].model_validate(page)
 
 
@@ -41,7 +45,7 @@ def admit(bed: str, admission: Admission, changes: Changes, response: Response) 
     """Admit a patient. A body already in the bed keeps its clocks."""
     with changes.to_care() as act:
         stay = admissions.admit(act, bed, admission.patient.record(), admission.plan.record())
-        changes.note(stay_id=stay.id, detail=admission.plan.summary())
+        changes.note(stay_id=stay.id, detail=plan_in_words(stay.plan))
     return with_etag(response, Stay.model_validate(stay))
 
 
@@ -59,7 +63,7 @@ def change_plan(stay: str, plan: PlanIn, changes: Changes, response: Response) -
     """Replace the care plan."""
     with changes.to_care() as act:
         changed = admissions.change_plan(act, stay, plan.record())
-        changes.note(bed=changed.bed, detail=plan.summary())
+        changes.note(bed=changed.bed)
     return with_etag(response, Stay.model_validate(changed))
 
 

@@ -37,11 +37,6 @@ class PlanIn(Input):
         """As care keeps it."""
         return convert(self.model_dump(), Plan)
 
-    def summary(self) -> str:
-        """For the audit log, which must not hold text that could name the patient."""
-        safe = {"turn_every_s", "forbidden", "wounds", "fall_risk", "risk_score"}
-        return self.model_dump_json(include=safe, exclude_defaults=True)
-
 
 class Admission(Input):
     """A patient and a plan."""

@@ -1,12 +1,15 @@
 """The audit log: who saw and changed what. It names beds and stays, never a patient."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from msgspec import Struct, convert, structs
-from sqlalchemy import Connection, insert, select
+from msgspec import Struct, structs
+from sqlalchemy import Column, ColumnElement, Connection, insert, select
 
 from smartbed_core.settings.server import Role
-from smartbed_service.store.people.tables import audit
+from smartbed_service.store.people.credentials import fold
+from smartbed_service.store.people.tables import audit, audit_stays
+from smartbed_service.store.rows import fetch
+from smartbed_service.store.tables import beds
 
 
 class Entry(Struct, frozen=True):
@@ -23,6 +26,8 @@ class Entry(Struct, frozen=True):
     detail: str = ""
     address: str = ""
     refused: bool = False
+    seen_stays: frozenset[str] = frozenset()
+    """The stays in a list or on a board. The entry is found by them, and read without them."""
     seq: int = 0
     """Given by the store."""
 
@@ -31,17 +36,25 @@ def write(db: Connection, entries: Sequence[Entry]) -> None:
     """Append entries. Nothing changes or deletes one."""
     rows = [structs.asdict(entry) for entry in entries]
     for row in rows:
-        del row["seq"]
-    if rows:
-        db.execute(insert(audit), rows)
+        del row["seq"], row["seen_stays"]
+    if not rows:
+        return
+    numbers = db.scalars(insert(audit).returning(audit.c.seq, sort_by_parameter_order=True), rows)
+    seen = [
+        {"stay_id": stay_id, "audit_seq": seq}
+        for entry, seq in zip(entries, numbers, strict=True)
+        for stay_id in entry.seen_stays
+    ]
+    if seen:
+        db.execute(insert(audit_stays), seen)
 
 
 def entries(
     db: Connection,
     *,
-    actor: str | None = None,
-    bed: str | None = None,
-    stay_id: str | None = None,
+    actor: str = "",
+    bed: str = "",
+    stay_ids: Collection[str] = (),
     start: float | None = None,
     end: float | None = None,
     before: int | None = None,
@@ -49,13 +62,29 @@ def entries(
 ) -> list[Entry]:
     """The newest entries that match."""
     query = select(audit).order_by(audit.c.seq.desc()).limit(limit)
-    for column, value in ((audit.c.actor, actor), (audit.c.bed, bed), (audit.c.stay_id, stay_id)):
-        if value:
-            query = query.where(column == value)
+    for column, text in ((audit.c.actor, fold(actor)), (audit.c.bed, fold(bed))):
+        if text:
+            query = query.where(_is_or_has(db, column, text))
+    if stay_ids:
+        named = select(audit.c.seq).where(audit.c.stay_id.in_(stay_ids)).correlate(None)
+        listed = select(audit_stays.c.audit_seq).where(audit_stays.c.stay_id.in_(stay_ids))
+        query = query.where(audit.c.seq.in_(named.union_all(listed)))
     if start is not None:
         query = query.where(audit.c.time >= start)
     if end is not None:
         query = query.where(audit.c.time < end)
     if before is not None:
         query = query.where(audit.c.seq < before)
-    return convert(db.execute(query).all(), list[Entry], from_attributes=True)
+    return fetch(db, query, Entry)
+
+
+def stays_by_bed(db: Connection) -> dict[str, str]:
+    """Whom a look at each bed would show now."""
+    return {row.id: row.stay_id for row in db.execute(select(beds.c.id, beds.c.stay_id))}
+
+
+def _is_or_has(db: Connection, column: Column[str], folded: str) -> ColumnElement[bool]:
+    """The value that is this text, in any letter case, or else those that have it in them."""
+    known = {value: fold(value) for value in db.scalars(select(column).distinct()) if value}
+    same = [value for value, its in known.items() if its == folded]
+    return column.in_(same or [value for value, its in known.items() if folded in its])

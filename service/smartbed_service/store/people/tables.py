@@ -1,6 +1,6 @@
 """The tables of people, what they sign in with, and what they saw and changed."""
 
-from sqlalchemy import Boolean, Column, Double, ForeignKey, LargeBinary, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, LargeBinary, Table, Text
 
 from smartbed_service.store.tables import Serial, metadata
 
@@ -85,4 +85,12 @@ audit = Table(
     Column("detail", Text, nullable=False),
     Column("address", Text, nullable=False),
     Column("refused", Boolean, nullable=False),
+)
+
+audit_stays = Table(
+    "audit_stays",
+    metadata,
+    Column("stay_id", Text, primary_key=True),
+    Column("audit_seq", BigInteger, primary_key=True, autoincrement=False),
+    sqlite_with_rowid=False,
 )

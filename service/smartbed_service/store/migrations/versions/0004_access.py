@@ -1,4 +1,4 @@
-"""Requests with an Idempotency-Key, displays that belong to no user, and ID tokens."""
+"""Repeated requests, displays that belong to no user, ID tokens, and who saw which stays."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -32,4 +32,11 @@ def upgrade() -> None:
     op.execute(
         "INSERT INTO displays (id, place, address) "
         "SELECT id, '', '' FROM credentials WHERE kind = 'display'"
+    )
+    op.create_table(
+        "audit_stays",
+        sa.Column("stay_id", sa.Text(), nullable=False),
+        sa.Column("audit_seq", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.PrimaryKeyConstraint("stay_id", "audit_seq", name="pk_audit_stays"),
+        sqlite_with_rowid=False,
     )

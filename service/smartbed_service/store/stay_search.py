@@ -1,0 +1,38 @@
+"""Finding stays by part of a patient's name or record number."""
+
+import unicodedata
+from itertools import islice
+
+from sqlalchemy import Connection, select
+
+from smartbed_service.care.records import Stay
+from smartbed_service.store import history
+from smartbed_service.store.paging import Page
+from smartbed_service.store.tables import stays
+
+
+def search_stays(db: Connection, text: str, before: int | None, limit: int) -> Page[Stay]:
+    """Stays that have every word of the text, whatever its case and accents. Newest first."""
+    words, column = _plain(text.replace(",", " ")).split(), stays.c
+    query = select(column.seq, column.id, column.patient_name, column.record_number)
+    query = query.where(column.patient_name.is_not(None)).order_by(column.seq.desc())
+    if before is not None:
+        query = query.where(column.seq < before)
+
+    def matches(name: str, record_number: str) -> bool:
+        known = _plain(f"{name} {record_number}")
+        return all(word in known for word in words)
+
+    # SQLite knows the letter case of ASCII alone, so the comparing is done here.
+    with db.execute(query) as rows:
+        found = list(islice((row for row in rows if matches(*row[2:])), limit + 1))
+    by_id = history.stays_by_id(db, [row.id for row in found[:limit]])
+    more = str(found[limit - 1].seq) if len(found) > limit else None
+    return Page([by_id[row.id] for row in found[:limit]], more)
+
+
+def _plain(text: str) -> str:
+    if text.isascii():
+        return text.lower()
+    letters = unicodedata.normalize("NFKD", text.casefold().replace("\u2019", "'"))
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
