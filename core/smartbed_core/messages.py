@@ -85,16 +85,18 @@ class WorkerStatus(msgspec.Struct):
     """The wards for which a screen on this API process can sound an alarm."""
 
 
-def _pack_array(array: NDArray[Any]) -> tuple[str, tuple[int, ...], bytes]:
+def pack_array(array: NDArray[Any]) -> tuple[str, tuple[int, ...], bytes]:
+    """An array as MessagePack can hold it."""
     return array.dtype.str, array.shape, array.tobytes()
 
 
-def _unpack_array(_: type, packed: tuple[str, list[int], bytes]) -> NDArray[Any]:
+def unpack_array(_: type, packed: tuple[str, list[int], bytes]) -> NDArray[Any]:
+    """The inverse of `pack_array`."""
     dtype, shape, data = packed
     return np.ndarray(shape, dtype, data)
 
 
-_encoder = msgspec.msgpack.Encoder(enc_hook=_pack_array)
+_encoder = msgspec.msgpack.Encoder(enc_hook=pack_array)
 
 
 def encode(message: object) -> bytes:
@@ -104,4 +106,4 @@ def encode(message: object) -> bytes:
 
 def decode(data: bytes, kind: type[_Message]) -> _Message:
     """The inverse of `encode`. The arrays are read-only."""
-    return msgspec.msgpack.decode(data, type=kind, dec_hook=_unpack_array)
+    return msgspec.msgpack.decode(data, type=kind, dec_hook=unpack_array)

@@ -8,39 +8,43 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic
 
 from smartbed_core.bus import Bus, Consumer
 from smartbed_core.errors import BusError
 from smartbed_core.messages import Frame, Observation, WorkerStatus, decode, encode
+from smartbed_core.packing import Message, Packer, Unpacker
 from smartbed_core.settings import Settings, SettingsFile
 
 log = logging.getLogger(__name__)
 
-_Message = TypeVar("_Message", Frame, Observation)
-
 PARTITIONS = 16
 BEAT_EVERY_S = 1.0
+_RESEND_EVERY_S = 3.0
 PIPELINE_STAGES = ("ingest", "infer", "care")
 
 
 @dataclass(frozen=True)
-class Stream(Generic[_Message]):
+class Stream(Generic[Message]):
     """A stream's name, and what each of its entries holds."""
 
     name: str
-    batch: type[list[_Message]]
+    kind: type[Message]
 
-    def entries(self, messages: Sequence[_Message]) -> list[tuple[int, bytes]]:
+    def entries(
+        self, messages: Sequence[Message], packer: Packer | None = None
+    ) -> list[tuple[int, bytes]]:
         """One entry for each partition that has messages, since Redis costs by the entry."""
-        batches: defaultdict[int, list[_Message]] = defaultdict(list)
+        batches: defaultdict[int, list[object]] = defaultdict(list)
+        now = time.monotonic()
         for message in messages:
-            batches[partition_of(message.reading.bed)].append(message)
+            item = packer.pack(message, now) if packer else message
+            batches[partition_of(message.reading.bed)].append(item)
         return [(partition, encode(batch)) for partition, batch in batches.items()]
 
 
-FRAMES = Stream("frames", list[Frame])
-OBSERVATIONS = Stream("observations", list[Observation])
+FRAMES = Stream("frames", Frame)
+OBSERVATIONS = Stream("observations", Observation)
 
 
 def partition_of(bed: str) -> int:
@@ -69,7 +73,8 @@ class Stage:
         self.partitions: frozenset[int] = frozenset()
         self.bus_is_up = True
         self._file = file
-        self._consumers: dict[str, Consumer] = {}
+        self._packers: dict[str, Packer] = {}
+        self._consumers: dict[str, tuple[Consumer, Unpacker[Any]]] = {}
         self._next_beat = 0.0
         self._has_checked_in = False
 
@@ -111,18 +116,24 @@ class Stage:
             totals, key = self.status.bed_counters.setdefault(metric, {}), bed
         totals[key] = totals.get(key, 0) + amount
 
-    def send(self, stream: Stream[_Message], messages: Sequence[_Message]) -> None:
+    def send(self, stream: Stream[Message], messages: Sequence[Message]) -> None:
         """Pass messages on. While the bus is down they are dropped, and counted."""
+        if stream.name not in self._packers:
+            # A worker that takes over a still bed must have its picture before it counts as stale.
+            stale_after_s = self.settings.care.stale_after.total_seconds()
+            self._packers[stream.name] = Packer(min(_RESEND_EVERY_S, stale_after_s / 4))
         try:
-            self.bus.send(stream.name, stream.entries(messages))
+            self.bus.send(stream.name, stream.entries(messages, self._packers[stream.name]))
         except BusError as error:
             self._bus_failed(error)
+            del self._packers[stream.name]
             self.count("frames_dropped", len(messages))
 
-    def receive(self, stream: Stream[_Message], timeout_s: float) -> list[_Message]:
+    def receive(self, stream: Stream[Message], timeout_s: float) -> list[Message]:
         """What is waiting for this worker's beds, with the wait added to each reading's age."""
-        if (consumer := self._consumers.get(stream.name)) is None:
-            consumer = self._consumers[stream.name] = self.bus.consumer(stream.name)
+        if stream.name not in self._consumers:
+            self._consumers[stream.name] = self.bus.consumer(stream.name), Unpacker(stream.kind)
+        consumer, unpacker = self._consumers[stream.name]
         try:
             entries = consumer.receive(self.partitions, timeout_s)
         except BusError as error:
@@ -131,7 +142,7 @@ class Stage:
             return []
         messages = []
         for data, age_s in entries:
-            for message in decode(data, stream.batch):
+            for message in unpacker.unpack(data):
                 message.reading.age_s += age_s
                 messages.append(message)
         return messages

@@ -61,6 +61,7 @@ class Occupancy:
         """A new patient's, until there are enough to learn from."""
         self._values: NDArray[np.float32] | None = None
         self._load = 0.0
+        self._pressed: float | None = None
         self._was_up = False
         self._lowest = 0.0
         """The least load since the patient was last on the mat. An imprint never grows."""
@@ -71,9 +72,7 @@ class Occupancy:
         """The model's posture, unless the mat's health or its load speaks against it."""
         if reading.unreadable:
             return Posture.UNKNOWN
-        if reading.values is not self._values:
-            self._values = reading.values
-            self._load = float(reading.values.sum()) - reading.unloaded * reading.grid.cells
+        self._weigh(reading)
         is_sure = confidence > _SURE and posture not in (Posture.EMPTY, Posture.UNKNOWN)
         verdict = self._doubted(posture, is_sure, reading) if self._kept else None
         if verdict is not None:
@@ -90,14 +89,23 @@ class Occupancy:
                 self._learn(posture, reading)
         return Posture.UNKNOWN if reading.frozen and verdict is Posture.EMPTY else verdict
 
+    def bears_patient(self, reading: Reading) -> bool:
+        """Whether the patient who was there last is there still, by the load alone."""
+        self._weigh(reading)
+        return not self._is_vacant and self._is_heavy(reading, _NEVER_EMPTY)
+
+    def _weigh(self, reading: Reading) -> None:
+        if reading.values is not self._values:
+            self._values, self._pressed = reading.values, None
+            self._load = float(reading.values.sum()) - reading.unloaded * reading.grid.cells
+
     def _doubted(self, posture: Posture, is_sure: bool, reading: Reading) -> Posture | None:
         """`empty` or `unknown`, or None if the model plainly sees what is on the mat."""
         share = self._load / self._usual
         if posture is Posture.EMPTY:
             may_be_there = not self._is_vacant and self._absent_s < _DOUBT_S
             least = _MAY_BE_THE_PATIENT if may_be_there else _NEVER_EMPTY
-            is_heavy = share >= least and self._pressed_load(reading) >= least * self._usual
-            return Posture.UNKNOWN if is_heavy else Posture.EMPTY
+            return Posture.UNKNOWN if self._is_heavy(reading, least) else Posture.EMPTY
         if share >= _FAINT.get(posture, _FAINT_UPRIGHT):
             return None
         has_grown = self._load > _GROWN * self._lowest and posture is not Posture.UNKNOWN
@@ -114,10 +122,13 @@ class Occupancy:
                 return None
         return Posture.UNKNOWN
 
-    def _pressed_load(self, reading: Reading) -> float:
-        assert self._kept is not None
-        loads = reading.values - np.float32(reading.unloaded)
-        return float(loads[loads > _PRESSED * self._kept.bearing].sum())
+    def _is_heavy(self, reading: Reading, least_share: float) -> bool:
+        if self._kept is None or self._load < least_share * self._usual:
+            return False
+        if self._pressed is None:
+            loads = reading.values - np.float32(reading.unloaded)
+            self._pressed = float(loads[loads > _PRESSED * self._kept.bearing].sum())
+        return self._pressed >= least_share * self._usual
 
     def _learn(self, posture: Posture, reading: Reading) -> None:
         # Someone who sits may have their feet on the floor, so that is only better than nothing.

@@ -8,6 +8,8 @@ from smartbed_models.change import MOVE
 from smartbed_models.contract import POSTURE_INDEX, POSTURES
 
 LYING = frozenset({Posture.SUPINE, Posture.LEFT, Posture.RIGHT, Posture.PRONE})
+_UPRIGHT = Posture.SITTING, Posture.EDGE
+_LEAST_UPRIGHT = 0.03
 
 TURN_ROLL_DEG = 15.0
 HYSTERESIS_DEG = 4.0
@@ -35,6 +37,21 @@ def choose_posture(
     if not support >= (unknown_below if posture in LYING else 0.5):
         return Posture.UNKNOWN, 1 - support
     return posture, min(confidence, 1.0)
+
+
+def given_somebody(probabilities: list[float]) -> list[float]:
+    """The probabilities once the load has ruled out an empty bed.
+
+    Only someone who sits looks like a bag, so this never makes a lying posture of an empty one.
+    """
+    upright = sum(probabilities[POSTURE_INDEX[posture]] for posture in _UPRIGHT)
+    if upright < _LEAST_UPRIGHT:
+        return probabilities
+    gain = 1 + probabilities[POSTURE_INDEX[Posture.EMPTY]] / upright
+    return [
+        0 if posture is Posture.EMPTY else probability * (gain if posture in _UPRIGHT else 1)
+        for posture, probability in zip(POSTURES, probabilities, strict=True)
+    ]
 
 
 def steadied(

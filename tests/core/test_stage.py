@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from smartbed_core.bus import MemoryBus
 from smartbed_core.bus.redis import RedisBus
 from smartbed_core.mat import GRID_27X64
-from smartbed_core.messages import Frame, Reading
+from smartbed_core.messages import Frame, Reading, encode
+from smartbed_core.packing import Packer, Unpacker
 from smartbed_core.settings import SettingsFile
 from smartbed_core.stage import FRAMES, PARTITIONS, Stage, living_workers
 
@@ -61,6 +62,42 @@ def test_a_frame_arrives_whole_and_older(file):
     assert arrived.reading.grid == GRID_27X64
     assert arrived.reading.age_s > 2
     assert {worker.stage for worker in living_workers(bus)} == {"ingest", "infer"}
+
+
+def still(bed="icu-1"):
+    """A frame as ingest makes it, with arrays that never change."""
+    made = frame(bed)
+    made.reading.values.flags.writeable = made.image.flags.writeable = False
+    return made
+
+
+def test_a_still_beds_arrays_travel_once_and_arrive_as_the_same_arrays():
+    packer, unpacker, sent = Packer(resend_every_s=3), Unpacker(Frame), still()
+    packed = [encode([packer.pack(sent, clock_s)]) for clock_s in range(5)]
+    assert [len(data) < 200 for data in packed] == [False, True, True, False, True]
+    first, *later = (next(unpacker.unpack(data)) for data in packed)
+    np.testing.assert_array_equal(first.reading.values, sent.reading.values)
+    assert all(f.image is first.image and f.sharp is first.sharp for f in later)
+
+
+@given(st.lists(st.tuples(st.sampled_from("ab"), st.booleans(), st.booleans())))
+def test_whatever_is_lost_no_picture_is_wrong_and_the_next_whole_one_arrives(steps):
+    packer, unpacker, frames = Packer(resend_every_s=3), Unpacker(Frame), {}
+    for second, (bed, has_moved, is_lost) in enumerate(steps):
+        if is_new := has_moved or bed not in frames:
+            frames[bed] = still(bed)
+            frames[bed].image = np.frombuffer(bytes([second % 256]), np.uint8)
+        data = encode([packer.pack(frames[bed], second)])
+        if not is_lost:
+            arrived = [f.image.tolist() for f in unpacker.unpack(data)]
+            assert arrived == [frames[bed].image.tolist()] or not (arrived or is_new)
+
+
+def test_an_array_that_may_change_is_always_sent():
+    packer, unpacker, sent = Packer(resend_every_s=3), Unpacker(Frame), frame()
+    for level in 1, 2:
+        sent.image[:] = level
+        assert next(unpacker.unpack(encode([packer.pack(sent, 0)]))).image.max() == level
 
 
 def test_with_the_bus_down_a_worker_keeps_its_beds_and_counts_what_it_drops(file, redis_server):

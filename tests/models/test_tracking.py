@@ -1,7 +1,8 @@
 import numpy as np
+import pytest
 
 from smartbed_core.pose import Posture
-from smartbed_models.tracking import choose_posture, steadied
+from smartbed_models.tracking import choose_posture, given_somebody, steadied
 
 
 def probabilities(**given):
@@ -29,6 +30,13 @@ def test_a_twenty_degree_tilt_counts_and_so_does_the_way_back():
 def test_a_posture_in_doubt_is_unknown():
     for doubt in ({"supine": 0.55, "prone": 0.45}, {"empty": 0.4, "edge": 0.3, "sitting": 0.3}):
         assert choose_posture(probabilities(**doubt), 0, Posture.SUPINE, 0.6)[0] is Posture.UNKNOWN
+
+
+def test_a_patients_weight_makes_a_sitter_of_a_bag_but_never_a_lying_body():
+    sitter = given_somebody(probabilities(empty=0.8, edge=0.15, sitting=0.05))
+    assert sitter == pytest.approx(probabilities(edge=0.75, sitting=0.25))
+    doubt = probabilities(empty=0.7, left=0.3)
+    assert given_somebody(doubt) == doubt
 
 
 def test_noise_is_averaged_but_a_move_is_followed_at_once():
