@@ -72,6 +72,8 @@ class Stage:
         self.status = WorkerStatus(kind, name)
         self.partitions: frozenset[int] = frozenset()
         self.bus_is_up = True
+        self.passes = 0
+        """How often the worker's loop has come round. A count that stands still is a hang."""
         self._file = file
         self._packers: dict[str, Packer] = {}
         self._consumers: dict[str, tuple[Consumer, Unpacker[Any]]] = {}
@@ -86,7 +88,7 @@ class Stage:
     @property
     def has_run(self) -> bool:
         """Whether the worker ever got as far as its loop."""
-        return self._next_beat > 0
+        return self.passes > 0
 
     def owns(self, bed: str) -> bool:
         """Whether this worker is the one of its stage that looks after the bed."""
@@ -97,6 +99,7 @@ class Stage:
 
         `partitions` and `settings` change only here.
         """
+        self.passes += 1
         if (now := time.monotonic()) >= self._next_beat:
             self._next_beat = now + BEAT_EVERY_S
             self._file.refresh()

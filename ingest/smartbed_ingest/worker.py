@@ -135,6 +135,7 @@ class _Worker:
         is_listening = self._receiver.is_settled and self._stage.partitions >= status.claims
         status.ready = status.ready or is_listening or now - self._started_s > _READY_WITHIN_S
         status.overloaded = now < self._overloaded_until_s
+        status.details["broker"] = self._receiver.broker_problem or "ok"
         is_busy = self._messages_since_review > _GATHER_FROM_HZ * (now - self._reviewed_s)
         self._gather_s = _GATHER_S if is_busy else 0.0
         self._reviewed_s, self._messages_since_review = now, 0

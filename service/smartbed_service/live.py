@@ -13,6 +13,9 @@ from smartbed_service.care.records import AlertEvent, BedState
 LIVE_TOPIC = "live"
 """Carries `Live`, from care workers and from staff actions."""
 
+ALERTS_TOPIC = "alerts"
+"""Carries `Live` without poses to the pager in the same process, even while the bus is down."""
+
 STAFF_TOPIC = "staff"
 """An empty message that tells care workers to look for staff actions now."""
 
@@ -49,6 +52,8 @@ class Live(Struct, array_like=True):
 
 def announce(bus: Bus, news: Live) -> None:
     """Broadcast news if there is any. A listener that misses some reads the store afresh."""
+    if news.alerts:
+        bus.nearby.broadcast(ALERTS_TOPIC, encode(Live(alerts=news.alerts, beds=news.beds)))
     if news.poses or news.alerts or news.beds:
         with suppress(BusError):
             bus.broadcast(LIVE_TOPIC, encode(news))

@@ -41,6 +41,12 @@ def test_durations(path, text, seconds):
     assert load_settings(path).care.turn_every == timedelta(seconds=seconds)
 
 
+def test_a_signal_cannot_go_stale_sooner_than_a_frame_can_arrive(path):
+    path.write_text('care.stale_after = "1ms"')
+    with pytest.raises(SettingsError, match='stale_after: it must be at least "1s"'):
+        load_settings(path)
+
+
 def test_a_variable_overrides_one_key_and_keeps_the_rest(path, monkeypatch):
     path.write_text('[care]\nturn_every = "4h"\nstale_after = "5s"')
     monkeypatch.setenv("SMARTBED_CARE__TURN_EVERY", "3h")

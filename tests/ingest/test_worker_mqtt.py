@@ -134,7 +134,7 @@ def test_two_workers_share_the_beds_and_one_takes_over(mosquitto, client, ingest
 
 
 def test_a_silent_bed_says_where_it_listens(mosquitto, ingest):
-    ingest.start({"a": SOURCE}, mqtt={"url": mosquitto.url}, care={"stale_after": "100ms"})
+    ingest.start({"a": SOURCE}, mqtt={"url": mosquitto.url}, care={"stale_after": "1s"})
     wait_for(lambda: ingest.problem("a") == "nothing comes from topic smartbed/a/frames")
 
 

@@ -33,6 +33,11 @@ class Proxy(AbstractContextManager):
         """New connections work. Those that went silent stay so for good."""
         self._swallows_new = False
 
+    def hang_up(self):
+        """End every connection that there is now."""
+        for each in list(self._sockets):
+            _hang_up(each)
+
     def _accept(self):
         with suppress(OSError):
             while True:

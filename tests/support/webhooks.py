@@ -23,6 +23,7 @@ class Webhook(AbstractContextManager):
         self.url = f"http://127.0.0.1:{self.port}/hooks/path-is-secret"
         self.attempts = []
         self.bodies = []
+        self.heartbeats = 0
         self._server = None
         if up:
             self.start()
@@ -48,6 +49,11 @@ class Webhook(AbstractContextManager):
                 if status == 200:
                     receiver.bodies.append(body)
                 self.send_response(status)
+                self.end_headers()
+
+            def do_GET(self):
+                receiver.heartbeats += 1
+                self.send_response(200)
                 self.end_headers()
 
             def log_message(self, *_):

@@ -40,6 +40,10 @@ class Bus(Protocol):
     Any thread may call it, and any call may raise BusError.
     """
 
+    @property
+    def nearby(self) -> "Bus":
+        """A bus between the stages of this process alone, which is never down."""
+
     def send(self, stream: str, entries: Iterable[tuple[int, bytes]]) -> None:
         """Add (partition, data) entries to a stream. Each is handed out at most once."""
 

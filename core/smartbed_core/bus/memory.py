@@ -15,6 +15,7 @@ class MemoryBus:
     """A Bus made of queues."""
 
     def __init__(self) -> None:
+        self.nearby = self
         self._lock = threading.Lock()
         self._streams: defaultdict[str, _Stream] = defaultdict(_Stream)
         self._topics: defaultdict[str, set[_Listener]] = defaultdict(set)

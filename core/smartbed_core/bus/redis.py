@@ -10,6 +10,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from smartbed_core.bus.interface import PARTITION_LENGTH, ROSTER_TIMEOUT_S, Entry
+from smartbed_core.bus.memory import MemoryBus
 from smartbed_core.errors import BusError
 
 _SOCKET_TIMEOUT_S = 3.0
@@ -54,6 +55,7 @@ class RedisBus:
     """A Bus on Redis Streams with consumer groups, and on publish/subscribe."""
 
     def __init__(self, url: str) -> None:
+        self.nearby = MemoryBus()
         self._client = redis.Redis.from_url(
             url,
             protocol=2,

@@ -4,7 +4,7 @@ from datetime import timedelta
 from typing import Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from smartbed_core.settings.base import Duration, Section
 
@@ -42,6 +42,13 @@ class CareSettings(Section):
 
     time_zone: ZoneInfo | None = None
     """For printed reports. With none, this machine's own."""
+
+    @field_validator("stale_after")
+    @classmethod
+    def _check_stale_after(cls, stale_after: timedelta) -> timedelta:
+        if stale_after < timedelta(seconds=1):
+            raise ValueError('it must be at least "1s", or frames would go stale on their way')
+        return stale_after
 
     @model_validator(mode="after")
     def _check_pauses(self) -> Self:

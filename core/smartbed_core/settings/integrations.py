@@ -6,12 +6,29 @@ from datetime import timedelta
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, IPvAnyNetwork, SecretStr, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    IPvAnyNetwork,
+    SecretStr,
+    field_validator,
+    model_validator,
+)
 
 from smartbed_core.settings.base import Duration, LocalPath, Section
 
 _SECRET_PREFIX = "whsec_"
 _SHORTEST_SECRET_BYTES = 24
+
+
+def _check_url(url: SecretStr) -> SecretStr:
+    parts = urlsplit(url.get_secret_value())
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("it must look like https://host/path")
+    return url
+
+
+_SecretUrl = Annotated[SecretStr, AfterValidator(_check_url)]
 
 
 class Route(Section):
@@ -32,17 +49,9 @@ class WebhookReceiver(Route):
     """An HTTP endpoint. Each request is signed as the Standard Webhooks specification says."""
 
     type: Literal["webhook"]
-    url: SecretStr
+    url: _SecretUrl
     secret: SecretStr = Field(default=SecretStr(""), validate_default=True)
     ca_file: LocalPath | None = None
-
-    @field_validator("url")
-    @classmethod
-    def _check_url(cls, url: SecretStr) -> SecretStr:
-        parts = urlsplit(url.get_secret_value())
-        if parts.scheme not in ("http", "https") or not parts.hostname:
-            raise ValueError("it must look like https://host/path")
-        return url
 
     @field_validator("secret")
     @classmethod
@@ -121,10 +130,13 @@ class IntegrationSettings(Section):
 
     receivers: dict[ReceiverName, Receiver] = Field(default_factory=dict)
     give_up_after: Duration = timedelta(hours=24)
+    heartbeat_url: _SecretUrl | None = None
+    """It gets a GET every `heartbeat_every`, but only while the whole service works."""
+    heartbeat_every: Duration = timedelta(minutes=1)
     hl7: Hl7Settings = Hl7Settings()
     fhir: FhirSettings = FhirSettings()
 
     @property
     def in_use(self) -> bool:
         """Whether there is anything for the integrations worker to do."""
-        return bool(self.receivers) or self.hl7.enabled
+        return bool(self.receivers or self.heartbeat_url) or self.hl7.enabled

@@ -30,6 +30,11 @@ class Receiver:
         """Whether each source is either listening or known to be down."""
         return all(reader.is_settled for reader in (self._mqtt, *self._devices.values()) if reader)
 
+    @property
+    def broker_problem(self) -> str | None:
+        """Why there is no connection to the broker, if any mat needs one."""
+        return self._mqtt.problem if self._mqtt else None
+
     def follow(self, beds: Iterable[BedSettings]) -> None:
         """Listen to just these beds. One whose mat and source are unchanged is not disturbed."""
         topics, devices = {}, {}

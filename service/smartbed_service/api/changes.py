@@ -42,6 +42,7 @@ class Transactions:
                 check_if_match(connection, User.model_validate(users.user(db, user_id)))
             yield db
             audit.write_with_change(connection, db)
+        self._service.remembered.refresh()
 
     @contextmanager
     def to_care(self) -> Iterator[Act]:

@@ -14,6 +14,7 @@ from smartbed_service.api import audit
 from smartbed_service.api.changes import Transactions
 from smartbed_service.api.service import Service, service_of
 from smartbed_service.store import Store
+from smartbed_service.store.database import DatabaseAwayError
 from smartbed_service.store.people.credentials import Credential
 
 
@@ -30,10 +31,20 @@ async def _store(connection: HTTPConnection) -> Store:
     return service_of(connection).store
 
 
-async def _reading(connection: HTTPConnection) -> AsyncIterator[Connection]:
+async def _reading_if_able(connection: HTTPConnection) -> AsyncIterator[Connection | None]:
     service = service_of(connection)
-    async with service.readers, contextmanager_in_threadpool(service.store.reading()) as db:
+    async with service.readers, contextmanager_in_threadpool(service.store.reading_if_able()) as db:
         yield db
+
+
+DbIfAble = Annotated[Connection | None, Depends(_reading_if_able, scope="function")]
+"""For what staff must be able to watch while the database is away."""
+
+
+async def _reading(db: DbIfAble) -> Connection:
+    if db is None:
+        raise DatabaseAwayError("the database is away")
+    return db
 
 
 async def _hashing(connection: HTTPConnection) -> AsyncIterator[None]:
@@ -64,7 +75,7 @@ UNAUDITED = Depends(audit.unaudited)
 CurrentService = Annotated[Service, Depends(_service)]
 CurrentSettings = Annotated[Settings, Depends(_settings)]
 CurrentStore = Annotated[Store, Depends(_store)]
-Db = Annotated[Connection, Depends(_reading, scope="function")]
+Db = Annotated[Connection, Depends(_reading)]
 Caller = Annotated[Credential, Depends(_at_least(Role.VIEWER))]
 Nurse = Annotated[Credential, NURSES_ONLY]
 Admin = Annotated[Credential, ADMINS_ONLY]

@@ -5,19 +5,22 @@ from collections.abc import Callable, Iterator
 
 from smartbed_core.errors import BusError
 from smartbed_core.messages import WorkerStatus
-from smartbed_core.stage import PIPELINE_STAGES, Stage, living_workers
+from smartbed_core.stage import Stage, living_workers
 from smartbed_service.api.live.latest import Latest
 from smartbed_service.api.live.unheard import UnheardWards
 from smartbed_service.api.schemas.status import Problem, Status
+from smartbed_service.workers.outages import (
+    OUTAGE_WORDS,
+    any_reports_trouble,
+    missing_parts,
+    outages,
+)
 
 _ROSTER_KEEPS_S = 0.05
 _DATABASE_SILENCE_S = 5.0
 
 _WORDS = {
-    "bus_down": "The service has lost its message bus. No bed is being sensed.",
-    "ingest_down": "The service is not reading the mats. Turn clocks run on unobserved.",
-    "infer_down": "Pose estimation has stopped. Turn clocks run on unobserved.",
-    "care_down": "The care worker has stopped. No new alerts are being raised.",
+    **OUTAGE_WORDS,
     "database_down": "The database is failing. Acknowledging and charting may not be saved.",
     "overloaded": "The service is overloaded. Beds are sensed less often. Turn clocks run on.",
     "deliveries_failing": "Some alerts could not be sent to pagers or other systems.",
@@ -50,10 +53,8 @@ class Health:
             self.workers, self._bus_answers = living_workers(self._stage.bus), True
         except BusError:
             self.workers, self._bus_answers = [], False
-        self._latest.store_lags = any(
-            worker.stage == "care" and worker.details.get("database", "ok") != "ok"
-            for worker in self.workers
-        )
+        care = [worker for worker in self.workers if worker.stage == "care"]
+        self._latest.store_lags = any_reports_trouble(care, "database")
 
     def database_answered(self, failed_deliveries: int) -> None:
         """Note a read of the database that worked."""
@@ -66,10 +67,7 @@ class Health:
 
     def missing(self) -> list[str]:
         """The parts without which no frame gets through."""
-        if not (self._bus_answers and self.is_listening):
-            return ["bus"]
-        ready = {worker.stage for worker in self.workers if worker.ready}
-        return [stage for stage in PIPELINE_STAGES if stage not in ready]
+        return missing_parts(self._roster())
 
     def status(self, shows: Callable[[str], bool] = lambda _: True) -> Status:
         """The state now, with the problems of the beds that `shows` accepts."""
@@ -99,14 +97,17 @@ class Health:
             }
         )
 
+    def _roster(self) -> list[WorkerStatus] | None:
+        return self.workers if self._bus_answers and self.is_listening else None
+
     def _problem_codes(self) -> Iterator[str]:
-        yield from (f"{part}_down" for part in self.missing())
+        yield from outages(self._roster())
         silent_s = time.monotonic() - self._database_read_at
-        if silent_s > _DATABASE_SILENCE_S or self._latest.store_lags:
+        if silent_s > _DATABASE_SILENCE_S or any_reports_trouble(self.workers, "database"):
             yield "database_down"
         if any(worker.overloaded for worker in self.workers):
             yield "overloaded"
-        if self.failed_deliveries:
+        if self.failed_deliveries or any_reports_trouble(self.workers, "receivers"):
             yield "deliveries_failing"
         if self.unheard.wards:
             yield "nobody_listening"

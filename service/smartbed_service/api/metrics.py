@@ -18,7 +18,7 @@ from smartbed_service.care.records import AlertKind, Priority
 MEDIA_TYPE = CONTENT_TYPE_LATEST
 
 
-def exposition(service: Service, db: Connection) -> bytes:
+def exposition(service: Service, db: Connection | None) -> bytes:
     """The metrics now, in Prometheus's text format."""
     registry = CollectorRegistry()
     registry.register(_Collected([*_counters(service.health.workers), *_gauges(service, db)]))
@@ -48,7 +48,7 @@ def _counters(workers: Sequence[WorkerStatus]) -> list[Metric]:
     return list(families.values())
 
 
-def _gauges(service: Service, db: Connection) -> Iterator[Metric]:
+def _gauges(service: Service, db: Connection | None) -> Iterator[Metric]:
     settings, status = service.settings, service.health.status()
     ready = Counter(dict.fromkeys(PIPELINE_STAGES, 0))
     ready.update(worker.stage for worker in service.health.workers if worker.ready)

@@ -7,10 +7,11 @@ from fastapi import Depends, Query, Request
 
 from smartbed_core.settings import Settings
 from smartbed_service.api import audit
-from smartbed_service.api.dependencies import Caller, CurrentSettings, Db
+from smartbed_service.api.dependencies import Caller, CurrentSettings, Db, DbIfAble
 from smartbed_service.api.schemas.base import TimeIn
 from smartbed_service.care.errors import InvalidError, NotFoundError
 from smartbed_service.store import board, history
+from smartbed_service.store.database import DatabaseAwayError
 from smartbed_service.store.people.my_patients import my_beds
 
 LARGEST_PAGE = 1000
@@ -88,7 +89,7 @@ def beds_of(settings: Settings, ward: str | None) -> list[str]:
 
 def _chosen_beds(
     request: Request,
-    db: Db,
+    db: DbIfAble,
     settings: CurrentSettings,
     caller: Caller,
     ward: str | None = None,
@@ -96,7 +97,11 @@ def _chosen_beds(
 ) -> list[str]:
     beds = beds_of(settings, ward)
     audit.note(request, detail="own patients" if mine else ward or "all beds")
-    own = my_beds(db, caller.user_id) if mine else set(beds)
+    if not mine:
+        return beds
+    if db is None:
+        raise DatabaseAwayError("only the database knows whose patients are whose")
+    own = my_beds(db, caller.user_id)
     return [bed for bed in beds if bed in own]
 
 
@@ -105,6 +110,14 @@ def stay_in_bed(request: Request, db: Db, settings: CurrentSettings, bed: str) -
     stay_id = board.current_stay_id(db, settings, bed)
     audit.note(request, bed=bed, stay_id=stay_id)
     return stay_id
+
+
+def audit_bed(request: Request, db: DbIfAble, settings: CurrentSettings, bed: str) -> None:
+    """Check that there is such a bed, and put it and its stay, if known, into the audit entry."""
+    if db:
+        stay_in_bed(request, db, settings, bed)
+    else:
+        audit.note(request, bed=board.bed_settings(settings, bed).id)
 
 
 def known_stay(request: Request, db: Db, stay: str) -> str:

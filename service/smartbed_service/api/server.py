@@ -6,13 +6,13 @@ import os
 import socket
 import threading
 import warnings
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import closing
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import closing, suppress
 
 import uvicorn
 from pydantic.warnings import UnsupportedFieldAttributeWarning
 
-from smartbed_core.errors import SmartbedError
+from smartbed_core.errors import SmartbedError, StoreError
 from smartbed_core.settings.server import ServerSettings
 from smartbed_core.stage import Stage
 from smartbed_service.api.app import create_app
@@ -20,11 +20,12 @@ from smartbed_service.api.auth.links import setup_link
 from smartbed_service.api.live.client import DEADLINE_S
 from smartbed_service.api.live.listening import NewsListener
 from smartbed_service.api.service import Service
-from smartbed_service.store import open_store
+from smartbed_service.store.database import lazy_store
 
 log = logging.getLogger(__name__)
 
 _LOOK_EVERY_S = 0.5
+_FIRST_ADMIN_WAIT_S = 2.0
 _BACKLOG = 2048
 _TCP_OPTIONS = {
     # Else the kernel would queue megabytes of old poses for a client, and hide that it is slow.
@@ -41,13 +42,16 @@ warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
 def run(stage: Stage) -> None:
     """Serve until the stage stops. It blocks, and need not be on the main thread."""
     settings = stage.settings
-    with closing(_bind(settings.server)) as listener, closing(open_store(settings)) as store:
+    with closing(_bind(settings.server)) as listener, closing(lazy_store(settings)) as store:
+        # A database that is away must not keep screens from sounding. A wrong one is refused.
+        with store.reading_if_able() as db:
+            if db is None:
+                log.error("The database does not answer. Until it does, staff can only watch")
         service = Service(stage, store)
         server = uvicorn.Server(_config(service))
         log.info("Serving on %s", settings.server.url)
-        if link := setup_link(store, settings):
-            log.warning("There is no admin yet. To make one, open %s", link)
-        with closing((server.config.get_loop_factory() or asyncio.new_event_loop)()) as loop:
+        new_loop = server.config.get_loop_factory() or asyncio.new_event_loop
+        with closing(service.remembered), closing(new_loop()) as loop:
             _run_threads(service, server, listener, loop)
 
 
@@ -60,15 +64,21 @@ def _run_threads(
     """Each part that can block has a thread. If one fails they all end, and its error is raised."""
     stage, news = service.stage, NewsListener(service, loop)
     ending, served = threading.Event(), threading.Event()
-    with ThreadPoolExecutor(4, "api") as pool:
+    with ThreadPoolExecutor(6, "api") as pool:
+        wait([pool.submit(_offer_first_admin, service, ending)], _FIRST_ADMIN_WAIT_S)
         serving = pool.submit(loop.run_until_complete, _serve(service, server, listener))
         parts = [serving, pool.submit(news.listen, ending), pool.submit(news.poll, ending)]
+        parts.append(pool.submit(service.remembered.run, ending))
         # The audit writer outlasts the last request.
         parts.append(pool.submit(service.audit_writer.run, served))
         try:
             while stage.running() and not any(part.done() for part in parts):
                 service.health.read_roster()
                 stage.stop.wait(_LOOK_EVERY_S)
+                # If the event loop hangs, this loop must too, so that the stage is replaced.
+                answer: Future[None] = Future()
+                loop.call_soon_threadsafe(answer.set_result, None)
+                wait([answer, serving], return_when=FIRST_COMPLETED)
         finally:
             server.should_exit = True
             ending.set()
@@ -76,6 +86,16 @@ def _run_threads(
             served.set()
     for part in parts:
         part.result()
+
+
+def _offer_first_admin(service: Service, stop: threading.Event) -> None:
+    """Log the link, if one is needed, once the database answers."""
+    while not stop.is_set():
+        with suppress(StoreError):
+            if link := setup_link(service.store, service.settings):
+                log.warning("There is no admin yet. To make one, open %s", link)
+            return
+        stop.wait(_LOOK_EVERY_S)
 
 
 async def _serve(service: Service, server: uvicorn.Server, listener: socket.socket) -> None:

@@ -9,6 +9,7 @@ from starlette.requests import HTTPConnection
 from smartbed_core.settings import Settings
 from smartbed_core.stage import Stage
 from smartbed_service.api.audit_writer import AuditWriter
+from smartbed_service.api.auth.remembered import RememberedCredentials
 from smartbed_service.api.health import Health
 from smartbed_service.api.live.hub import Hub
 from smartbed_service.api.live.latest import Latest
@@ -25,6 +26,8 @@ class Service:
         self.stage = stage
         self.store = store
         self.audit_writer = AuditWriter(store)
+        folder = stage.settings.state_folder("serve")
+        self.remembered = RememberedCredentials(store, folder / "credentials.db")
         self.latest = Latest()
         self.stays_by_bed: dict[str, str] = {}
         self.health = Health(stage, self.latest)

@@ -5,9 +5,11 @@ import logging
 import secrets
 import socket
 import sys
+import threading
 import zlib
 from collections.abc import Mapping
 from contextlib import closing
+from ctypes import c_uint64
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
@@ -35,7 +37,7 @@ STAGES = ("ingest", "infer", "care", "serve")
 
 
 def run(config: Config = DEFAULT_CONFIG) -> None:
-    """Run every stage on this machine, and start again any that dies."""
+    """Run every stage on this machine, and start again any that dies or hangs."""
     file = SettingsFile(config)
     start_logging(file.current)
     if file.current.redis_url is None:
@@ -76,19 +78,23 @@ def stage_mains(settings: Settings, *kinds: str) -> dict[str, StageMain]:
     return {kind: resolve_name(_MAINS[kind]) for kind in kinds}
 
 
-def run_here(file: SettingsFile, mains: Mapping[str, StageMain], place: str) -> None:
+def run_here(
+    file: SettingsFile, mains: Mapping[str, StageMain], place: str, pulse: c_uint64 | None = None
+) -> None:
     """Run stages as threads of this process until a signal stops them."""
     stop = supervisor.stop_on_signals()
-    supervisor.stop_with_parent(stop)
+    host = socket.gethostname()
     with closing(open_bus(file.current)) as bus:
         stages = {
-            Stage(kind, f"{kind}@{socket.gethostname()}/{place}", file, bus, stop): main
+            Stage(kind, f"{kind}@{host}/{place}", file, bus, threading.Event()): main
             for kind, main in mains.items()
         }
-        supervisor.run_threads(stages, stop)
+        supervisor.run_threads(stages, stop, pulse)
 
 
-def _run_stage(config: Path, kind: str, place: str | None = None) -> None:
+def _run_stage(
+    config: Path, kind: str, place: str | None = None, pulse: c_uint64 | None = None
+) -> None:
     file = SettingsFile(config)
     if file.current.redis_url is None:
         raise SettingsError(
@@ -96,12 +102,12 @@ def _run_stage(config: Path, kind: str, place: str | None = None) -> None:
             "without Redis, use `smartbed run`"
         )
     start_logging(file.current)
-    run_here(file, stage_mains(file.current, kind), place or secrets.token_hex(4))
+    run_here(file, stage_mains(file.current, kind), place or secrets.token_hex(4), pulse)
 
 
-def _run_child(config: Path, place: str, kind: str) -> None:
+def _run_child(config: Path, place: str, kind: str, pulse: c_uint64) -> None:
     try:
-        _run_stage(config, kind, place)
+        _run_stage(config, kind, place, pulse)
     except SmartbedError as error:
         log.error("%s", error)
         sys.exit(supervisor.REFUSED_TO_START)

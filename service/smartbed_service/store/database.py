@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +44,16 @@ class Store:
                 db.exec_driver_sql("BEGIN")
             else:
                 db.execution_options(isolation_level="REPEATABLE READ")
+            yield db
+
+    @contextmanager
+    def reading_if_able(self) -> Iterator[Connection | None]:
+        """The same, or None if the database is away. It is for what can do without."""
+        with ExitStack() as stack:
+            try:
+                db = stack.enter_context(self.reading())
+            except DatabaseAwayError:
+                db = None
             yield db
 
     @contextmanager

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from types import UnionType
 from typing import Generic, TypeVar
 
 import msgspec
@@ -28,7 +29,7 @@ class Spool(Generic[_Value]):
     tried again with the next `save`.
     """
 
-    def __init__(self, path: Path, kind: type[_Value], version: int = 1) -> None:
+    def __init__(self, path: Path, kind: type[_Value] | UnionType, version: int = 1) -> None:
         self._path = path
         self._decoder = msgspec.msgpack.Decoder(kind)
         self._version = version

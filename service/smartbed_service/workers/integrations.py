@@ -1,106 +1,81 @@
-"""The integrations worker: it keeps the outbox moving, and listens for admissions."""
+"""The integrations worker: it sends alerts and the heartbeat, and listens for admissions."""
 
 import logging
 import threading
-import time
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
-from smartbed_core.errors import StoreError
-from smartbed_core.stage import Stage
-from smartbed_service.store import Store, alerts, open_store
-from smartbed_service.store.messages import outbox
-from smartbed_service.store.messages.outbox import DeliveryState
-from smartbed_service.workers.delivery.queueing import DeliveryQueue
-from smartbed_service.workers.delivery.sending import DeliverySender
+from smartbed_core.errors import BusError
+from smartbed_core.stage import Stage, living_workers
+from smartbed_service.store import Store
+from smartbed_service.store.database import lazy_store
+from smartbed_service.workers.delivery.dispatcher import Dispatcher
+from smartbed_service.workers.heartbeat import Heartbeat
+from smartbed_service.workers.outages import outages
 from smartbed_service.workers.settings_mistakes import mistakes_in
 
 log = logging.getLogger(__name__)
 
 _LOOK_EVERY_S = 0.5
-_PRUNE_EVERY_S = 3600.0
 
 
 def run(stage: Stage) -> None:
     """Run until the stage stops. Any number of workers may share a database."""
     for mistake in mistakes_in(stage.settings):
         log.error("%s", mistake)
-    with ExitStack() as stack:
-        store = stack.enter_context(closing(open_store(stage.settings)))
-        # The listener has a thread, and so has each receiver.
-        threads = len(stage.settings.integrations.receivers) + 1
-        pool = stack.enter_context(ThreadPoolExecutor(threads, "integrations"))
-        ending = threading.Event()
-        stack.callback(ending.set)
-        _Worker(stage, store, pool, ending).run()
+    with closing(lazy_store(stage.settings)) as store, closing(_Worker(stage, store)) as worker:
+        worker.run()
 
 
 class _Worker:
-    def __init__(
-        self, stage: Stage, store: Store, pool: ThreadPoolExecutor, ending: threading.Event
-    ) -> None:
+    def __init__(self, stage: Stage, store: Store) -> None:
         self._stage = stage
-        self._store = store
-        self._pool = pool
-        self._ending = ending
         self._counting = threading.Lock()
-        routes = stage.settings.integrations.receivers
-        self._queues = {name: DeliveryQueue(store, name, route) for name, route in routes.items()}
-        self._senders = {
-            name: DeliverySender(store, name, lambda: stage.settings, self._count)
-            for name in routes
-        }
-        self._jobs: dict[Callable[[threading.Event], None], Future[None]] = {}
-        self._next_prune = 0.0
-
-    def run(self) -> None:
-        stage, details = self._stage, self._stage.status.details
-        listener = None
-        if (hl7 := stage.settings.integrations.hl7).enabled:
+        self._dispatcher = Dispatcher(stage, store, self._count)
+        settings = stage.settings.integrations
+        self._heartbeat = self._hl7 = None
+        if url := settings.heartbeat_url:
+            self._heartbeat = Heartbeat(url.get_secret_value(), stage.settings)
+        if settings.hl7.enabled:
             from smartbed_service.workers.hl7.answering import Responder
             from smartbed_service.workers.hl7.listener import Listener
 
-            responder = Responder(self._store, stage.bus, lambda: stage.settings, self._count)
-            listener = Listener(hl7, responder.answer)
-        while stage.running():
-            if listener:
-                self._keep_going(listener.run)
-                details["hl7"] = listener.state
-            try:
-                self._move_outbox()
-            except StoreError as error:
-                if details.get("database") != str(error):
-                    log.error("No alert can leave until the database is back: %s", error)
-                details["database"] = str(error)
-            else:
-                details["database"] = "ok"
-            stage.stop.wait(_LOOK_EVERY_S)
+            responder = Responder(store, stage.bus, lambda: stage.settings, self._count)
+            self._hl7 = Listener(settings.hl7, responder.answer)
 
-    def _move_outbox(self) -> None:
-        if not self._queues:
-            return
-        with self._store.reading() as db:
-            last_event = alerts.last_alert_event(db)
-            due = outbox.receivers_with_work(db, time.time())
-        for name, queue in self._queues.items():
-            if is_behind := queue.routed != last_event or name in due[DeliveryState.HELD]:
-                queue.catch_up(self._stage.settings, time.time())
-            if is_behind or name in due[DeliveryState.PENDING]:
-                self._keep_going(self._senders[name].send_due)
-        if time.monotonic() >= self._next_prune:
-            self._next_prune = time.monotonic() + _PRUNE_EVERY_S
-            with self._store.writing() as db:
-                outbox.prune(db, time.time())
+    def run(self) -> None:
+        """Each part that can block has a thread. If one fails, they all end with its error."""
+        stage, ending = self._stage, threading.Event()
+        jobs = [*self._dispatcher.jobs(), *(p.run for p in (self._heartbeat, self._hl7) if p)]
+        with ExitStack() as stack:
+            pool = stack.enter_context(ThreadPoolExecutor(len(jobs) or 1, "integrations"))
+            stack.callback(ending.set)
+            parts = [pool.submit(job, ending) for job in jobs]
+            while stage.running() and not any(part.done() for part in parts):
+                self._review()
+                stage.stop.wait(_LOOK_EVERY_S)
+            self._dispatcher.drain()
+        for part in parts:
+            part.result()
 
-    def _keep_going(self, job: Callable[[threading.Event], None]) -> None:
-        """Start a job unless it is running, and raise whatever ended its last run."""
-        if last := self._jobs.get(job):
-            if not last.done():
-                return
-            last.result()
-        self._jobs[job] = self._pool.submit(job, self._ending)
+    def close(self) -> None:
+        self._dispatcher.close()
 
-    def _count(self, metric: str) -> None:
+    def _review(self) -> None:
+        stage, queues = self._stage, self._dispatcher.queues
+        try:
+            workers = living_workers(stage.bus) if stage.bus_is_up else None
+        except BusError:
+            workers = None
+        for queue in queues:
+            queue.outage = next(iter(outages(workers)), None)
+        failing = [queue.name for queue in queues if queue.failing()]
+        stage.status.details["receivers"] = f"failing: {', '.join(failing)}" if failing else "ok"
+        if self._heartbeat:
+            self._heartbeat.review(workers, stage.settings)
+        if self._hl7:
+            stage.status.details["hl7"] = self._hl7.state
+
+    def _count(self, metric: str, amount: int = 1) -> None:
         with self._counting:
-            self._stage.count(metric)
+            self._stage.count(metric, amount)

@@ -44,6 +44,11 @@ def test_the_heartbeat_shows_overload_and_the_problems_of_silent_beds(ward):
     assert ward.get("status")["bed_problems"].keys() == {"b", "d"}
 
 
+def test_the_status_names_a_broker_that_is_lost(ward):
+    ward.stages["ingest"].status.details["broker"] = "the broker cannot be reached"
+    wait_for(lambda: "broker_down" in [p["code"] for p in ward.get("status")["problems"]])
+
+
 def test_metrics_show_every_workers_counters(ward):
     ward.stages["ingest"].count("frames_refused", 3, bed="b")
     ward.stages["infer"].count("frames_dropped", 2)
@@ -74,8 +79,8 @@ def test_a_database_that_is_down_is_a_503_and_shows_on_sockets(tmp_path, postgre
             statuses = (message for message in messages(socket, 90) if message["type"] == "status")
             postgres.stop()
             try:
-                response = ward.viewer.get("/api/v1/beds")
-                page = ward.viewer.get("/", headers=HTML)
+                response = ward.viewer.get("/api/v1/stays")
+                page = ward.viewer.get("/handover", headers=HTML)
                 next(status for status in statuses if "database_down" in codes(status))
             finally:
                 postgres.start()

@@ -40,6 +40,7 @@ def test_all_is_well(tmp_path, mosquitto, redis_server, postgres):
     assert status == 0, lines
     assert {"ok mats 1 of 1 send frames", "ok receivers desk took a test"} <= set(lines)
     assert [body["type"] for body in hook.bodies] == ["test"]
+    assert any(line.startswith("warn receivers no heartbeat") for line in lines)
 
 
 def test_each_bad_mat_is_named_and_nothing_is_created(tmp_path, mosquitto):
@@ -72,7 +73,7 @@ def test_each_server_that_is_down_is_a_failure_and_no_password_is_shown(tmp_path
             redis_url=f"redis://{nowhere}",
             database_url=f"postgresql://{nowhere}/smartbed",
             model={"path": "missing.onnx"},
-            care={"stale_after": "300ms"},
+            care={"stale_after": "1s"},
             integrations={"receivers": {"desk": hook.settings(wards=["Wadr"])}},
         )
     failed = [line.split()[1] for line in lines if line.startswith("FAIL")]

@@ -1,13 +1,14 @@
 """A settings file and a database, on which integrations workers run in threads."""
 
 import time
-from contextlib import AbstractContextManager
+from contextlib import ExitStack, closing
 
 import tomli_w
 from msgspec.structs import replace
 
 from smartbed_core.bus import MemoryBus
 from smartbed_core.settings import load_settings
+from smartbed_core.settings.integrations import Route
 from smartbed_service.actions.transaction import acting
 from smartbed_service.care.records import (
     Alert,
@@ -18,9 +19,12 @@ from smartbed_service.care.records import (
     Priority,
     new_id,
 )
+from smartbed_service.live import Live, announce
 from smartbed_service.store import open_store
 from smartbed_service.store.messages import outbox
 from smartbed_service.workers import integrations
+from smartbed_service.workers.delivery.queueing import DeliveryQueue
+from smartbed_service.workers.delivery.syncing import QueueSync
 from tests.support.service import mqtt_bed
 from tests.support.stages import running_stage
 from tests.support.waiting import wait_for
@@ -39,8 +43,8 @@ _STATE_AFTER = {
 }
 
 
-def new_alert(bed="icu-1", priority="low", stay_id=None, at=None):
-    kind, state = AlertKind.PROLONGED_POSTURE, AlertState.ACTIVE
+def new_alert(bed="icu-1", priority="low", stay_id=None, at=None, kind="prolonged_posture"):
+    kind, state = AlertKind(kind), AlertState.ACTIVE
     return Alert(
         new_id(), bed, stay_id, kind, Priority(priority), state, at or time.time(), "Turn."
     )
@@ -57,18 +61,16 @@ def event_of(alert, change, at=None, **fields):
     return AlertEvent(change, at, alert)
 
 
-class Site(AbstractContextManager):
+class Site(ExitStack):
     def __init__(self, folder, database_url=None, **settings):
+        super().__init__()
         self.config = folder / "smartbed.toml"
         self.table = {"beds": BEDS, **settings}
         if database_url:
             self.table["database_url"] = database_url
         self.configure()
-        self.store = open_store(self.settings)
+        self.store = self.enter_context(closing(open_store(self.settings)))
         self.bus = MemoryBus()
-
-    def __exit__(self, *_):
-        self.store.close()
 
     def configure(self, **integrations):
         self.config.write_text(tomli_w.dumps({**self.table, "integrations": integrations}))
@@ -78,14 +80,26 @@ class Site(AbstractContextManager):
     def worker(self, name="one"):
         return running_stage("integrations", integrations.run, self.config, self.bus, name)
 
-    def acting(self):
-        return acting(self.store, self.settings, None, "A nurse")
+    def queue(self, process="one", **route):
+        """One process's queue for the receiver `r`, and what keeps it in step."""
+        queue = DeliveryQueue("r", Route(**route), self.config.with_name(f"{process}.spool"))
+        return self.enter_context(closing(queue)), QueueSync(self.store, queue)
+
+    def acting(self, bus=None):
+        return acting(self.store, self.settings, bus, "A nurse")
 
     def record(self, alert, change="raised", **fields):
         event = event_of(alert, change, **fields)
-        with self.acting() as act:
-            act.record([event])
+        self.store_events([event])
         return event.alert
+
+    def store_events(self, events):
+        with self.acting() as act:
+            act.record(events)
+
+    def tell_unstored(self, *events, beds=()):
+        """As care does when the database does not take them."""
+        announce(self.bus, Live(alerts=list(events), beds=list(beds)))
 
     def deliveries(self, **filters):
         with self.store.reading() as db:

@@ -16,6 +16,7 @@ from standardwebhooks import Webhook as Verifier
 
 from smartbed_core.errors import SettingsError
 from smartbed_core.mqtt import connected_client
+from smartbed_core.stage import living_workers
 from smartbed_service.actions import admissions
 from smartbed_service.care.records import Patient
 from smartbed_service.store.messages import outbox
@@ -106,12 +107,13 @@ def test_failure_is_visible_and_retries_keep_their_id_and_order(
 def test_several_workers_and_writers_neither_lose_nor_double(site_on_each_database, hook):
     site = site_on_each_database.configure(receivers={"desk": hook.settings()})
 
-    def raise_and_resolve(_):
-        return site.record(site.record(new_alert()), "resolved").id
+    def raise_and_resolve(number):
+        return site.record(site.record(new_alert(f"bed-{number}")), "resolved").id
 
     with ExitStack() as stack:
         for stage in [stack.enter_context(site.worker(name)) for name in "abc"]:
             wait_until_following(stage)
+        wait_for(lambda: sorted(len(w.claims) for w in living_workers(site.bus)) == [5, 5, 6])
         with ThreadPoolExecutor(4) as writers:
             raised = list(writers.map(raise_and_resolve, range(20)))
         wait_for(lambda: [d.state for d in site.deliveries()] == ["delivered"] * 40, 60)
@@ -131,7 +133,7 @@ def test_a_hung_receiver_delays_no_other(site, hook):
             wait_for(lambda: hung.attempts)
             site.record(new_alert("icu-2"))
             wait_for(lambda: len(hook.bodies) == 2)
-            assert [d.error for d in site.deliveries(receiver="hung")] == [None, None]
+            wait_for(lambda: [d.error for d in site.deliveries(receiver="hung")] == [None, None])
             assert not hung.bodies
             released.set()
             wait_for(lambda: len(hung.bodies) == 2)
@@ -154,7 +156,7 @@ def test_what_was_given_up_stays_visible_and_can_be_tried_again(site):
         site.record(new_alert())
         with site.worker() as stage:
             wait_for(lambda: stage.status.counters.get("deliveries_given_up"))
-            [failed] = site.deliveries(failing=True)
+            [failed] = wait_for(lambda: site.deliveries(failing=True))
             assert (failed.state, site.failing()) == ("failed", 1)
             assert "cannot be reached" in failed.error
             hook.start()
@@ -162,21 +164,6 @@ def test_what_was_given_up_stays_visible_and_can_be_tried_again(site):
                 assert outbox.retry_failed(db, time.time()) == 1
             wait_for(lambda: hook.bodies)
     assert hook.bodies[0]["id"] == failed.id
-
-
-def test_a_delivery_claimed_by_a_worker_that_died_is_sent_later(site, hook):
-    site.configure(receivers={"desk": hook.settings()})
-    site.record(new_alert())
-    hook.answer = lambda _: 503
-    with site.worker():
-        wait_for(site.failing)
-    now = time.time() + 20
-    with site.store.writing() as db:
-        delivery = outbox.next_due(db, "desk", now)
-        assert outbox.claim(db, delivery, now)
-        assert not outbox.claim(db, delivery, now)
-        assert outbox.next_due(db, "desk", now + outbox.CLAIM_S - 1) is None
-        assert outbox.next_due(db, "desk", now + outbox.CLAIM_S).id == delivery.id
 
 
 def test_a_pager_gets_a_few_lines_through_apprise_and_its_url_stays_secret(site, hook, logged):

@@ -13,7 +13,7 @@ def test_the_board_warns_of_failed_delivery_until_an_admin_deals_with_it(tmp_pat
         "give_up_after": "1ms",
     }
     with (
-        Ward(tmp_path, integrations=table, care={"stale_after": "200ms"}) as ward,
+        Ward(tmp_path, integrations=table, care={"stale_after": "1s"}) as ward,
         running_stage("integrations", integrations.run, ward.config, ward.bus),
     ):
 

@@ -1,6 +1,9 @@
 """The gate that every request passes. A route is closed to strangers unless it is listed here."""
 
 import time
+from collections.abc import Callable
+from datetime import timedelta
+from functools import partial
 
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -58,19 +61,32 @@ class Gate:
             await errors.respond(connection, error)(scope, receive, send)
 
 
-def identify(service: Service, offered: list[tuple[Kind, str | None]]) -> Credential | None:
-    """The credential that the first good secret opens. It blocks."""
-    with service.store.reading() as db:
-        for kind, secret in offered:
-            sign_out_after = service.settings.server.sign_out_after
-            if secret and (found := credentials.find(db, kind, secret, sign_out_after)):
-                return found
-    return None
+def identify(
+    service: Service, offered: list[tuple[Kind, str | None]], *, to_watch: bool = False
+) -> Credential | None:
+    """The credential that the first good secret opens. It blocks.
+
+    While the database is away, one that was good before is still good `to_watch`.
+    """
+
+    def first_good(find: Callable[[Kind, str, timedelta], Credential | None]) -> Credential | None:
+        sign_out_after = service.settings.server.sign_out_after
+        found = (find(kind, secret, sign_out_after) for kind, secret in offered if secret)
+        return next(filter(None, found), None)
+
+    try:
+        with service.store.reading() as db:
+            return first_good(partial(credentials.find, db))
+    except StoreError:
+        if to_watch and (remembered := first_good(service.remembered.find)):
+            return remembered
+        raise
 
 
 def session_of(connection: HTTPConnection) -> Credential | None:
     """The browser's session, which may be locked. It blocks."""
-    return identify(service_of(connection), [(Kind.SESSION, cookies.session_secret(connection))])
+    offered = [(Kind.SESSION, cookies.session_secret(connection))]
+    return identify(service_of(connection), offered, to_watch=connection.scope["method"] in _READS)
 
 
 async def _admit(connection: HTTPConnection) -> None:
@@ -84,7 +100,8 @@ async def _admit(connection: HTTPConnection) -> None:
     if path in OPEN_PATHS or path.startswith(OPEN_FILES):
         return
     offered = _offered(connection)
-    caller = await run_in_threadpool(identify, service, offered) if offered else None
+    check = partial(identify, service, offered, to_watch=not writes)
+    caller = await run_in_threadpool(check) if offered else None
     if caller is None:
         raise errors.NotSignedInError(locked=False)
     if caller.kind is Kind.LOCKED and not _is_for_walls(path):

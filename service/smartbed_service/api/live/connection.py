@@ -50,7 +50,7 @@ def _greeting(service: Service, view: View) -> list[str]:
     """How things stand: the open alerts, and the beds' states if they are wanted."""
     settings = service.settings
     beds = [bed for bed in settings.beds_by_id if view.shows(settings, bed)]
-    with service.store.reading() as db:
+    with service.store.reading_if_able() as db:
         states = service.latest.bed_states(db, settings, beds) if view.states else []
         still_open = [a for a in service.latest.open_alerts(db) if view.shows(settings, a.bed)]
     return [

@@ -37,22 +37,28 @@ class Latest:
         heard_at, snapshot = self._heard.get(bed, (self._started, None))
         return None if _is_stale(settings, heard_at) else snapshot
 
-    def of_stay(self, db: Connection, bed: str, stay_id: str) -> Snapshot | None:
+    def of_stay(self, db: Connection | None, bed: str, stay_id: str) -> Snapshot | None:
         """The stay's latest pose however old, and never one of the bed's last occupant."""
         _, snapshot = self._heard.get(bed, (None, None))
         if snapshot and snapshot.stay_id == stay_id:
             return snapshot
-        return poses.pose_at(db, stay_id)
+        return poses.pose_at(db, stay_id) if db else None
 
-    def bed_states(self, db: Connection, settings: Settings, beds: Sequence[str]) -> list[BedState]:
-        """These beds as they stand."""
+    def bed_states(
+        self, db: Connection | None, settings: Settings, beds: Sequence[str]
+    ) -> list[BedState]:
+        """These beds as they stand. With no database, those of them that have been broadcast."""
+        if db is None:
+            return [
+                self.checked(settings, self._states[bed]) for bed in beds if bed in self._states
+            ]
         newer, stored = self._newer_states(), board.bed_states(db, settings, beds)
         return [self.checked(settings, newer.get(state.id, state)) for state in stored]
 
-    def open_alerts(self, db: Connection) -> list[Alert]:
+    def open_alerts(self, db: Connection | None) -> list[Alert]:
         """Every alert that is not resolved, even one that could not be stored yet."""
-        newer = self._newer_states()
-        stored = [alert for alert in alerts.open_alerts(db) if alert.bed not in newer]
+        newer = self._newer_states() if db else self._states.copy()
+        stored = [a for a in alerts.open_alerts(db) if a.bed not in newer] if db else []
         return [*stored, *(alert for state in newer.values() for alert in state.alerts)]
 
     def checked(self, settings: Settings, state: BedState) -> BedState:

@@ -33,8 +33,9 @@ class NewsListener:
     def __init__(self, service: Service, loop: asyncio.AbstractEventLoop) -> None:
         self._service = service
         self._loop = loop
-        with service.store.reading() as db:
-            self._polled_to = self._sent_to = alerts.last_alert_event(db)
+        with service.store.reading_if_able() as db:
+            self._polled_to = alerts.last_alert_event(db) if db else None
+        self._sent_to = self._polled_to or 0
         self._sent_ahead: dict[str, int] = {}
         self._sent_states: dict[str, tuple[float, tuple[object, ...]]] = {}
         self._read_states_at = 0.0
@@ -82,6 +83,8 @@ class NewsListener:
                         self._loop.call_soon_threadsafe(self._on_news, news)
 
     def _catch_up_on_alerts(self, db: Connection) -> None:
+        if self._polled_to is None:
+            self._polled_to = alerts.last_alert_event(db)
         while events := alerts.alert_events(db, self._polled_to):
             self._polled_to = events[-1].seq
             self._loop.call_soon_threadsafe(self._on_stored_alerts, events)

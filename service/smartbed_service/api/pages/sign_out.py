@@ -8,6 +8,7 @@ from smartbed_service.api.auth import cookies
 from smartbed_service.api.auth.signing_in import end_session
 from smartbed_service.api.pages.sign_in_form import FormField, local_path
 from smartbed_service.api.pages.single_sign_on import provider_sign_out_url
+from smartbed_service.api.service import service_of
 
 router = APIRouter()
 
@@ -26,6 +27,7 @@ async def sign_out(
         cookies.check_csrf(request, csrf_token)
     if id_token := await run_in_threadpool(end_session, request):
         target = await provider_sign_out_url(request, id_token, target)
+    await run_in_threadpool(service_of(request).remembered.refresh)
     # The content security policy lets a script go to the provider, but not a form.
     for_script = request.headers.get("accept") == "application/json"
     response = JSONResponse({"next": target}) if for_script else RedirectResponse(target, 303)

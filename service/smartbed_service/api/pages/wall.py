@@ -16,7 +16,7 @@ from smartbed_service.api.dependencies import (
     Changes,
     CurrentService,
     CurrentStore,
-    Db,
+    DbIfAble,
 )
 from smartbed_service.api.live.client import View
 from smartbed_service.api.live.connection import serve
@@ -59,8 +59,11 @@ def open_wall_display(
     )
     secret = None
     if caller.kind is Kind.SESSION:
-        with changes.to_people() as db:
-            secret = displays.add(db, caller, ward or None, address)
+        # With the database away, the session itself opens the wall, even once it has locked.
+        with suppress(StoreError):
+            with changes.to_people() as db:
+                issued = displays.add(db, caller, ward or None, address)
+            secret = issued
     elif caller.kind is Kind.DISPLAY:
         secret = request.auth
     if caller.kind is Kind.DISPLAY and not locked:
@@ -73,7 +76,7 @@ def open_wall_display(
 
 
 @router.get("/beds", dependencies=[UNAUDITED])
-def list_wall_beds(db: Db, service: CurrentService, ward: str = "") -> Listing[WallBed]:
+def list_wall_beds(db: DbIfAble, service: CurrentService, ward: str = "") -> Listing[WallBed]:
     """The beds, with no names. A wall whose ward has gone shows every bed, and not none."""
     settings = service.settings
     beds = [bed.id for bed in settings.beds if bed.ward == ward] or beds_of(settings, None)

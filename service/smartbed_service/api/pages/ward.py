@@ -3,7 +3,7 @@
 import time
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 
 from smartbed_service.api import queries
 from smartbed_service.api.dependencies import (
@@ -28,8 +28,8 @@ def open_board(request: Request, ward: str = "", mine: bool = False) -> Response
     return render(request, "board.html", ward=ward or None, mine=mine)
 
 
-@router.get("/beds/{bed}", dependencies=[ACTIVITY])
-def open_bed(request: Request, bed: str, _: StayInBed) -> Response:
+@router.get("/beds/{bed}", dependencies=[ACTIVITY, Depends(queries.audit_bed)])
+def open_bed(request: Request, bed: str) -> Response:
     """One bed."""
     return render(request, "bed.html", bed_id=bed)
 

@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Depends, Query, Request
 from sqlalchemy import Connection
 
 from smartbed_core.settings import Settings
 from smartbed_service.api import audit
-from smartbed_service.api.dependencies import Caller, CurrentService, Db
-from smartbed_service.api.queries import ChosenBeds, StayInBed, number_in
+from smartbed_service.api.dependencies import Caller, CurrentService, DbIfAble
+from smartbed_service.api.queries import ChosenBeds, audit_bed, number_in
 from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.beds import Bed
 from smartbed_service.api.schemas.poses import pose_json
 from smartbed_service.api.service import Service
+from smartbed_service.store.database import DatabaseAwayError
 from smartbed_service.store.people.credentials import Credential
 from smartbed_service.store.people.my_patients import my_beds
 
@@ -23,7 +24,7 @@ router = APIRouter(prefix="/beds", tags=["beds"])
 @router.get("")
 def list_beds(
     request: Request,
-    db: Db,
+    db: DbIfAble,
     service: CurrentService,
     caller: Caller,
     beds: ChosenBeds,
@@ -38,19 +39,25 @@ def list_beds(
     return Listing[Bed](items=items, next=str(end) if end < len(beds) else None)
 
 
-@router.get("/{bed}")
-def read_bed(bed: str, _: StayInBed, db: Db, service: CurrentService, caller: Caller) -> Bed:
+@router.get("/{bed}", dependencies=[Depends(audit_bed)])
+def read_bed(bed: str, db: DbIfAble, service: CurrentService, caller: Caller) -> Bed:
     """One bed."""
     return _described(db, service, service.settings, caller, [bed])[0]
 
 
 def _described(
-    db: Connection, service: Service, settings: Settings, caller: Credential, beds: Sequence[str]
+    db: Connection | None,
+    service: Service,
+    settings: Settings,
+    caller: Credential,
+    beds: Sequence[str],
 ) -> list[Bed]:
-    mine = my_beds(db, caller.user_id)
+    mine = my_beds(db, caller.user_id) if db else set()
     described = []
     for state in service.latest.bed_states(db, settings, beds):
         snapshot = service.latest.of_stay(db, state.id, state.stay.id)
         mat, pose = settings.beds_by_id[state.id].mat, snapshot and pose_json(snapshot)
         described.append(Bed.of(state, mat, pose=pose, mine=state.id in mine))
+    if len(described) < len(beds):
+        raise DatabaseAwayError("the database is away, and care has not told of every bed")
     return described

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 
-from smartbed_service.api.dependencies import UNAUDITED, CurrentService, Db
+from smartbed_service.api.dependencies import UNAUDITED, CurrentService, DbIfAble
 from smartbed_service.api.schemas.status import Readiness, Status
 
 router = APIRouter(tags=["service"], dependencies=[UNAUDITED])
@@ -26,7 +26,7 @@ def read_status(service: CurrentService) -> Status:
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def read_metrics(service: CurrentService, db: Db) -> Response:
+def read_metrics(service: CurrentService, db: DbIfAble) -> Response:
     """Every worker's counters, for Prometheus."""
     from smartbed_service.api import metrics
 

@@ -11,6 +11,11 @@ from smartbed_service.workers.delivery.notice import trial_notice
 from smartbed_service.workers.delivery.senders import sender_for
 from smartbed_service.workers.settings_mistakes import mistakes_in
 
+_NO_HEARTBEAT = (
+    "no heartbeat: nobody away from a screen would learn that the service has died; "
+    "set integrations.heartbeat_url"
+)
+
 
 def check_integrations(settings: Settings, send_test: bool) -> Iterator[Finding]:
     """Each receiver can be used, and none is missing alerts."""
@@ -18,6 +23,10 @@ def check_integrations(settings: Settings, send_test: bool) -> Iterator[Finding]
         yield Finding("ok", "no receivers: alerts are shown on screen only")
     for name in settings.integrations.receivers:
         yield _check_receiver(settings, name, send_test)
+    if settings.integrations.heartbeat_url:
+        yield Finding("ok", "a heartbeat goes out while the whole service works")
+    else:
+        yield Finding("warn", _NO_HEARTBEAT)
     for mistake in mistakes_in(settings):
         yield Finding("FAIL", mistake)
 

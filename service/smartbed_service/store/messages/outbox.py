@@ -1,32 +1,20 @@
 """The outbox: each change of an alert that a receiver must get, until it has got it."""
 
-import hashlib
+from collections.abc import Collection, Sequence
 from enum import StrEnum
 from functools import partial
 
 from msgspec import Struct
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    Double,
-    bindparam,
-    delete,
-    exists,
-    func,
-    insert,
-    select,
-    update,
-)
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
-from smartbed_service.care.records import AlertEvent
 from smartbed_service.store.database import upsert
 from smartbed_service.store.messages.tables import deliveries, receivers
 from smartbed_service.store.paging import Page, page
-from smartbed_service.store.rows import as_records, fetch
+from smartbed_service.store.rows import as_records, as_rows, fetch
 
-CLAIM_S = 30.0
-"""A delivery that was claimed and never finished is tried again after this long."""
+Summary = list[tuple[object, ...]]
 
+_ALERTS_AT_ONCE = 1000
 _KEEP_S = 30 * 86400
 _row = deliveries.c
 
@@ -44,34 +32,28 @@ class DeliveryState(StrEnum):
 class Delivery(Struct, frozen=True):
     """One change of one alert, for one receiver."""
 
-    seq: int
     id: str
     """The same on every attempt, so that a receiver can drop a repeat."""
     receiver: str
     event: int
-    """The change's place in the alert history."""
+    """The change's place in the alert history, or 0 while it is not stored."""
     alert_id: str
     bed: str
+    urgency: int
     was_held: bool
     state: DeliveryState
     queued_at: float
+    waiting_since: float
     due_at: float
-    attempts: int
-    error: str | None
-    delivered_at: float | None
+    attempts: int = 0
+    error: str | None = None
+    delivered_at: float | None = None
 
 
 _IS_FAILING = _row.state.in_([DeliveryState.PENDING, DeliveryState.FAILED]) & _row.error.is_not(
     None
 )
-_NOW = bindparam("now", type_=Double)
-# A wait that began in the future means that the clock has been stepped back.
-_IS_DUE = (_row.due_at <= _NOW) | (_row.waiting_since > _NOW + CLAIM_S)
-_WITH_WORK = (
-    select(_row.state, _row.receiver)
-    .where((_row.state == DeliveryState.HELD) | (_row.state == DeliveryState.PENDING), _IS_DUE)
-    .distinct()
-)
+_IS_WAITING = _row.state.in_([DeliveryState.HELD, DeliveryState.PENDING])
 
 
 def add_receiver(db: Connection, name: str, last_event: int) -> bool:
@@ -81,7 +63,7 @@ def add_receiver(db: Connection, name: str, last_event: int) -> bool:
 
 
 def lock_place(db: Connection, name: str) -> int:
-    """A receiver's place in the history. Other dispatchers wait until this transaction ends."""
+    """A receiver's place in the history. Other processes wait until this transaction ends."""
     place = select(receivers.c.last_event).where(receivers.c.name == name).with_for_update()
     last_event: int = db.execute(place).scalar_one()
     return last_event
@@ -92,97 +74,39 @@ def move_place(db: Connection, name: str, last_event: int) -> None:
     db.execute(update(receivers).where(receivers.c.name == name).values(last_event=last_event))
 
 
-def states_of(db: Connection, receiver: str, alert_id: str) -> set[DeliveryState]:
-    """The states of an alert's deliveries to a receiver."""
-    found = select(_row.state).distinct().where(_of(receiver, alert_id))
-    return set(map(DeliveryState, db.scalars(found)))
+def summary(db: Connection, receiver: str) -> Summary:
+    """A few numbers that change whenever a delivery that is held or pending does."""
+    numbers = func.count(), func.sum(_row.seq), func.sum(_row.event), func.sum(_row.attempts)
+    query = select(_row.state, *numbers).where(_IS_WAITING, _row.receiver == receiver)
+    return [tuple(row) for row in db.execute(query.group_by(_row.state).order_by(_row.state))]
 
 
-def queue(
-    db: Connection, receiver: str, event: AlertEvent, now: float, hold_until: float | None = None
-) -> None:
-    """Add a delivery."""
-    # The time is part of the id because a restored database gives out the same numbers again.
-    source = f"{event.alert.id} {event.seq} {event.time!r} {hold_until is None}"
-    db.execute(
-        insert(deliveries).values(
-            id=f"msg_{hashlib.sha256(source.encode()).hexdigest()[:24]}",
-            receiver=receiver,
-            was_held=hold_until is not None,
-            state=DeliveryState.PENDING if hold_until is None else DeliveryState.HELD,
-            queued_at=now,
-            attempts=0,
-            **_wait(now, now if hold_until is None else hold_until),
-            **_subject(event),
-        )
-    )
+def alerts_waiting(db: Connection, receiver: str) -> set[str]:
+    """The alerts with a delivery that is held or pending."""
+    return set(db.scalars(select(_row.alert_id).where(_IS_WAITING, _row.receiver == receiver)))
 
 
-def refresh_held(db: Connection, receiver: str, event: AlertEvent) -> None:
-    """Make a held delivery tell of the alert as it is now. It keeps its time."""
-    held = _of(receiver, event.alert.id) & (_row.state == DeliveryState.HELD)
-    db.execute(update(deliveries).where(held).values(_subject(event)))
-
-
-def drop_held(db: Connection, receiver: str, alert_id: str) -> None:
-    """Someone has acknowledged in time."""
-    db.execute(delete(deliveries).where(_of(receiver, alert_id), _row.state == DeliveryState.HELD))
-
-
-def release_held(db: Connection, receiver: str, now: float) -> None:
-    """Let go the deliveries that nobody has acknowledged in time."""
-    released = {"state": DeliveryState.PENDING, "queued_at": now, **_wait(now, now)}
-    held = (_row.state == DeliveryState.HELD) & (_row.receiver == receiver)
-    db.execute(update(deliveries).where(held, _IS_DUE).values(released), {"now": now})
-
-
-def receivers_with_work(db: Connection, now: float) -> dict[DeliveryState, set[str]]:
-    """The receivers that have a delivery due, held and pending apart."""
-    found: dict[DeliveryState, set[str]] = {DeliveryState.HELD: set(), DeliveryState.PENDING: set()}
-    for state, receiver in db.execute(_WITH_WORK, {"now": now}):
-        found[state].add(receiver)
+def of_alerts(db: Connection, receiver: str, alert_ids: Collection[str]) -> list[Delivery]:
+    """These alerts' deliveries to a receiver, each alert's in order."""
+    ids, found = list(alert_ids), []
+    query = select(deliveries).where(_row.receiver == receiver).order_by(_row.seq)
+    for first in range(0, len(ids), _ALERTS_AT_ONCE):
+        chosen = _row.alert_id.in_(ids[first : first + _ALERTS_AT_ONCE])
+        found += fetch(db, query.where(chosen), Delivery)
     return found
 
 
-def next_due(db: Connection, receiver: str, now: float) -> Delivery | None:
-    """The most urgent delivery that is due. The changes of one alert keep their order."""
-    earlier = deliveries.alias()
-    is_behind = exists().where(
-        earlier.c.alert_id == _row.alert_id,
-        earlier.c.receiver == receiver,
-        earlier.c.state == DeliveryState.PENDING,
-        earlier.c.seq < _row.seq,
-    )
-    query = (
-        select(deliveries)
-        .where(_row.state == DeliveryState.PENDING, _row.receiver == receiver)
-        .where(_IS_DUE, ~is_behind)
-        .order_by(_row.urgency.desc(), _row.due_at, _row.seq)
-    )
-    return next(iter(fetch(db, query.limit(1).params(now=now), Delivery)), None)
+def put(db: Connection, changed: Sequence[Delivery]) -> None:
+    """Add or change deliveries. It needs `lock_place` first."""
+    for delivery, row in zip(changed, as_rows(changed, deliveries), strict=True):
+        if not db.execute(update(deliveries).where(_is(delivery)), row).rowcount:
+            db.execute(insert(deliveries), row)
 
 
-def claim(db: Connection, delivery: Delivery, now: float) -> bool:
-    """Take the next attempt. False if another dispatcher has."""
-    unclaimed = (_row.state == DeliveryState.PENDING) & (_row.attempts == delivery.attempts)
-    taking = update(deliveries).where(_row.seq == delivery.seq, unclaimed)
-    return (
-        db.execute(taking.values(attempts=_row.attempts + 1, **_wait(now, now + CLAIM_S))).rowcount
-        == 1
-    )
-
-
-def mark_delivered(db: Connection, delivery: Delivery, now: float) -> None:
-    """The receiver has it."""
-    done = {"state": DeliveryState.DELIVERED, "delivered_at": now, "error": None}
-    db.execute(update(deliveries).where(_row.seq == delivery.seq).values(done))
-
-
-def mark_failed(db: Connection, delivery: Delivery, error: str, retry_at: float | None) -> None:
-    """An attempt has failed. With no `retry_at` it was the last."""
-    fate = {"state": DeliveryState.FAILED} if retry_at is None else {"due_at": retry_at}
-    pending = (_row.seq == delivery.seq) & (_row.state == DeliveryState.PENDING)
-    db.execute(update(deliveries).where(pending).values(error=error, **fate))
+def withdraw(db: Connection, held: Sequence[Delivery]) -> None:
+    """Someone has acknowledged in time."""
+    for delivery in held:
+        db.execute(delete(deliveries).where(_is(delivery), _row.state == DeliveryState.HELD))
 
 
 def failed_deliveries(db: Connection) -> int:
@@ -210,13 +134,15 @@ def list_deliveries(
 
 def retry_failed(db: Connection, now: float) -> int:
     """Start again on every delivery that was given up. It returns how many."""
-    again = {"state": DeliveryState.PENDING, "queued_at": now, **_wait(now, now)}
+    _lock_places(db)
+    again = {"state": DeliveryState.PENDING, "queued_at": now, "waiting_since": now, "due_at": now}
     failed = update(deliveries).where(_row.state == DeliveryState.FAILED)
     return db.execute(failed.values(again)).rowcount
 
 
 def dismiss_failing(db: Connection, receiver: str) -> int:
     """Stop trying, and warning of, what a receiver has not got. It returns how many."""
+    _lock_places(db)
     undelivered = _row.state.in_([DeliveryState.PENDING, DeliveryState.FAILED])
     chosen = update(deliveries).where(_row.receiver == receiver, undelivered)
     return db.execute(chosen.values(state=DeliveryState.DISMISSED)).rowcount
@@ -228,19 +154,10 @@ def prune(db: Connection, now: float) -> None:
     db.execute(delete(deliveries).where(finished, _row.queued_at < now - _KEEP_S))
 
 
-def _wait(since: float, until: float) -> dict[str, float]:
-    return {"waiting_since": since, "due_at": until}
+def _lock_places(db: Connection) -> None:
+    db.execute(select(receivers.c.name).with_for_update())
 
 
-def _of(receiver: str, alert_id: str) -> ColumnElement[bool]:
-    return (_row.alert_id == alert_id) & (_row.receiver == receiver)
-
-
-def _subject(event: AlertEvent) -> dict[str, object]:
-    alert = event.alert
-    return {
-        "event": event.seq,
-        "alert_id": alert.id,
-        "bed": alert.bed,
-        "urgency": alert.priority.rank,
-    }
+def _is(delivery: Delivery) -> ColumnElement[bool]:
+    of_alert = (_row.alert_id == delivery.alert_id) & (_row.receiver == delivery.receiver)
+    return of_alert & (_row.id == delivery.id)

@@ -120,6 +120,13 @@ def find(db: Connection, kind: Kind, secret: str, sign_out_after: timedelta) -> 
     return found[0].at(time.time(), sign_out_after) if found else None
 
 
+def by_digest(db: Connection) -> dict[str, Credential]:
+    """Every credential that a request can carry, by the digest of its secret."""
+    carried = credentials.c.kind.in_([Kind.TOKEN, Kind.SESSION, Kind.DISPLAY])
+    rows = db.execute(select(credentials).where(carried))
+    return {row.digest: convert(row, Credential, from_attributes=True) for row in rows}
+
+
 def still_good(
     db: Connection, ids: Collection[str], sign_out_after: timedelta
 ) -> dict[str, Credential]:

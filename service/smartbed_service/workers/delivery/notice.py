@@ -1,11 +1,13 @@
 """What a delivery says: JSON for programs, and a few lines for people."""
 
+import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from urllib.parse import quote
 
 import msgspec
-from sqlalchemy import Connection
+from msgspec.structs import replace
 
 from smartbed_core.settings import Settings
 from smartbed_service.care.records import (
@@ -17,8 +19,8 @@ from smartbed_service.care.records import (
     Priority,
     new_id,
 )
-from smartbed_service.store import alerts, history
-from smartbed_service.store.messages.outbox import Delivery
+from smartbed_service.workers.delivery.entries import Entry
+from smartbed_service.workers.outages import OUTAGE_WORDS
 
 ALERT_TITLES = {
     AlertKind.PROLONGED_POSTURE: "Turn overdue",
@@ -28,9 +30,9 @@ ALERT_TITLES = {
     AlertKind.NO_SIGNAL: "No signal",
     AlertKind.MAT_FAULT: "Mat fault",
 }
-_UNACKNOWLEDGED = "unacknowledged"
+_MOST_BEDS_NAMED = 20
 _PREFIXES = {
-    _UNACKNOWLEDGED: "Not acknowledged",
+    "unacknowledged": "Not acknowledged",
     Change.ESCALATED: "Escalated",
     Change.ACKNOWLEDGED: "Acknowledged",
     Change.PAUSED: "Paused",
@@ -53,32 +55,43 @@ class Notice:
     json: bytes
 
 
-def notice_of(db: Connection, settings: Settings, delivery: Delivery, with_patient: bool) -> Notice:
-    """The message of a delivery."""
-    [event] = alerts.alert_events(db, delivery.event - 1, 1)
-    alert = event.alert
-    change = _UNACKNOWLEDGED if delivery.was_held else event.change.value
-    bed = settings.beds_by_id.get(alert.bed)
-    ward = bed.ward if bed else None
-    url = f"{settings.server.url}/beds/{quote(alert.bed)}"
-    patient = history.stay(db, alert.stay_id).patient if with_patient and alert.stay_id else None
+def notice_of(entries: Sequence[Entry], settings: Settings, with_patient: bool) -> Notice:
+    """The message of one delivery, or of several whose beds lost their signal together."""
+    first, change = entries[0], entries[0].change
+    alert, name = first.event.alert, first.delivery.id
+    beds = [entry.delivery.bed for entry in entries]
+    wards = [bed.ward if (bed := settings.beds_by_id.get(id_)) else None for id_ in beds]
+    subject, url = f"bed {alert.bed}", f"{settings.server.url}/beds/{quote(alert.bed)}"
+    cause = next((entry.cause for entry in entries if entry.cause), None)
+    sentences = [alert.detail, cause and OUTAGE_WORDS[cause]]
+    more: dict[str, object] = {"cause": cause} if cause else {}
+    if len(entries) > 1:
+        members = " ".join(sorted(entry.delivery.id for entry in entries))
+        name = f"msg_{hashlib.sha256(members.encode()).hexdigest()[:24]}"
+        subject, url = f"{len(beds)} beds", f"{settings.server.url}/"
+        sentences = [sentences[1], _beds_in_words(beds)]
+        more["alerts"] = [{"id": e.delivery.alert_id, "bed": e.delivery.bed} for e in entries]
+    alert = replace(alert, detail=" ".join(filter(None, sentences)))
     body = {
-        "id": delivery.id,
+        "id": name,
         "type": f"alert.{change}",
-        "timestamp": _moment(event.time),
+        "timestamp": _moment(first.event.time),
         "simulated": settings.simulated,
-        "alert": _alert_json(alert) | {"ward": ward, "url": url},
-        **({"patient": patient} if with_patient else {}),
+        "alert": _alert_json(alert) | {"ward": wards[0], "url": url},
+        **more,
+        **({"patient": first.patient} if with_patient else {}),
     }
-    title = f"{ALERT_TITLES[alert.kind]}, bed {alert.bed}"
+    title = f"{ALERT_TITLES[alert.kind]}, {subject}"
     marks = ["Simulated" if settings.simulated else None, _PREFIXES.get(change), title]
+    where = ", ".join(sorted({ward for ward in wards if ward}))
+    patient = first.patient if with_patient else None
     return Notice(
-        id=delivery.id,
+        id=name,
         bed=alert.bed,
         priority=alert.priority,
         is_all_clear=alert.state is not AlertState.ACTIVE and change != Change.ESCALATED,
         title=": ".join(filter(None, marks)),
-        text=_text(alert, ward, patient, url, settings.care.time_zone),
+        text=_text(alert, where, patient, url, settings.care.time_zone),
         json=msgspec.json.encode(body),
     )
 
@@ -89,6 +102,12 @@ def trial_notice() -> Notice:
     body = {"id": name, "type": "test", "timestamp": datetime.now(UTC)}
     text = "This is a test from `smartbed doctor`. No patient needs anything."
     return Notice(name, "test", Priority.LOW, True, "Test", text, msgspec.json.encode(body))
+
+
+def _beds_in_words(beds: Sequence[str]) -> str:
+    named, others = ", ".join(beds[:_MOST_BEDS_NAMED]), len(beds) - _MOST_BEDS_NAMED
+    rest = f" and {others} more" if others > 0 else ""
+    return f"{len(beds)} beds lost their signal: {named}{rest}."
 
 
 def _moment(time: float | None) -> datetime | None:
@@ -111,9 +130,7 @@ def _alert_json(alert: Alert) -> dict[str, object]:
     }
 
 
-def _text(
-    alert: Alert, ward: str | None, patient: Patient | None, url: str, zone: tzinfo | None
-) -> str:
+def _text(alert: Alert, ward: str, patient: Patient | None, url: str, zone: tzinfo | None) -> str:
     # It may arrive long after it was raised, so it says when that was.
     raised = datetime.fromtimestamp(alert.raised_at, UTC).astimezone(zone)
     facts = [ward, f"{alert.priority} priority", f"raised {raised:%d %b %H:%M %Z}"]

@@ -4,6 +4,7 @@ import logging
 import ssl
 import threading
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any, Protocol
 
 from smartbed_core.errors import SettingsError, SmartbedError
@@ -48,40 +49,34 @@ def sender_for(name: str, settings: Settings) -> Sender:
     return _Apprise(receiver, key)
 
 
-class _Webhook:
-    def __init__(self, receiver: WebhookReceiver, key: str) -> None:
-        import httpx2
-        from standardwebhooks import Webhook
+class HttpEndpoint:
+    """A URL from the setting named `key`."""
 
-        self._signer = Webhook(receiver.secret.get_secret_value())
+    def __init__(self, url: str, key: str, ca_file: Path | None = None) -> None:
+        import httpx2
+
         try:
-            self._url = httpx2.URL(receiver.url.get_secret_value())
-            self._trust = ssl.create_default_context(cafile=receiver.ca_file)
+            self._url = httpx2.URL(url)
+            self._trust = ssl.create_default_context(cafile=ca_file)
         except (httpx2.InvalidURL, ValueError):
-            raise SettingsError(f"{key}.url is not a valid address") from None
+            raise SettingsError(f"{key} is not a valid address") from None
         except OSError as error:
-            raise SettingsError(f"{key}.ca_file cannot be used: {error}") from error
+            raise SettingsError(f"the ca_file for {key} cannot be used: {error}") from error
 
-    def send(self, notice: Notice) -> None:
+    def request(
+        self, method: str, content: bytes | None = None, headers: dict[str, str] | None = None
+    ) -> None:
+        """Return once it has answered 2xx, or raise DeliveryError."""
         import httpx2
 
-        now = datetime.now(UTC)
-        headers = {
-            "Content-Type": "application/json",
-            "User-Agent": "smartbed",
-            "webhook-id": notice.id,
-            "webhook-timestamp": str(int(now.timestamp())),
-            "webhook-signature": self._signer.sign(notice.id, now, notice.json.decode()),
-        }
         options: dict[str, Any] = {
+            "headers": {"User-Agent": "smartbed", **(headers or {})},
             "verify": self._trust,
             "timeout": httpx2.Timeout(_TIMEOUT_S, connect=5),
         }
         try:
             # As a stream, so that the answer's body is never read, however long it is.
-            with httpx2.stream(
-                "POST", self._url, content=notice.json, headers=headers, **options
-            ) as answer:
+            with httpx2.stream(method, self._url, content=content, **options) as answer:
                 status = answer.status_code
         except httpx2.TimeoutException:
             raise DeliveryError("it did not answer in time") from None
@@ -92,6 +87,25 @@ class _Webhook:
         if not answer.is_success:
             is_down = answer.is_server_error or status in _BUSY
             raise (DeliveryError if is_down else RefusedError)(f"it answered HTTP {status}")
+
+
+class _Webhook:
+    def __init__(self, receiver: WebhookReceiver, key: str) -> None:
+        from standardwebhooks import Webhook
+
+        self._signer = Webhook(receiver.secret.get_secret_value())
+        url = receiver.url.get_secret_value()
+        self._endpoint = HttpEndpoint(url, f"{key}.url", receiver.ca_file)
+
+    def send(self, notice: Notice) -> None:
+        now = datetime.now(UTC)
+        headers = {
+            "Content-Type": "application/json",
+            "webhook-id": notice.id,
+            "webhook-timestamp": str(int(now.timestamp())),
+            "webhook-signature": self._signer.sign(notice.id, now, notice.json.decode()),
+        }
+        self._endpoint.request("POST", notice.json, headers)
 
 
 class _Mqtt:
