@@ -4,12 +4,16 @@ import os
 import pty
 import tty
 from datetime import datetime
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from smartbed_core.pose import JOINTS
-from tests.support.mats import Mats, as_json, pmat, publisher
+from smartbed_core.mat import GRID_27X64, orient
+from smartbed_core.pose import JOINTS, Posture
+from smartbed_simulator.bed import SimulatedBed
+from smartbed_simulator.script import Step
+from tests.support.mats import Mats, as_json, lying, pmat, publisher
 from tests.support.service import Service, mqtt_bed, next_message, smartbed
 from tests.support.waiting import wait_for
 
@@ -40,16 +44,31 @@ def terminal():
     os.close(device)
 
 
-def test_real_recordings_through_mosquitto_redis_and_a_pty(
-    tmp_path, real_data, mosquitto, redis_server, terminal
+@pytest.fixture
+def recordings():
+    """Supine and left on a 32x64 mat, and right on a 27x64 one, as PmatData's mats give them.
+
+    They are PmatData's own if it is at hand, and otherwise simulated.
+    """
+    if folder := os.environ.get("SMARTBED_DATA"):
+        names = "i/S9/1.txt", "i/S9/3.txt", "ii/S7/Sponge_Mat/Matrix_Sponge_C1.txt"
+        return [pmat(Path(folder), f"experiment-{name}") for name in names]
+    right = SimulatedBed([Step(60, Posture.RIGHT)], seed=2, grid=GRID_27X64).at([0]).frames
+    wide = [orient(lying(posture), "below", "first-row") for posture in ("supine", "left")]
+    return [*wide, orient(right, "below", "last-row")]
+
+
+def test_recordings_through_mosquitto_redis_and_a_pty(
+    tmp_path, recordings, mosquitto, redis_server, terminal
 ):
+    on_back, on_left, on_right = recordings
     controller, port = terminal
     serial_bed = {
         "id": "icu-2",
         "mat": {"size": "27x64", "seen_from": "below", "head": "last-row"},
         "source": {"type": "serial", "port": port, "baud": 921600, "format": "text"},
     }
-    still = pmat(real_data, "experiment-ii/S7/Sponge_Mat/Matrix_Sponge_C1.txt").ravel()
+    still = on_right.ravel()
     noisy = still + np.random.default_rng(0).integers(0, 3, (10, still.size))
     lines = [" ".join(f"{value:.1f}" for value in frame).encode() + b"\r\n" for frame in noisy]
     with (
@@ -72,8 +91,8 @@ def test_real_recordings_through_mosquitto_redis_and_a_pty(
             serial.play("icu-2", lines)
             next_message(live, pose("icu-2", "right"))
 
-            # Each file starts with an empty frame and garbage, and they are sent too.
-            mqtt.play("icu-1", as_json(pmat(real_data, "experiment-i/S9/1.txt")))
+            # Each real file starts with an empty frame and garbage, and they are sent too.
+            mqtt.play("icu-1", as_json(on_back))
             supine = next_message(live, pose("icu-1", "supine"))
             assert tuple(supine["keypoints"]) == JOINTS
             raised = next_message(live, alert("icu-1", "prolonged_posture", "active"))
@@ -85,7 +104,7 @@ def test_real_recordings_through_mosquitto_redis_and_a_pty(
             since, due = map(datetime.fromisoformat, (bed["posture_since"], bed["turn_due_at"]))
             assert (due - since).total_seconds() == pytest.approx(4, abs=1)
 
-            mqtt.play("icu-1", as_json(pmat(real_data, "experiment-i/S9/3.txt")))
+            mqtt.play("icu-1", as_json(on_left))
             next_message(live, pose("icu-1", "left"))
             resolved = next_message(live, alert("icu-1", "prolonged_posture", "resolved"))
             assert resolved["id"] == raised["id"]
