@@ -3,7 +3,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
-COMPILE := $(BIN)/python -m compileall -q */smartbed_*
+COMPILE := $(BIN)/python -m compileall -q */smartbed_* python/smartbed
 
 .PHONY: demo test lint format programs
 

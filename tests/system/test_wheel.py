@@ -11,12 +11,12 @@ ROOT = Path(__file__).parents[2]
 
 def test_the_wheel_holds_every_file_of_every_package(tmp_path):
     source = tmp_path / "source"
-    for package in ROOT.glob("*/smartbed_*"):
+    for package in [*ROOT.glob("*/smartbed_*"), ROOT / "python/smartbed"]:
         unwanted = shutil.ignore_patterns("__pycache__")
         shutil.copytree(package, source / package.relative_to(ROOT), ignore=unwanted)
     for name in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, source)
-    files = (path for path in source.glob("*/smartbed_*/**/*") if path.is_file())
+    files = (path for path in source.glob("*/smartbed*/**/*") if path.is_file())
     expected = {"/".join(path.relative_to(source).parts[1:]) for path in files}
 
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, source]

@@ -1,10 +1,12 @@
 """What every file reader is given, and what it gives back."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
-from typing import Literal, NamedTuple
+from numbers import Real
+from typing import Literal, NamedTuple, get_args
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -15,11 +17,20 @@ from smartbed_core.mat import STANDARD_GRIDS, Head, SeenFrom
 from smartbed_ingest.filter import Frames
 from smartbed_ingest.formats.cells import check_count, pressures
 
+Order = Literal["rows", "columns"]
+Decimal = Literal["point", "comma"]
 TimeUnit = Literal["s", "ms", "us", "ns", "min", "h", "days"]
 Field = str | float | datetime
 Extras = Mapping[str, Field]
 """What stands beside a frame's cells, by its heading or key. Its time is among them."""
 
+_CHOICES = {
+    "seen_from": SeenFrom,
+    "head": Head,
+    "order": Order,
+    "decimal": Decimal,
+    "time_unit": TimeUnit,
+}
 _MOST_WARNINGS = 10
 _RATE_NAME = re.compile(r"fs|fps|hz|(?:frame|sampl\w*?)?[ _]?(?:rate|freq\w*?)(?:[ _(]*hz\)?)?")
 _INTERVAL_NAME = re.compile(r"dt|seconds_per_frame|(?:interval|period)_s")
@@ -34,14 +45,26 @@ class ReadOptions:
     seen_from: SeenFrom | None = None
     head: Head | None = None
     rate_hz: float | None = None
-    order: Literal["rows", "columns"] = "rows"
-    decimal: Literal["point", "comma"] | None = None
+    order: Order = "rows"
+    decimal: Decimal | None = None
     ignore_times: bool = False
     time_unit: TimeUnit | None = None
     time_zone: tzinfo | None = None
     """Of times that name none. Without it, this machine's."""
     sensor: str | None = None
     array: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, kind in _CHOICES.items():
+            if (given := getattr(self, name)) not in (None, *get_args(kind)):
+                raise SettingsError(f"{name} is {given!r}, not {' or '.join(get_args(kind))}")
+        for name in "rate_hz", "pitch_mm":
+            given = getattr(self, name)
+            numbers = given if name == "pitch_mm" and isinstance(given, tuple) else [given]
+            if not all(
+                n is None or (isinstance(n, Real) and 0 < float(n) < math.inf) for n in numbers
+            ):
+                raise SettingsError(f"{name} is {given!r}, not a number above 0")
 
     def stored_shape(self) -> tuple[int, int] | None:
         """The shape of a frame as the file holds it, if a size was given."""

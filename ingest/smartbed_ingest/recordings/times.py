@@ -15,7 +15,7 @@ from smartbed_ingest.recordings.stored import Extras, Field, Notes, ReadOptions,
 
 DATES_FROM_S = 1e9
 """Times count from the recording's own start unless they are this large: the year 2001."""
-_DATES_UNTIL_S = 1e10
+DATES_UNTIL_S = 1e10
 _UNIT_S: dict[TimeUnit, float] = {
     "s": 1,
     "ms": 1e-3,
@@ -170,7 +170,7 @@ def _number(field: Field | None) -> float | None:
 
 def _epoch_unit(number: float) -> TimeUnit | None:
     units = itertools.islice(_UNIT_S, 4)
-    return next((u for u in units if DATES_FROM_S <= number * _UNIT_S[u] < _DATES_UNTIL_S), None)
+    return next((u for u in units if DATES_FROM_S <= number * _UNIT_S[u] < DATES_UNTIL_S), None)
 
 
 def _steps(times: Sequence[float]) -> list[float]:
@@ -215,10 +215,10 @@ class _Counter:
             self._wraps += 1
         self._last = number
         time = round((number + self._wraps * _COUNTER_RANGE) * self._unit_s, 6)
-        return time if abs(time) < _DATES_UNTIL_S else None
+        return time if abs(time) < DATES_UNTIL_S else None
 
     def _stamp(self, days: float) -> Stamp | None:
-        if not 0 <= (wall_s := (days - self._day_at_1970) * DAY_S) < _DATES_UNTIL_S:
+        if not 0 <= (wall_s := (days - self._day_at_1970) * DAY_S) < DATES_UNTIL_S:
             return None
         return stamp_of(datetime(1970, 1, 1) + timedelta(seconds=round(wall_s, 3)))  # noqa: DTZ001
 
@@ -227,7 +227,7 @@ def _unit(name: str, sample: list[float], warn: Callable[[str], None]) -> TimeUn
     """The unit that the name gives, or else that which the numbers' size and steps show."""
     step = statistics.median_low(_steps(sample) or [0])
     named, epoch = _named_unit(name), _epoch_unit(sample[0])
-    if named and sample[0] * _UNIT_S[named] < _DATES_UNTIL_S:
+    if named and sample[0] * _UNIT_S[named] < DATES_UNTIL_S:
         return named
     # A board that has run for long enough counts as high as the seconds since 1970.
     if epoch and (epoch != "s" or step < 100 or (step % 60 == 0 and step % 1000)):

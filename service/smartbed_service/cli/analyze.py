@@ -1,23 +1,25 @@
 """`smartbed analyze`."""
 
 import sys
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import astuple, dataclass
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
-from rich.console import Console
-from rich.progress import Progress
 
+from smartbed import rows
+from smartbed.folders import analyse_files
+from smartbed.job import Job, TimedPose
+from smartbed.outcome import Outcome
+from smartbed.pictures import MOST_STILLS, Stills
+from smartbed.summary import summary_lines
+from smartbed.tables import TableFile, check_ending, open_table
 from smartbed_core.errors import RecordingError
-from smartbed_core.settings import find_settings
 from smartbed_core.settings.base import parse_duration
 from smartbed_ingest.recordings import find_recordings
-from smartbed_models.reader import PoseReader
-from smartbed_service.cli.analysis.job import Job
-from smartbed_service.cli.analysis.lines import PoseTable
-from smartbed_service.cli.analysis.pictures import SUFFIXES, Pictures
 from smartbed_service.cli.option_groups import with_option_groups
 from smartbed_service.cli.options import OptionalConfig
 from smartbed_service.cli.recording_options import FileOptions, RecordingPath
@@ -30,108 +32,146 @@ def _duration(text: str) -> timedelta:
         raise typer.BadParameter(str(error)) from None
 
 
-def _output(path: Path | None) -> Path | None:
-    """Say at once, and not after the analysis, that a file cannot be written."""
-    if path and not path.absolute().parent.is_dir():
-        raise typer.BadParameter(f"there is no folder {path.parent}")
-    return path
-
-
-def _output_option(name: str, description: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(
-        name, help=description, dir_okay=False, writable=True, callback=_output
+def _output(description: str, *names: str) -> Any:
+    panel = "Files to write. A table is CSV or Parquet, by its ending"
+    return typer.Option(
+        *names, help=description, dir_okay=False, writable=True, rich_help_panel=panel
     )
-    return option
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """The files to write."""
+
+    poses: Annotated[Path | None, _output("A row for each frame.", "--poses", "--csv")] = None
+    episodes: Annotated[Path | None, _output("A row for each confirmed posture or gap.")] = None
+    turns: Annotated[Path | None, _output("A row for each turn.")] = None
+    alerts: Annotated[Path | None, _output("A row for each alert.")] = None
+    summary: Annotated[Path | None, _output("A row for each recording.")] = None
+    picture: Annotated[Path | None, _output("Skeletons: a .png sheet or a .gif film.")] = None
+    report: Annotated[Path | None, _output("The handover report, as HTML.")] = None
+
+    @property
+    def tables(self) -> dict[rows.OutcomeTable, Path | None]:
+        """Those that are written when a recording has ended."""
+        return {
+            "episodes": self.episodes,
+            "turns": self.turns,
+            "alerts": self.alerts,
+            "recordings": self.summary,
+        }
+
+    def check(self, file: Path, paths: list[Path]) -> None:
+        """Say at once, and not after the analysis, that a file cannot be written."""
+        for table in filter(None, [self.poses, *self.tables.values()]):
+            check_ending(table)
+        if self.picture and self.picture.suffix.lower() not in MOST_STILLS:
+            raise typer.BadParameter("end it with .png or .gif", param_hint="--picture")
+        if self.report and len(paths) > 1:
+            raise typer.BadParameter(
+                f"it is of one recording, and {file} holds {len(paths)}", param_hint="--report"
+            )
+        inputs = {place for path in paths for place in (path.resolve(), *path.resolve().parents)}
+        outputs = [path.resolve() for path in astuple(self) if path]
+        for output in outputs:
+            if output in inputs:
+                raise typer.BadParameter(f"{output} is being read; writing it would destroy it")
+            if outputs.count(output) > 1:
+                raise typer.BadParameter(f"{output} is named twice")
+            if not output.parent.is_dir():
+                raise typer.BadParameter(f"there is no folder {output.parent}")
 
 
 @with_option_groups
 def analyze(
     file: RecordingPath,
+    outputs: Outputs,
     reading: FileOptions,
     prints_json: Annotated[
         bool, typer.Option("--json", help="Print a JSON line for each frame, not a summary.")
     ] = False,
-    csv: Annotated[Path | None, _output_option("--csv", "Write a row for each frame.")] = None,
-    picture: Annotated[
-        Path | None, _output_option("--picture", "Draw skeletons: a .png sheet or a .gif film.")
-    ] = None,
-    report: Annotated[
-        Path | None, _output_option("--report", "Write the handover report as HTML.")
-    ] = None,
     turn_every: Annotated[
         timedelta | None,
         typer.Option(parser=_duration, metavar="DURATION", help="The turn interval, such as 2h."),
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, help="Recordings at once. One a core, unless set.")
     ] = None,
     config: OptionalConfig = None,
 ) -> None:
     """Find the poses in a recording, and run the care rules over it on its own time."""
     paths = find_recordings(file)
-    _check_outputs(file, paths, csv, picture, report)
-    settings = find_settings(config)
-    care = settings.care
-    options = reading.for_reading(care.time_zone)
+    outputs.check(file, paths)
+    most_stills = MOST_STILLS[outputs.picture.suffix.lower()] if outputs.picture else 0
+    job = Job.of(reading.for_reading(), config, turn_every, most_stills)
+    errors = 0
     with ExitStack() as stack:
-        table = csv and stack.enter_context(csv.open("w", encoding="utf-8", newline=""))
-        job = Job(
-            options,
-            care.model_copy(update={"turn_every": turn_every or care.turn_every}),
-            PoseReader(settings.model, care),
-            is_many=paths != [file],
-            prints_json=prints_json,
-            runs_rules=bool(report) or not prints_json,
-            table=PoseTable(table, paths != [file]) if table else None,
-            pictures=Pictures(picture) if picture else None,
-        )
-        unread = _analyse_each(job, paths, report)
-    if job.pictures:
-        job.pictures.save()
-    if unread:
-        raise RecordingError(f"{unread} of {len(paths)} recordings could not be read")
+        writer = _Writer(job, outputs, prints_json, paths != [file], stack)
+        take = writer.add_poses if prints_json or outputs.poses else None
+        advance = stack.enter_context(_progress(len(paths), prints_json))
+        for outcome in stack.enter_context(closing(analyse_files(paths, job, take, jobs, advance))):
+            writer.add_outcome(outcome)
+            if outcome.error and len(paths) == 1:
+                raise RecordingError(outcome.error)
+            if outcome.error:  # One bad file of a folder does not stop the rest.
+                errors += 1
+                print(f"Error: {outcome.error}", file=sys.stderr)
+    if outputs.picture and writer.stills:
+        writer.stills.save(outputs.picture)
+    if errors:
+        raise RecordingError(f"{errors} of {len(paths)} recordings could not be read")
 
 
-def _check_outputs(
-    file: Path, paths: list[Path], csv: Path | None, picture: Path | None, report: Path | None
-) -> None:
-    if picture and picture.suffix.lower() not in SUFFIXES:
-        raise typer.BadParameter(f"end it with {' or '.join(SUFFIXES)}", param_hint="--picture")
-    if report and len(paths) > 1:
-        raise typer.BadParameter(
-            f"a report is of one recording, and {file} holds {len(paths)}", param_hint="--report"
-        )
-    inputs = {place for path in paths for place in (path.resolve(), *path.resolve().parents)}
-    for output in (csv, picture, report):
-        if output and output.resolve() in inputs:
-            raise typer.BadParameter(f"{output} is being read; writing it would destroy it")
+class _Writer:
+    def __init__(
+        self, job: Job, outputs: Outputs, prints_json: bool, is_many: bool, stack: ExitStack
+    ) -> None:
+        def opened(path: Path, columns: rows.Columns, shared: rows.Columns) -> TableFile:
+            table = open_table(path, rows.named(columns, is_many), shared)
+            return stack.enter_context(closing(table))
+
+        self.stills = Stills(job.most_stills)
+        self._job, self._prints_json, self._is_many = job, prints_json, is_many
+        self._report = outputs.report
+        self._poses = outputs.poses and opened(outputs.poses, rows.FRAME_COLUMNS, rows.BODY_COLUMNS)
+        self._tables = {
+            name: opened(path, rows.COLUMNS[name], {})
+            for name, path in outputs.tables.items()
+            if path
+        }
+
+    def add_poses(self, name: str, poses: list[TimedPose]) -> None:
+        if self._prints_json:
+            sys.stdout.buffer.write(rows.json_lines(poses, name if self._is_many else None))
+        if self._poses:
+            self._poses.add(rows.pose_rows(poses, name, self._job.options.time_zone))
+
+    def add_outcome(self, outcome: Outcome) -> None:
+        self.stills.take_over(outcome.stills)
+        for name, table in self._tables.items():
+            table.add((row, {}) for row in rows.outcome_rows(name, outcome))
+        for warning in outcome.warnings:
+            print(f"Warning: {outcome.name}: {warning}", file=sys.stderr)
+        if outcome.error:
+            return
+        title = outcome.name if self._is_many else Path(outcome.name).name
+        if not self._prints_json:
+            confirm_s = self._job.care.confirm_after.total_seconds()
+            print("\n".join(summary_lines(outcome, title, confirm_s)))
+        if self._report:
+            self._report.write_text(outcome.report(title), encoding="utf-8")
 
 
-def _analyse_each(job: Job, paths: list[Path], report: Path | None) -> int:
-    """One bad file of a folder does not stop the rest. It gives the number of bad ones."""
-    out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-    messages = Console(stderr=True)
+@contextmanager
+def _progress(total: int, prints_json: bool) -> Iterator[Callable[[float], None]]:
     # Lines of JSON on the same terminal show the progress well enough.
-    is_hidden = not messages.is_terminal or (job.prints_json and sys.stdout.isatty())
-    unread = 0
-    for number, path in enumerate(paths):
-        progress = Progress(
-            console=messages, transient=True, disable=is_hidden, redirect_stdout=False
-        )
-        task = progress.add_task("Analysing", total=len(paths), completed=number)
-        try:
-            with progress:
-                shift, warnings = job.analyse(
-                    path,
-                    lambda share: progress.update(task, completed=number + share),  # noqa: B023
-                )
-        except RecordingError as error:
-            if len(paths) == 1:
-                raise
-            unread += 1
-            typer.echo(f"Error: {error}", err=True)
-            continue
-        for warning in warnings:
-            typer.echo(f"Warning: {path}: {warning}", err=True)
-        if shift and not job.prints_json:
-            shift.summarise(out)
-        if shift and report:
-            report.write_text(shift.report(), encoding="utf-8")
-    return unread
+    if not sys.stderr.isatty() or (prints_json and sys.stdout.isatty()):
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True, soft_wrap=True)
+    with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as progress:
+        task = progress.add_task("Analysing", total=total)
+        yield lambda done: progress.update(task, completed=done)

@@ -14,6 +14,7 @@ _COMMANDS = {
     "Try it": {
         "demo": "demo.command:demo",
         "analyze": "analyze:analyze",
+        "data": "data:app",
     },
     "Run it": {
         "run": "stages:run",

@@ -4,12 +4,12 @@ import math
 from dataclasses import dataclass
 from datetime import tzinfo
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
 from smartbed_core.mat import Head, SeenFrom
-from smartbed_ingest.recordings.stored import ReadOptions, TimeUnit, zone_named
+from smartbed_ingest.recordings.stored import Decimal, Order, ReadOptions, TimeUnit, zone_named
 
 
 def positive(value: float | None) -> float | None:
@@ -66,11 +66,9 @@ class LayoutOptions(GridOptions):
 class FileOptions(LayoutOptions):
     """All that a person can say about a recording."""
 
-    order: Annotated[
-        Literal["rows", "columns"], _option("`columns` if the file goes column by column.")
-    ] = "rows"
+    order: Annotated[Order, _option("`columns` if the file goes column by column.")] = "rows"
     decimal: Annotated[
-        Literal["point", "comma"] | None, _option("The decimal mark, if 1,234 leaves it in doubt.")
+        Decimal | None, _option("The decimal mark, if 1,234 leaves it in doubt.")
     ] = None
     sensor: Annotated[str | None, _option("Which sensor, if the file holds several.")] = None
     array: Annotated[str | None, _option("Which array, variable or JSON key has the frames.")] = (

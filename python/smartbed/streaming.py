@@ -1,0 +1,141 @@
+"""`smartbed.Stream`: the analysis, a frame at a time."""
+
+import math
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from smartbed.arguments import PathName, job_of, worded_for_python
+from smartbed.job import BED, Analyser
+from smartbed.outcome import Outcome, Rules
+from smartbed.pictures import Stills
+from smartbed.results import Records, records, site_records
+from smartbed.rows import OutcomeTable
+from smartbed_core.errors import RecordingError
+from smartbed_core.mat import Head, SeenFrom
+from smartbed_ingest.filter import Frames
+from smartbed_ingest.frames import BedWindow, Window, make_frames
+from smartbed_ingest.recordings import ReadOptions, recording_of
+from smartbed_ingest.recordings.times import DATES_UNTIL_S
+
+
+class FramePose(NamedTuple):
+    """One frame's row of the arrays that `Analysis` has."""
+
+    frame: int
+    time: float
+    posture: str
+    confidence: float
+    keypoints: NDArray[np.float32]
+    sites: np.void
+    faults: tuple[str, ...]
+    """What is wrong with the mat, a sentence for each fault."""
+
+
+class Stream:
+    """Analyses frames as your own code gets them, with the same answers as `analyze`.
+
+    The arguments are those of `analyze`. No frames or poses are kept.
+    """
+
+    def __init__(
+        self,
+        seen_from: SeenFrom,
+        *,
+        head: Head | None = None,
+        rate_hz: float | None = None,
+        size: str | None = None,
+        pitch_mm: float | tuple[float, float] | None = None,
+        turn_every: str | timedelta | None = None,
+        config: PathName | None = None,
+    ) -> None:
+        options = ReadOptions(size, pitch_mm, seen_from, head, rate_hz)
+        self._job = job_of(options, config, turn_every)
+        self._care = self._job.care_at(rate_hz)
+        self._analyser = Analyser(self._job)
+        self._outcome = Outcome("stream", self._job.options.time_zone, Stills(0))
+        self._rules = Rules(self._care, self._outcome)
+        self._window: BedWindow | None = None
+        self._shape: tuple[int, ...] | None = None
+        self._count = 0
+        self._time = -math.inf
+        self._is_finished = False
+
+    def add(self, frame: ArrayLike, time: float | datetime | None = None) -> FramePose | None:
+        """Take the next frame, and give the pose of the one before it; None for the first.
+
+        The filter looks one frame ahead. `time` is in seconds, such as `time.time()`; without it,
+        frames are `rate_hz` apart. A frame that raises RecordingError is left out, and the stream
+        can go on.
+        """
+        if self._is_finished:
+            raise RecordingError("the stream is finished; start another")
+        time = self._checked_time(time)
+        values, window = self._checked_frame(frame)
+        self._count, self._time = self._count + 1, time
+        before_gap = window.last() if window.is_gap(time) else None
+        ready = window.add(values, time, time) or before_gap
+        return self._pose(ready) if ready else None
+
+    def finish(self) -> FramePose | None:
+        """End the stream, and give the pose of its last frame."""
+        was_finished, self._is_finished = self._is_finished, True
+        return self._pose(self._window.last()) if self._window and not was_finished else None
+
+    @property
+    def episodes(self) -> Records:
+        """Those so far, as in `Analysis`."""
+        return self._records("episodes")
+
+    @property
+    def turns(self) -> Records:
+        """Those so far, as in `Analysis`."""
+        return self._records("turns")
+
+    @property
+    def alerts(self) -> Records:
+        """Those so far, as in `Analysis`. One that is still open has NaN for `resolved_at`."""
+        return self._records("alerts")
+
+    def _records(self, table: OutcomeTable) -> Records:
+        self._rules.sum_up()
+        return records(table, [self._outcome], is_many=False)
+
+    def _checked_time(self, time: float | datetime | None) -> float:
+        if time is None:
+            step_s = 1 / (self._job.options.rate_hz or 1)
+            return self._time + step_s if self._count else 0.0
+        seconds = time.timestamp() if isinstance(time, datetime) else float(time)
+        if not abs(seconds) < DATES_UNTIL_S:
+            raise RecordingError(f"frame {self._count}: {time} is not a time in seconds")
+        if seconds < self._time:
+            raise RecordingError(f"frame {self._count}: the time runs backwards, from {self._time}")
+        return seconds
+
+    def _checked_frame(self, frame: ArrayLike) -> tuple[Frames, BedWindow]:
+        name = f"frame {self._count}"
+        with worded_for_python():
+            recording = recording_of({"frames": np.asarray(frame)}, self._job.options, name)
+            frames, _ = next(recording.chunks())
+            if frames.shape != (1, *(self._shape or frames.shape[1:])):
+                raise RecordingError(f"{name} has the shape {np.shape(frame)}, not {self._shape}")
+            if self._window is None:
+                stale_after_s = self._care.stale_after.total_seconds()
+                self._window = BedWindow(BED, recording.mat, stale_after_s)
+                self._shape = frames.shape[1:]
+        return frames[0], self._window
+
+    def _pose(self, window: Window) -> FramePose:
+        frames = make_frames([window])
+        ((number, time, pose),) = self._analyser.read(frames, self._rules, self._outcome)
+        return FramePose(
+            number,
+            time,
+            pose.posture.value,
+            pose.confidence,
+            pose.keypoints.copy(),
+            site_records([pose])[0],
+            frames[0].reading.faults,
+        )

@@ -1,1 +1,0 @@
-"""What `smartbed analyze` makes of a recording."""

@@ -1,0 +1,163 @@
+import csv
+import json
+import re
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from typer.testing import CliRunner
+
+import smartbed
+from smartbed_service.cli.main import build_app
+from tests.support.mats import lying
+
+START = 1772445600
+
+
+@pytest.fixture(scope="module")
+def frames():
+    """80 frames on the back, 60 on the left, then 20 of an empty bed."""
+    return np.concatenate([lying("supine")] * 4 + [lying("left")] * 3 + [lying("empty")])
+
+
+@pytest.fixture(scope="module")
+def result(frames):
+    return smartbed.analyze(frames, "above", times=START + 2 * np.arange(160), turn_every="2m")
+
+
+def command(*arguments):
+    arguments = ["analyze", *map(str, arguments), "--seen-from", "above", "--turn-every", "2m"]
+    return CliRunner().invoke(build_app("analyze"), arguments, catch_exceptions=False)
+
+
+def test_the_page_runs_as_written(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/python.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names := {})
+    turns = names["turns"]
+    assert turns[["from_posture", "to_posture"]].to_numpy().tolist() == [
+        ["supine", "left"],
+        ["left", "right"],
+    ]
+    assert turns["time"].tolist() == pytest.approx([200, 300], abs=20)
+    assert names["alert"].kind == "prolonged_posture"
+    assert names["stream"].turns.time.tolist() == turns["time"].tolist()
+    with Image.open("night.png") as picture:
+        assert len(picture.getcolors(2**16)) > 100
+
+
+def test_importing_it_loads_nothing_heavy():
+    check = "import smartbed, sys; assert not {'numpy', 'pydantic'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", check], check=True)
+    assert all(getattr(smartbed, name) for name in smartbed.__all__)
+
+
+def test_the_arrays(result):
+    assert result.postures[[0, 100, 159]].tolist() == ["supine", "left", "empty"]
+    assert (result.keypoints.shape, result.times[-1]) == ((160, 14, 3), START + 318)
+    assert result.sites["sacrum"]["state"][[0, 100, 159]].tolist() == ["loaded", "free", ""]
+    assert result.turns[["from_posture", "to_posture"]].tolist() == [("supine", "left")]
+    assert result.alerts[0].raised_at == pytest.approx(START + 120, abs=2)
+    assert result.episodes.duration_s.sum() == result.recordings[0].duration_s == 318
+
+
+def test_it_draws_itself_in_a_notebook(result):
+    assert re.search(r'<img src="data:image/png;base64,.*Turns: 1', result._repr_html_(), re.DOTALL)
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def test_python_and_the_command_give_the_same_answers(frames, result, tmp_path, ending):
+    np.savez(path := tmp_path / "night.npz", frames=frames, times=result.times)
+    tables = {
+        name: tmp_path / f"{name}.{ending}" for name in ("poses", "episodes", "turns", "alerts")
+    }
+    options = [part for name, file in tables.items() for part in (f"--{name}", file)]
+    lines = list(map(json.loads, command(path, "--json", *options).stdout.splitlines()))
+    for name, file in tables.items():
+        written = pd.read_csv(file) if ending == "csv" else pd.read_parquet(file)
+        assert written.to_csv(float_format="%.3f") == result.table(name).astype(
+            written.dtypes
+        ).to_csv(float_format="%.3f")
+    assert [line["posture"] for line in lines] == result.postures.tolist()
+    assert [line["time"] for line in lines] == result.times.tolist()
+    points = [
+        [(at["x"], at["y"], at["score"]) for at in each["keypoints"].values()] for each in lines
+    ]
+    np.testing.assert_allclose(points, result.keypoints, atol=0.006)
+    for line, sites in zip(lines, result.sites, strict=True):
+        for name, site in line["sites"].items():
+            assert tuple(site.values()) == pytest.approx(sites[name].tolist(), abs=0.006)
+
+
+def test_a_stream_gives_the_same_answers_across_a_gap_and_bad_frames(frames):
+    times = np.arange(160.0) + 500 * (np.arange(160) > 70)
+    whole = smartbed.analyze(frames, "below", times=times)
+    stream, poses = smartbed.Stream("below"), []
+    for frame, time in zip(frames, times, strict=True):
+        poses.append(stream.add(frame.ravel(), time))
+        if time == 9:
+            for bad in (frame * np.nan, 9), (frame[:, :27], 9), (frames[:2], 9), (frame, 8):
+                with pytest.raises(smartbed.RecordingError, match="frame 10"):
+                    stream.add(*bad)
+    poses = [*poses[1:], stream.finish()]
+    assert [pose.posture for pose in poses] == whole.postures.tolist()
+    assert [pose.time for pose in poses] == times.tolist()
+    np.testing.assert_allclose([pose.keypoints for pose in poses], whole.keypoints, atol=0.01)
+    assert stream.episodes.tolist() == whole.episodes.tolist()
+
+
+def test_a_folder_gives_a_row_for_each_recording_and_the_same_on_any_number_of_cores(
+    frames, tmp_path
+):
+    (folder := tmp_path / "study").mkdir()
+    np.save(folder / "=1.npy", frames)
+    (folder / "2.txt").write_text("no frames")
+    np.save(folder / "10.npy", frames[100:103])
+    with pytest.warns(UserWarning, match=r"2\.txt: its first 1 lines hold no frame"):
+        alone, together = (smartbed.analyze(folder, "above", jobs=jobs) for jobs in (1, 2))
+    assert alone.table("poses").equals(together.table("poses"))
+    assert together.recordings.frames.tolist() == [0, 3, 160]
+    assert together.turns.file.tolist() == [together.files[-1]] == [str(folder / "=1.npy")]
+    with pytest.raises(smartbed.RecordingError, match="1 of 3"):
+        command(folder, "--summary", tmp_path / "all.csv", "--jobs", 1)
+    with (tmp_path / "all.csv").open(encoding="utf-8-sig") as file:
+        rows = [(row["posture"], row["turns"], bool(row["error"])) for row in csv.DictReader(file)]
+    assert rows == [("", "0", True), ("left", "0", False), ("supine", "1", False)]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        [datetime.fromtimestamp(START, UTC) + timedelta(seconds=5 * n) for n in range(3)],
+        pd.date_range("2026-03-02 11:00", periods=3, freq="5s", tz="Europe/Oslo"),
+        [1000 * START + 5000 * n for n in range(3)],
+    ],
+)
+def test_times_as_people_have_them(frames, times):
+    result = smartbed.analyze(frames[:3].tolist(), "above", times=times)
+    assert (result.times - START).tolist() == [0, 5, 10]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"seen_from": None}, 'pass seen_from="above" or seen_from="below"'),
+        ({"seen_from": "top"}, "seen_from is 'top', not above or below"),
+        ({"rate_hz": 0}, "rate_hz is 0"),
+        ({"turn_every": 120}, "turn_every: 120 is not a duration"),
+        ({"times": [0, 1]}, "not one time for each of 3 frames"),
+        ({"times": [0, 2, 1]}, "frame 2: the time runs backwards"),
+        ({"frames_or_path": []}, "no frames"),
+        ({"frames_or_path": [[1, 2], [3]]}, "not all of one shape"),
+        ({"frames_or_path": np.ones((3, 50, 20))}, "needs pitch_mm"),
+        ({"frames_or_path": np.ones((3, 32, 64))}, 'order="columns"'),
+    ],
+)
+def test_a_wrong_argument_is_named_as_python_spells_it(frames, arguments, cause):
+    with pytest.raises(smartbed.SmartbedError, match=cause):
+        smartbed.analyze(**{"frames_or_path": frames[:3], "seen_from": "above"} | arguments)
