@@ -1,7 +1,7 @@
 """A coverage-guided fuzz run of the wire decoders or the file readers. It needs `atheris`.
 
 python -m benchmarks.fuzz_ingest wire -max_total_time=120 -timeout=10
-python -m benchmarks.fuzz_ingest files -max_total_time=120 -timeout=10
+python -m benchmarks.fuzz_ingest files -max_total_time=600 -timeout=10 -rss_limit_mb=512
 
 Anything but a finite frame of the right shape, or one of our own errors, stops the run.
 """
@@ -12,11 +12,15 @@ import sys
 import tempfile
 import warnings
 import zipfile
+import zlib
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import atheris
 import numpy as np
+from scipy.io import savemat
 
 with atheris.instrument_imports(include=["smartbed_ingest"]):
     from smartbed_core.errors import FrameError, RecordingError
@@ -41,8 +45,17 @@ WIRES = [
         {"format": "binary", "packets": "slip"},
     ]
 ]
-NAMES = ["a.csv", "a.json", "a.jsonl", "a.npy", "a.npz", "a.zip/a.csv"]
-OPTIONS = [ReadOptions(), ReadOptions(size="11x26", pitch_mm=55.0), ReadOptions(order="columns")]
+NAMES = ["a.csv", "a.json", "a.jsonl", "a.npy", "a.npz", "a.zip/a.csv", "a.mat"]
+SMALL = ReadOptions(size="11x26", pitch_mm=55.0)
+OPTIONS = [
+    ReadOptions(),
+    SMALL,
+    ReadOptions(order="columns"),
+    replace(SMALL, sensor="a", array="pressure", time_zone=ZoneInfo("America/New_York")),
+    replace(SMALL, time_unit="days"),
+]
+MATLAB_ONCE_IN = 100
+"""Each such file takes a process, and would leave no time for the others."""
 
 
 def wire(data: bytes) -> None:
@@ -67,6 +80,8 @@ def files(data: bytes) -> None:
     if len(data) < 2:
         return
     name = NAMES[data[0] % len(NAMES)]
+    if (name == "a.mat" or b"MATLAB" in data) and zlib.crc32(data) % MATLAB_ONCE_IN:
+        return
     (FOLDER / name.partition("/")[0]).write_bytes(data[2:])
     options = OPTIONS[data[1] % len(OPTIONS)]
     with suppress(RecordingError), open_recording(FOLDER / name, options) as recording:
@@ -74,6 +89,7 @@ def files(data: bytes) -> None:
             assert frames.shape[1:] == recording.grid.shape
             assert np.isfinite(frames).all()
             assert np.isfinite(times).all()
+            assert (np.diff(times) >= 0).all()
 
 
 def wire_seeds() -> list[bytes]:
@@ -93,19 +109,30 @@ def file_seeds() -> list[bytes]:
         "# smartbed size=11x26 pitch_mm=55x55 seen_from=above head=first-row\n" + line,
         f"{tekscan}ASCII_DATA @@\nFrame 1\n{grid}Frame 2\n{grid}@@",
         f'Sensor:,A\nSensel Width (cm):,"5,5"\nTime:,"10:00:00"\n{grid}' * 2,
+        f"11/01/2026 01:59:59 AM,{line}11/01/2026 01:00:00 AM,{line}",
+        f"10:00:00.123 -> {line}10:00:01.123 -> {line}",
+        "mat,t," + "c," * 286 + f"\na,46083.5,{line}a,46083.50001,{line}",
+        f"FRAME,1\nDate, 2026 Mar 02\nTime, 22:00:00\nSENSOR,A\n{grid}SENSOR,B\n{grid}",
+        f"fps: 5\nFrame 1, t=0.5 s\n{grid}Frame 2, t=1 s\n{grid}",
         grid.replace(",", ";").replace("3", "3,5").replace("4", '"1.234,5"'),
     ]
     message = json.dumps({"pressure": frames[0].tolist(), "time": 1})
     snapshots = {"0": {"tactilus_readings": frames[0].ravel().tolist()}}
     popu = json.dumps({"tactilus_rows": 26, "tactilus_columns": 11, "snapshots": snapshots})
-    npy, npz, archive = io.BytesIO(), io.BytesIO(), io.BytesIO()
-    np.save(npy, frames)
-    np.savez(npz, frames=frames, times=[0, 1])
-    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as opened:
-        opened.writestr("a.csv", line)
-    kinds = [*((0, text) for text in texts), (1, popu), (1, f"[{message}]"), (2, message)]
+    lists = json.dumps({"frames": frames.tolist(), "ts": ["2026-03-02T10:00Z"] * 2, "fps": 2})
+    documents = [popu, f"[{message}]", lists, f"a/b {message}\n" * 2, message * 2]
+    files = [(3, io.BytesIO()), (3, io.BytesIO()), (4, io.BytesIO()), (6, io.BytesIO())]
+    np.save(files[0][1], frames)
+    np.save(files[1][1], np.asfortranarray(np.dstack(list(frames))))
+    np.savez(files[2][1], frames=frames, times=np.array([0, 1], "M8[s]"), mat=["a", "a"])
+    savemat(files[3][1], {"s": {"P": frames, "t": [0, 1]}})
+    for method in zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2:
+        with zipfile.ZipFile(archive := io.BytesIO(), "w", method) as opened:
+            opened.writestr("a.csv", line)
+        files.append((5, archive))
+    kinds = [*((0, text) for text in texts), *((1, text) for text in documents)]
     seeds = [bytes([kind, 1]) + text.encode() for kind, text in kinds]
-    return seeds + [bytes([3 + at, 1]) + f.getvalue() for at, f in enumerate([npy, npz, archive])]
+    return seeds + [bytes([kind, 1]) + file.getvalue() for kind, file in files]
 
 
 if __name__ == "__main__":

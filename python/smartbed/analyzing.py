@@ -57,7 +57,7 @@ def analyze(
         pitch_mm: The distance between cells, or (across, along), unless the mat is 32x64 or 27x64.
         turn_every: The turn interval, like "2h".
         config: A settings file. Without it, the settings are found as the command finds them.
-        jobs: How many recordings of a folder to analyse at once. One for each core, unless given.
+        jobs: How many cores to use. All, unless given.
 
     The other arguments are the command's options of the same names; see docs/recordings.md.
 
@@ -91,7 +91,7 @@ def analyze(
 
     with worded_for_python():
         if not isinstance(frames_or_path, str | PathLike):
-            outcomes = [_analyse_array(frames_or_path, times, job, take)]
+            outcomes = [_analyse_array(frames_or_path, times, job, take, jobs)]
             stills = outcomes[0].stills
         elif times is not None:
             raise SettingsError("times go with an array; a file has its own, or takes rate_hz")
@@ -111,7 +111,7 @@ def analyze(
     return Analysis(job, parts, outcomes, stills, is_many)
 
 
-def _analyse_array(frames: Any, times: Any, job: Job, take: TakePoses) -> Outcome:
+def _analyse_array(frames: Any, times: Any, job: Job, take: TakePoses, jobs: int | None) -> Outcome:
     arrays: dict[str, NDArray[Any]] = {}
     for name, given in {_ARRAY: frames, "times (s)": times}.items():
         try:
@@ -122,4 +122,4 @@ def _analyse_array(frames: Any, times: Any, job: Job, take: TakePoses) -> Outcom
     if _ARRAY not in arrays or not arrays[_ARRAY].size:
         raise RecordingError("there are no frames")
     recording = recording_of(arrays, job.options, _ARRAY)
-    return Analyser(job).analyse(_ARRAY, nullcontext(recording), take)
+    return Analyser(job, may_fork=jobs != 1).analyse(_ARRAY, nullcontext(recording), take)

@@ -23,7 +23,7 @@ def analyse_files(
     if len(paths) > 1 and jobs != 1:
         yield from _in_parallel(paths, job, take, jobs, advance)
         return
-    analyser = Analyser(job)
+    analyser = Analyser(job, may_fork=jobs != 1)
     for done, path in enumerate(paths):
         opening = open_recording(path, job.options)
         yield analyser.analyse(str(path), opening, take, lambda share: advance(done + share))  # noqa: B023

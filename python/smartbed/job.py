@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 
 from smartbed.outcome import Outcome, Rules
 from smartbed.pictures import Stills
+from smartbed.reading_ahead import in_batches
 from smartbed_core.errors import RecordingError
 from smartbed_core.messages import Frame
 from smartbed_core.pose import Pose
@@ -68,8 +69,8 @@ class Job:
 class Analyser:
     """Analyses recordings one after another, with one copy of the model."""
 
-    def __init__(self, job: Job) -> None:
-        self._job = job
+    def __init__(self, job: Job, may_fork: bool = False) -> None:
+        self._job, self._may_fork = job, may_fork
         self._reader = PoseReader(job.model, job.care)
 
     def analyse(
@@ -86,11 +87,13 @@ class Analyser:
                 outcome.warnings = recording.warnings
                 care = self._job.care_at(None if recording.has_times else recording.rate_hz)
                 rules = Rules(care, outcome)
-                for frames in self._frames(recording, care):
-                    poses = self.read(frames, rules, outcome)
-                    if take:
-                        take(name, poses)
-                    advance(recording.share_done())
+                batches = in_batches(self._frames(recording, care), recording, self._may_fork)
+                with closing(batches):
+                    for frames, share_done in batches:
+                        poses = self.read(frames, rules, outcome)
+                        if take:
+                            take(name, poses)
+                        advance(share_done)
                 rules.sum_up()
         except RecordingError as error:
             outcome.error = str(error)
@@ -110,4 +113,5 @@ class Analyser:
     def _frames(self, recording: Recording, care: CareSettings) -> Iterator[list[Frame]]:
         self._reader.forget(BED)
         stale_after_s = care.stale_after.total_seconds()
-        return frames_of_recording(recording.chunks(), recording.mat, BED, stale_after_s)
+        skips = self._job.model.skip_unchanged
+        return frames_of_recording(recording.chunks(), recording.mat, BED, stale_after_s, skips)

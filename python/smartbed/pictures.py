@@ -41,6 +41,8 @@ class Stills:
 
     def add(self, frames: Sequence[Frame], poses: Sequence[Pose], name: str) -> None:
         """Take the next frames of the named recording."""
+        if not self._most:
+            return
         for place, (frame, pose) in enumerate(zip(frames, poses, strict=True), self._seen):
             if self._is_due(place):
                 title = f"{Path(name).name}, frame {frame.reading.seq}"
@@ -57,7 +59,7 @@ class Stills:
         other._kept = []
 
     def _is_due(self, place: int) -> bool:
-        return place >= self._kept[-1].place + self._stride if self._kept else self._most > 0
+        return not self._kept or place >= self._kept[-1].place + self._stride
 
     def _keep(self, still: _Still) -> None:
         self._kept.append(still)

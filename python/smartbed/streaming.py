@@ -123,7 +123,8 @@ class Stream:
                 raise RecordingError(f"{name} has the shape {np.shape(frame)}, not {self._shape}")
             if self._window is None:
                 stale_after_s = self._care.stale_after.total_seconds()
-                self._window = BedWindow(BED, recording.mat, stale_after_s)
+                skips = self._job.model.skip_unchanged
+                self._window = BedWindow(BED, recording.mat, stale_after_s, skips)
                 self._shape = frames.shape[1:]
         return frames[0], self._window
 

@@ -1,6 +1,7 @@
 """Numbers and times written as text, read and written for mats and files alike."""
 
 import re
+import threading
 from contextlib import suppress
 from datetime import datetime
 
@@ -28,10 +29,18 @@ _LATEST_S = 1e11  # This is past the year 5000, so a larger time is in a smaller
 _SHOWN_BYTES = 24
 
 
+class _OfThread(threading.local):
+    def __init__(self) -> None:
+        self.parser = simdjson.Parser()  # A new one for each line would take a third of the time.
+
+
+_of_thread = _OfThread()
+
+
 def separator_of(line: bytes) -> bytes:
     """What parts this line's values. Beside any other separator, a comma is a decimal one."""
     for separator in b";", b"\t", b" ":
-        if separator not in line or line.count(separator) < FEWEST_IN_A_ROW - 1:
+        if separator not in line or len(line.split(separator, FEWEST_IN_A_ROW)) < FEWEST_IN_A_ROW:
             continue
         if b"," not in line or not (b"," + separator in line or separator + b"," in line):
             return separator
@@ -56,7 +65,7 @@ def read_numbers(line: bytes, separator: bytes) -> NDArray[np.float64]:
     line = line.rstrip(_AFTER_VALUES).lstrip(b" ")
     with suppress(ValueError, TypeError, RuntimeError):
         # Nearly every line is a JSON array but for its separators, and that reads ten times faster.
-        array = simdjson.Parser().parse(b"[%b]" % line.translate(_TO_JSON[separator]))
+        array = _of_thread.parser.parse(b"[%b]" % line.translate(_TO_JSON[separator]))
         assert isinstance(array, simdjson.Array)
         return np.frombuffer(array.as_buffer(of_type="d"))
     if b"_" not in line:  # Python would take it for a mark between digits.

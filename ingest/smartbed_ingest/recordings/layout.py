@@ -53,7 +53,7 @@ class Layout(NamedTuple):
 
 def classify(line: Line) -> Row:
     """Tell data from the rest. A line that is mostly values is data, so its faults are named."""
-    if line.text.lstrip(b' "').startswith(b"# ") and len(line.text) < _LONGEST_ROW:
+    if len(line.text) < _LONGEST_ROW and line.text.lstrip(b' "').startswith(b"# "):
         return Row(line, "label", line.text, b" ")
     text, separator = unquoted(line.text)
     if not text.strip():
@@ -70,11 +70,15 @@ def classify(line: Line) -> Row:
 
 
 def _are_values(fields: Sequence[bytes]) -> bool:
+    if sum(map(bytes.isdigit, fields)) > len(fields) / 2:
+        return True
     values = (field.isdigit() or is_number(field) or _NO_VALUE.fullmatch(field) for field in fields)
     return sum(map(bool, values)) > len(fields) / 2
 
 
 def _counts_up(fields: Sequence[bytes]) -> bool:
+    if len(set(fields)) < len(fields):
+        return False
     pairs = itertools.pairwise(field.strip() for field in fields)
     return all(a.isdigit() and len(a) < 9 and b == b"%d" % (int(a) + 1) for a, b in pairs)
 

@@ -143,8 +143,10 @@ class _Reader:
         if self._layout.lines_a_frame > 1 and not np.isfinite(numbers).all():
             pressures(numbers)  # Now, while the line is known.
         if not self._rows:
-            fields = zip(self._names, map(bytes.decode, extras), strict=False)
-            self._labels.extras.update(fields)
+            if extras:
+                self._labels.extras.update(
+                    zip(self._names, map(bytes.decode, extras), strict=False)
+                )
             if row.line.stamp:
                 self._labels.extras["the time before each line"] = row.line.stamp
             self._extras, self._labels.extras = self._labels.extras, {}

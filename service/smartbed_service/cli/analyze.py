@@ -95,7 +95,7 @@ def analyze(
         typer.Option(parser=_duration, metavar="DURATION", help="The turn interval, such as 2h."),
     ] = None,
     jobs: Annotated[
-        int | None, typer.Option(min=1, help="Recordings at once. One a core, unless set.")
+        int | None, typer.Option(min=1, help="How many cores to use. All, unless set.")
     ] = None,
     config: OptionalConfig = None,
 ) -> None:
@@ -172,6 +172,14 @@ def _progress(total: int, prints_json: bool) -> Iterator[Callable[[float], None]
     from rich.progress import Progress
 
     console = Console(stderr=True, soft_wrap=True)
-    with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as progress:
+    # Refreshing by itself takes a thread, which would keep a long recording to one core.
+    with Progress(
+        console=console, transient=True, auto_refresh=False, redirect_stdout=sys.stdout.isatty()
+    ) as progress:
         task = progress.add_task("Analysing", total=total)
-        yield lambda done: progress.update(task, completed=done)
+
+        def advance(done: float) -> None:
+            if done - progress.tasks[0].completed >= total / 100:
+                progress.update(task, completed=done, refresh=True)
+
+        yield advance

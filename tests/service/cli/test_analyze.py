@@ -10,6 +10,7 @@ from smartbed_core.errors import RecordingError
 from smartbed_core.pose import JOINTS
 from smartbed_service.cli.main import build_app
 from tests.support.mats import lying
+from tests.support.service import smartbed
 
 
 def analyze(*arguments, seen_from="above"):
@@ -82,3 +83,14 @@ def test_the_settings_are_found_as_by_every_command(recording, monkeypatch, way)
     (recording.parent / way).write_text('[care]\nturn_every = "2m"')
     monkeypatch.setenv(way, "2m" if "CARE" in way else way)
     assert "Alert at 0:02:00: prolonged_posture" in analyze(recording).stdout
+
+
+def test_a_long_recording_gives_the_same_on_one_core_and_on_two(recording):
+    text = recording.read_text()
+    recording.write_text("Night of 2026-03-02 22:00:00\n" + text * 3 + "lost\n" + text)
+    command = "analyze", recording, "--seen-from", "above", "--json"
+    one, two = (smartbed(*command, "--jobs", jobs) for jobs in ("1", "2"))
+    assert (one.stdout, one.stderr) == (two.stdout, two.stderr)
+    assert len(lines(two)) >= 899
+    assert "line 902 is not a frame" in two.stderr
+    assert "22:00:00') was not used" in two.stderr

@@ -1,0 +1,97 @@
+"""Reading and filtering the rest of a long recording on a second core."""
+
+import itertools
+import os
+import pickle
+import signal
+import sys
+import threading
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+from typing import BinaryIO, NamedTuple, NoReturn
+
+from smartbed_core.errors import RecordingError
+from smartbed_core.messages import Frame
+from smartbed_ingest.recordings import Recording
+
+# A recording that ends within these is not worth a process.
+_BATCHES_FIRST = 8
+_PIPE_BYTES = 2**20
+
+
+class Batch(NamedTuple):
+    """The next frames of a recording."""
+
+    frames: list[Frame]
+    share_done: float
+
+
+def in_batches(
+    frames: Iterator[list[Frame]], recording: Recording, may_fork: bool
+) -> Generator[Batch, None, None]:
+    """The frames. Where it is safe and of use, a copy of this process goes on making them."""
+    batches = (Batch(some, recording.share_done()) for some in frames)
+    first = list(itertools.islice(batches, _BATCHES_FIRST))
+    yield from first
+    # Threads would take turns at the interpreter, and a lock that one held would outlive a fork.
+    if (
+        sys.platform == "linux"
+        and may_fork
+        and len(first) == _BATCHES_FIRST
+        and len(os.sched_getaffinity(0)) > 1
+        and threading.active_count() == 1
+    ):
+        yield from _from_a_copy(batches, recording)
+    else:
+        yield from batches
+
+
+def _from_a_copy(batches: Iterator[Batch], recording: Recording) -> Iterator[Batch]:
+    import fcntl
+
+    reading_end, writing_end = os.pipe()
+    with suppress(OSError):  # The usual size only makes the two wait for each other more often.
+        fcntl.fcntl(writing_end, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+    if not (copy := os.fork()):
+        os.close(reading_end)
+        _send(batches, recording, os.fdopen(writing_end, "wb"))
+    os.close(writing_end)
+    try:
+        with os.fdopen(reading_end, "rb") as pipe:
+            yield from _received(pipe, recording)
+    finally:
+        os.kill(copy, signal.SIGKILL)
+        os.waitpid(copy, 0)
+
+
+def _send(batches: Iterator[Batch], recording: Recording, pipe: BinaryIO) -> NoReturn:
+    try:
+        error, last_image = None, None
+        try:
+            for batch in batches:
+                repeats = sum(frame.image is last_image for frame in batch.frames)
+                last_image = batch.frames[-1].image
+                pipe.write(pickle.dumps((batch, repeats), pickle.HIGHEST_PROTOCOL))
+        except Exception as raised:
+            error = raised
+        pickle.dump((None, (recording.warnings, error)), pipe)
+        pipe.flush()
+    finally:
+        os._exit(0)
+
+
+def _received(pipe: BinaryIO, recording: Recording) -> Iterator[Batch]:
+    before: list[Frame] = []
+    try:
+        while batch := (sent := pickle.load(pipe))[0]:
+            # Later stages know a still bed by its arrays being the very same as before.
+            for frame in batch.frames[: sent[1]]:
+                frame.image, frame.sharp = before[-1].image, before[-1].sharp
+                frame.reading.values = before[-1].reading.values
+            before = batch.frames
+            yield batch
+    except (EOFError, pickle.UnpicklingError):
+        raise RecordingError(f"{recording.name}: the process that read it was ended") from None
+    recording.warnings[:], error = sent[1]
+    if error:
+        raise error
