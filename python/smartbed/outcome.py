@@ -11,8 +11,8 @@ from smartbed_core.errors import RecordingError
 from smartbed_core.messages import Observation, Reading
 from smartbed_core.pose import Pose, Posture
 from smartbed_core.settings.care import CareSettings
+from smartbed_ingest.recordings.counts import DATES_FROM_S
 from smartbed_ingest.recordings.stamps import DAY_S
-from smartbed_ingest.recordings.times import DATES_FROM_S
 from smartbed_service.care.offline import Course
 from smartbed_service.care.records import Handover
 

@@ -10,7 +10,7 @@ from smartbed.job import TimedPose
 from smartbed.outcome import Outcome
 from smartbed_core.pose import JOINTS, Pose, Posture
 from smartbed_core.sites import SITES, sites_json
-from smartbed_ingest.recordings.times import DATES_FROM_S
+from smartbed_ingest.recordings.counts import DATES_FROM_S
 
 Row = dict[str, Any]
 Columns = dict[str, type]

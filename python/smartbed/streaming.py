@@ -18,7 +18,7 @@ from smartbed_core.mat import Head, SeenFrom
 from smartbed_ingest.filter import Frames
 from smartbed_ingest.frames import BedWindow, Window, make_frames
 from smartbed_ingest.recordings import ReadOptions, recording_of
-from smartbed_ingest.recordings.times import DATES_UNTIL_S
+from smartbed_ingest.recordings.counts import DATES_UNTIL_S
 
 
 class FramePose(NamedTuple):

@@ -63,6 +63,8 @@ SAVED = {
     "UTF-16": table(FRAMES, "\t", end="\r\n").encode("utf-16"),
     "a capture that starts in mid-line": table(FRAMES[:1])[4000:] + table(FRAMES),
     "headings": ",".join(HEADINGS) + "\n" + table(FRAMES),
+    "units": ",".join(HEADINGS) + "\n" + "-," * 1728 + "\n" + table(FRAMES),
+    "a comment in JSON": '# {"mat": 1}\n' + table(FRAMES),
     "pandas": "," + ",".join(map(str, range(1728))) + "\n" + table(FRAMES, before="012"),
     "blank lines": "\n" + table(FRAMES, end=",,\n\n,,,\n"),
     "an empty first column": table(FRAMES, "\t", before=[""] * 3),
@@ -154,6 +156,9 @@ REFUSED = {
     "line 1: value 1 is 'n/a'": "n/a," * 26 + "n/a\n" + without_line(grids(), 1),
     "headings are out of order": ",".join(sorted(HEADINGS)) + "\n" + table(FRAMES),
     "headings do not show rows of 27": ",".join(f"r{r}c{c}" for c in range(27) for r in range(64))
+    + "\n"
+    + table(FRAMES),
+    "column is missing, since that headed 'ms'": ",".join(["ms", *HEADINGS[1:]])
     + "\n"
     + table(FRAMES),
     "no whole frame": table(FRAMES[0, :48]),

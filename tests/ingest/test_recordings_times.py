@@ -77,6 +77,8 @@ UNDATED = {
     "micros": [2**32 - 6_000_000, 2**32 - 1_000_000, 4_000_000],
     "time (min)": counted(0, 1 / 60),
     "elapsed": counted(0.5, 1),
+    "uptime": ["99:59:55", "100:00:00", "100:00:05"],
+    "clock": [105950, 105955, 110000],
 }
 
 
@@ -102,6 +104,37 @@ def test_a_unit_that_only_the_steps_show_is_named(read, layout, values, unit):
     times, warnings = read(layout("time", values))
     assert (times - times[0]).tolist() == [0, 5, 10]
     assert f"time has no unit and was read in {unit}" in warnings
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("time_ms", ["81,234", "86,234", "91,234"]),
+        ("time_ms", ["500", "5.500", "10.500"]),
+        ("time_ms", ["995\xa0000", "1\xa0000\xa0000", "1\xa0005\xa0000"]),
+        ("time_s", ["81,234", "86,234", "91,234"]),
+    ],
+)
+def test_a_mark_between_thousands_is_told_from_a_decimal_one(read, name, values):
+    assert np.diff(read(as_table(name, values))[0]) == pytest.approx([5, 5])
+
+
+def test_a_titles_date_is_not_that_of_the_frames(read):
+    frames = "".join(f"Date,2026 Mar 02\nTime,10:00:0{n}\n{GRID}" for n in range(2))
+    text = frames.replace("\n", "\n# Exported: 2022-09-07\n", 1)
+    assert read(text)[0].tolist() == [START, START + 1]
+
+
+@pytest.mark.parametrize("frame", [GRID, LINE + "\n"], ids=["rows", "a line"])
+@pytest.mark.parametrize("title", ["Frame 1 ({}.0 s)", "Frame 1, t={}000 ms", "17724456{:02}"])
+def test_a_time_in_each_frames_title(read, title, frame):
+    times, warnings = read("".join(f"{title.format(s)}\n{frame}" for s in (0, 5, 10)))
+    assert (np.diff(times).tolist(), warnings) == ([5, 5], "")
+
+
+def test_a_time_in_seconds_and_nanoseconds(read):
+    stamps = [{"sec": START, "nanosec": part} for part in (0, 250_000_000)]
+    assert read(as_messages("stamp", stamps))[0].tolist() == [START, START + 0.25]
 
 
 def test_the_unit_can_be_given(read):

@@ -97,10 +97,11 @@ def names_beside(shapes: Mapping[str, Shape], count: int, options: ReadOptions) 
     """The arrays that have one value, or one for each frame. Those named as times come first."""
     names = sorted(shapes, key=lambda name: not is_time_name(name))
     fitting = [name for name in names if _sides(shapes[name]) in ((), (count,))]
-    is_timed = options.ignore_times or any(is_time_name(name) for name in fitting)
-    if names and is_time_name(names[0]) and not is_timed:
+    misfits = [name for name in names if is_time_name(name) and name not in fitting]
+    is_timed = any(is_time_name(name) and _sides(shapes[name]) for name in fitting)
+    if misfits and not is_timed and not options.ignore_times:
         raise FrameError(
-            f"{names[0]} has the shape {shapes[names[0]]}, not one time for each of "
+            f"{misfits[0]} has the shape {shapes[misfits[0]]}, not one time for each of "
             f"{count} frames; mend it, or pass --ignore-times"
         )
     return fitting[:_MOST_BESIDE]

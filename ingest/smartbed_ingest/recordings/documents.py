@@ -1,5 +1,6 @@
 """JSON files: PoPu's, a mat's messages in a list or one after another, and plain arrays."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, TextIO
 
@@ -7,6 +8,7 @@ import simdjson
 
 from smartbed_core.errors import FrameError
 from smartbed_ingest.formats.json import find, leaves, numbers_of
+from smartbed_ingest.formats.numbers import FEWEST_IN_A_ROW
 from smartbed_ingest.recordings.arrays import LONGEST_SIDE, Shape, choose_array, names_beside
 from smartbed_ingest.recordings.json_stream import Document, read_documents
 from smartbed_ingest.recordings.stamps import STAMP
@@ -18,8 +20,10 @@ from smartbed_ingest.recordings.stored import (
     Stored,
     stored_frame,
 )
+from smartbed_ingest.recordings.times import is_time_name
 
 _DEEPEST_ARRAY = 4
+_NANOSECONDS = re.compile(r"(.*?)(?:n|nano)sec(s?)")
 
 
 def read_json(file: TextIO, options: ReadOptions, notes: Notes) -> Iterator[Stored]:
@@ -116,7 +120,19 @@ def _is_list_of_frames(listed: Any) -> bool:
 
 
 def _fields(found: dict[str, Any]) -> dict[str, Field]:
-    return {name: each for name, each in found.items() if isinstance(each, str | int | float)}
+    fields: dict[str, Field] = {}
+    for name, each in found.items():
+        if isinstance(each, str | int | float):
+            fields.setdefault(name, each)
+        elif _is_array(each) and len(each) < FEWEST_IN_A_ROW and is_time_name(name):
+            fields[name] = each.mini.decode()
+        # ROS keeps a time in two parts.
+        if (part := _NANOSECONDS.fullmatch(name)) and isinstance(each, int):
+            whole = part[1] + "sec" + part[2]
+            if isinstance(seconds := found.get(whole), int):
+                fields[whole] = seconds + each / 1e9
+                del fields[name]
+    return fields
 
 
 def _printed_before(text: str) -> dict[str, Field]:

@@ -44,7 +44,11 @@ _OTHERS = {
     rb".{4}ftyp": f"an MP4 video or a photo; {_NO_PRESSURES}",
     rb"\x7fELF|MZ\x90": f"a program; {_NO_PRESSURES}",
 }
-_JSON_START = re.compile(r'\s*(?:\[\s*(?:[\[{]|-?[\d.]+\s*,)|[^{\n]{0,200}\{\s*"|\{)')
+_JSON_START = re.compile(r'\s*(?:\[\s*(?:[\[{]|-?[\d.]+\s*,)|[^#{\n]{0,200}\{\s*"|\{)')
+_KIND_OF_SUFFIX: dict[str, Kind] = {
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
+    **dict.fromkeys((".csv", ".tsv", ".asf"), "text"),
+}
 _CONTROL = re.compile(r"[\0-\x08\x0e-\x19]")
 
 
@@ -76,4 +80,5 @@ def kind_of(head: bytes, suffix: str) -> Kind:
             f"it is binary, of a kind that is not known (it starts {head[:8].hex(' ').upper()}); "
             f"export it as text from the maker's program, or {_SAVE_ARRAY}"
         )
-    return "json" if _JSON_START.match(text) else "text"
+    is_json = _JSON_START.match(text) or re.search(r'^\{\s*"', text, re.MULTILINE)
+    return _KIND_OF_SUFFIX.get(suffix, "json" if is_json else "text")

@@ -17,6 +17,7 @@ _XSENSOR_PITCH = re.compile(rf"sensel (width|height)\s*\((\w+)\)\W+{_NUMBER}")
 _TEKSCAN_INTERVAL = re.compile(rf"seconds_per_frame\W+{_NUMBER}")
 _FRAME = re.compile(r"frame\W*(\d{1,9})")
 _NAMED_NUMBER = re.compile(r"([a-zµ][a-zµ_ ()]{0,30})[\s:=,;]{0,4}(-?\d+(?:[.,]\d+)?) ?([a-zµ]*)")
+_NUMBER_AFTER_FRAME = re.compile(rf"frame\W*\d+[^\w.]+{_NUMBER} ?(m?s\b)?")
 _VERSION = re.compile(r"# smartbed .*\bversion=(\w+)")
 _OURS = re.compile(
     r"# smartbed size=(\S+) pitch_mm=(\d+\.?\d*)x(\d+\.?\d*) "
@@ -66,7 +67,9 @@ class Labels:
         elif match := STAMP.search(text):
             self.extras["the time in a title"] = match[0]
         elif match := DATE.search(text):
-            self.extras["date"] = match[0]
+            self.extras["date" if text.lower().startswith("date") else "title's date"] = match[0]
+        elif match := _NUMBER_AFTER_FRAME.match(text.lower()):
+            self.extras[f"time {match[2]}" if match[2] else "the number in a title"] = match[1]
         else:
             for name, number, unit in _NAMED_NUMBER.findall(text.lower()):
                 self._notes.state_number(name, _decimal(number))

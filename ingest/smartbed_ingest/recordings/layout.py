@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from smartbed_core.errors import FrameError
-from smartbed_ingest.formats.numbers import FEWEST_IN_A_ROW, fields_of, is_number
+from smartbed_ingest.formats.numbers import FEWEST_IN_A_ROW, fields_of, is_number, shown
 from smartbed_ingest.recordings.columns import MOST_EXTRA_COLUMNS, Columns, find_columns
 from smartbed_ingest.recordings.lines import Line, unquoted
 from smartbed_ingest.recordings.stored import Notes, ReadOptions, no_standard_size, standard_shapes
@@ -37,7 +37,8 @@ class Row(NamedTuple):
     @property
     def label(self) -> str:
         """Its start, as a person would read it."""
-        return self.line.text[:_LONGEST_LABEL].decode(errors="replace").replace('"', "").strip()
+        text = self.line.text[:_LONGEST_LABEL].decode(errors="replace")
+        return text.replace('"', "").replace("\xa0", " ").strip()
 
 
 class Layout(NamedTuple):
@@ -95,7 +96,12 @@ def find_layout(
     """The one layout that fits the first lines. It settles `notes.shape`."""
     data = [row for row in start if row.kind == "data"]
     if not data:
-        raise FrameError(f"its first {len(start)} lines hold no frame" if start else "it is empty")
+        if not (written := [row.line for row in start if row.kind != "blank"]):
+            raise FrameError("it is empty" if is_whole_file else "it starts with only blank lines")
+        raise FrameError(
+            f"its first {len(start)} lines hold no frame; "
+            f"line {written[-1].number} is {shown(written[-1].text)}"
+        )
     width = Counter(len(row.fields) for row in data[:_ROWS_LOOKED_AT]).most_common(1)[0][0]
     usual = (row for row in data if len(row.fields) == width)
     rows = list(itertools.islice(usual, _ROWS_LOOKED_AT))
@@ -124,8 +130,11 @@ def find_layout(
 
 
 def _check_order(headings: list[bytes] | None, columns: Columns, row_length: int) -> None:
-    """Refuse cells whose headings, such as c7 or r2c5, show them to be out of order."""
+    """Refuse cells whose headings, such as c7 or r2c5, show one missing or out of order."""
     named = (headings or [])[columns.before :][: columns.cells]
+    odd = [heading for heading in named if not re.search(rb"\d", heading)]
+    if 0 < len(odd) <= MOST_EXTRA_COLUMNS:
+        raise FrameError(f"a cell's column is missing, since that headed {shown(odd[0])} is none")
     places = [tuple(map(int, re.findall(rb"\d{1,9}", heading))) for heading in named]
     if len(set(places)) < columns.cells or set(map(len, places)) not in ({1}, {2}):
         return

@@ -24,7 +24,7 @@ _DATE = (
 DATE = re.compile(_DATE, re.IGNORECASE)
 STAMP = re.compile(
     rf"(?:(?:[a-z]{{3,9}},? +)??(?P<date>{_DATE})[ ,_T]+)?"
-    r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+|:\d{3})?))?"
+    r"(?P<hour>\d{1,4}):(?P<minute>[0-5]\d)(?::(?P<second>\d\d(?:[.,]\d+|:\d{3})?))?"
     r"(?: ?(?P<half>[ap])\.?m\b\.?)?"
     r"(?: ?(?P<zone>(?:Z|UTC|GMT)?[+-]\d\d:?\d\d|Z|UTC|GMT)| (?-i:[A-Z]{1,3}T))?",
     re.IGNORECASE,
@@ -142,7 +142,7 @@ class WallClock:
             self._last = self._last or [_Reading(stamp.second, stamp.offset_s or 0)]
             return self._time
         steps = [(last, self._after(last, stamp)) for last in self._last]
-        self._last_date = stamp.date
+        self._last_date = stamp.date or self._last_date
         last, best = min(steps, key=lambda step: _wait(step[1].time - step[0].time))
         step_s = best.time - last.time
         self._last = [now for before, now in steps if abs(now.time - before.time - step_s) < 1]
@@ -154,9 +154,12 @@ class WallClock:
     def _after(self, last: _Reading, stamp: Stamp) -> _Reading:
         if stamp.days and self._first_days:
             walls_s = [day * DAY_S + stamp.second for day in stamp.days]
+        elif stamp.second >= DAY_S and not stamp.date:  # The hours of an uptime go past 24.
+            walls_s = [stamp.second]
         else:
             day, second = divmod(last.wall_s, DAY_S)
-            is_next_day = stamp.date != self._last_date or stamp.second < second - DAY_S / 2
+            is_new_date = stamp.date not in ("", self._last_date) and self._last_date != ""
+            is_next_day = is_new_date or stamp.second < second - DAY_S / 2
             walls_s = [(day + is_next_day) * DAY_S + stamp.second]
         wall_s = min(walls_s, key=lambda wall_s: abs(wall_s - last.wall_s))
         # Some loggers keep one offset all year, so only a jump of their clock changes it.

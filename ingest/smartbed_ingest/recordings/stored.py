@@ -33,7 +33,7 @@ _CHOICES = {
 }
 _MOST_WARNINGS = 10
 _RATE_NAME = re.compile(r"fs|fps|hz|(?:frame|sampl\w*?)?[ _]?(?:rate|freq\w*?)(?:[ _(]*hz\)?)?")
-_INTERVAL_NAME = re.compile(r"dt|seconds_per_frame|(?:interval|period)_s")
+_INTERVAL_NAME = re.compile(r"dt|(?:dt|interval|period)_(m?s)")
 
 
 @dataclass(frozen=True)
@@ -94,12 +94,12 @@ class Notes:
 
     def state_number(self, name: str, number: float) -> None:
         """Take the rate of the frames from a number such as `fps`. Others are passed over."""
-        if 1e-4 < number < 1e4:
+        if 1e-4 < number < 1e6:
             name = name.rpartition(".")[2].strip().lower()
             if _RATE_NAME.fullmatch(name):
                 self.rate_hz = number
-            elif _INTERVAL_NAME.fullmatch(name):
-                self.rate_hz = 1 / number
+            elif interval := _INTERVAL_NAME.fullmatch(name):
+                self.rate_hz = (1000 if interval[1] == "ms" else 1) / number
 
     def state_shape(self, rows: int, columns: int) -> None:
         """Take the shape that the file gives, which must be the one asked for, if any."""

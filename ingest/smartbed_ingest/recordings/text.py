@@ -1,6 +1,7 @@
 """Text files with a frame a line or a row a line, makers' exports among them."""
 
 import itertools
+import re
 from collections.abc import Iterator
 from typing import TextIO
 
@@ -66,6 +67,7 @@ class _Reader:
         self._first_line = 0
         self._extras: Extras = {}
         self._frames = 0
+        self._titles: set[bytes] = set()
         self._is_first_line = layout.lines_a_frame == 1
         self._blank_in_frame: int | None = None
         self._in_doubt: Stored | None = None
@@ -93,12 +95,12 @@ class _Reader:
         except FrameError as error:
             fault = f"line {row.line.number}: {error}"
             is_short = len(row.fields) < sum(self._layout.columns)
+            if self._is_first_line and (is_short or not any(map(is_number, row.fields))):
+                self._notes.warn(f"{fault}. This first line was left out, as cut off or of units")
+                return None
             if not is_short and (row.line.is_ended or is_number(row.fields[-1])):
                 raise FrameError(fault) from None
-            if is_short and self._is_first_line:
-                self._notes.warn(f"{fault}. It was left out, as a capture may start in mid-line")
-            else:
-                self._unless_last = fault, self._cut_off()
+            self._unless_last = fault, self._cut_off()
             return None
         finally:
             self._is_first_line = False
@@ -176,13 +178,13 @@ class _Reader:
         number, fields = row.line.number, row.fields
         if row.kind == "headings" and all(field.strip().isdigit() for field in fields):
             self._notes.warn(f"line {number} counts up by one, so it was taken for headings")
-        is_expected = row.text.startswith(b"#") or fields == self._layout.headings
+        # A title that stood above the first frame may stand above the others, with other numbers.
+        title = re.sub(rb"\d+", b"0", row.text)
+        if not self._frames:
+            self._titles.add(title)
+        is_expected = row.text.startswith(b"#") or title in self._titles
         is_frame_wide = len(fields) == sum(self._layout.columns)
-        if (
-            is_expected
-            or not self._frames
-            or (self._layout.lines_a_frame > 1 and not is_frame_wide)
-        ):
+        if is_expected or (self._layout.lines_a_frame > 1 and not is_frame_wide):
             return
         fault = f"line {number} is not a frame: {shown(row.line.text)}"
         self._unless_last = fault, f"{fault}. It is cut off or a footer, and was left out"

@@ -1,63 +1,34 @@
-"""Which of the fields beside a recording's frames is the time, and what it counts."""
+"""Which of the fields beside a recording's frames is the time."""
 
 import itertools
 import math
 import re
-import statistics
 from collections.abc import Callable, Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from smartbed_core.errors import FrameError
-from smartbed_ingest.formats.numbers import is_number
-from smartbed_ingest.recordings.stamps import DATE, DAY_S, Stamp, WallClock, read_stamp, stamp_of
-from smartbed_ingest.recordings.stored import Extras, Field, Notes, ReadOptions, Stored, TimeUnit
+from smartbed_ingest.recordings.counts import (
+    UNIT_WORDS,
+    NumberClock,
+    epoch_unit,
+    number_in,
+    respelling,
+    steps_of,
+    words_of,
+)
+from smartbed_ingest.recordings.stamps import DATE, Stamp, WallClock, read_stamp, stamp_of
+from smartbed_ingest.recordings.stored import Extras, Field, Notes, ReadOptions, Stored
 
-DATES_FROM_S = 1e9
-"""Times count from the recording's own start unless they are this large: the year 2001."""
-DATES_UNTIL_S = 1e10
-_UNIT_S: dict[TimeUnit, float] = {
-    "s": 1,
-    "ms": 1e-3,
-    "us": 1e-6,
-    "ns": 1e-9,
-    "min": 60,
-    "h": 3600,
-    "days": DAY_S,
-}
-_UNIT_WORDS: dict[TimeUnit, set[str]] = {
-    "ms": {"ms", "msec", "msecs", "millis", "millisec", "millisecond", "milliseconds"},
-    "us": {"us", "µs", "μs", "usec", "micros", "microsecond", "microseconds"},
-    "ns": {"ns", "nsec", "nanos", "nanosec", "nanosecond", "nanoseconds"},
-    "s": {"s", "sec", "secs", "second", "seconds"},
-    "min": {"min", "mins", "minutes"},
-    "h": {"h", "hr", "hours"},
-    "days": {"days"},
-}
 _TIME_WORD = re.compile(r"time|^date|stamp|epoch|elapsed|clock|tick|^(?:t|ts|at|utc|unix|zeit)$")
-# These ends are a thousand apart, so only one unit puts a step between them.
-_USUAL_STEPS_S = 0.02, 20
-_SLOW_STEPS_S = 30, 60
-# Excel and MATLAB count days. These are their numbers for 1 January 1970.
-_DAY_COUNTS_AT_1970 = 25569, 719529
-_COUNTER_RANGE = 2**32
 _LONGEST_REPEAT_S = 10
 
 
 def is_time_name(name: str) -> bool:
     """Whether a heading or key, such as `uptime`, `createdAt` or `ms`, says that it is a time."""
     key = name.rpartition(".")[2].strip().lower()
-    is_unit = key not in ("s", "h", "min") and any(key in words for words in _UNIT_WORDS.values())
-    return is_unit or any(map(_TIME_WORD.search, _words(name)))
-
-
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-
-
-def _named_unit(name: str) -> TimeUnit | None:
-    words = set(_words(name))
-    return next((unit for unit, names in _UNIT_WORDS.items() if words & names), None)
+    is_unit = key not in ("s", "h", "min") and any(key in words for words in UNIT_WORDS.values())
+    return is_unit or any(map(_TIME_WORD.search, words_of(name)))
 
 
 class _Source(NamedTuple):
@@ -67,6 +38,8 @@ class _Source(NamedTuple):
     """Whether it advances, gives dates, and is named as a time."""
     names: tuple[str, ...]
     sample: list[Stamp] | list[float]
+    respell: Callable[[Any], Any]
+    """Makes its values plain."""
 
 
 class Times:
@@ -107,13 +80,13 @@ class Times:
                 clock = WallClock(self._options.time_zone, stamps, warn)
                 return lambda field: (stamp := _stamp(field)) and clock.read(stamp)
             numbers = [each for each in source.sample if isinstance(each, float)]
-            return _Counter(source.names[0], numbers, self._options, warn).read
+            return NumberClock(source.names[0], numbers, self._options, warn).read
 
         trial = reader(lambda _: None)
         if _is_too_coarse([time for each in source.sample if (time := trial(each)) is not None]):
             return None
         read = reader(self._notes.warn)
-        return lambda extras: read(_field(extras, source.names))
+        return lambda extras: read(source.respell(_field(extras, source.names)))
 
     def _warn_of_unused(self, sample: Sequence[Extras]) -> None:
         found = {name: field for extras in reversed(sample) for name, field in extras.items()}
@@ -132,25 +105,32 @@ def _sources(sample: Sequence[Extras]) -> Iterator[_Source]:
     names = list(sample[0])
     dates = [name for name in names if DATE.fullmatch(str(sample[0][name]).strip())]
     # A date and a time of day may have a field each.
-    for group in [*itertools.product(dates[:1], names), *zip(names)]:
+    for group in [*itertools.product(dates[:4], names), *zip(names)]:
         fields = [field for extras in sample if (field := _field(extras, group)) is not None]
         if len(fields) == 1 < len(sample):  # That of a title, above the first frame alone.
             continue
         is_named = is_time_name(group[-1])
+        respell = respelling(fields if is_named else [], group[-1])
+        fields = list(map(respell, fields))
         if first := _stamp(fields[0]):
             stamps = list(filter(None, map(_stamp, fields)))
-            yield _Source((len(set(stamps)) > 1, bool(first.days), is_named), group, stamps)
-        elif (start := _number(fields[0])) is not None:
-            numbers = [number for number in map(_number, fields) if number is not None]
-            is_dated = _epoch_unit(start) is not None
+            yield _Source(
+                (len(set(stamps)) > 1, bool(first.days), is_named), group, stamps, respell
+            )
+        elif (start := number_in(fields[0])) is not None:
+            numbers = [number for number in map(number_in, fields) if number is not None]
+            is_dated = epoch_unit(start) is not None
             rises = numbers == sorted(numbers) and numbers[-1] > start
             if is_named or (is_dated and (rises or len(sample) == 1)):
-                yield _Source((len(set(numbers)) > 1, is_dated, is_named), group, numbers)
+                rank = len(steps_of(numbers)) > len(steps_of(numbers[::-1])) * 4, is_dated, is_named
+                yield _Source(rank, group, numbers, respell)
 
 
 def _field(extras: Extras, names: tuple[str, ...]) -> Field | None:
-    if len(names) == 1 or not all(name in extras for name in names):
-        return extras.get(names[-1])
+    if len(names) == 1:
+        return extras.get(names[0])
+    if not all(name in extras for name in names):
+        return None
     return " ".join(str(extras[name]).strip() for name in names)
 
 
@@ -162,85 +142,15 @@ def _stamp(field: Field | Stamp | None) -> Stamp | None:
     return read_stamp(str(field))
 
 
-def _number(field: Field | None) -> float | None:
-    if isinstance(field, str) and is_number(field.encode()):
-        field = float(field.replace(",", "."))
-    return float(field) if isinstance(field, int | float) and abs(field) < 1e20 else None
-
-
-def _epoch_unit(number: float) -> TimeUnit | None:
-    units = itertools.islice(_UNIT_S, 4)
-    return next((u for u in units if DATES_FROM_S <= number * _UNIT_S[u] < DATES_UNTIL_S), None)
-
-
-def _steps(times: Sequence[float]) -> list[float]:
-    return [later - earlier for earlier, later in itertools.pairwise(times) if later > earlier]
-
-
 def _is_too_coarse(times: list[float]) -> bool:
     """Whether frames mostly share their time, as when a spreadsheet has dropped the seconds."""
-    steps_s = _steps(times)
+    steps_s = steps_of(times)
     repeats = sum(later == earlier for earlier, later in itertools.pairwise(times))
     return repeats > len(steps_s) and min(steps_s, default=math.inf) > _LONGEST_REPEAT_S
 
 
 def _may_be_a_time(name: str, field: Field, sample: Sequence[Extras]) -> bool:
-    numbers = [number for extras in sample if (number := _number(extras.get(name))) is not None]
-    steps = _steps(numbers)
+    numbers = [number for extras in sample if (number := number_in(extras.get(name))) is not None]
+    steps = steps_of(numbers)
     rises = len(steps) > len(numbers) / 2 and numbers == sorted(numbers) and set(steps) != {1}
     return rises or is_time_name(name) or re.search(r"\d:\d\d", str(field)) is not None
-
-
-class _Counter:
-    """Times that are numbers: since 1970, since a board started, or a spreadsheet's days."""
-
-    def __init__(
-        self, name: str, sample: list[float], options: ReadOptions, warn: Callable[[str], None]
-    ) -> None:
-        unit = options.time_unit or _unit(name, sample, warn)
-        self._unit_s = _UNIT_S[unit]
-        self._last, self._wraps = sample[0], 0
-        self._clock: WallClock | None = None
-        self._day_at_1970 = max((day for day in _DAY_COUNTS_AT_1970 if day < sample[0]), default=0)
-        if unit == "days" and self._day_at_1970 and (first := self._stamp(sample[0])):
-            self._clock = WallClock(options.time_zone, [first], warn)
-
-    def read(self, field: Field | None) -> float | None:
-        if (number := _number(field)) is None:
-            return None
-        if self._clock:
-            return (stamp := self._stamp(number)) and self._clock.read(stamp)
-        # A board's 32-bit count of microseconds starts again every 72 minutes.
-        if self._last < _COUNTER_RANGE and self._last - number > 0.99 * _COUNTER_RANGE:
-            self._wraps += 1
-        self._last = number
-        time = round((number + self._wraps * _COUNTER_RANGE) * self._unit_s, 6)
-        return time if abs(time) < DATES_UNTIL_S else None
-
-    def _stamp(self, days: float) -> Stamp | None:
-        if not 0 <= (wall_s := (days - self._day_at_1970) * DAY_S) < DATES_UNTIL_S:
-            return None
-        return stamp_of(datetime(1970, 1, 1) + timedelta(seconds=round(wall_s, 3)))  # noqa: DTZ001
-
-
-def _unit(name: str, sample: list[float], warn: Callable[[str], None]) -> TimeUnit:
-    """The unit that the name gives, or else that which the numbers' size and steps show."""
-    step = statistics.median_low(_steps(sample) or [0])
-    named, epoch = _named_unit(name), _epoch_unit(sample[0])
-    if named and sample[0] * _UNIT_S[named] < DATES_UNTIL_S:
-        return named
-    # A board that has run for long enough counts as high as the seconds since 1970.
-    if epoch and (epoch != "s" or step < 100 or (step % 60 == 0 and step % 1000)):
-        return epoch
-    least_s, most_s = _USUAL_STEPS_S
-    unit: TimeUnit = "s"
-    if 0 < step < least_s / 10:
-        unit = "days"
-    elif step > most_s and step not in _SLOW_STEPS_S:
-        unit = "ms" if step <= most_s * 1e3 else "us" if step <= most_s * 1e6 else "ns"
-    if unit != "s" or step > most_s or 0 < step < least_s:
-        warn(
-            f"{name} has no unit and was read in {unit}, which puts the frames "
-            f"{step * _UNIT_S[unit]:.3g} s apart; pass --time-unit if that is wrong"
-        )
-    return unit
