@@ -1,17 +1,30 @@
 """What each patient is doing, read from their last five skeletons."""
 
 import math
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from smartbed_core.messages import Reading
+from smartbed_core.mat import Grid
+from smartbed_core.messages import Frame
 from smartbed_core.pose import Movement, Pose
 from smartbed_models.contract import SHIPPED_FLOAT
-from smartbed_models.movement_features import PRESENT, WINDOW, Floats, features, skeleton_of, stride
+from smartbed_models.movement_features import (
+    CHANGE,
+    PRESENT,
+    SKELETON_SIZE,
+    WINDOW,
+    X,
+    Y,
+    features,
+    skeleton_of,
+    stride,
+)
+from smartbed_models.movement_loads import Floats, load_changes
 from smartbed_models.runners import CPU, open_session
 
 SHIPPED_MOVEMENT = SHIPPED_FLOAT.with_name("movement.onnx")
@@ -23,38 +36,80 @@ RESTLESS_OVER_S = 60.0
 """Restlessness is the share of about this much recent time that was spent moving."""
 
 
+class _Moment(NamedTuple):
+    skeleton: Floats
+    keypoints: Floats
+    sharp: Floats
+
+    def is_repeat_of(self, other: "_Moment") -> bool:
+        """Ingest and the pose reader give the very same arrays while a bed is still."""
+        return self.keypoints is other.keypoints and self.sharp is other.sharp
+
+
 class SkeletonWindow:
     """One bed's recent skeletons. Start a new one after a gap."""
 
     def __init__(self) -> None:
-        self._skeletons: deque[Floats] = deque()
-        self._pose: Pose | None = None
-        self._unchanged = 0
+        self._moments: deque[_Moment] = deque()
+        self._bare = np.zeros(0, np.float32)
+        """The latest skeleton, with no change of load filled in."""
         self._restlessness = 0.0
 
-    def add(self, pose: Pose, reading: Reading) -> list[Floats] | None:
-        """Slide on by one frame, and give the window, or None if nothing in it differs."""
-        step = stride(reading.interval_s)
+    def add(self, pose: Pose, frame: Frame) -> tuple[list[Floats], Floats] | None:
+        """Slide on by one frame. Give None if nothing has just changed.
+
+        Otherwise give the window, and the values of its last frame but one. The caller fills in
+        the newest skeleton's change of load.
+        """
+        moments, step = self._moments, stride(frame.reading.interval_s)
+        if not moments or pose.keypoints is not moments[-1].keypoints:
+            self._bare = skeleton_of(pose, frame.reading.grid)
+        latest = _Moment(self._bare, pose.keypoints, frame.sharp)
+        before = moments[-min(step, len(moments))] if moments else latest
+        # On a fast mat a slow move renews the picture only now and then, so look further back.
+        is_repeat = not moments or latest.is_repeat_of(moments[-min(2 * step - 1, len(moments))])
+        moments.append(latest if is_repeat else latest._replace(skeleton=self._bare.copy()))
         span = (WINDOW - 1) * step
-        if pose is self._pose:
-            self._unchanged += 1
-            self._skeletons.append(self._skeletons[-1])
-        else:
-            self._unchanged = 0 if self._skeletons else span
-            self._pose = pose
-            self._skeletons.append(skeleton_of(pose, reading.grid))
-        while len(self._skeletons) > span + 1:
-            self._skeletons.popleft()
-        if self._unchanged >= span:
+        while len(moments) > span + 1:
+            moments.popleft()
+        # A body that has only just gone may still be leaving.
+        if is_repeat or not (self._bare[PRESENT] or before.skeleton[PRESENT]):
             return None
-        newest = len(self._skeletons) - 1
-        return [self._skeletons[max(newest - back, 0)] for back in range(span, -1, -step)]
+        newest = len(moments) - 1
+        backs = range(span, -1, -step)
+        return [moments[max(newest - back, 0)].skeleton for back in backs], before.sharp
 
     def restlessness(self, moving: bool, interval_s: float) -> float:
         """Count this frame in, and give the restlessness."""
         kept = math.exp(-interval_s / RESTLESS_OVER_S)
         self._restlessness = kept * self._restlessness + (1 - kept) * moving
         return self._restlessness
+
+
+def gather(
+    windows: Sequence[SkeletonWindow], frames: Sequence[Frame], poses: Sequence[Pose]
+) -> tuple[list[int], Floats, Floats]:
+    """Slide each window on. Give the rows that need classifying, their windows and spacings."""
+    rows, skeletons, spacings_s = [], [], []
+    by_grid: defaultdict[Grid, list[tuple[Floats, Floats, Frame]]] = defaultdict(list)
+    for row, (window, frame, pose) in enumerate(zip(windows, frames, poses, strict=True)):
+        if changed := window.add(pose, frame):
+            latest, sharp_before = changed
+            rows.append(row)
+            skeletons += latest
+            spacings_s.append(frame.reading.interval_s * stride(frame.reading.interval_s))
+            by_grid[frame.reading.grid].append((latest[-1], sharp_before, frame))
+    for grid, group in by_grid.items():
+        changes = load_changes(
+            np.array([(before, frame.sharp) for _, before, frame in group]),
+            np.array([frame.reading.unloaded for *_, frame in group], np.float32),
+            np.array([(skeleton[X], skeleton[Y]) for skeleton, *_ in group]),
+            grid,
+        )
+        for (skeleton, *_), change in zip(group, changes, strict=True):
+            skeleton[CHANGE] = change
+    stacked = np.array(skeletons, np.float32).reshape(-1, WINDOW, SKELETON_SIZE)
+    return rows, stacked, np.array(spacings_s, np.float32)
 
 
 class MovementReader:
@@ -69,26 +124,16 @@ class MovementReader:
         return [MOVEMENTS[index] for index in scores.argmax(1).tolist()]
 
     def read(
-        self, windows: Sequence[SkeletonWindow], readings: Sequence[Reading], poses: Sequence[Pose]
+        self, windows: Sequence[SkeletonWindow], frames: Sequence[Frame], poses: Sequence[Pose]
     ) -> list[Pose]:
         """Copies of the poses with their movement and restlessness. An empty bed has no movement.
 
-        A frame that repeats its bed's last pose, as the same object, costs next to nothing.
+        A frame that repeats its bed's last arrays costs next to nothing.
         """
-        movements: list[Movement | None] = []
-        rows, skeletons, spacings_s = [], [], []
-        for window, reading, pose in zip(windows, readings, poses, strict=True):
-            latest = window.add(pose, reading)
-            # A body that has only just gone may still be leaving.
-            if latest and (latest[-1][PRESENT] or latest[-2][PRESENT]):
-                rows.append(len(movements))
-                skeletons += latest
-                spacings_s.append(reading.interval_s * stride(reading.interval_s))
-            movements.append(None if pose.heights_mm is None else Movement.STILL)
+        movements = [None if pose.heights_mm is None else Movement.STILL for pose in poses]
+        rows, skeletons, spacings_s = gather(windows, frames, poses)
         if rows:
-            stacked = np.concatenate(skeletons).reshape(len(rows), WINDOW, -1)
-            found = self.classify(stacked, np.array(spacings_s, np.float32))
-            for row, movement in zip(rows, found, strict=True):
+            for row, movement in zip(rows, self.classify(skeletons, spacings_s), strict=True):
                 if movements[row] or movement is Movement.LEAVING:
                     movements[row] = movement
         return [
@@ -96,10 +141,8 @@ class MovementReader:
                 pose,
                 movement=movement,
                 restlessness=window.restlessness(
-                    movement not in (None, Movement.STILL), reading.interval_s
+                    movement not in (None, Movement.STILL), frame.reading.interval_s
                 ),
             )
-            for window, reading, pose, movement in zip(
-                windows, readings, poses, movements, strict=True
-            )
+            for window, frame, pose, movement in zip(windows, frames, poses, movements, strict=True)
         ]

@@ -3,24 +3,25 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from smartbed_core.mat import Grid
 from smartbed_core.pose import JOINT_INDEX, JOINTS, Pose
 from smartbed_models.contract import POSTURE_INDEX, POSTURES
-
-Floats = NDArray[np.float32]
+from smartbed_models.movement_loads import CHANGE_SIZE, Floats
 
 WINDOW = 5
 _LEAST_SPACING_S = 0.5
 _MOST_SPACING_S = 2.0
 
 # A skeleton is one row: x, y and height in metres from the middle of the mat, each joint's score,
-# whether there is a body, the roll's sine and cosine, and the confidence in each posture.
+# whether there is a body, the roll's sine and cosine, the confidence in each posture, and how
+# the load has changed since the window's skeleton before.
 COUNT = len(JOINTS)
 X, Y, HEIGHT, SCORE = (slice(part * COUNT, (part + 1) * COUNT) for part in range(4))
 PRESENT, ROLL_SINE, ROLL_COSINE, FIRST_POSTURE = range(4 * COUNT, 4 * COUNT + 4)
-SKELETON_SIZE = FIRST_POSTURE + len(POSTURES)
+CONFIDENCE = slice(FIRST_POSTURE, FIRST_POSTURE + len(POSTURES))
+CHANGE = slice(CONFIDENCE.stop, CONFIDENCE.stop + CHANGE_SIZE)
+SKELETON_SIZE = CHANGE.stop
 
 _HIPS = [JOINT_INDEX["left_hip"], JOINT_INDEX["right_hip"]]
 _KNEES = [JOINT_INDEX["left_knee"], JOINT_INDEX["right_knee"]]
@@ -119,7 +120,7 @@ def features(windows: Floats, spacing_s: Floats) -> Floats:
     turned, theta = theta_transform(centred)
     shape = scale_limbs(turned)
     # The transforms take out what turning and leaving change most, so that comes back beside them.
-    state = windows[..., PRESENT:]
+    state = windows[..., PRESENT : CHANGE.start]
     trunk = np.concatenate(
         [centre, np.abs(centre[..., :1]), theta, np.abs(theta[..., :1]), joints[..., 2, :2]], -1
     )
@@ -135,6 +136,7 @@ def features(windows: Floats, spacing_s: Floats) -> Floats:
         _compressed(state[:, 1:, 1:3] - state[:, :-1, 1:3]),
         _compressed(scores[:, -1] - scores[:, -2]),
         _compressed(shape[:, -1] - shape[:, -2]),
+        windows[:, 1:, CHANGE],
         np.minimum(spacing_s, _MOST_SPACING_S),
     )
     return np.concatenate([part.reshape(count, -1) for part in parts], 1)

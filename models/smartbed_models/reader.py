@@ -96,8 +96,7 @@ class PoseReader:
                 bed.pose = self._sites.add_sites(pose, frame.reading, bed.pose)
                 row += 1
             poses.append(bed.checked_pose(frame.reading))
-        windows, readings = [bed.skeletons for bed in beds], [frame.reading for frame in frames]
-        return self._movement.read(windows, readings, poses)
+        return self._movement.read([bed.skeletons for bed in beds], frames, poses)
 
     def _bed_of(self, reading: Reading) -> _Bed:
         bed = self._beds.get(reading.bed)

@@ -171,6 +171,13 @@ _CHANGES: dict[Variant, tuple[Callable[[Stance, Body, Grid, Rng], None], tuple[P
     Variant.PILLOWS: (_pillows, (*_LYING, Posture.PRONE)),
 }
 POSTURES_OF = {variant: postures for variant, (_, postures) in _CHANGES.items()}
+_BRIEF = (Variant.PROPPED, Variant.BRIDGING, Variant.ALL_FOURS)
+
+
+def lasting_variant(posture: Posture, share: float, rng: Rng) -> Variant | None:
+    """With this probability, a variant in which someone could rest in the posture."""
+    choices = [each for each in Variant if posture in POSTURES_OF[each] and each not in _BRIEF]
+    return choices[rng.integers(len(choices))] if choices and rng.random() < share else None
 
 
 def vary(variant: Variant, stance: Stance, body: Body, grid: Grid, rng: Rng) -> None:

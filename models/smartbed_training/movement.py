@@ -1,5 +1,6 @@
 """Trains and measures the movement classifier: `python -m smartbed_training.movement --help`."""
 
+import math
 import time
 from collections.abc import Iterator
 from itertools import chain
@@ -27,8 +28,8 @@ from smartbed_training.movement_sequences import (
 app = typer.Typer(add_completion=False)
 Data = Annotated[Path, typer.Option(envvar="SMARTBED_DATA", help="The folder with pmatdata.zip.")]
 
-# Each rate, and its share of the patients. At 2 Hz a window is spaced as at 10, for far less work.
-_TRAINING_RATES_HZ = {0.5: 0.05, 1.0: 0.68, 2.0: 0.22, 10.0: 0.05}
+# Each rate, and its share of the patients. A fast mat gives many more windows for each.
+_TRAINING_RATES_HZ = {0.5: 0.06, 1.0: 0.66, 2.0: 0.18, 10.0: 0.1}
 _TEST_RATES_HZ = (1.0, 10.0)
 _STILL = MOVEMENTS.index(Movement.STILL)
 
@@ -38,10 +39,8 @@ def still_recordings(
 ) -> Iterator[Played]:
     """Real people who were asked to lie still. They were recorded at 1 Hz, whatever the rate."""
     for clip in load_dataset(data, "pmat-i", split):
-        readings, poses = read_recording(
-            reader, clip.frames[clip.settled_from :], clip.grid, rate_hz
-        )
-        yield Played(readings, poses, np.full(len(poses), _STILL))
+        frames, poses = read_recording(reader, clip.frames[clip.settled_from :], clip.grid, rate_hz)
+        yield Played(frames, poses, np.full(len(poses), _STILL))
 
 
 def training_sequences(
@@ -71,11 +70,11 @@ def f1_scores(counts: NDArray[np.int64]) -> NDArray[np.float64]:
 
 
 def _cost_us(played: Played, beds: int = 128) -> float:
-    """CPU time for each frame of many beds, none of which repeats its last pose."""
+    """CPU time for each frame of many restless beds."""
     reader, windows = MovementReader(), [SkeletonWindow() for _ in range(beds)]
     started = time.process_time()
-    for reading, pose in zip(played.readings, played.poses, strict=True):
-        reader.read(windows, [reading] * beds, [pose] * beds)
+    for frame, pose in zip(played.frames, played.poses, strict=True):
+        reader.read(windows, [frame] * beds, [pose] * beds)
     return 1e6 * (time.process_time() - started) / (beds * len(played.poses))
 
 
@@ -83,8 +82,8 @@ def _cost_us(played: Played, beds: int = 128) -> float:
 def train(
     data: Data,
     out: Path = SHIPPED_MOVEMENT,
-    patients: int = 1000,
-    steps: int = 8000,
+    patients: int = 800,
+    steps: int = 6000,
     seed: int = 0,
 ) -> None:
     """Train on the skeletons that the shipped pose model reads."""
@@ -93,11 +92,12 @@ def train(
 
 
 @app.command()
-def evaluate(data: Data, patients: int = 100) -> None:
-    """Measure the shipped classifier through the serving code."""
+def evaluate(data: Data, patients: int = 200, seed: int = 0) -> None:
+    """Measure the shipped classifier through the serving code, with fewer patients at 10 Hz."""
     reader = PoseReader(ModelSettings())
     for rate_hz in _TEST_RATES_HZ:
-        sequences = list(simulated_sequences(reader, patients, rate_hz, (TESTING,)))
+        count = math.ceil(patients / math.sqrt(rate_hz))
+        sequences = list(simulated_sequences(reader, count, rate_hz, (TESTING, seed)))
         counts = confusion(sequences)
         scores = f1_scores(counts)
         typer.echo(f"{rate_hz:g} Hz, {counts.sum()} simulated frames: macro F1 {scores.mean():.3f}")

@@ -14,25 +14,22 @@ from torch.nn import functional
 
 from smartbed_core.pose import MIRRORED_JOINTS
 from smartbed_models.contract import MIRRORED_POSTURES
-from smartbed_models.movement import INPUT, MOVEMENTS, OUTPUT, SkeletonWindow
+from smartbed_models.movement import INPUT, MOVEMENTS, OUTPUT, SkeletonWindow, gather
 from smartbed_models.movement_features import (
-    FIRST_POSTURE,
+    CHANGE,
+    CONFIDENCE,
     HEIGHT,
-    PRESENT,
     ROLL_SINE,
     SCORE,
-    SKELETON_SIZE,
-    WINDOW,
-    Floats,
     X,
     Y,
     features,
-    stride,
 )
+from smartbed_models.movement_loads import GAINED, LOST, Floats
 from smartbed_training.loop import Losses, Schedule, fit
 from smartbed_training.movement_sequences import Played
 
-_WIDTHS = (192, 96)
+_WIDTHS = (160, 96)
 _BATCH = 512
 _AT_ONCE = 4096
 
@@ -46,18 +43,12 @@ class Windows(NamedTuple):
 
 
 def windows_of(sequences: Iterable[Played]) -> Windows:
-    """Every window with a body in it, as a live bed would have gathered it."""
-    skeletons, spacings_s, movements = [], [], []
-    for played in sequences:
-        window = SkeletonWindow()
-        for reading, pose, movement in zip(*played, strict=True):
-            latest = window.add(pose, reading)
-            if latest and (latest[-1][PRESENT] or latest[-2][PRESENT]):
-                skeletons += latest
-                spacings_s.append(reading.interval_s * stride(reading.interval_s))
-                movements.append(movement)
-    stacked = np.concatenate(skeletons).reshape(-1, WINDOW, SKELETON_SIZE)
-    return Windows(stacked, np.array(spacings_s, np.float32), np.array(movements))
+    """Every window that a live bed would have classified."""
+    parts = []
+    for frames, poses, movements in sequences:
+        rows, skeletons, spacings_s = gather([SkeletonWindow()] * len(frames), frames, poses)
+        parts.append((skeletons, spacings_s, movements[rows]))
+    return Windows(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def mirrored(skeletons: Floats) -> Floats:
@@ -65,7 +56,9 @@ def mirrored(skeletons: Floats) -> Floats:
     mirror = skeletons.copy()
     for part in (X, Y, HEIGHT, SCORE):
         mirror[..., part] = skeletons[..., part][..., MIRRORED_JOINTS]
-    mirror[..., FIRST_POSTURE:] = skeletons[..., FIRST_POSTURE:][..., MIRRORED_POSTURES]
+    for part in (GAINED, LOST):
+        mirror[..., CHANGE][..., part] = skeletons[..., CHANGE][..., part][..., MIRRORED_JOINTS]
+    mirror[..., CONFIDENCE] = skeletons[..., CONFIDENCE][..., MIRRORED_POSTURES]
     mirror[..., X] *= -1
     mirror[..., ROLL_SINE] *= -1
     return mirror

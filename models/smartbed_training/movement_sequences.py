@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from smartbed_core.mat import GRID_27X64, GRID_32X64, Grid
-from smartbed_core.messages import Frame, Reading
+from smartbed_core.messages import Frame
 from smartbed_core.pose import Pose, Posture
 from smartbed_core.settings.beds import MatSettings
 from smartbed_ingest.frames import frames_of_recording
@@ -15,6 +15,7 @@ from smartbed_models.movement_features import stride
 from smartbed_models.reader import PoseReader
 from smartbed_simulator.bed import SimulatedBed
 from smartbed_simulator.script import Step
+from smartbed_simulator.variants import lasting_variant
 
 TRAINING, TESTING = 11, 12
 """The first part of every seed, which keeps the test's patients out of training."""
@@ -35,7 +36,7 @@ _SEVERITY = 0.5
 class Played(NamedTuple):
     """One bed's frames after the serving code, and what really happened."""
 
-    readings: list[Reading]
+    frames: list[Frame]
     poses: list[Pose]
     movements: NDArray[np.int64]
     """Indices into MOVEMENTS: the movement under way between a window's last two skeletons."""
@@ -43,12 +44,12 @@ class Played(NamedTuple):
 
 def read_recording(
     reader: PoseReader, frames: NDArray[np.float32], grid: Grid, rate_hz: float
-) -> tuple[list[Reading], list[Pose]]:
+) -> tuple[list[Frame], list[Pose]]:
     """Oriented frames of one bed through ingest and the pose reader, at this rate."""
     mat = MatSettings(size=grid.size, seen_from="above")
     chunks = [(frames, np.arange(len(frames)) / rate_hz)]
     ready: list[Frame] = [frame for part in frames_of_recording(chunks, mat) for frame in part]
-    return [frame.reading for frame in ready], reader.read(ready)
+    return ready, reader.read(ready)
 
 
 def _busy_script(rng: np.random.Generator) -> list[Step]:
@@ -66,6 +67,10 @@ def _busy_script(rng: np.random.Generator) -> list[Step]:
             bed_head_deg=rng.uniform(10, 45) * (lying and rng.random() < 0.25),
             fidgets_per_hour=900,
             objects=rng.random() < 0.3,
+            variant=lasting_variant(posture, 0.2 if lying else 0.5, rng),
+            propped=rng.random() < 0.4,
+            lifts_per_hour=600 * (rng.random() < 0.4),
+            visitor=rng.random() < 0.05,
         )
         script.append(step)
     return script
@@ -82,5 +87,5 @@ def simulated_sequences(
         bed = SimulatedBed(script, own_seed, grid, _SEVERITY)
         times_s = np.arange(0, bed.duration_s, 1 / rate_hz)
         spacing_s = stride(1 / rate_hz) / rate_hz
-        readings, poses = read_recording(reader, bed.at(times_s).frames, grid, rate_hz)
-        yield Played(readings, poses, bed.movement_at(times_s - spacing_s / 2))
+        frames, poses = read_recording(reader, bed.at(times_s).frames, grid, rate_hz)
+        yield Played(frames, poses, bed.movement_at(times_s - spacing_s / 2))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from smartbed_core.mat import GRID_32X64
-from smartbed_core.messages import Reading
+from smartbed_core.messages import Frame, Reading
 from smartbed_core.pose import Movement, Pose, Posture
 from smartbed_core.settings.model import ModelSettings
 from smartbed_models.movement import MOVEMENTS, MovementReader, SkeletonWindow
@@ -25,8 +25,9 @@ def sequences(reader):
     return list(simulated_sequences(reader, 12, 1.0, (TESTING, 1)))
 
 
-def reading(interval_s=1.0):
-    return Reading("bed", 0, 0, GRID_32X64, np.zeros((64, 32), np.float32), interval_s)
+def frame(interval_s=1.0):
+    values = np.zeros((64, 32), np.float32)
+    return Frame(Reading("bed", 0, 0, GRID_32X64, values, interval_s), values, values)
 
 
 def pose(height_m=0):
@@ -40,20 +41,22 @@ def pose(height_m=0):
 def test_the_window_holds_five_skeletons_oldest_first(interval_s, kept):
     window = SkeletonWindow()
     for number in range(30):
-        latest = window.add(pose(number), reading(interval_s))
+        latest, _ = window.add(pose(number), frame(interval_s)) or (None, None)
     assert [skeleton[HEIGHT][0] for skeleton in latest] == kept
 
 
-def test_a_repeated_pose_needs_no_classifier_once_it_fills_the_window():
-    window, same = SkeletonWindow(), pose()
-    window.add(pose(1), reading())
-    assert [window.add(same, reading()) is None for _ in range(6)] == [False] * 4 + [True] * 2
+@pytest.mark.parametrize(("interval_s", "classified"), [(1, 1), (0.1, 9)])
+def test_a_still_bed_needs_no_classifier_once_its_last_step_is_a_repeat(interval_s, classified):
+    window, same = SkeletonWindow(), (pose(), frame(interval_s))
+    window.add(pose(1), frame(interval_s))
+    needed = [window.add(*same) is not None for _ in range(12)]
+    assert needed == [True] * classified + [False] * (12 - classified)
 
 
 def test_a_new_bed_is_still_and_an_empty_one_has_no_movement():
     empty = Pose(Posture.EMPTY, 1, np.zeros((14, 3), np.float32))
     windows = [SkeletonWindow(), SkeletonWindow()]
-    found = MovementReader().read(windows, [reading()] * 2, [pose(), empty])
+    found = MovementReader().read(windows, [frame()] * 2, [pose(), empty])
     assert [each.movement for each in found] == [Movement.STILL, None]
 
 
@@ -76,7 +79,7 @@ def test_getting_up_reads_as_sitting_up_and_then_leaving(reader, rate_hz):
 
 
 def test_unseen_simulated_patients_are_read_well(sequences):
-    assert f1_scores(confusion(sequences)).mean() > 0.85
+    assert f1_scores(confusion(sequences)).mean() > 0.87
 
 
 def test_real_people_who_lie_still_are_still(reader, real_data):

@@ -16,6 +16,7 @@ from smartbed_models.movement_features import (
     stride,
     theta_transform,
 )
+from smartbed_models.movement_loads import CHANGE_SIZE, GAINED, LOST, load_changes
 
 
 def random_joints(seed):
@@ -60,3 +61,24 @@ def test_a_window_with_no_body_gives_finite_features():
 @pytest.mark.parametrize(("interval_s", "frames"), [(5, 1), (1, 1), (0.1, 5), (0.02, 25), (0, 50)])
 def test_a_fast_mats_skeletons_are_half_a_second_apart(interval_s, frames):
     assert stride(interval_s) == frames
+
+
+@pytest.mark.parametrize("grid", [GRID_32X64, GRID_27X64])
+def test_a_load_that_moves_shows_at_its_joint_in_any_unit(grid):
+    pair = np.zeros((1, 2, *grid.shape), np.float32)
+    pair[..., 10:20, 10:18] = pair[0, 0, 50:54, 2:5] = pair[0, 1, 30:34, 2:5] = 40
+    joints_m = np.full((1, 2, 14), 0.35, np.float32)
+    joints_m[0, :, 3], joints_m[0, :, 5] = (-0.3, 0), (-0.3, 0.54)
+    plain, other = (
+        load_changes(pair * unit + floor, np.float32([floor]), joints_m, grid)[0]
+        for unit, floor in ((1, 0), (64, 512))
+    )
+    assert (plain[GAINED].argmax(), plain[LOST].argmax(), len(plain)) == (3, 5, CHANGE_SIZE)
+    assert other == pytest.approx(plain, abs=0.02)
+
+
+def test_an_unloaded_mat_gives_a_finite_change():
+    nothing = np.zeros((1, 2, 64, 32), np.float32)
+    assert np.isfinite(
+        load_changes(nothing, nothing[0, 0, 0, :1], nothing[:, :, 0, :14], GRID_32X64)
+    ).all()
