@@ -1,8 +1,9 @@
-"""What `smartbed model adapt` gains on a real mat that a model has never seen, and in what time.
+"""What `smartbed model adapt` gains on real people on a cheap mat, and in what time.
 
-It adapts on two people of PmatData's experiment II, and scores the other people.
+PmatData's frames are averaged down to 11 by 30 cells, and read by one crude simulated sensor. The
+command adapts on three people. It is scored on the others, among whom are the test people.
 
-    python benchmarks/adapt.py --data FOLDER --model base.pt
+    python benchmarks/adapt.py --data FOLDER
 """
 
 import argparse
@@ -17,67 +18,81 @@ from pathlib import Path
 
 import numpy as np
 
+from smartbed_core.canvas import resampling
+from smartbed_core.mat import Grid
 from smartbed_core.settings.model import ModelSettings
-from smartbed_models.contract import SHIPPED_INT8
+from smartbed_models.contract import SHIPPED_FLOAT, SHIPPED_INT8
 from smartbed_models.reader import PoseReader
-from smartbed_training.ablations.views import new_mat
 from smartbed_training.datasets import Clip, load_dataset, load_softline, normalised
 from smartbed_training.scoring import score
 from smartbed_training.train import export_both
 from smartbed_training.weights import load_network
 
-ADAPTED_ON = ("S1", "S2")
-TOP_MMHG = 60
+ADAPTED_ON = ("S1", "S2", "S3")
+CHEAP = Grid(11, 30, 812.8 / 11, 1625.6 / 30)
+FRAMES_OF_A_CLIP = 5
 
 
-def on_ribbed_mat(clips: Sequence[Clip]) -> list[Clip]:
-    """The real bodies, as the ablations' simulated new mat would have read them."""
-    mat, rng = new_mat(clips[0].grid), np.random.default_rng(0)
-    return [replace(c, frames=mat.read(normalised(c.frames) * TOP_MMHG, rng)) for c in clips]
+def on_cheap_mat(clips: Sequence[Clip], wear: float) -> list[Clip]:
+    """As a home-made mat of resistive film reads them: uneven, saturating, and leaky."""
+    rng = np.random.default_rng(0)
+    shapes = (CHEAP.shape, (CHEAP.rows, 1), CHEAP.columns)
+    gain = np.exp(sum(rng.normal(0, 0.3 * wear, shape) for shape in shapes))
+    preload = rng.exponential(0.05 * wear, CHEAP.shape)
+
+    def read(clip: Clip) -> Clip:
+        frames = normalised(clip.frames[clip.settled_from :][-FRAMES_OF_A_CLIP:])
+        loads = resampling(clip.grid.rows, CHEAP.rows) @ frames
+        loads = loads @ resampling(clip.grid.columns, CHEAP.columns).T
+        signal = np.tanh(2 * loads) ** 1.5 * gain + preload
+        # With no diodes, current sneaks from a loaded row to a loaded column.
+        signal += 3 * signal.mean(1, keepdims=True) * signal.mean(2, keepdims=True)
+        counts = np.rint(200 * signal * rng.normal(1, 0.03, signal.shape)).astype(np.float32)
+        return replace(clip, grid=CHEAP, frames=counts, settled_from=0)
+
+    return list(map(read, clips))
 
 
 def write_recordings(clips: Sequence[Clip], folder: Path) -> None:
-    """One file for each clip, in a folder for each posture."""
+    """One file for each clip, in a folder for each person."""
     for number, clip in enumerate(clips):
-        path = folder / str(clip.posture) / f"{number}.npy"
+        path = folder / clip.person / f"{clip.posture}-{number}.npy"
         path.parent.mkdir(parents=True, exist_ok=True)
         np.save(path, clip.frames)
 
 
-def report(title: str, model: Path, others: Sequence[Clip], data: Path) -> None:
-    """Print a model's figures on the new mat's other people, and on the other real mats."""
+def report(title: str, model: Path, groups: dict[str, list[Clip]], data: Path) -> None:
+    """Print a model's figures on each group of recordings."""
     reader = PoseReader(ModelSettings(path=model, provider="cpu"))
-    new_mat = score(reader, others)
-    right = sum(frame.is_right for frame in new_mat.frames)
-    print(
-        f"{title}: experiment II's other people {new_mat.accuracy:.1%} ({right} of {len(others)}), "
-        f"their tilts {new_mat.tilts.accuracy:.1%}; "
-        f"experiment I {score(reader, load_dataset(data, 'pmat-i', 'test')).accuracy:.1%}; "
-        f"PoPu {score(reader, load_dataset(data, 'popu', 'test')).accuracy:.1%}; "
-        f"Softline {score(reader, load_softline(data)).joint_errors().mpjpe_mm():.0f} mm",
-        flush=True,
-    )
+    figures = [f"{name} {score(reader, clips).accuracy:.1%}" for name, clips in groups.items()]
+    softline_mm = score(reader, load_softline(data)).joint_errors().mpjpe_mm()
+    print(f"{title}: {'; '.join(figures)}; Softline {softline_mm:.0f} mm", flush=True)
 
 
 def main() -> None:
     """Run the command as a user would, between two reports."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the public data sets")
-    parser.add_argument("--model", type=Path, required=True, help="weights that saw no 27x64 mat")
-    parser.add_argument("--ribbed", action="store_true", help="make the mat far less familiar")
+    parser.add_argument("--model", type=Path, default=SHIPPED_FLOAT)
+    parser.add_argument("--wear", type=float, default=1.5, help="how uneven the mat is; 0 is even")
     given = parser.parse_args()
-    clips = [c for split in ("train", "test") for c in load_dataset(given.data, "pmat-ii", split)]
-    if given.ribbed:
-        clips = on_ribbed_mat(clips)
-    others = [clip for clip in clips if clip.person not in ADAPTED_ON]
+    known, unseen = (load_dataset(given.data, "pmat-i", split) for split in ("train", "test"))
+    cheap = on_cheap_mat([*known, *unseen], given.wear)
+    groups = {
+        "cheap mat, test people": cheap[len(known) :],
+        "cheap mat, five others": [c for c in cheap[: len(known)] if c.person not in ADAPTED_ON],
+        "their own mat, test people": unseen,
+        "PoPu": load_dataset(given.data, "popu", "test"),
+    }
 
     with tempfile.TemporaryDirectory() as name:
         recordings, before, after = (Path(name, each) for each in ("recordings", "before", "after"))
-        write_recordings([clip for clip in clips if clip.person in ADAPTED_ON], recordings)
+        write_recordings([clip for clip in cheap if clip.person in ADAPTED_ON], recordings)
         float_file, int8_file = export_both(load_network(given.model), before)
-        report("Before", int8_file, others, given.data)
+        report("Before", int8_file, groups, given.data)
 
         command = [Path(sys.executable).with_name("smartbed"), "model", "adapt", recordings]
+        command += ["--pitch", f"{CHEAP.column_pitch_mm}x{CHEAP.row_pitch_mm}"]
         command += ["--seen-from", "above", "--model", float_file, "--out", after]
         started_s = time.monotonic()
         kept = subprocess.run(command, check=False).returncode == 0
@@ -85,7 +100,7 @@ def main() -> None:
         cpu_s = used.children_user + used.children_system
         print(f"It took {time.monotonic() - started_s:.0f} s, and {cpu_s:.0f} s of CPU time")
         if kept:
-            report("After", after / SHIPPED_INT8.name, others, given.data)
+            report("After", after / SHIPPED_INT8.name, groups, given.data)
 
 
 if __name__ == "__main__":

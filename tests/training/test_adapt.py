@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from typer.testing import CliRunner
 
 from smartbed_core.errors import ModelError, RecordingError
@@ -17,12 +16,14 @@ from smartbed_simulator.bed import SimulatedBed
 from smartbed_simulator.script import Step
 from smartbed_training.adapting import adapt as adapting
 from smartbed_training.adapting import verdict
-from smartbed_training.adapting.positions import LABELS, posture_named_in, read_positions, split
-from smartbed_training.adapting.verdict import Marks, objection
+from smartbed_training.adapting.people import LABELS, person_named_in, split
+from smartbed_training.adapting.positions import posture_named_in, read_positions
+from smartbed_training.adapting.verdict import Marks, interval_of, objection
+from smartbed_training.datasets import Clip
 from smartbed_training.weights import load_network, save_network
 
 LYING = (Posture.SUPINE, Posture.LEFT, Posture.RIGHT)
-MARKS = Marks(0.9, 0.85, dict.fromkeys(LABELS, 0.95), 60.0)
+MARKS = Marks(0.9, (0.7, 1), 0.85, dict.fromkeys(LABELS, 0.95), 60.0)
 
 
 def held(posture, seed, seconds=4):
@@ -73,10 +74,58 @@ def test_a_name_that_leaves_the_posture_in_doubt_is_refused(name, fault):
 def test_one_position_in_several_files_is_never_on_both_sides(folder):
     for number in range(0, 15, 3):
         np.save(folder / f"supine-again-{number}.npy", held(Posture.SUPINE, number, 9)[5:])
-    tuning, held_out = split(positions_in(folder))
+    tuning, held_out, _ = split(positions_in(folder))
     assert (len(tuning), len(held_out)) == (9, 6)
     for position in tuning + held_out:
         assert len(names(position)) == (2 if position[0].posture is Posture.SUPINE else 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "person"),
+    [
+        ("left-2.csv", ""),
+        ("supine/steps2.csv", ""),
+        ("first/left/2.csv", "first"),
+        ("left/tall/2.csv", "tall"),
+        ("left/P02_3.csv", "person 2"),
+        ("subject-2/left.csv", "person 2"),
+    ],
+)
+def test_a_person_is_read_from_a_number_or_a_folder(name, person):
+    assert person_named_in(Path(name)) == person
+
+
+def named_positions(**postures_by_person):
+    return [
+        [Clip("", person, GRID_27X64, np.zeros(0), posture)]
+        for person, postures in postures_by_person.items()
+        for posture in postures
+    ]
+
+
+@pytest.mark.parametrize(
+    ("people", "held_out"),
+    [
+        ({"a": LYING, "b": LYING}, ["a"]),
+        (dict.fromkeys("abcdef", LYING), ["a", "b"]),
+        ({"a": (*LYING, Posture.PRONE), "b": LYING}, ["b"]),
+        ({"a": LYING * 2, "nobody": [Posture.EMPTY]}, []),
+        ({"a": [Posture.LEFT] * 2, "b": [Posture.RIGHT] * 2}, []),
+    ],
+)
+def test_people_are_held_out_whole_unless_a_posture_would_go_untuned(people, held_out):
+    parts = split(named_positions(**people))
+    assert parts.people == held_out
+    assert parts.held_out
+    assert not {position[0].person for position in parts.tuning} & set(held_out)
+
+
+def test_the_interval_counts_one_persons_positions_as_less_than_many_peoples():
+    one = named_positions(a=[Posture.LEFT] * 20)
+    twenty = named_positions(**{str(number): [Posture.LEFT] for number in range(20)})
+    assert interval_of(1, twenty) == pytest.approx((0.839, 1), abs=0.001)
+    assert interval_of(0.5, twenty) == pytest.approx((0.299, 0.701), abs=0.001)
+    assert interval_of(1, one)[0] < 0.75
 
 
 def test_one_long_recording_gives_each_of_its_positions(tmp_path):
@@ -155,17 +204,19 @@ def test_nothing_is_written_when_tuning_gains_nothing(folder, tmp_path, monkeypa
     assert not (tmp_path / "out").exists()
 
 
-def test_a_model_that_misreads_the_mat_is_mended_by_polishnetu_alone(folder, tmp_path, monkeypatch):
-    monkeypatch.setattr(verdict, "SIMULATED_FRAMES", 300)
+def test_a_model_that_misreads_the_mat_is_mended_on_a_held_out_person(
+    folder, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(verdict, "SIMULATED_FRAMES", 200)
     # A damaged model calls so many beds empty that its recall of them is no standard to keep.
     monkeypatch.setattr(verdict, "MOST_RECALL_LOST", 1)
+    for number, path in enumerate(sorted(folder.iterdir())):
+        path.rename(path.with_stem(f"{path.stem}-p{number % 2}"))
     misreading = load_network(SHIPPED_FLOAT)
     misreading.polish.output.bias.data += 0.8
     save_network(misreading, tmp_path / "misreading.pt")
-    shown = adapt(folder, tmp_path / "out", "--model", tmp_path / "misreading.pt", "--steps", 30)
-    assert "Kept" in shown
+    shown = adapt(folder, tmp_path / "out", "--model", tmp_path / "misreading.pt", "--steps", 15)
+    for words in ("Held out, all of person", "95% interval", "afresh on everyone", "Kept"):
+        assert words in shown
     assert (tmp_path / "out" / "pose-int8.onnx").exists()
-    before = misreading.state_dict()
-    after = load_network(tmp_path / "out" / "pose.onnx").state_dict()
-    changed = [n for n in before if before[n].ndim and not torch.equal(before[n], after[n])]
-    assert {name.partition(".")[0] for name in changed} == {"polish"}
+    assert load_network(tmp_path / "out" / "pose.onnx").preset_name == misreading.preset_name

@@ -1,1 +1,1 @@
-"""Tuning PolishNetU, before a frozen estimator, on posture-labelled recordings of one mat."""
+"""Tuning a model on posture-labelled recordings of one mat."""

@@ -12,11 +12,13 @@ from rich.table import Table
 from smartbed_core.errors import ModelError
 from smartbed_ingest.recordings import ReadOptions
 from smartbed_models.contract import SHIPPED_FLOAT, SHIPPED_INT8
-from smartbed_training.adapting.positions import Position, read_positions, split
+from smartbed_models.tracking import LYING
+from smartbed_training.adapting.people import Position, Split, split
+from smartbed_training.adapting.positions import read_positions
 from smartbed_training.adapting.tuning import tuned
 from smartbed_training.adapting.verdict import Marks, check_orientation, marks_of, objection
 from smartbed_training.export import export_float
-from smartbed_training.networks.polish import PolishNetU
+from smartbed_training.networks.pose_network import PoseNetwork
 from smartbed_training.train import export_both
 from smartbed_training.weights import load_network
 
@@ -27,24 +29,34 @@ def adapt(
     """Tune `start` on the recordings, and write its float and int8 files to the folder `out`."""
     _check_free(out)
     network = load_network(start)
-    if not isinstance(network.polish, PolishNetU):
-        raise ModelError(f"{start} has no PolishNetU, which is the part that is tuned")
     positions = read_positions(recordings, options, console.print)
-    tuning, held_out = split(positions)
-    console.print(f"Positions to tune on: {_counted(tuning)}. Held out: {_counted(held_out)}.")
+    parts = split(positions)
+    console.print(_described(parts))
 
     with tempfile.TemporaryDirectory() as folder:
         if start.suffix != ".onnx":
             start = Path(folder, "start.onnx")
             export_float(network, start)
         check_orientation(start, positions)
-        files = export_both(tuned(network, tuning, steps), Path(folder))
-        before, after = marks_of(start, held_out), marks_of(files[0], held_out)
-        console.print(_compared(before, after))
+        before = marks_of(start, parts.held_out)
+
+        def attempt(learnt: Sequence[Position]) -> tuple[PoseNetwork, Marks]:
+            result, path = tuned(network, learnt, steps), Path(folder, "attempt.onnx")
+            export_float(result, path)
+            return result, marks_of(path, parts.held_out)
+
+        kept, after = attempt(parts.tuning)
+        console.print(_compared(before, after), *_cautions(parts, before, after), sep="\n")
         if reason := objection(before, after):
             raise ModelError(
                 f"the adapted model was not kept: {reason}. Keep the one that you have"
             )
+        if parts.people:
+            on_everyone, marks = attempt(positions)
+            if not objection(before, marks):
+                kept = on_everyone
+                console.print("It was then tuned afresh on everyone. The figures are from before.")
+        files = export_both(kept, Path(folder))
         out.mkdir(parents=True, exist_ok=True)
         float_file, int8_file = (Path(shutil.copy(file, out)) for file in files)
     return float_file, int8_file
@@ -67,11 +79,35 @@ def _counted(positions: Sequence[Position]) -> str:
     return ", ".join(f"{count} {posture}" for posture, count in counts.items())
 
 
+def _described(parts: Split) -> str:
+    names = " and ".join(each or "the top folder" for each in parts.people)
+    held_out = f"Held out, all of {names}" if names else "Held out"
+    return (
+        f"Positions to tune on: {_counted(parts.tuning)}. {held_out}: {_counted(parts.held_out)}."
+    )
+
+
+def _cautions(parts: Split, before: Marks, after: Marks) -> list[str]:
+    """What the held-out figure does not show."""
+    notes = []
+    if not parts.people:
+        notes.append(
+            "The held-out positions are of someone who was also tuned on, so other people will "
+            "probably do worse. To measure that, put each person's recordings in their own folder."
+        )
+    if before.accuracy < after.accuracy and after.interval[0] <= before.accuracy:
+        notes.append("The gain is within the interval: too little was held out to prove it.")
+    if missing := set(LYING) - {position[0].posture for position in parts.held_out}:
+        notes.append(f"Nothing was measured on your mat for: {', '.join(sorted(missing))}.")
+    return notes
+
+
 def _compared(before: Marks, after: Marks) -> Table:
     def cells(marks: Marks) -> dict[str, str]:
         recall = marks.simulated_recall
         return {
             "Held out: posture right": f"{marks.accuracy:.1%}",
+            "Held out: its 95% interval": "{:.0%} to {:.0%}".format(*marks.interval),
             "Held out: confidence in the right posture": f"{marks.confidence:.1%}",
             **{f"Simulated: {posture} right": f"{recall[posture]:.1%}" for posture in recall},
             "Simulated: joint error": f"{marks.simulated_joint_error_mm:.0f} mm",

@@ -1,7 +1,7 @@
 """From a folder of recordings to the distinct positions that a person held in them."""
 
-import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 
@@ -11,29 +11,25 @@ from scipy.sparse.csgraph import connected_components
 
 from smartbed_core.errors import RecordingError
 from smartbed_core.pose import Posture
-from smartbed_ingest.colour import FLOOR_QUANTILE, to_levels
-from smartbed_ingest.filter import median_of_recording, median_of_windows
+from smartbed_ingest.colour import FLOOR_QUANTILE, TOP_QUANTILE
+from smartbed_ingest.preparing import Prepared, prepare_recording, prepare_stills
 from smartbed_ingest.recordings import ReadOptions, find_recordings
+from smartbed_training.adapting.people import LABELS, Position, person_named_in, postures_in
 from smartbed_training.datasets import Clip
 from smartbed_training.recordings import read_oriented
 
-Position = list[Clip]
-"""Single frames that are near copies of each other, and so must never be split."""
-
-LABELS = tuple(posture for posture in Posture if posture is not Posture.UNKNOWN)
 NEAR_COPY = 0.95
 """The correlation between two pictures above which they show the same position."""
 
+_SAME_PICTURE = 0.99
 _MOST_FRAMES = 3000
 _FRAMES_OF_A_POSITION = 6
-_HELD_OUT_ONE_IN = 3
 _LEAST_SHARE_OF_A_BODY = 0.2
 
 
 def posture_named_in(name: Path) -> Posture:
     """The one posture among the words of a path, such as `left/2.csv` or `supine-3.jsonl`."""
-    words = re.findall(r"[a-z]+", str(name).lower())
-    named = [posture for posture in LABELS if posture in words]
+    named = postures_in(str(name))
     if len(named) != 1:
         raise RecordingError(
             f"{name} names {' and '.join(named) or 'no posture'}; its name or its folder's must "
@@ -59,7 +55,7 @@ def read_positions(
                 f"{path} is of a {grid.size} mat and {frames[0].name} of another size or pitch; "
                 "adapt to one mat at a time"
             )
-        whole = Clip(str(path), "", grid, values, posture)
+        whole = Clip(str(path), person_named_in(path.relative_to(folder)), grid, values, posture)
         if not (still := _still_frames(whole, max(1, _MOST_FRAMES // len(paths)))):
             warn(f"{path} is left out: its picture never holds still")
         frames += still
@@ -67,38 +63,24 @@ def read_positions(
 
 
 def positions_of(frames: Sequence[Clip]) -> list[Position]:
-    """Group single frames so that no two groups hold near copies, whatever files they came from."""
-    values = np.concatenate([frame.frames for frame in frames])
-    pictures = _pictures(median_of_windows(values, values, values), frames[0])
-    _, groups = connected_components(pictures @ pictures.T > NEAR_COPY, directed=False)
-    positions = []
-    for group in np.unique(groups):
-        members = list(compress(frames, groups == group))
-        if other := next((each for each in members if each.posture != members[0].posture), None):
-            raise RecordingError(
-                f"{members[0].name} and {other.name} show nearly the same picture under different "
-                "postures; mend the name, or record each only once the person has settled"
-            )
-        positions.append([members[i] for i in _evenly(len(members), _FRAMES_OF_A_POSITION)])
-    return positions
-
-
-def split(positions: Sequence[Position]) -> tuple[list[Position], list[Position]]:
-    """Positions to tune on, and every third of each posture to hold out."""
-    tuning: list[Position] = []
-    held_out: list[Position] = []
-    for posture in LABELS:
-        alike = [position for position in positions if position[0].posture is posture]
-        if len(alike) == 1 and posture is not Posture.EMPTY:
-            raise RecordingError(
-                f"{alike[0][0].name}: all of the {posture} frames show one position, so none can "
-                "be held out; record it again, with the person elsewhere on the mat"
-            )
-        for index, position in enumerate(alike):
-            (held_out if index % _HELD_OUT_ONE_IN == 1 else tuning).append(position)
-    if all(position[0].posture is Posture.EMPTY for position in held_out):
-        raise RecordingError("no recording shows a person who holds still; record some that do")
-    return tuning, held_out
+    """Group one person's near copies of a posture, whatever files they came from."""
+    pictures = _pictures(
+        prepare_stills(np.concatenate([each.frames for each in frames]), frames[0].grid)
+    )
+    likeness = pictures @ pictures.T
+    postures, people = np.array([(str(each.posture), each.person) for each in frames]).T
+    same_posture = postures[:, None] == postures
+    # On a coarse mat, a person's back and front can be near copies, so a clash takes more.
+    if len(clashes := np.argwhere((likeness > _SAME_PICTURE) & ~same_posture)):
+        first, second = (frames[index].name for index in clashes[0])
+        raise RecordingError(
+            f"{first} and {second} show nearly the same picture under different "
+            "postures; mend the name, or record each only once the person has settled"
+        )
+    linked = (likeness > NEAR_COPY) & same_posture & (people[:, None] == people)
+    _, groups = connected_components(linked, directed=False)
+    members = (list(compress(frames, groups == group)) for group in np.unique(groups))
+    return [[each[i] for i in _evenly(len(each), _FRAMES_OF_A_POSITION)] for each in members]
 
 
 def _still_frames(whole: Clip, most: int) -> list[Clip]:
@@ -107,12 +89,12 @@ def _still_frames(whole: Clip, most: int) -> list[Clip]:
     still = np.arange(count)
     # An empty mat's picture is its noise, which never holds still.
     if count > 1 and whole.posture is not Posture.EMPTY:
-        pictures = _pictures(median_of_recording(whole.frames), whole)
+        pictures = _pictures(prepare_recording(whole.frames, whole.grid))
         like_next = (pictures[:-1] * pictures[1:]).sum(1) > NEAR_COPY
         still = still[np.append(True, like_next) & np.append(like_next, True)]
     windows = (still[_evenly(len(still), most), None] + [-1, 0, 1]).clip(0, count - 1)
     steady = np.median(whole.frames[windows], axis=1)
-    return [Clip(whole.name, "", whole.grid, frame[None], whole.posture) for frame in steady]
+    return [replace(whole, frames=frame[None]) for frame in steady]
 
 
 def _with_a_body(frames: Sequence[Clip], warn: Callable[[str], None]) -> list[Clip]:
@@ -128,10 +110,10 @@ def _with_a_body(frames: Sequence[Clip], warn: Callable[[str], None]) -> list[Cl
     return list(compress(frames, ~unloaded))
 
 
-def _pictures(filtered: NDArray[np.float32], like: Clip) -> NDArray[np.float32]:
+def _pictures(prepared: Prepared) -> NDArray[np.float32]:
     """One row for each frame, such that the product of two rows is their correlation."""
-    # Squared levels are in proportion to the load, so the noise beside the body counts for little.
-    loads = to_levels(filtered, like.grid).reshape(len(filtered), -1).astype(np.float32) ** 2
+    loads = prepared.values.reshape(len(prepared.values), -1)
+    loads = np.minimum(loads, np.quantile(loads, TOP_QUANTILE, axis=1, keepdims=True))
     loads -= loads.mean(1, keepdims=True)
     return np.asarray(loads / np.linalg.norm(loads, axis=1, keepdims=True).clip(min=1e-6))
 

@@ -1,17 +1,20 @@
 """Whether an adapted model is better on the user's mat, and no worse on anything else."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from smartbed_core.errors import RecordingError
 from smartbed_core.pose import Posture
 from smartbed_core.settings.model import ModelSettings
 from smartbed_models.reader import PoseReader
-from smartbed_training.adapting.positions import LABELS, Position
-from smartbed_training.scoring import Results, Scored, score, score_simulated
+from smartbed_training.adapting.people import LABELS, Position
+from smartbed_training.scoring import Results, score, score_simulated
 
 LEAST_DOUBT_REMOVED = 0.1
 """Where as many frames are right as before, this share of the missing confidence must be gained."""
@@ -19,12 +22,18 @@ MOST_RECALL_LOST = 0.05
 MOST_JOINT_ERROR_GAINED = 0.05
 SIMULATED_FRAMES = 4000
 
+_Z_95 = 1.96
+_ALIKE_IN_ONE_PERSON = 0.05
+"""The correlation that is assumed between the results of one person's positions."""
+
 
 @dataclass(frozen=True)
 class Marks:
     """How one model does. On the held-out frames, postures count alike, and so do positions."""
 
     accuracy: float
+    interval: tuple[float, float]
+    """Where the accuracy probably lies; see `interval_of`."""
     confidence: float
     """The mean confidence in the right posture, with 0 for a wrong one."""
     simulated_recall: dict[Posture, float]
@@ -36,15 +45,34 @@ def marks_of(model: Path, held_out: Sequence[Position]) -> Marks:
     reader = _reader(model)
     own = [score(reader, position) for position in held_out]
     simulated = score_simulated(reader, SIMULATED_FRAMES, worn=True)
+    weights = _weights(held_out)
+    accuracy = float(weights @ [each.accuracy for each in own])
+    sure = [np.mean([f.is_right * f.pose.confidence for f in each.frames]) for each in own]
     return Marks(
-        _balanced(own, lambda frame: frame.is_right),
-        _balanced(own, lambda frame: frame.is_right * frame.pose.confidence),
+        accuracy,
+        interval_of(accuracy, held_out),
+        float(weights @ sure),
         {
             posture: Results([f for f in simulated.frames if f.clip.posture is posture]).accuracy
             for posture in LABELS
         },
         simulated.joint_errors().mpjpe_mm(),
     )
+
+
+def interval_of(accuracy: float, held_out: Sequence[Position]) -> tuple[float, float]:
+    """Wilson's 95% interval, on the number of independent trials that these positions are worth.
+
+    A position's frames are one trial, and one person's positions are partly alike.
+    """
+    weights = _weights(held_out)
+    people = np.array([position[0].person for position in held_out])
+    alike = np.where(people[:, None] == people, _ALIKE_IN_ONE_PERSON, 0)
+    np.fill_diagonal(alike, 1)
+    doubt = _Z_95**2 * float(weights @ alike @ weights)
+    middle = (accuracy + doubt / 2) / (1 + doubt)
+    half = math.sqrt(max(doubt * accuracy * (1 - accuracy), 0) + doubt**2 / 4) / (1 + doubt)
+    return max(middle - half, 0), min(middle + half, 1)
 
 
 def objection(before: Marks, after: Marks) -> str | None:
@@ -82,9 +110,7 @@ def _reader(model: Path) -> PoseReader:
     return PoseReader(ModelSettings(path=model, provider="cpu"))
 
 
-def _balanced(positions: Sequence[Results], mark: Callable[[Scored], float]) -> float:
-    by_posture: dict[Posture | None, list[float]] = {}
-    for position in positions:
-        mean = float(np.mean([mark(frame) for frame in position.frames]))
-        by_posture.setdefault(position.frames[0].clip.posture, []).append(mean)
-    return float(np.mean([np.mean(means) for means in by_posture.values()]))
+def _weights(positions: Sequence[Position]) -> NDArray[np.float64]:
+    """Each position's share of a mean in which all postures count alike."""
+    counts = Counter(position[0].posture for position in positions)
+    return np.array([1 / counts[position[0].posture] / len(counts) for position in positions])

@@ -13,16 +13,16 @@ from smartbed_service.cli.recording_options import FileOptions
 @with_option_groups
 def adapt(
     recordings: Annotated[
-        Path, typer.Argument(help="A folder or zip of recordings, named like left-2.csv.")
+        Path, typer.Argument(help="A folder or zip of recordings, named like p1/left-2.csv.")
     ],
     out: Annotated[Path, typer.Option(help="The folder for the adapted model.")],
     reading: FileOptions,
     model: Annotated[
         Path | None, typer.Option(help="A float ONNX or .pt file, in place of the shipped one.")
     ] = None,
-    steps: Annotated[int, typer.Option(min=1, help="How long to tune.")] = 1000,
+    steps: Annotated[int, typer.Option(min=1, help="How long to tune.")] = 400,
 ) -> None:
-    """Tune PolishNetU on postures recorded on your mat, and keep it only if it does better."""
+    """Tune the model on postures recorded on your mat, and keep it only if it does better."""
     require_training_extra()
     from rich.console import Console
 
