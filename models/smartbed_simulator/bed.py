@@ -77,10 +77,11 @@ class SimulatedBed:
         self._objects[..., 5] *= wanted[:, None]
         starts_s = np.array([*timeline.step_starts_s, self.duration_s])
         visited = np.flatnonzero([step.visitor and step.posture in LYING for step in script])
-        self._visits_s = starts_s[visited, None] + np.diff(starts_s)[visited, None] * [0.25, 0.75]
+        self.visits_s = starts_s[visited, None] + np.diff(starts_s)[visited, None] * [0.25, 0.75]
+        """(visits, 2): when each visitor sits down and gets up."""
         self._visitors_mmhg = np.zeros((0, *grid.shape), np.float32)
         if len(visited):
-            patients = self._render(*self._locate(self._visits_s.mean(1)), np.zeros(len(visited)))
+            patients = self._render(*self._locate(self.visits_s.mean(1)), np.zeros(len(visited)))
             self._visitors_mmhg = random_visitors(patients, self.bedding.take(0 * visited), rng)
 
     @property
@@ -105,7 +106,7 @@ class SimulatedBed:
 
     def _seated(self, times_s: Floats) -> Floats:
         """(N, visits): the share of each visitor's weight that is on the bed."""
-        inside_s = ((times_s[:, None, None] - self._visits_s) * [1, -1]).min(2)
+        inside_s = ((times_s[:, None, None] - self.visits_s) * [1, -1]).min(2)
         return ramp(inside_s, 0, _SITTING_DOWN_S)
 
     def _scenes(self, times_s: Floats) -> Floats:
