@@ -12,7 +12,7 @@ from smartbed_core.mat import Grid, orient
 from smartbed_core.messages import Frame, Reading
 from smartbed_core.settings.beds import MatSettings
 from smartbed_ingest.filter import Frames
-from smartbed_ingest.health import MatHealth
+from smartbed_ingest.health import Look, MatHealth
 from smartbed_ingest.preparing import Prepared, prepare
 from smartbed_ingest.stillness import Stillness, block_means
 
@@ -35,7 +35,8 @@ class Window(NamedTuple):
 
     bed: "BedWindow"
     reading: Reading
-    frames: NDArray[np.float32] | None
+    raw: Frames
+    frames: Frames | None
     """It and the frames on either side, oriented. None if the picture is as it was."""
     fingerprint: int
     completed_s: float
@@ -122,18 +123,21 @@ class BedWindow:
     def finish(self, window: Window, filtered: Iterator[Prepared]) -> Frame:
         """The frame of one of this bed's windows, taking the next of `filtered` if it needs one."""
         reading, health = window.reading, self._health
-        if window.frames is not None:
-            self._filtered = self._checked(window.frames, next(filtered), window.completed_s)
+        if window.frames is None:
+            health.look_again(window.raw, window.completed_s)
+        else:
+            self._filtered = self._checked(window, window.frames, next(filtered))
         assert self._filtered is not None
         reading.values, sharp, reading.unloaded, image = self._filtered
         health.mark(reading, window.fingerprint, window.completed_s)
         return Frame(reading, image, sharp)
 
     def _checked(
-        self, frames: Frames, made: Prepared, clock_s: float
+        self, window: Window, frames: Frames, made: Prepared
     ) -> tuple[Frames, Frames, float, NDArray[np.uint8]]:
         health = self._health
-        health.look(frames[1], made.sharp[0], made.values[0], clock_s)
+        look = Look(self.grid, made.sharp[0], made.values[0], made.unloaded.item())
+        health.look(window.raw, look, window.completed_s)
         if health.untrusted is not None:
             # A broken cell would set the picture's scale. The model knows one that is unloaded.
             before, middle, after = np.where(health.untrusted, health.unloaded, frames[:, None])
@@ -160,7 +164,7 @@ class BedWindow:
         ):
             mat = self._mat
             frames = orient(np.array([before, middle.raw, after.raw]), mat.seen_from, mat.head)
-        return Window(self, reading, frames, middle.fingerprint, after.clock_s)
+        return Window(self, reading, middle.raw, frames, middle.fingerprint, after.clock_s)
 
 
 def make_frames(windows: Sequence[Window]) -> list[Frame]:

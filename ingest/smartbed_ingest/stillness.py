@@ -9,16 +9,14 @@ import numpy as np
 from smartbed_core.canvas import resampling
 from smartbed_ingest.filter import Frames, median_in_time
 
-REFRESH_EVERY_S = 10.0
-"""A still bed's picture is made afresh this often."""
+REFRESH_EVERY_S = 30.0
+"""A still bed's picture is made afresh at least this often."""
 
 _BLOCK_MM = 100
 # A block has changed when it is off by these shares of the heaviest block's load and of its own.
-_OF_HEAVIEST, _OF_ITSELF = 0.025, 0.06
+_OF_HEAVIEST, _OF_ITSELF = 0.03, 0.1
 # On an empty mat the heaviest block is noise, so a body's span gives the scale.
 _OF_A_BODY = 0.01
-# The median mixes a move into the frames on either side of it.
-_FRAMES_TO_SETTLE = 2
 
 
 def block_means(frames: Frames, pitch_mm: tuple[float, float]) -> Frames:
@@ -46,15 +44,15 @@ class Stillness:
         self._blocks: deque[Frames] = deque(maxlen=3)
         self._differs: deque[bool] = deque(maxlen=3)
         self._limits: Frames | None = None
-        self._settling = 0
+        self._is_settling = True
         self._refresh_at_s = 0.0
         # Beds that start together must not all be refreshed in the same second ever after.
-        self._wait_s = (0.5 + zlib.crc32(bed.encode()) / 2**33) * REFRESH_EVERY_S
+        self._wait_s = REFRESH_EVERY_S * (1 - zlib.crc32(bed.encode()) / 2**34)
 
     def restart(self) -> None:
         """Forget the frames from before a gap."""
         self._blocks.clear()
-        self._limits = None
+        self._limits, self._is_settling = None, True
 
     def add(self, blocks: Frames) -> None:
         """Take the block means of the newest frame."""
@@ -66,18 +64,19 @@ class Stillness:
 
         If not, it must be filtered. `body_span` is what a body reads on this mat, or 0.
         """
-        if self._limits is None or sum(self._differs) > 1:
-            self._settling = _FRAMES_TO_SETTLE
-        elif self._settling:
-            self._settling -= 1
-        elif clock_s < self._refresh_at_s:
+        is_due = self._is_settling or clock_s >= self._refresh_at_s
+        if not is_due and sum(self._differs) < 2:
             return True
-        else:
-            self._wait_s = REFRESH_EVERY_S
-        self._refresh_at_s = clock_s + self._wait_s
         if len(self._blocks) == 3:
-            self._limits = _limits_around(median_in_time(*self._blocks), body_span)
+            median = median_in_time(*self._blocks)
+            # Two frames may each be off by a spike of their own.
+            if not is_due and not self._is_off(median):
+                return True
+            self._limits = _limits_around(median, body_span)
             self._differs.extend(map(self._is_off, self._blocks))
+        # The filter's median is of 27 cells, so one frame from before a move still shows in it.
+        self._is_settling = self._differs[0]
+        self._refresh_at_s = clock_s + self._wait_s
         return False
 
     def _is_off(self, blocks: Frames) -> bool:

@@ -20,8 +20,8 @@ _FRAMES_TO_SETTLE = 2
 
 MOVE = 4.0
 """A change of this size or more is a move, and no noise."""
-LOOK_EVERY_S = 9.0
-"""After this long the model looks at any new picture. Ingest makes one every 10 s at least."""
+LOOK_EVERY_S = 10.0
+"""After this long, the model looks at any new picture."""
 
 
 class ChangeWatch:
@@ -39,7 +39,8 @@ class ChangeWatch:
     def look(self, frame: Frame, may_skip: bool) -> float | None:
         """How much changed, where 1 is the least that counts; None if the frame is skipped."""
         self._waited_s += frame.reading.interval_s
-        if frame.image is self._image and may_skip and not self._settling:
+        if frame.image is self._image and may_skip:
+            self._settling = 0
             return None
         self._image = frame.image
         green = np.maximum(frame.image[..., _GREEN].astype(np.int16), _NOISE_GREEN)

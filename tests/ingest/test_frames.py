@@ -49,9 +49,9 @@ def values_of(frames, **options):
     return [frame.reading.values for batch in made for frame in batch]
 
 
-def test_a_still_bed_is_filtered_every_ten_seconds_unless_skipping_is_off():
+def test_a_still_bed_is_filtered_twice_a_minute_unless_skipping_is_off():
     frames = lying(63)
-    assert len(set(map(id, values_of(frames)[3:]))) in (7, 8)
+    assert len(set(map(id, values_of(frames)[3:]))) in (3, 4)
     exact = median_filter(frames[:, ::-1], 3, mode="nearest")
     assert np.array_equal(values_of(frames, skip_still=False), exact)
 
@@ -61,7 +61,7 @@ def test_a_hand_that_is_put_down_shows_at_once_and_exactly(moved_at):
     frames = lying(32)
     frames[moved_at:, 50:54, 1:4] += 80
     exact = median_filter(frames[:, ::-1], 3, mode="nearest")
-    shown = slice(moved_at, moved_at + 3)
+    shown = slice(moved_at, moved_at + 2)
     assert np.array_equal(values_of(frames)[shown], exact[shown])
 
 

@@ -94,7 +94,7 @@ FAULTY = {
 @pytest.mark.parametrize("unit", [1, 0.01])
 @pytest.mark.parametrize("fault", FAULTY)
 def test_a_fault_is_named_in_any_unit_and_clears_when_it_is_mended(fault, unit):
-    found = readings(FAULTY[fault] * unit, lying()[:15] * unit)
+    found = readings(FAULTY[fault] * unit, lying()[:35] * unit)
     assert found[SECONDS - 2].faults == (fault,)
     assert (found[-1].faults, found[-1].untrusted) == ((), None)
 

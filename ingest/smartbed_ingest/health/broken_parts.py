@@ -36,7 +36,6 @@ class BrokenParts:
         self._suspects: dict[Part, tuple[BrokenPart, float]] = {}
         self._passing: set[Part] = set()
         """The suspects that must show in every look. The rest stand until they work."""
-        self._before: Look | None = None
         self._last_sharp: Frames | None = None
         self._ribs_until_s = -np.inf
 
@@ -45,40 +44,42 @@ class BrokenParts:
         """The cells of confirmed and suspected parts."""
         return cells_of(parts, self._grid) if (parts := self._parts()) else None
 
-    def see_levels(
-        self, sharp: Frames, filtered: Frames, saturated_from: float, clock_s: float
-    ) -> None:
+    @property
+    def has_suspects(self) -> bool:
+        """Whether a part is waiting to be confirmed."""
+        return bool(self._suspects)
+
+    def see_levels(self, look: Look, saturated_from: float, clock_s: float) -> None:
         """Take the signs that need no load. They come first, since such parts spoil the scale."""
-        if self.confirmed or self._suspects:
-            self.confirmed = tuple(b for b in self.confirmed if not self._works(b, sharp))
-            for part, (broken, _) in list(self._suspects.items()):
-                if self._works(broken, sharp):
-                    del self._suspects[part]
+        sharp = look.sharp
+        self.confirmed = tuple(b for b in self.confirmed if not self._works(b, sharp))
+        for part, (broken, _) in list(self._suspects.items()):
+            if self._works(broken, sharp):
+                del self._suspects[part]
         self._last_sharp = sharp
         full = []
-        if (peak := float(filtered.max())) >= saturated_from:
-            is_full = sharp >= peak
+        if look.peak >= saturated_from:
+            is_full = sharp >= look.peak
             if min(sharp.shape) <= np.count_nonzero(is_full) < 0.9 * sharp.size:
                 full = parts_within(is_full)
         parts, works_above = (full, None) if full else dead_signs.below_baseline(sharp)
-        if self._suspect(parts, works_above, clock_s):
-            self._before = None  # The load that has just gone is explained.
+        self._suspect(parts, works_above, clock_s)
 
-    def see_load(self, look: Look, least_weight: float, clock_s: float) -> None:
-        """Take the signs that show in a load. One under `least_weight` is no body."""
-        is_body = look.weight >= least_weight and look.shows_load
-        before, self._before = self._before, look if is_body else None
-        cutting: list[Part] = []
-        if is_body and dead_signs.shows_ribs(look):
-            self._ribs_until_s = clock_s + _RIBS_REMEMBERED_S
-        has_ribs = clock_s < self._ribs_until_s
-        if before:
+    def see_loss(self, before: Look, look: Look, clock_s: float) -> None:
+        """Take the signs that show between one picture and the next."""
+        if dead_signs.may_have_gone_dark(before, look):
+            cells = self.cells
+            before, look = before.without(cells), look.without(cells)
             dark = dead_signs.gone_dark(before, look)
-            if has_ribs and len(dark) > 1:
-                dark = []
-            self._suspect(dark, before.unloaded + 2 * SILENT * before.span, clock_s)
-        if is_body:
-            cutting = dead_signs.cutting_the_load(look, has_ribs)
+            # Air cells go down several at once.
+            if len(dark) == 1 or (dark and not self._has_ribs(look, clock_s)):
+                self._suspect(dark, before.unloaded + 2 * SILENT * before.span, clock_s)
+
+    def see_shape(self, look: Look, is_body: bool, clock_s: float) -> None:
+        """Take the signs that show in a body's picture, and confirm those that have lasted."""
+        cutting = (
+            dead_signs.cutting_the_load(look, self._has_ribs(look, clock_s)) if is_body else []
+        )
         for part in self._passing.difference(cutting):
             self._suspects.pop(part, None)
         self._passing.intersection_update(cutting)
@@ -95,6 +96,11 @@ class BrokenParts:
         others = is_held[is_loaded & ~cells_of(parts, self._grid)]
         if len(others) >= _FEWEST_HELD_CELLS and others.mean() < 0.5:
             self._suspect(parts, None, clock_s)
+
+    def _has_ribs(self, look: Look, clock_s: float) -> bool:
+        if dead_signs.shows_ribs(look):
+            self._ribs_until_s = clock_s + _RIBS_REMEMBERED_S
+        return clock_s < self._ribs_until_s
 
     def _parts(self) -> list[Part]:
         return [*self._suspects, *(broken.part for broken in self.confirmed)]

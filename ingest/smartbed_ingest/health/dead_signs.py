@@ -179,21 +179,28 @@ def _straightness(look: Look, part: Part, cut: _Cut) -> float:
     return total
 
 
+def may_have_gone_dark(before: Look, look: Look) -> bool:
+    """Whether load went, and next to none came. It is a quick first test for `gone_dark`."""
+    if look.weight > (1 - _LEAST_LOST_SHARE) * before.weight:
+        return False
+    return bool(np.maximum(look.filtered - before.filtered, 0).sum() < _UNCHANGED / 2 * look.weight)
+
+
 def gone_dark(before: Look, look: Look) -> list[Part]:
     """Parts whose load went at once, while the load that it ran on into stayed as it was."""
-    if look.weight > (1 - _LEAST_LOST_SHARE / 2) * before.weight:
-        return []
-    now = ((look.sharp - before.unloaded) / np.float32(before.span)).clip(0, 1)
+    now = ((look.sharp - before.unloaded) / np.float32(before.span or 1)).clip(0, 1)
     is_silent = now <= SILENT
     change, total = before.load - now, float(before.load.sum())
     gone = change * (is_silent & (change > SILENT))
     lost = float(gone.sum())
     if (
-        lost < _LEAST_LOST_SHARE * total
+        lost <= _LEAST_LOST_SHARE * total
         # Weight that is lifted off one place presses on another.
         or before.weight - look.weight < lost * before.span / 2
         or np.abs(change[~is_silent]).sum() > _UNCHANGED * (total - lost)
     ):
+        return []
+    if not before.shows_load:
         return []
     bands = [
         Part.of_lines(now.shape, axis, *band)

@@ -56,9 +56,9 @@ class Levels:
         self.state = state
         self.fault: str | None = None
         self.is_unreadable = False
-        self._before: Look | None = None
         self._steady: tuple[float, float] = 0.0, 0.0
         """A weight, and since when the mat has borne about that."""
+        self._is_learnt = False
         self._rescaled_look: Look | None = None
         self._sign: tuple[str | None, float] = None, 0.0
 
@@ -68,9 +68,18 @@ class Levels:
         usual = self.state.usual
         return usual.unloaded + usual.span / 2 if usual else LEAST_FULL_SCALE
 
-    def see(self, look: Look, clock_s: float) -> None:
-        """Take a look, and bring `fault` and `is_unreadable` up to date."""
-        self._watch_scale(look, clock_s)
+    @property
+    def is_settled(self) -> bool:
+        """Whether all is well, and nothing is waiting to be learnt from a steady load."""
+        return self._sign[0] is None and self._is_learnt
+
+    def see(self, before: Look | None, look: Look, clock_s: float) -> None:
+        """Take a look and the one before, and bring `fault` and `is_unreadable` up to date."""
+        if self.state.rescaled:
+            self._watch_new_scale(look, self.state.rescaled, clock_s)
+        elif look.weight > 0 and (weight := self._weight_at_another_scale(before, look, clock_s)):
+            self.state = replace(self.state, rescaled=(weight, look.weight))
+            self._rescaled_look = look
         sign, self.is_unreadable = self._sign_in(look)
         if sign != self._sign[0]:
             self._sign = sign, clock_s
@@ -79,9 +88,11 @@ class Levels:
         weight, since_s = self._steady
         if not weight / _STEADY_RATIO <= look.weight <= weight * _STEADY_RATIO:
             self._steady = look.weight, clock_s
-        elif clock_s - since_s >= _STEADY_S and _is_lying(look) and not self.is_unreadable:
-            self._learn(look, adopts_baseline=sign is not None and lasted_s >= ADOPT_AFTER_S)
-        self._before = look
+            self._is_learnt = False
+        elif clock_s - since_s >= _STEADY_S and not (self.is_settled or self.is_unreadable):
+            self._is_learnt = True
+            if _is_lying(look):
+                self._learn(look, adopts_baseline=sign is not None and lasted_s >= ADOPT_AFTER_S)
 
     def _sign_in(self, look: Look) -> tuple[str | None, bool]:
         """What is wrong, and whether it hides the posture."""
@@ -115,16 +126,11 @@ class Levels:
         unloaded = usual.unloaded if usual and not adopts_baseline else look.unloaded
         self.state = replace(self.state, usual=Usual(unloaded, look.span, look.weight, is_noisy))
 
-    def _watch_scale(self, look: Look, clock_s: float) -> None:
-        if self.state.rescaled:
-            self._watch_new_scale(look, self.state.rescaled, clock_s)
-        elif look.weight > 0 and (weight := self._weight_at_another_scale(look, clock_s)):
-            self.state = replace(self.state, rescaled=(weight, look.weight))
-            self._rescaled_look = look
-
-    def _weight_at_another_scale(self, look: Look, clock_s: float) -> float | None:
+    def _weight_at_another_scale(
+        self, before: Look | None, look: Look, clock_s: float
+    ) -> float | None:
         """What this same load weighed a moment ago, if that was far more or less."""
-        before, usual = self._before, self.state.usual
+        usual = self.state.usual
         if before is None:
             is_faint = usual and look.weight < usual.weight / (2 * _SCALE_RATIO)
             return usual.weight if usual and is_faint and _is_lying(look) else None

@@ -22,32 +22,47 @@ _ROUGHEST_LOAD = 0.65
 
 
 class Look:
-    """`sharp` is filtered in time alone. Cells that are `broken` count as unloaded."""
+    """`sharp` is filtered in time alone. Most frames need only a weight, so the rest is lazy."""
 
-    def __init__(self, grid: Grid, sharp: Frames, filtered: Frames, broken: Cells | None) -> None:
+    def __init__(self, grid: Grid, sharp: Frames, filtered: Frames, unloaded: float) -> None:
         self.grid = grid
         self.sharp = sharp
-        if broken is not None and broken.mean() > 1 / 3:
-            filtered = sharp  # The median moves the load of alternate lines into the dead ones.
-        sound = filtered if broken is None or broken.all() else filtered[~broken][None]
-        self.unloaded, top, self.peak = (level.item() for level in range_of(sound[None]))
-        self.span = top - self.unloaded
-        self._filtered, self._sound_sharp = (
-            each if broken is None else np.where(broken, self.unloaded, each)
-            for each in (filtered, sharp)
-        )
-        self.weight = float(self._filtered.sum()) - self.unloaded * grid.cells
+        self.filtered = filtered
+        self.unloaded = unloaded
+        self.weight = float(filtered.sum()) - unloaded * grid.cells
         """The whole load, in the mat's unit."""
-        load = (sharp - self.unloaded) * np.float32(1 / (self.span or self.peak - top or 1))
-        self.load: Frames = np.minimum(np.maximum(load, 0, out=load), 1, out=load)
+
+    def without(self, broken: Cells | None) -> "Look":
+        """The same frame with these cells unloaded."""
+        if broken is None or broken.all():
+            return self
+        # The median moves the load of alternate lines into the dead ones.
+        filtered = self.sharp if broken.mean() > 1 / 3 else self.filtered
+        unloaded = range_of(filtered[~broken][None, None]).unloaded.item()
+        sharp, filtered = (np.where(broken, unloaded, each) for each in (self.sharp, filtered))
+        return Look(self.grid, sharp, filtered, unloaded)
+
+    @cached_property
+    def span(self) -> float:
+        """From an unloaded cell to the top of the load."""
+        return range_of(self.filtered[None]).top.item() - self.unloaded
+
+    @cached_property
+    def peak(self) -> float:
+        """The highest filtered value."""
+        return float(self.filtered.max())
+
+    @cached_property
+    def load(self) -> Frames:
         """From 0 for an unloaded cell to 1 at the top of the load."""
-        if broken is not None:
-            self.load[broken] = 0
+        load = self.sharp - np.float32(self.unloaded)
+        load *= 1 / (self.span or self.peak - self.unloaded or 1)
+        return np.minimum(np.maximum(load, 0, out=load), 1, out=load)
 
     @cached_property
     def shows_load(self) -> bool:
         """Whether there is a broad, smooth load. Stretched noise is rough at any scale."""
-        values = self._filtered
+        values = self.filtered
         loaded = np.count_nonzero(values > self.unloaded + LOADED * self.span)
         if self.span <= 0 or loaded < _LEAST_BODY_SHARE * values.size:
             return False
@@ -59,7 +74,7 @@ class Look:
             min(float(np.abs(lines[step:] - lines[:-step]).sum()) for step in steps)
             for lines in (values, values.T)
         ]
-        speckle = float(np.minimum(np.abs(self._sound_sharp - values), self.span).sum())
+        speckle = float(np.minimum(np.abs(self.sharp - values), self.span).sum())
         is_smooth = max(*roughness, speckle) < self.span * values.size / _BODY_OVER_NOISE
         # With so few cells, the pattern of an empty mat can pass that by chance.
         return is_smooth and not (is_coarse and min(roughness) > _ROUGHEST_LOAD * self.weight)

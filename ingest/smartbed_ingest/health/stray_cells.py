@@ -25,6 +25,11 @@ class StrayCells:
         """Whether many cells jump by more than a body's whole range."""
         return bool(self._spiking.found)
 
+    @property
+    def has_suspects(self) -> bool:
+        """Whether a sign is waiting to be confirmed."""
+        return self._stuck.is_growing or self._spiking.is_growing
+
     def see(
         self, raw: Frames, filtered: Frames, is_held: Cells, unloaded: float, span: float
     ) -> None:
@@ -47,10 +52,12 @@ class _Evidence:
     def __init__(self, shape: tuple[int, ...]) -> None:
         self._looks = np.zeros(shape, np.uint8)
         self.found = np.zeros(shape, bool)
+        self.is_growing = False
 
     def add(self, is_shown: Cells | bool, works: Cells | bool) -> None:
         self._looks = np.minimum(self._looks + 1, LOOKS_TO_CONFIRM) * is_shown
         self.found = (self.found > works) | (self._looks == LOOKS_TO_CONFIRM)
+        self.is_growing = bool((is_shown > self.found).any())
 
 
 def _highest_nearby(values: Frames) -> Frames:

@@ -5,6 +5,7 @@ import math
 import msgspec
 import numpy as np
 
+from smartbed_core.mat import orient
 from smartbed_core.mat_state import MatStates
 from smartbed_core.messages import Reading
 from smartbed_core.settings.beds import MatSettings
@@ -18,7 +19,10 @@ from smartbed_ingest.health.stray_cells import StrayCells
 
 FEWEST_STUCK_CELLS = 3
 """The median hides a stray cell or two, so they are not worth anyone's walk to the bed."""
-_COMPARE_EVERY_S = 6.0
+# The checks cost several times what the filter does. So all of them are made only this often,
+# and when the weight or the unloaded level has changed by these shares.
+_CHECK_EVERY_S, _CHECK_IN_DOUBT_EVERY_S = 25.0, 4.0
+_OF_WEIGHT, _OF_SPAN = 0.15, 0.02
 
 
 class HealthState(msgspec.Struct, frozen=True, tag_field="version", tag=1):
@@ -31,7 +35,7 @@ class HealthState(msgspec.Struct, frozen=True, tag_field="version", tag=1):
 
 
 class MatHealth:
-    """Watches one mat. Give `look` each frame that is filtered, and `mark` every reading."""
+    """Watches one mat. Give each frame to `look` or `look_again`, and its reading to `mark`."""
 
     def __init__(
         self,
@@ -56,34 +60,26 @@ class MatHealth:
         self._parts = BrokenParts(mat.grid, state.broken)
         self._strays = StrayCells(mat.grid.shape)
         self._repeats = Repeats()
+        self._check_at_s = -math.inf
+        self._is_in_doubt = False
         self._compared: tuple[Frames | None, float] = None, -math.inf
         self._look: Look | None = None
+        self._checked: Look | None = None
         self._faults: tuple[str, ...] = ()
         self._is_unreadable = False
 
-    def look(self, raw: Frames, sharp: Frames, filtered: Frames, clock_s: float) -> None:
-        """Take a frame as it came, filtered in time alone, and filtered."""
-        parts, levels, grid = self._parts, self._levels, self._mat.grid
-        parts.see_levels(sharp, filtered, levels.saturated_from, clock_s)
-        look = self._look = Look(grid, sharp, filtered, self._untrusted())
-        scales = levels.state.scales
-        levels.see(look, clock_s)
-        if levels.state.scales != scales:
-            parts = self._parts = BrokenParts(grid, ())
-        if not levels.is_unreadable:
-            usual = levels.state.usual
-            parts.see_load(look, usual.weight / 10 if usual else 0, clock_s)
-        if clock_s - self._compared[1] >= _COMPARE_EVERY_S:
-            self._compare(raw, filtered, look, clock_s)
+    def look(self, raw: Frames, look: Look, clock_s: float) -> None:
+        """Take a frame as the mat sent it, and oriented and filtered."""
+        before, self._look = self._look, look
+        if before and self._checked and not self._levels.is_unreadable and self._is_body(before):
+            self._parts.see_loss(before, look, clock_s)
+        if clock_s >= self._check_at_s or self._has_changed(look):
+            self._check(raw, before, look, clock_s)
 
-        self.untrusted, self.unloaded = self._untrusted(), look.unloaded
-        self._is_unreadable = levels.is_unreadable or (
-            self.untrusted is not None and hides_posture(self.untrusted, grid)
-        )
-        self._faults = self._describe()
-        self.body_span = levels.state.usual.span if levels.state.usual else 0.0
-        if self._states:
-            self._states.put(self._bed, HealthState(self._setup, levels.state, parts.confirmed))
+    def look_again(self, raw: Frames, clock_s: float) -> None:
+        """Take a frame as the mat sent it, whose picture is as the last one was."""
+        if self._is_in_doubt and clock_s >= self._check_at_s and self._look:
+            self._check(raw, self._look, self._look, clock_s)
 
     def mark(self, reading: Reading, fingerprint: int, clock_s: float) -> None:
         """Put what is known into the reading, given the hash of its frame as it came."""
@@ -93,6 +89,47 @@ class MatHealth:
         if self._repeats.see(fingerprint, clock_s) and self._should_change():
             reading.frozen = True
             reading.faults = ("The picture is frozen.", *self._faults)
+
+    def _is_body(self, look: Look) -> bool:
+        usual = self._levels.state.usual
+        return look.weight > (usual.weight / 10 if usual else 0)
+
+    def _has_changed(self, look: Look) -> bool:
+        checked, usual = self._checked, self._levels.state.usual
+        if checked is None or self._parts.has_suspects or self._faults or self._is_unreadable:
+            return True
+        # The median hides alternate dead lines, so the sums are of values filtered in time alone.
+        change = abs(float(look.sharp.sum() - checked.sharp.sum()))
+        weight = max(checked.weight, usual.weight / 10 if usual else 0)
+        drift = abs(look.unloaded - checked.unloaded)
+        return change > _OF_WEIGHT * weight or drift > _OF_SPAN * (self.body_span or checked.span)
+
+    def _check(self, raw: Frames, before: Look | None, whole: Look, clock_s: float) -> None:
+        parts, levels, grid = self._parts, self._levels, self._mat.grid
+        self._checked = whole
+        parts.see_levels(whole, levels.saturated_from, clock_s)
+        broken = self._untrusted()
+        look, scales = whole.without(broken), levels.state.scales
+        levels.see(before and before.without(broken), look, clock_s)
+        if levels.state.scales != scales:
+            parts = self._parts = BrokenParts(grid, ())
+        if not levels.is_unreadable:
+            parts.see_shape(look, self._is_body(look) and look.shows_load, clock_s)
+        if clock_s - self._compared[1] >= _CHECK_IN_DOUBT_EVERY_S:
+            self._compare(raw, whole.filtered, look, clock_s)
+        self._is_in_doubt = parts.has_suspects or self._strays.has_suspects or not levels.is_settled
+        self._check_at_s = clock_s + (
+            _CHECK_IN_DOUBT_EVERY_S if self._is_in_doubt else _CHECK_EVERY_S
+        )
+
+        self.untrusted, self.unloaded = self._untrusted(), look.unloaded
+        self._is_unreadable = levels.is_unreadable or (
+            self.untrusted is not None and hides_posture(self.untrusted, grid)
+        )
+        self._faults = self._describe()
+        self.body_span = levels.state.usual.span if levels.state.usual else 0.0
+        if self._states:
+            self._states.put(self._bed, HealthState(self._setup, levels.state, parts.confirmed))
 
     def _should_change(self) -> bool:
         """A load or noise never repeats itself, but a quiet mat with nothing on it does."""
@@ -105,7 +142,8 @@ class MatHealth:
 
     def _compare(self, raw: Frames, filtered: Frames, look: Look, clock_s: float) -> None:
         before, usual = self._compared[0], self._levels.state.usual
-        self._compared = raw.copy(), clock_s
+        raw = orient(raw, self._mat.seen_from, self._mat.head).copy()
+        self._compared = raw, clock_s
         # Until a body has given the scale, noise cannot be told from a fault.
         if before is not None and usual is not None and not self._levels.is_unreadable:
             is_held = raw == before
