@@ -24,8 +24,9 @@ SimulatedMats = Callable[[Callable[[str, bytes], None], threading.Event], None]
 _WAIT_S = 0.5
 _REVIEW_EVERY_S = 0.5
 _READY_WITHIN_S = 8.0
-# A batch costs about as much as three frames, so a busy worker lets messages gather.
-_GATHER_S = 0.015
+# Each stage pays about as much for a batch as for ten frames, so a busy worker lets some gather.
+_GATHERED_FRAMES = 45
+_LONGEST_GATHER_S = 0.045
 _GATHER_FROM_HZ = 120
 _FRAMES_A_SEND = 64
 # With this many messages waiting we are behind, and each bed keeps only its newest.
@@ -136,8 +137,9 @@ class _Worker:
         status.ready = status.ready or is_listening or now - self._started_s > _READY_WITHIN_S
         status.overloaded = now < self._overloaded_until_s
         status.details["broker"] = self._receiver.broker_problem or "ok"
-        is_busy = self._messages_since_review > _GATHER_FROM_HZ * (now - self._reviewed_s)
-        self._gather_s = _GATHER_S if is_busy else 0.0
+        rate_hz = self._messages_since_review / max(now - self._reviewed_s, _REVIEW_EVERY_S)
+        is_busy = rate_hz > _GATHER_FROM_HZ
+        self._gather_s = min(_GATHERED_FRAMES / rate_hz, _LONGEST_GATHER_S) if is_busy else 0.0
         self._reviewed_s, self._messages_since_review = now, 0
         status.bed_problems = {
             bed: problem
