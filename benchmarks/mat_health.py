@@ -19,14 +19,16 @@ from smartbed_core.settings.model import ModelSettings
 from smartbed_ingest.filter import Frames
 from smartbed_ingest.frames import frames_of_recording
 from smartbed_models.reader import PoseReader
+from smartbed_simulator.bed import Clip as SimulatedClip
 from smartbed_simulator.bed import SimulatedBed
 from smartbed_simulator.script import Step
+from smartbed_simulator.variants import POSTURES_OF, Variant
 from smartbed_training.datasets import Clip, Split, load_dataset
 
 SOUND_S, FAULTY_S = 20, 70
 CONFIRMED_FRAMES = 48
 """Care confirms a posture that is seen in 80% of a minute."""
-SIMULATED_BEDS = 40
+SIMULATED_BEDS = 60
 STEP_S = 60
 
 Spoiler = Callable[[Frames], Frames]
@@ -125,14 +127,46 @@ def spoil(clips: list[Clip], faults: dict[str, list[Spoiler]], sound_s: int, eve
         )
 
 
-def simulated(first_seed: int) -> Iterator[tuple[Frames, Grid]]:
-    """Sound mats under patients who go through every posture, and leave things on the bed."""
+def simulated(first_seed: int) -> Iterator[tuple[SimulatedClip, Grid]]:
+    """Sound mats under patients who take every posture in every way, with bags and visitors."""
     postures = [posture for posture in Posture if posture is not Posture.UNKNOWN]
     for seed in range(first_seed, first_seed + SIMULATED_BEDS):
-        order = np.random.default_rng(seed).permutation(len(postures))
-        steps = [Step(STEP_S, postures[at], objects=seed % 2 == 0) for at in order]
+        rng = np.random.default_rng(seed)
+        steps = [Step(STEP_S, Posture.SUPINE)]
+        for posture in [postures[at] for at in rng.permutation(len(postures))]:
+            variants = [None, *(each for each in Variant if posture in POSTURES_OF[each])]
+            steps.append(
+                Step(
+                    STEP_S,
+                    posture,
+                    variant=variants[rng.integers(len(variants))],
+                    propped=rng.random() < 0.5,
+                    visitor=rng.random() < 0.25,
+                    objects=rng.random() < 0.5,
+                    lifts_per_hour=20,
+                    fidgets_per_hour=60,
+                )
+            )
         grid = (GRID_32X64, GRID_27X64, Grid(13, 30, 60, 60))[seed % 3]
-        yield SimulatedBed(steps, seed, grid).at(np.arange(STEP_S * len(steps))).frames, grid
+        bed = SimulatedBed(steps, seed, grid, alternating_s=120 if seed % 4 == 0 else None)
+        yield bed.at(np.arange(STEP_S * len(steps))), grid
+
+
+def report_simulated(first_seed: int) -> None:
+    """Print the faults that are named, and how often `empty` is wrong either way."""
+    found: list[set[str]] = []
+    counts: Counter[str] = Counter()
+    for clip, grid in simulated(first_seed):
+        postures, faults = watch(clip.frames, grid)
+        found.append(faults)
+        is_empty = np.array([posture is Posture.EMPTY for posture in postures])
+        for name, frames in ("on", clip.patient_share >= 0.5), ("off", clip.patient_share == 0):
+            counts.update({name: int(frames.sum()), f"empty {name}": int(is_empty[frames].sum())})
+    report_sound("simulated", found)
+    print(
+        f"  with half the patient on the mat: {counts['empty on']} of {counts['on']} frames empty"
+    )
+    print(f"  with the patient off it: {counts['empty off']} of {counts['off']} frames empty")
 
 
 def report_sound(name: str, found: list[set[str]]) -> None:
@@ -159,7 +193,7 @@ def main() -> None:
             whole = [clip.frames if name == "pmat-i" else lengthened(clip) for clip in each]
             report_sound(name, [watch(frames, each[0].grid)[1] for frames in whole])
     if "simulated" in parts:
-        report_sound("simulated", [watch(*bed)[1] for bed in simulated(options.seed)])
+        report_simulated(options.seed)
     for part, faults, sound_s in (
         ("later", GRAVE | RESCALED, SOUND_S),
         ("from-start", GRAVE, 0),

@@ -17,23 +17,25 @@ from smartbed_core.pose import Posture
 from smartbed_models.tracking import LYING
 
 # These are shares of the patient's usual load.
-_NEVER_EMPTY = 0.42
-_MAY_BE_THE_PATIENT = 0.3
-"""Sensors read less than all of a load that is on few cells."""
+_NEVER_EMPTY = 0.45
+# Sensors read far less than all of a load that is on few cells. So less may be the patient too:
+# for some seconds in the middle of a move, and for some minutes if they sit.
+_IN_A_MOVE, _MOVE_S = 0.1, 15.0
+_SITTING, _DOUBT_S = 0.3, 300.0
 _FAINT = dict.fromkeys(LYING, 0.2) | {Posture.UNKNOWN: 0.12}
-_FAINT_UPRIGHT = 0.05
+_FAINT_UPRIGHT = {True: 0.2, False: 0.05}
+"""By whether the bed is vacant. A patient on their way out has most of their weight off it."""
 _LIGHTEST_NEWCOMER = 0.1
 _NOTHING = 0.01
 
 _PRESSED = 0.25
 """Of the usual bearing pressure. Noise all over the mat adds up, but stays under this."""
 _GROWN = 3.0
-_DOUBT_S = 300.0
 _SURE = 0.8
 _FRAMES_TO_LEARN = 7
 # It rises slowly, so that garbage or a visitor cannot make the patient seem light.
 _RISE_S, _FALL_S = 120.0, 10.0
-_WORTH_KEEPING = 0.15
+_WORTH_KEEPING = 0.2
 
 
 class OccupancyState(msgspec.Struct, frozen=True, tag_field="version", tag=1):
@@ -62,7 +64,8 @@ class Occupancy:
         self._values: NDArray[np.float32] | None = None
         self._load = 0.0
         self._pressed: float | None = None
-        self._was_up = False
+        self._last = Posture.SUPINE
+        """The last posture that was not in doubt. A restart has seen nobody get up."""
         self._lowest = 0.0
         """The least load since the patient was last on the mat. An imprint never grows."""
         self._absent_s = math.inf
@@ -84,7 +87,7 @@ class Occupancy:
         else:
             verdict = posture
             self._absent_s, self._lowest, self._faint_posture = 0.0, math.inf, None
-            self._was_up = posture not in LYING
+            self._last = posture
             if is_sure and self._load > 0:
                 self._learn(posture, reading)
         return Posture.UNKNOWN if reading.frozen and verdict is Posture.EMPTY else verdict
@@ -103,16 +106,14 @@ class Occupancy:
         """`empty` or `unknown`, or None if the model plainly sees what is on the mat."""
         share = self._load / self._usual
         if posture is Posture.EMPTY:
-            may_be_there = not self._is_vacant and self._absent_s < _DOUBT_S
-            least = _MAY_BE_THE_PATIENT if may_be_there else _NEVER_EMPTY
-            return Posture.UNKNOWN if self._is_heavy(reading, least) else Posture.EMPTY
-        if share >= _FAINT.get(posture, _FAINT_UPRIGHT):
+            return Posture.UNKNOWN if self._is_heavy(reading, self._least_share()) else posture
+        if share >= _FAINT.get(posture, _FAINT_UPRIGHT[self._is_vacant]):
             return None
-        has_grown = self._load > _GROWN * self._lowest and posture is not Posture.UNKNOWN
+        has_grown = self._load > _GROWN * self._lowest and posture in LYING
         if has_grown and share >= _LIGHTEST_NEWCOMER:
             return None if is_sure else Posture.UNKNOWN
         is_new = has_grown and self._absent_s >= _DOUBT_S
-        if not is_new and (self._is_vacant or self._was_up or share < _NOTHING):
+        if not is_new and (self._is_vacant or self._last not in LYING or share < _NOTHING):
             return Posture.EMPTY
         # No exit was seen, so this may be the patient on another scale. An imprint does not turn.
         if is_sure and posture in LYING:
@@ -122,13 +123,19 @@ class Occupancy:
                 return None
         return Posture.UNKNOWN
 
+    def _least_share(self) -> float:
+        """The least load that may be the patient, though the model sees nobody."""
+        if self._is_vacant or self._absent_s >= _DOUBT_S:
+            return _NEVER_EMPTY
+        return _IN_A_MOVE if self._absent_s < _MOVE_S and self._last != Posture.EDGE else _SITTING
+
     def _is_heavy(self, reading: Reading, least_share: float) -> bool:
         if self._kept is None or self._load < least_share * self._usual:
             return False
         if self._pressed is None:
             loads = reading.values - np.float32(reading.unloaded)
             self._pressed = float(loads[loads > _PRESSED * self._kept.bearing].sum())
-        return self._pressed >= least_share * self._usual
+        return self._pressed >= least_share * self._usual / 4
 
     def _learn(self, posture: Posture, reading: Reading) -> None:
         # Someone who sits may have their feet on the floor, so that is only better than nothing.

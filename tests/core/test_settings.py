@@ -4,6 +4,9 @@ import pytest
 
 from smartbed_core.errors import SettingsError
 from smartbed_core.settings import SettingsFile, load_settings
+from smartbed_core.settings.care import CareSettings
+from smartbed_core.settings.integrations import IntegrationSettings
+from smartbed_core.settings.server import ServerSettings
 
 BED = """
 [[beds]]
@@ -34,16 +37,32 @@ def test_a_file_saved_by_notepad_reads_the_same(path):
 
 
 @pytest.mark.parametrize(
-    ("text", "seconds"), [("2h", 7200), ("1h 30m", 5400), ("0.5s", 0.5), ("250ms", 0.25)]
+    ("text", "seconds"), [("2h", 7200), ("1h 30m", 5400), ("1.5s", 1.5), ("1250ms", 1.25)]
 )
 def test_durations(path, text, seconds):
     path.write_text(f'[care]\nturn_every = "{text}"')
     assert load_settings(path).care.turn_every == timedelta(seconds=seconds)
 
 
-def test_a_signal_cannot_go_stale_sooner_than_a_frame_can_arrive(path):
-    path.write_text('care.stale_after = "1ms"')
-    with pytest.raises(SettingsError, match='stale_after: it must be at least "1s"'):
+@pytest.mark.parametrize("text", ["1ms", "9999d"])
+def test_every_duration_has_a_range(path, text):
+    tables = {"care": CareSettings, "server": ServerSettings, "integrations": IntegrationSettings}
+    keys = [
+        f"{table}.{key}"
+        for table, section in tables.items()
+        for key, field in section.model_fields.items()
+        if field.annotation is timedelta
+    ]
+    assert "care.stale_after" in keys
+    for key in keys:
+        path.write_text(f'{key} = "{text}"')
+        with pytest.raises(SettingsError, match=f"{key}: it must be from"):
+            load_settings(path)
+
+
+def test_a_dead_line_that_the_mat_does_not_have_is_refused(path):
+    path.write_text(BED.replace("seen_from", "dead_columns = [32], seen_from"))
+    with pytest.raises(SettingsError, match="dead_columns holds 32, but they count from 0 to 31"):
         load_settings(path)
 
 

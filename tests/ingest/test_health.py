@@ -61,6 +61,9 @@ SOUND = {
     "an empty mat's noise": empty(45, 2),
     "noise of a count or so": empty(45.3, 0.5),
     "a box": BOX,
+    "an arm that is lifted": np.concatenate(
+        [lying(0) + 100 * (COLUMNS > 26) * (abs(ROWS - 24) < 10), lying(0)]
+    ),
     "a row that drops out for eight seconds": held(np.s_[40:48, 30], 0),
     "a burst of huge values": lying()
     * np.where(np.arange(SECONDS) // 3 == 9, 40, 1)[:, None, None],
@@ -128,6 +131,12 @@ def test_a_part_that_dies_under_a_faint_load_is_found_by_its_going():
     frames = lying(0)
     found = readings(frames[:20], held(np.s_[:, 50:], 0, frames[20:]))
     assert found[-1].faults == (f"Rows 50 to 63 are dead{BLIND}",)
+
+
+def test_a_part_that_dies_beside_the_body_is_found_by_the_loss_of_its_faint_spread():
+    frames = lying(0, column=8) + 3 * (abs(ROWS - 28) < 15)
+    found = readings(frames[:20], held(np.s_[:, :, 24:], 0, frames[20:]))
+    assert found[-1].faults == (f"Columns 24 to 31 are dead{BLIND}",)
 
 
 @pytest.mark.parametrize("sound_s", [0, 20])

@@ -54,8 +54,16 @@ def test_half_of_the_usual_load_is_never_empty(occupied, share):
 
 
 def test_a_bag_or_a_leaning_hand_is_empty(occupied):
+    assert occupied.sees("edge", PATCH * 0.6, 3) == "edge"
     assert occupied.sees("empty", PATCH * 0.15) == "empty"
     assert occupied.sees("empty", PATCH * 0.35) == "empty"
+    assert occupied.sees("edge", PATCH * 0.15) == "empty"
+
+
+def test_a_light_load_in_the_middle_of_a_turn_is_doubt_but_no_load_is_empty_at_once(occupied):
+    assert occupied.sees("empty", PATCH * 0.15, 10) == "unknown"
+    assert occupied.sees("left", BODY) == "left"
+    assert occupied.sees("empty", BODY * 0) == "empty"
 
 
 def test_a_third_of_the_load_that_never_left_is_doubt_for_a_while(occupied):
@@ -86,7 +94,7 @@ def test_a_new_patient_is_read_at_once_and_sets_the_usual_load(occupied, share):
     assert occupied.sees("supine", BODY * share) == "supine"
     assert occupied.sees("supine", BODY * share, 10) == "supine"
     assert occupied.sees("empty", PATCH * share / 2) == "unknown"
-    assert occupied.sees("empty", PATCH * share / 5) == "empty"
+    assert occupied.sees("empty", PATCH * share / 5, 20) == "empty"
 
 
 @pytest.mark.parametrize("before_s", [0, 20])

@@ -31,7 +31,20 @@ def parse_duration(text: object) -> timedelta:
     return duration
 
 
-Duration = Annotated[timedelta, BeforeValidator(parse_duration)]
+def duration_within(shortest: str, longest: str) -> BeforeValidator:
+    """Reads a duration, and refuses one so short or so long that its unit must be a slip."""
+
+    def read(text: object) -> timedelta:
+        duration = parse_duration(text)
+        if not parse_duration(shortest) <= duration <= parse_duration(longest):
+            raise ValueError(f'it must be from "{shortest}" to "{longest}"')
+        return duration
+
+    return BeforeValidator(read)
+
+
+Duration = Annotated[timedelta, duration_within("1s", "24h")]
+LongDuration = Annotated[timedelta, duration_within("1s", "3650d")]
 
 LocalPath = Annotated[Path, AfterValidator(Path.expanduser)]
 """A file or folder. Loading makes a relative one start at the settings file's folder."""

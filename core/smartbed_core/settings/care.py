@@ -1,12 +1,12 @@
 """The `[care]` table."""
 
 from datetime import timedelta
-from typing import Self
+from typing import Annotated, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from smartbed_core.settings.base import Duration, Section
+from smartbed_core.settings.base import Duration, LongDuration, Section, duration_within
 
 
 class CareSettings(Section):
@@ -14,23 +14,23 @@ class CareSettings(Section):
 
     turn_every: Duration = timedelta(hours=2)
     turn_presets: tuple[Duration, ...] = tuple(timedelta(hours=hours) for hours in (2, 4, 6))
-    confirm_after: Duration = timedelta(seconds=60)
+    confirm_after: Annotated[timedelta, duration_within("200ms", "30m")] = timedelta(seconds=60)
     confirm_share: float = Field(default=0.8, gt=0.5, le=1)
     relief_after: Duration = timedelta(minutes=15)
-    stale_after: Duration = timedelta(seconds=10)
+    stale_after: Annotated[timedelta, duration_within("1s", "10m")] = timedelta(seconds=10)
 
     due_soon: Duration = timedelta(minutes=15)
     silence_for: Duration = timedelta(minutes=15)
     medium_after: Duration = timedelta(minutes=15)
     escalate_after: Duration = timedelta(minutes=30)
     reopen_within: Duration = timedelta(minutes=15)
-    exit_after: Duration = timedelta(seconds=1)
+    exit_after: Annotated[timedelta, duration_within("100ms", "5m")] = timedelta(seconds=1)
 
     pause_for: Duration = timedelta(hours=1)
-    longest_pause: Duration = timedelta(hours=8)
+    longest_pause: LongDuration = timedelta(hours=8)
     chair_limit: Duration = timedelta(hours=1)
     charted_turn_within: Duration = timedelta(minutes=15)
-    vacant_after: Duration = timedelta(hours=4)
+    vacant_after: LongDuration = timedelta(hours=4)
     shift: Duration = timedelta(hours=12)
 
     site_threshold: float = Field(default=1.05, gt=0)
@@ -38,17 +38,10 @@ class CareSettings(Section):
     site_intervals: float = Field(default=2, gt=0)
 
     pose_heartbeat: Duration = timedelta(seconds=60)
-    keep_poses: Duration = timedelta(days=30)
+    keep_poses: LongDuration = timedelta(days=30)
 
     time_zone: ZoneInfo | None = None
     """For printed reports. With none, this machine's own."""
-
-    @field_validator("stale_after")
-    @classmethod
-    def _check_stale_after(cls, stale_after: timedelta) -> timedelta:
-        if stale_after < timedelta(seconds=1):
-            raise ValueError('it must be at least "1s", or frames would go stale on their way')
-        return stale_after
 
     @model_validator(mode="after")
     def _check_pauses(self) -> Self:

@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from smartbed_core.settings.base import Duration, LocalPath, Section
+from smartbed_core.settings.base import Duration, LocalPath, LongDuration, Section, duration_within
 
 _SECRET_PREFIX = "whsec_"
 _SHORTEST_SECRET_BYTES = 24
@@ -129,10 +129,10 @@ class IntegrationSettings(Section):
     """Other systems that smartbed talks to. Nothing is sent or listened for by default."""
 
     receivers: dict[ReceiverName, Receiver] = Field(default_factory=dict)
-    give_up_after: Duration = timedelta(hours=24)
+    give_up_after: LongDuration = timedelta(hours=24)
     heartbeat_url: _SecretUrl | None = None
     """It gets a GET every `heartbeat_every`, but only while the whole service works."""
-    heartbeat_every: Duration = timedelta(minutes=1)
+    heartbeat_every: Annotated[timedelta, duration_within("10ms", "24h")] = timedelta(minutes=1)
     hl7: Hl7Settings = Hl7Settings()
     fhir: FhirSettings = FhirSettings()
 

@@ -6,7 +6,7 @@ from ipaddress import ip_address, ip_network
 
 from pydantic import Field, HttpUrl, IPvAnyNetwork, SecretStr, field_validator
 
-from smartbed_core.settings.base import Duration, Section
+from smartbed_core.settings.base import LongDuration, Section
 
 _LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "[::1]")
 
@@ -54,8 +54,8 @@ class ServerSettings(Section):
     """The address that browsers use, where a proxy stands in front."""
     trusted_proxies: tuple[IPvAnyNetwork, ...] = (ip_network("127.0.0.1"), ip_network("::1"))
     """Who is believed when it sends X-Forwarded-For and X-Forwarded-Proto."""
-    sign_out_after: Duration = timedelta(minutes=30)
-    longest_session: Duration = timedelta(hours=16)
+    sign_out_after: LongDuration = timedelta(minutes=30)
+    longest_session: LongDuration = timedelta(hours=16)
     oidc: OidcSettings | None = None
 
     @field_validator("public_url")

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from smartbed_core.settings.base import Duration, Section
+from smartbed_core.settings.base import Section, duration_within
 
 
 def _from_hex(text: object) -> object:
@@ -26,6 +26,7 @@ def _from_characters(text: object) -> object:
 HexBytes = Annotated[bytes, BeforeValidator(_from_hex), Field(max_length=32)]
 Command = Annotated[bytes, BeforeValidator(_from_characters), Field(max_length=256)]
 Count = Annotated[int, Field(ge=0, le=4096)]
+PollInterval = Annotated[timedelta, duration_within("10ms", "5m")]
 FormatName = Literal["json", "text", "binary"]
 Checksum = Literal["sum8", "xor8", "sum16", "crc16-ccitt", "crc16-xmodem", "crc32"]
 
@@ -116,7 +117,7 @@ class SerialSource(FormatSettings):
     rts: bool = True
     start_command: Command = b""
     poll_command: Command = b""
-    poll_every: Duration = timedelta(seconds=1)
+    poll_every: PollInterval = timedelta(seconds=1)
 
     @model_validator(mode="after")
     def _check_framing(self) -> Self:
@@ -134,7 +135,7 @@ class BodiTrakSource(CellSettings):
     type: Literal["boditrak"]
     url: str
     sensor: int = Field(default=0, ge=0)
-    poll_every: Duration = timedelta(seconds=1)
+    poll_every: PollInterval = timedelta(seconds=1)
 
     @field_validator("url")
     @classmethod

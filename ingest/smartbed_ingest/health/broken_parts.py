@@ -74,6 +74,8 @@ class BrokenParts:
             # Air cells go down several at once.
             if len(dark) == 1 or (dark and not self._has_ribs(look, clock_s)):
                 self._suspect(dark, before.unloaded + 2 * SILENT * before.span, clock_s)
+        if (quiet := dead_signs.gone_quiet(before, look)) and not self._has_ribs(look, clock_s):
+            self._suspect(quiet, before.unloaded, clock_s)
 
     def see_shape(self, look: Look, is_body: bool, clock_s: float) -> None:
         """Take the signs that show in a body's picture, and confirm those that have lasted."""

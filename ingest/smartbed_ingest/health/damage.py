@@ -6,7 +6,7 @@ from smartbed_core.mat import Grid
 from smartbed_core.settings.beds import MatSettings
 from smartbed_ingest.health.broken_parts import BrokenPart
 from smartbed_ingest.health.look import Cells
-from smartbed_ingest.health.parts import AXES, Axis, cells_of, runs
+from smartbed_ingest.health.parts import AXES, Axis, cells_of, runs, whole_lines
 
 _MOST_BROKEN_SHARE = 0.2
 # The widest harmless band of rows, and of columns: at the mat's start, inside it, and at its end.
@@ -21,7 +21,7 @@ def hides_posture(broken: Cells, grid: Grid) -> bool:
         return True
     for axis, pitch_mm in zip(AXES, (grid.row_pitch_mm, grid.column_pitch_mm), strict=True):
         at_start, inside, at_end = _WIDEST_BAND_MM[axis]
-        for start, stop in runs(np.asarray(broken.all(axis=1 - axis))):
+        for start, stop in whole_lines(broken, axis):
             widest_mm = at_start if start == 0 else at_end if stop == grid.shape[axis] else inside
             if (stop - start) * pitch_mm > widest_mm:
                 return True

@@ -1,9 +1,10 @@
 """The signs that a part of a mat is dead. No body has a straight edge along a wire."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from smartbed_core.mat import Grid
 from smartbed_ingest.filter import Frames
@@ -17,6 +18,7 @@ from smartbed_ingest.health.parts import (
     parts_within,
     quarters,
     runs,
+    whole_lines,
 )
 
 _SCATTERED_DEAD_SHARE = 0.06
@@ -47,10 +49,11 @@ _CUTS = (
     _Cut(0, 1 / 3, ((120, 3.6), (280, 6.5)), 0.8),
 )
 
-_LEAST_LOST_SHARE = 0.01
+_LEAST_LOST_SHARE = 0.04
 _UNCHANGED = 0.2
 _EXPLAINED = 0.8
 _SHORTEST_CUT_MM = 8
+_FEWEST_QUIET_CELLS = 30
 
 
 class _Edge(NamedTuple):
@@ -61,7 +64,7 @@ class _Edge(NamedTuple):
     live: tuple[slice, slice]
     outward: int
 
-    def lines(self, load: Frames) -> Frames:
+    def lines(self, load: NDArray[Any]) -> NDArray[Any]:
         """The live lines, nearest first."""
         return (load[self.live].T if self.axis else load[self.live])[:: self.outward]
 
@@ -181,7 +184,7 @@ def _straightness(look: Look, part: Part, cut: _Cut) -> float:
 
 def may_have_gone_dark(before: Look, look: Look) -> bool:
     """Whether load went, and next to none came. It is a quick first test for `gone_dark`."""
-    if look.weight > (1 - _LEAST_LOST_SHARE) * before.weight:
+    if look.weight > (1 - _LEAST_LOST_SHARE / 2) * before.weight:
         return False
     return bool(np.maximum(look.filtered - before.filtered, 0).sum() < _UNCHANGED / 2 * look.weight)
 
@@ -198,6 +201,7 @@ def gone_dark(before: Look, look: Look) -> list[Part]:
         # Weight that is lifted off one place presses on another.
         or before.weight - look.weight < lost * before.span / 2
         or np.abs(change[~is_silent]).sum() > _UNCHANGED * (total - lost)
+        or (-change - 2 * SILENT - _UNCHANGED * before.load).clip(0).sum() > lost / 20
     ):
         return []
     if not before.shows_load:
@@ -205,7 +209,7 @@ def gone_dark(before: Look, look: Look) -> list[Part]:
     bands = [
         Part.of_lines(now.shape, axis, *band)
         for axis in AXES
-        for band in runs(np.asarray(is_silent.all(axis=1 - axis)))
+        for band in whole_lines(is_silent, axis)
     ]
     found = [part for part in bands if _was_cut(before, now, part)]
     if gone[cells_of(found, look.grid)].sum() < _EXPLAINED * lost:
@@ -219,12 +223,40 @@ def _was_cut(before: Look, now: Frames, part: Part) -> bool:
     cut_mm = 0.0
     for edge in _edges(part, now.shape):
         was, stays = edge.lines(before.load)[0], edge.lines(now)[0]
-        if np.abs(was - stays).sum() > _UNCHANGED * was.sum() + SILENT * len(was) / 4:
+        gone = (before.load[edge.silent] - 3 * now[edge.silent]).clip(0)
+        is_cut = gone > SILENT / 2
+        if np.abs(was - stays)[is_cut].sum() > _UNCHANGED * was[is_cut].sum():
             return False
-        gone = before.load[edge.silent] - 3 * now[edge.silent]
-        cut_mm += float(np.minimum(gone, stays).clip(0).sum()) * edge.cell_mm(before.grid)
-    is_narrow = now[part.where].size < _NARROW * now.size
-    return cut_mm >= _SHORTEST_CUT_MM * (5 if is_narrow else 1)
+        cut_mm += float(np.minimum(gone, stays).sum()) * edge.cell_mm(before.grid)
+    # A limb that slips off the mat takes a narrow part's load, or leaves a faint spread behind.
+    cells = now[part.where]
+    is_plain = cells.size >= _NARROW * now.size and not cells.any()
+    return cut_mm >= _SHORTEST_CUT_MM * (1 if is_plain else 6)
+
+
+def gone_quiet(before: Look, look: Look) -> list[Part]:
+    """Wide bands that have lost the faint spread around a body, which the rest of the mat keeps."""
+    was, stays = before.sharp > before.unloaded, look.sharp > before.unloaded
+    if np.count_nonzero(was) - np.count_nonzero(stays) < _FEWEST_QUIET_CELLS:
+        return []
+    if np.abs(look.filtered - before.filtered).sum() > _UNCHANGED * before.weight:
+        return []
+    found = []
+    for axis in AXES:
+        for start, stop in whole_lines(~stays, axis):
+            band = Part.of_lines(was.shape, axis, start, stop)
+            edges = list(_edges(band, was.shape))
+            if len(edges) != 1 or stop - start < _NARROW * was.shape[axis]:
+                continue
+            kept = edges[0].lines(stays)[0].sum()
+            cut = (was[edges[0].silent] & edges[0].lines(stays)[0]).sum()
+            if (
+                was[band.where].sum() >= _FEWEST_QUIET_CELLS
+                and cut >= max(_FEWEST_QUIET_CELLS / 5, kept / 3)
+                and kept >= (1 - _UNCHANGED) * edges[0].lines(was)[0].sum()
+            ):
+                found.append(band)
+    return found if found and before.shows_load else []
 
 
 def shows_ribs(look: Look) -> bool:

@@ -57,7 +57,8 @@ class Look:
         """From 0 for an unloaded cell to 1 at the top of the load."""
         load = self.sharp - np.float32(self.unloaded)
         load *= 1 / (self.span or self.peak - self.unloaded or 1)
-        return np.minimum(np.maximum(load, 0, out=load), 1, out=load)
+        np.minimum(np.maximum(load, 0, out=load), 1, out=load)
+        return load
 
     @cached_property
     def shows_load(self) -> bool:

@@ -53,6 +53,11 @@ def runs(lines: Cells) -> list[tuple[int, int]]:
     return found
 
 
+def whole_lines(cells: Cells, axis: Axis) -> list[tuple[int, int]]:
+    """The runs of lines that lie wholly within these cells."""
+    return runs(np.asarray(cells.all(axis=1 - axis)))
+
+
 def quarters(shape: tuple[int, ...]) -> Iterator[Part]:
     """The four quarters. A middle line belongs to them, and then, as others, does not."""
 
@@ -68,7 +73,7 @@ def parts_within(cells: Cells) -> list[Part]:
     return [
         Part.of_lines(cells.shape, axis, start, stop)
         for axis in AXES
-        for start, stop in runs(np.asarray(cells.all(axis=1 - axis)))
+        for start, stop in whole_lines(cells, axis)
     ] or [quarter for quarter in quarters(cells.shape) if cells[quarter.where].all()]
 
 

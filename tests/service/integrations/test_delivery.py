@@ -152,7 +152,7 @@ def test_the_most_urgent_goes_first_and_a_refused_one_blocks_no_other(site, hook
 
 def test_what_was_given_up_stays_visible_and_can_be_tried_again(site):
     with Webhook(up=False) as hook:
-        site.configure(receivers={"desk": hook.settings()}, give_up_after="1ms")
+        site.configure(receivers={"desk": hook.settings()}, give_up_after="1s")
         site.record(new_alert())
         with site.worker() as stage:
             wait_for(lambda: stage.status.counters.get("deliveries_given_up"))

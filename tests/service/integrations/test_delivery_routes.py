@@ -10,7 +10,7 @@ def test_the_board_warns_of_failed_delivery_until_an_admin_deals_with_it(tmp_pat
     hook.answer = lambda _: 410
     table = {
         "receivers": {"desk": hook.settings(wards=["West"])},
-        "give_up_after": "1ms",
+        "give_up_after": "1s",
     }
     with (
         Ward(tmp_path, integrations=table, care={"stale_after": "1s"}) as ward,
