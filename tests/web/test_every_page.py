@@ -17,6 +17,8 @@ PAGES = (
     "/wall",
     "/people",
     "/audit",
+    "/receivers",
+    "/shift",
     "/account",
 )
 LOOKS = (({"width": 360, "height": 740}, "dark"), ({"width": 1440, "height": 900}, "light"))

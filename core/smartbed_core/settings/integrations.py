@@ -2,7 +2,9 @@
 
 import base64
 import binascii
+import re
 from datetime import timedelta
+from fnmatch import fnmatchcase
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
@@ -95,6 +97,25 @@ Receiver = Annotated[WebhookReceiver | MqttReceiver | AppriseReceiver, Field(dis
 ReceiverName = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$")]
 
 
+class PushSettings(Section):
+    """Web Push to nurses' phones."""
+
+    ward_after: Duration = timedelta(minutes=2)
+    """How long an alert waits for its patient's nurse before it goes to the rest of the ward."""
+    services: tuple[str, ...] = (
+        "https://fcm.googleapis.com",
+        "https://*.push.apple.com",
+        "https://*.push.services.mozilla.com",
+        "https://*.notify.windows.com",
+    )
+    """A browser says where to push to, and must not have the service call just any address."""
+
+    def allows(self, endpoint: str) -> bool:
+        """Whether a subscription's address is at one of the services."""
+        origin = re.match(r"https?://[a-z0-9.-]+(:\d+)?(?=/)", endpoint)
+        return origin is not None and any(fnmatchcase(origin[0], each) for each in self.services)
+
+
 class Hl7Settings(Section):
     """The MLLP listener for ADT messages."""
 
@@ -133,10 +154,11 @@ class IntegrationSettings(Section):
     heartbeat_url: _SecretUrl | None = None
     """It gets a GET every `heartbeat_every`, but only while the whole service works."""
     heartbeat_every: Annotated[timedelta, duration_within("10ms", "24h")] = timedelta(minutes=1)
+    push: PushSettings = PushSettings()
     hl7: Hl7Settings = Hl7Settings()
     fhir: FhirSettings = FhirSettings()
 
     @property
     def in_use(self) -> bool:
-        """Whether there is anything for the integrations worker to do."""
+        """Whether the settings name any other system."""
         return bool(self.receivers or self.heartbeat_url) or self.hl7.enabled

@@ -12,7 +12,16 @@ from smartbed_service.api import errors, idempotency
 from smartbed_service.api.auth.gate import Gate
 from smartbed_service.api.auth.headers import SecurityHeaders
 from smartbed_service.api.fhir import routes as fhir
-from smartbed_service.api.pages import docs, people, sign_in, sign_out, single_sign_on, wall, ward
+from smartbed_service.api.pages import (
+    alerting,
+    docs,
+    people,
+    sign_in,
+    sign_out,
+    single_sign_on,
+    wall,
+    ward,
+)
 from smartbed_service.api.routes import (
     alerts,
     audit_log,
@@ -22,8 +31,10 @@ from smartbed_service.api.routes import (
     history,
     live,
     me,
+    receivers,
     reports,
     search,
+    shift,
     status,
     stays,
     users,
@@ -112,6 +123,8 @@ def create_app(service: Service) -> FastAPI:
         charting,
         reports,
         me,
+        shift,
+        receivers,
         users,
         credentials,
         audit_log,
@@ -121,8 +134,9 @@ def create_app(service: Service) -> FastAPI:
     app.include_router(history.of_stay, prefix=f"{API}/stays/{{stay}}")
     app.include_router(deliveries.router, prefix=API)
     app.include_router(fhir.router, prefix="/fhir")
-    for pages in (sign_in, single_sign_on, sign_out, ward, wall, people, docs):
+    for pages in (sign_in, single_sign_on, sign_out, ward, wall, people, alerting, docs):
         app.include_router(pages.router, include_in_schema=False)
+    app.include_router(shift.for_phones, include_in_schema=False)
     app.mount("/static/public", StaticFiles(directory=STATIC_DIR / "public"))
     app.mount("/static", StaticFiles(directory=STATIC_DIR))
     app.mount("/docs/swagger", StaticFiles(packages=[docs.SWAGGER_FILES]))

@@ -81,6 +81,15 @@ Nurse = Annotated[Credential, NURSES_ONLY]
 Admin = Annotated[Credential, ADMINS_ONLY]
 
 
+async def _user_id(caller: Caller) -> str:
+    if caller.user_id is None:
+        raise HTTPException(403, "this is for a person who has signed in, not for a token")
+    return caller.user_id
+
+
+UserId = Annotated[str, Depends(_user_id)]
+
+
 async def _changes(connection: HTTPConnection) -> Transactions:
     return Transactions(connection)
 

@@ -24,7 +24,7 @@ from smartbed_web.templating import link
 log = logging.getLogger(__name__)
 
 _STATUS = {NotFoundError: 404, ConflictError: 409, InvalidError: 422}
-_FOR_PROGRAMS = ("/api/", "/metrics", "/openapi.json", "/static/", "/fhir")
+_FOR_PROGRAMS = ("/api/", "/metrics", "/openapi.json", "/static/", "/fhir", "/phone/")
 
 HANDLED = (
     HTTPException,

@@ -72,7 +72,7 @@ def serve(config: Config = DEFAULT_CONFIG) -> None:
 
 def stage_mains(settings: Settings, *kinds: str) -> dict[str, StageMain]:
     """What to run for these stages. Alerts leave from the process that raises them."""
-    if "care" in kinds and settings.integrations.in_use:
+    if "care" in kinds:
         kinds += ("integrations",)
     gc.disable()  # Imports make no garbage, and looking for it slows them. Running turns it on.
     return {kind: resolve_name(_MAINS[kind]) for kind in kinds}

@@ -48,7 +48,7 @@ class _Worker:
         stage, ending = self._stage, threading.Event()
         jobs = [*self._dispatcher.jobs(), *(p.run for p in (self._heartbeat, self._hl7) if p)]
         with ExitStack() as stack:
-            pool = stack.enter_context(ThreadPoolExecutor(len(jobs) or 1, "integrations"))
+            pool = stack.enter_context(ThreadPoolExecutor(len(jobs), "integrations"))
             stack.callback(ending.set)
             parts = [pool.submit(job, ending) for job in jobs]
             while stage.running() and not any(part.done() for part in parts):

@@ -98,6 +98,8 @@ def test_schemathesis_finds_no_500_and_no_answer_unlike_its_schema(ward):
         "alert": ward.open_alert("a", "prolonged_posture")["id"],
         "entry": ward.post(f"stays/{stay}/charted", kind="turned")["id"],
         "user_id": ward.add_user("fuzzed").id,
+        # No receiver can have this name, so no test message goes to an address that was made up.
+        "receiver": "no such",
     }
     schema = schemathesis.openapi.from_dict(ok(ward.admin.get("/openapi.json")))
     operations = [result.ok() for result in schema.get_all_operations()]

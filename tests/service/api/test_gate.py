@@ -9,9 +9,9 @@ from websockets.exceptions import InvalidStatus
 from smartbed_service.api.app import create_app
 from tests.service.api.ward import HTML, first, messages
 
-OPEN = {"/healthz", "/sign-out"}
+OPEN = {"/healthz", "/sign-out", "/service-worker.js"}
 FOR_ADMINS = ("/api/v1/users", "/api/v1/tokens", "/api/v1/displays", "/api/v1/audit")
-FOR_ADMINS += ("/api/v1/deliveries/", "/people", "/audit")
+FOR_ADMINS += ("/api/v1/deliveries/", "/api/v1/receivers", "/people", "/audit", "/receivers")
 SOCKETS = ["/api/v1/live", "/wall/live"]
 
 
@@ -30,6 +30,8 @@ def routes():
 def needed_role(method, path):
     if path.startswith(FOR_ADMINS):
         return "admin"
+    if path.startswith(("/api/v1/me/shift", "/shift")):
+        return "nurse"
     reads = method == "GET" or path.startswith(("/api/v1/me/", "/api/v1/stays/search", "/fhir/"))
     return "viewer" if reads else "nurse"
 
@@ -75,6 +77,9 @@ def test_each_role_may_do_its_own_and_no_more(ward, role):
             if client is not browser and method != "GET" and path.startswith("/api/v1/me/"):
                 continue
             status = client.request(method, filled(path)).status_code
+            if path.startswith("/phone/") and client is browser:
+                assert status == 401, "only a phone's own cookie opens it"
+                continue
             if order.index(role) >= order.index(needed_role(method, path)):
                 assert status in (200, 204, 404, 422), (method, path, status)
             else:

@@ -23,6 +23,7 @@ from smartbed_service.api import server
 from smartbed_service.store import open_store
 from smartbed_service.store.people import credentials, tables, users
 from smartbed_service.store.people.passwords import hash_password
+from smartbed_service.workers import integrations
 from smartbed_service.workers.care import worker as care_worker
 from tests.support.service import mqtt_bed
 from tests.support.stages import running_stage
@@ -87,6 +88,7 @@ class Ward(ExitStack):
 
     def start(self, kind):
         mains = {"serve": server.run, "care": care_worker.run, "infer": self._infer}
+        mains["integrations"] = integrations.run
         stack = self._running[kind] = self.enter_context(ExitStack())
         self.stages[kind] = stack.enter_context(
             running_stage(kind, mains.get(kind, _idle), self.config, self.bus)

@@ -12,6 +12,7 @@ from smartbed_service.store.people.credentials import digest
 
 SESSION = "smartbed_session"
 DISPLAY = "smartbed_display"
+PHONE = "smartbed_phone"
 SSO = "smartbed_sso"
 BROWSER = "smartbed_browser"
 """It opens nothing, and only ties the sign-in form's CSRF token to this browser."""

@@ -21,6 +21,7 @@ from smartbed_service.store.people.credentials import Credential, Kind
 OPEN_PATHS = frozenset(
     {
         "/healthz",
+        "/service-worker.js",
         "/sign-in",
         "/sign-in/link",
         "/sign-in/setup",
@@ -30,6 +31,7 @@ OPEN_PATHS = frozenset(
     }
 )
 OPEN_FILES = "/static/public/"
+PHONE_PATHS = "/phone/"
 WALL_PATHS = frozenset({"/wall", "/wall/beds", "/wall/live"})
 
 _READS = ("GET", "HEAD", "OPTIONS")
@@ -120,6 +122,9 @@ def _offered(connection: HTTPConnection) -> list[tuple[Kind, str | None]]:
     scheme, _, token = connection.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         return [(Kind.TOKEN, token.strip())]
+    if connection.scope["path"].startswith(PHONE_PATHS):
+        signed_out = cookies.SIGNED_OUT in connection.cookies
+        return [] if signed_out else [(Kind.PHONE, connection.cookies.get(cookies.PHONE))]
     offered = [(Kind.SESSION, cookies.session_secret(connection))]
     if _is_for_walls(connection.scope["path"]):
         offered.insert(0, (Kind.DISPLAY, connection.cookies.get(cookies.DISPLAY)))

@@ -2,6 +2,7 @@
 
 import math
 import time
+from datetime import timedelta
 
 from sqlalchemy import Connection
 from starlette.exceptions import HTTPException
@@ -45,7 +46,7 @@ def start_session(
     # The user may have been changed while the password was being checked.
     if now.disabled or now.password_hash != user.password_hash:
         raise HTTPException(403, "This account cannot sign in. Ask an admin.")
-    _end_session(request, db)
+    _end_session(request, db, next_user_id=now.id)
     lifetime = service_of(request).settings.server.longest_session
     _, secret = credentials.issue(
         db, Kind.SESSION, now.name, now.role, user_id=now.id, lifetime=lifetime, id_token=id_token
@@ -62,8 +63,14 @@ def end_session(request: HTTPConnection) -> str | None:
         return _end_session(request, db)
 
 
-def _end_session(request: HTTPConnection, db: Connection) -> str | None:
-    if not (ended := credentials.end_session(db, request.cookies.get(cookies.SESSION, ""))):
+def _end_session(
+    request: HTTPConnection, db: Connection, next_user_id: str | None = None
+) -> str | None:
+    # A ward's phone that changes hands must not go on acknowledging in the last nurse's name.
+    phone = credentials.find(db, Kind.PHONE, request.cookies.get(cookies.PHONE, ""), timedelta())
+    if phone and phone.user_id != next_user_id:
+        credentials.revoke(db, Kind.PHONE, phone.id)
+    if not (ended := credentials.end(db, Kind.SESSION, request.cookies.get(cookies.SESSION, ""))):
         return None
     session, id_token = ended
     who, address = (session.name, session.role, session.kind), client_address(request)

@@ -1,5 +1,6 @@
 """Finding the wards in which an alert would reach nobody."""
 
+import time
 from collections import defaultdict
 from collections.abc import Collection
 
@@ -7,6 +8,7 @@ from sqlalchemy import Connection
 
 from smartbed_core.settings import Settings
 from smartbed_service.api.live.latest import Latest
+from smartbed_service.store.messages import audience
 
 UNHEARD_AFTER_S = 60.0
 """Longer than a screen takes to open another page, or to come back after a restart."""
@@ -27,13 +29,13 @@ class UnheardWards:
         self, db: Connection, settings: Settings, sounding: Collection[str], now: float
     ) -> None:
         """Call it every second, with the wards that have a sounding screen on any API process."""
-        beds_by_ward = defaultdict(list)
+        told, beds_by_ward = audience.read(db), defaultdict(list)
         for bed in settings.beds:
             beds_by_ward[bed.ward].append(bed.id)
         self._silent_since = {
             ward: self._silent_since.get(ward, now)
             for ward in beds_by_ward
-            if ward not in sounding and not _has_receiver(settings, ward)
+            if ward not in sounding and not told.reaches(settings, ward, time.time())
         }
         silent = [ward for ward, at in self._silent_since.items() if now - at >= UNHEARD_AFTER_S]
         if silent and now >= self._read_beds_at:
@@ -42,8 +44,3 @@ class UnheardWards:
             states = self._latest.bed_states(db, settings, beds)
             self._in_use = {state.ward for state in states if state.occupied or state.stay.patient}
         self.wards = [ward for ward in silent if ward in self._in_use]
-
-
-def _has_receiver(settings: Settings, ward: str) -> bool:
-    receivers = settings.integrations.receivers.values()
-    return any(receiver.wards is None or ward in receiver.wards for receiver in receivers)

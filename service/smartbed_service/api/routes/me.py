@@ -1,9 +1,8 @@
 """The caller's own account and patients. Any role may change these."""
 
 import time
-from typing import Annotated
 
-from fastapi import APIRouter, Depends, HTTPException, Request
+from fastapi import APIRouter, HTTPException, Request
 from msgspec import structs
 
 from smartbed_service.api.auth.signing_in import password_holder
@@ -15,6 +14,7 @@ from smartbed_service.api.dependencies import (
     CurrentService,
     CurrentSettings,
     Db,
+    UserId,
 )
 from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.people import Me, PasswordChange, Session
@@ -24,15 +24,6 @@ from smartbed_service.store.people.credentials import Kind
 from smartbed_service.store.people.passwords import hash_password
 
 router = APIRouter(prefix="/me", tags=["me"])
-
-
-async def _user_id(caller: Caller) -> str:
-    if caller.user_id is None:
-        raise HTTPException(403, "this is for a person who has signed in, not for a token")
-    return caller.user_id
-
-
-_UserId = Annotated[str, Depends(_user_id)]
 
 
 @router.get("", dependencies=[UNAUDITED])
@@ -59,7 +50,7 @@ async def read_session(caller: Caller, service: CurrentService) -> Session:
 
 @router.put("/password", status_code=204, dependencies=[HASHING])
 def change_own_password(
-    request: Request, change: PasswordChange, caller: Caller, user_id: _UserId, changes: Changes
+    request: Request, change: PasswordChange, caller: Caller, user_id: UserId, changes: Changes
 ) -> None:
     """Change the caller's password, and end their other sessions."""
     if not password_holder(request, caller.name, change.current_password):
@@ -77,14 +68,14 @@ def list_own_beds(db: Db, caller: Caller, settings: CurrentSettings) -> Listing[
 
 
 @router.put("/beds/{bed}", status_code=204)
-def add_own_bed(bed: str, user_id: _UserId, settings: CurrentSettings, changes: Changes) -> None:
+def add_own_bed(bed: str, user_id: UserId, settings: CurrentSettings, changes: Changes) -> None:
     """Add a bed. If its patient is transferred, their new bed joins the list too."""
     with changes.to_people() as db:
         my_patients.mark(db, user_id, bed, board.current_stay_id(db, settings, bed))
 
 
 @router.delete("/beds/{bed}", status_code=204)
-def remove_own_bed(bed: str, user_id: _UserId, settings: CurrentSettings, changes: Changes) -> None:
+def remove_own_bed(bed: str, user_id: UserId, settings: CurrentSettings, changes: Changes) -> None:
     """Take a bed off the list."""
     with changes.to_people() as db:
         my_patients.unmark(db, user_id, bed, board.current_stay_id(db, settings, bed))

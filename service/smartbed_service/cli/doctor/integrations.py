@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from smartbed_core.errors import SmartbedError
 from smartbed_core.settings import Settings
+from smartbed_core.settings.integrations import Receiver
 from smartbed_service.cli.doctor import Finding
 from smartbed_service.cli.doctor.servers import usable_database
-from smartbed_service.store.messages import outbox
+from smartbed_service.store.messages import audience, outbox
 from smartbed_service.workers.delivery.notice import trial_notice
 from smartbed_service.workers.delivery.senders import sender_for
 from smartbed_service.workers.settings_mistakes import mistakes_in
@@ -19,10 +20,12 @@ _NO_HEARTBEAT = (
 
 def check_integrations(settings: Settings, send_test: bool) -> Iterator[Finding]:
     """Each receiver can be used, and none is missing alerts."""
-    if not settings.integrations.receivers:
+    with usable_database(settings) as db:
+        receivers = (audience.read(db) if db else audience.Audience()).receivers(settings)
+    if not receivers:
         yield Finding("ok", "no receivers: alerts are shown on screen only")
-    for name in settings.integrations.receivers:
-        yield _check_receiver(settings, name, send_test)
+    for name, receiver in receivers.items():
+        yield _check_receiver(settings, name, receiver, send_test)
     if settings.integrations.heartbeat_url:
         yield Finding("ok", "a heartbeat goes out while the whole service works")
     else:
@@ -31,9 +34,9 @@ def check_integrations(settings: Settings, send_test: bool) -> Iterator[Finding]
         yield Finding("FAIL", mistake)
 
 
-def _check_receiver(settings: Settings, name: str, send_test: bool) -> Finding:
+def _check_receiver(settings: Settings, name: str, receiver: Receiver, send_test: bool) -> Finding:
     try:
-        sender = sender_for(name, settings)
+        sender = sender_for(name, receiver, settings)
         if send_test:
             sender.send(trial_notice())
     except SmartbedError as error:

@@ -148,6 +148,12 @@ def dismiss_failing(db: Connection, receiver: str) -> int:
     return db.execute(chosen.values(state=DeliveryState.DISMISSED)).rowcount
 
 
+def forget_receiver(db: Connection, receiver: str) -> None:
+    """Drop a receiver's deliveries and its place, so that another of that name starts afresh."""
+    db.execute(delete(receivers).where(receivers.c.name == receiver))
+    db.execute(delete(deliveries).where(_row.receiver == receiver))
+
+
 def prune(db: Connection, now: float) -> None:
     """Forget old deliveries that need nobody's attention."""
     finished = _row.state.in_([DeliveryState.DELIVERED, DeliveryState.DISMISSED])

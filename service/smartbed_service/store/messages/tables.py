@@ -1,6 +1,6 @@
 """The tables of what leaves for other systems, and of what came from them."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, Table, Text
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, Table, Text
 
 from smartbed_service.store.tables import Serial, metadata
 
@@ -10,6 +10,13 @@ receivers = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("last_event", BigInteger, nullable=False),
+)
+
+added_receivers = Table(
+    "added_receivers",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("settings", JSON, nullable=False),
 )
 
 deliveries = Table(

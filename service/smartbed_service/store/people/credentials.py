@@ -30,6 +30,8 @@ class Kind(StrEnum):
     LOCKED = "locked"
     """A session whose time is up. It opens only the wall, so that its screen goes on sounding."""
     DISPLAY = "display"
+    PHONE = "phone"
+    """It acknowledges alerts from a notification, for one shift."""
     LINK = "link"
     SETUP = "setup"
 
@@ -157,9 +159,9 @@ def revoke(db: Connection, kind: Kind, credential_id: str) -> Credential:
     return found[0]
 
 
-def end_session(db: Connection, secret: str) -> tuple[Credential, str | None] | None:
-    """End the session that this secret opens, if any. It gives that, and its ID token."""
-    its = credentials.c.digest == digest(secret), credentials.c.kind == Kind.SESSION
+def end(db: Connection, kind: Kind, secret: str) -> tuple[Credential, str | None] | None:
+    """End what this secret opens, if anything. It gives that, and its ID token."""
+    its = credentials.c.digest == digest(secret), credentials.c.kind == kind
     row = db.execute(delete(credentials).where(*its).returning(credentials)).first()
     return (convert(row, Credential, from_attributes=True), row.id_token) if row else None
 

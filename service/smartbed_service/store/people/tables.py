@@ -1,6 +1,16 @@
 """The tables of people, what they sign in with, and what they saw and changed."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, LargeBinary, Table, Text
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+)
 
 from smartbed_service.store.tables import Serial, metadata
 
@@ -93,4 +103,22 @@ audit_stays = Table(
     Column("stay_id", Text, primary_key=True),
     Column("audit_seq", BigInteger, primary_key=True, autoincrement=False),
     sqlite_with_rowid=False,
+)
+
+phones = Table(
+    "phones",
+    metadata,
+    Column("id", Text, ForeignKey("credentials.id", ondelete="CASCADE"), primary_key=True),
+    Column("ward", Text, nullable=False),
+    Column("endpoint", Text, nullable=False),
+    Column("p256dh", Text, nullable=False),
+    Column("auth", Text, nullable=False),
+)
+
+# One row.
+push_key = Table(
+    "push_key",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("private_pem", Text, nullable=False),
 )

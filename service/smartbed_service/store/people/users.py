@@ -14,6 +14,7 @@ from smartbed_service.store.people.credentials import Kind, fold
 from smartbed_service.store.people.tables import users
 
 _SIGN_INS = (Kind.SESSION, Kind.LINK)
+_ALL = (*_SIGN_INS, Kind.PHONE)
 _USERS_LOCK = 0x7573657273
 
 
@@ -98,7 +99,7 @@ def change(
         return old
     if admins(db) == [old]:
         raise ConflictError(f"{old.name} is the only admin; make another one first")
-    credentials.revoke_all(db, user_id, _SIGN_INS)
+    credentials.revoke_all(db, user_id, _ALL)
     return _update(db, user_id, role=role, disabled=disabled)
 
 
@@ -115,7 +116,8 @@ def set_password(
     """Give a user a new password, which ends their other sessions and any wait for guessing."""
     if (old := user(db, user_id)).sso:
         raise ConflictError("this user signs in through the hospital's provider")
-    credentials.revoke_all(db, user_id, _SIGN_INS, but=keep_session)
+    # Changing one's own must not silently stop the alerts to one's phone.
+    credentials.revoke_all(db, user_id, _SIGN_INS if keep_session else _ALL, but=keep_session)
     throttle.forgive(db, old.name)
     return _update(db, user_id, password_hash=password_hash)
 
@@ -125,7 +127,7 @@ def from_provider(db: Connection, subject: str, name: str, role: Role | None) ->
     take_turn(db)
     known = next(iter(_select(db, users.c.sso_subject == subject)), None)
     if known and known.role is not role:
-        credentials.revoke_all(db, known.id, _SIGN_INS)
+        credentials.revoke_all(db, known.id, _ALL)
     if role is None:
         return None
     if known:

@@ -5,15 +5,21 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from pathlib import Path
 
-from smartbed_core.errors import StoreError
+from smartbed_core.errors import SettingsError, StoreError
 from smartbed_core.messages import decode
+from smartbed_core.settings.integrations import Route
 from smartbed_core.stage import Stage, partition_of
 from smartbed_service.live import ALERTS_TOPIC, Live
 from smartbed_service.store import Store
 from smartbed_service.store.messages import outbox
+from smartbed_service.store.messages.audience import WARD_PHONES
+from smartbed_service.workers.delivery.audience_watch import AudienceWatch
 from smartbed_service.workers.delivery.entries import Entry
+from smartbed_service.workers.delivery.outlet import Outlet
 from smartbed_service.workers.delivery.queueing import DeliveryQueue
+from smartbed_service.workers.delivery.senders import Sender, Unusable, sender_for
 from smartbed_service.workers.delivery.sending import DeliverySender
 from smartbed_service.workers.delivery.syncing import QueueSync
 
@@ -38,25 +44,24 @@ class Dispatcher:
         self._store = store
         # Before the senders, whose libraries are slow to import.
         self._listener = stage.bus.nearby.listener(ALERTS_TOPIC)
-        folder = stage.settings.state_folder("integrations")
-        self.queues = [
-            DeliveryQueue(name, route, folder / f"deliveries-{name}.db")
-            for name, route in stage.settings.integrations.receivers.items()
-        ]
-        self._syncs = [QueueSync(store, queue) for queue in self.queues]
+        self._folder = stage.settings.state_folder("integrations")
+        self._watch = AudienceWatch(store, self._folder / "audience.db")
+        self._outlets: dict[str, Outlet] = {}
+        self._leaving: list[Outlet] = []
         self._count = count
         self._hurry = threading.Event()
         self._history_read_at = time.monotonic()
         self._held_since: dict[int, float] = {}
 
+    @property
+    def queues(self) -> list[DeliveryQueue]:
+        """Each receiver's queue."""
+        return [outlet.queue for outlet in self._outlets.values()]
+
     def jobs(self) -> list[Job]:
-        """What must run. A receiver that is set up wrongly is a SettingsError."""
-        stage = self._stage
-        jobs: list[Job] = [self._listen, self._sync] if self.queues else []
-        for queue in self.queues:
-            sender = DeliverySender(queue, lambda: stage.settings, self._is_ours, self._count)
-            jobs += [sender.run, queue.keep_spooled]
-        return jobs
+        """What must run. A receiver that is wrong in the settings is a SettingsError."""
+        self._follow_audience()
+        return [self._listen, self._sync]
 
     def drain(self) -> None:
         """Before stopping, give each message that is due a moment for its first attempt."""
@@ -70,8 +75,56 @@ class Dispatcher:
     def close(self) -> None:
         """Let go of the topic and the spools."""
         self._listener.close()
-        for queue in self.queues:
-            queue.close()
+        outlets = [*self._outlets.values(), *self._leaving]
+        for outlet in outlets:
+            outlet.stop.set()
+        for outlet in outlets:
+            outlet.close()
+        self._watch.close()
+
+    def _follow_audience(self) -> None:
+        """Start and stop outlets, so that there is one for each receiver."""
+        settings, audience = self._stage.settings, self._watch.audience
+        phones = audience.phone_routes(settings, time.time())
+        routes = {**audience.receivers(settings), **phones}
+        for name, outlet in self._outlets.items():
+            if name in phones:
+                outlet.queue.route = phones[name]
+            if outlet.has_stopped() or outlet.queue.route != routes.get(name):
+                outlet.stop.set()
+                self._leaving.append(outlet)
+        self._outlets = {n: each for n, each in self._outlets.items() if not each.stop.is_set()}
+        for outlet in [each for each in self._leaving if each.has_stopped()]:
+            self._leaving.remove(outlet)
+            outlet.close()
+            self._spool_of(outlet.queue.name).unlink(missing_ok=True)  # It may hold names.
+        busy = {*self._outlets, *(outlet.queue.name for outlet in self._leaving)}
+        for name in routes.keys() - busy:
+            self._outlets = {**self._outlets, name: self._open_outlet(name, routes[name])}
+
+    def _open_outlet(self, name: str, route: Route) -> Outlet:
+        stage = self._stage
+        way = self._way_to(name)
+        queue = DeliveryQueue(name, route, self._spool_of(name))
+        sender = DeliverySender(queue, way, lambda: stage.settings, self._is_ours, self._count)
+        return Outlet(queue, QueueSync(self._store, queue), sender)
+
+    def _way_to(self, name: str) -> Sender:
+        settings = self._stage.settings
+        if (receiver := self._watch.audience.receivers(settings).get(name)) is None:
+            from smartbed_service.workers.delivery.web_push import PhoneSender
+
+            return PhoneSender(self._watch, settings, whole_ward=name == WARD_PHONES)
+        try:
+            return sender_for(name, receiver, settings)
+        except SettingsError:
+            if name in settings.integrations.receivers:
+                raise
+            # The page on which it can be mended needs the service to run.
+            return Unusable()
+
+    def _spool_of(self, name: str) -> Path:
+        return self._folder / f"deliveries-{name}.db"
 
     def _is_ours(self, entry: Entry) -> bool:
         """A bed's messages leave from one process. No other knows of a change not yet stored."""
@@ -102,9 +155,9 @@ class Dispatcher:
 
     def _route(self, news: Live) -> None:
         patients = {state.stay.id: state.stay.patient for state in news.beds}
-        for queue, sync in zip(self.queues, self._syncs, strict=True):
-            events = [event for event in news.alerts if not 0 < event.seq <= sync.place]
-            queue.add(events, patients, self._stage.settings, time.time())
+        for outlet in self._outlets.values():
+            events = [event for event in news.alerts if not 0 < event.seq <= outlet.sync.place]
+            outlet.queue.add(events, patients, self._stage.settings, time.time())
 
     def _sync(self, stop: threading.Event) -> None:
         details, next_prune, is_last = self._stage.status.details, 0.0, False
@@ -112,8 +165,12 @@ class Dispatcher:
             is_last = stop.is_set()
             self._hurry.clear()
             try:
-                for sync in self._syncs:
-                    sync.catch_up(self._stage.settings, time.time())
+                try:
+                    self._watch.refresh()
+                finally:
+                    self._follow_audience()
+                for outlet in self._outlets.values():
+                    outlet.sync.catch_up(self._stage.settings, time.time())
                 self._history_read_at = time.monotonic()
                 if self._history_read_at >= next_prune:
                     next_prune = self._history_read_at + _PRUNE_EVERY_S

@@ -85,6 +85,10 @@ class Entry(Struct, frozen=True):
             state=DeliveryState.DELIVERED, attempts=attempts, delivered_at=now, error=None
         )
 
+    def dismissed(self) -> "Entry":
+        """There is nobody to send it to any more."""
+        return self._changed(state=DeliveryState.DISMISSED)
+
     def failed(self, error: str, now: float, patience_s: float) -> "Entry":
         """An attempt has failed. Past `patience_s` it was the last."""
         attempts = self.delivery.attempts

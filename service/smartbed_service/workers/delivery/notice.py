@@ -1,8 +1,8 @@
 """What a delivery says: JSON for programs, and a few lines for people."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from urllib.parse import quote
 
@@ -53,6 +53,10 @@ class Notice:
     title: str
     text: str
     json: bytes
+    url: str = ""
+    alert_id: str | None = None
+    wards_by_bed: Mapping[str, str | None] = field(default_factory=dict)
+    """Every bed that it stands for."""
 
 
 def notice_of(entries: Sequence[Entry], settings: Settings, with_patient: bool) -> Notice:
@@ -93,6 +97,9 @@ def notice_of(entries: Sequence[Entry], settings: Settings, with_patient: bool) 
         title=": ".join(filter(None, marks)),
         text=_text(alert, where, patient, url, settings.care.time_zone),
         json=msgspec.json.encode(body),
+        url=url,
+        alert_id=alert.id,
+        wards_by_bed=dict(zip(beds, wards, strict=True)),
     )
 
 
@@ -100,7 +107,7 @@ def trial_notice() -> Notice:
     """A message that shows whether a receiver can be reached, and is plainly no alert."""
     name = f"msg_{new_id()}"
     body = {"id": name, "type": "test", "timestamp": datetime.now(UTC)}
-    text = "This is a test from `smartbed doctor`. No patient needs anything."
+    text = "This is a test from smartbed. No patient needs anything."
     return Notice(name, "test", Priority.LOW, True, "Test", text, msgspec.json.encode(body))
 
 

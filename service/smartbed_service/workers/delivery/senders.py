@@ -10,7 +10,12 @@ from typing import Any, Protocol
 from smartbed_core.errors import SettingsError, SmartbedError
 from smartbed_core.settings import Settings
 from smartbed_core.settings.ingest import MqttSettings
-from smartbed_core.settings.integrations import AppriseReceiver, MqttReceiver, WebhookReceiver
+from smartbed_core.settings.integrations import (
+    AppriseReceiver,
+    MqttReceiver,
+    Receiver,
+    WebhookReceiver,
+)
 from smartbed_service.care.records import Priority
 from smartbed_service.workers.delivery.notice import Notice
 
@@ -30,6 +35,14 @@ class DeliveryError(SmartbedError):
 class RefusedError(DeliveryError):
     """The receiver is up and turned down this one notice, so others may go through."""
 
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class NobodyToTellError(SmartbedError):
+    """The phones that a notice was for have all gone off shift."""
+
 
 class Sender(Protocol):
     """A way to one receiver. Use it from one thread."""
@@ -38,9 +51,16 @@ class Sender(Protocol):
         """Return once the receiver has confirmed it, or raise DeliveryError."""
 
 
-def sender_for(name: str, settings: Settings) -> Sender:
-    """The sender of a receiver in the settings. It connects only when it sends."""
-    receiver = settings.integrations.receivers[name]
+class Unusable:
+    """Stands for a receiver whose address no longer works, so that its alerts show as failed."""
+
+    def send(self, notice: Notice) -> None:
+        """Always fail."""
+        raise DeliveryError("its address cannot be used; remove it and add it again")
+
+
+def sender_for(name: str, receiver: Receiver, settings: Settings) -> Sender:
+    """The sender of a receiver. It connects only when it sends."""
     key = f"integrations.receivers.{name}"
     if isinstance(receiver, WebhookReceiver):
         return _Webhook(receiver, key)
@@ -85,8 +105,8 @@ class HttpEndpoint:
         except httpx2.HTTPError as error:
             raise DeliveryError(f"the connection failed ({type(error).__name__})") from None
         if not answer.is_success:
-            is_down = answer.is_server_error or status in _BUSY
-            raise (DeliveryError if is_down else RefusedError)(f"it answered HTTP {status}")
+            message, is_down = f"it answered HTTP {status}", status >= 500 or status in _BUSY
+            raise DeliveryError(message) if is_down else RefusedError(message, status)
 
 
 class _Webhook:

@@ -9,7 +9,12 @@ from smartbed_core.settings import Settings
 from smartbed_service.workers.delivery.entries import Entry
 from smartbed_service.workers.delivery.notice import notice_of
 from smartbed_service.workers.delivery.queueing import DeliveryQueue
-from smartbed_service.workers.delivery.senders import DeliveryError, RefusedError, sender_for
+from smartbed_service.workers.delivery.senders import (
+    DeliveryError,
+    NobodyToTellError,
+    RefusedError,
+    Sender,
+)
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +28,7 @@ class DeliverySender:
     def __init__(
         self,
         queue: DeliveryQueue,
+        sender: Sender,
         settings: Callable[[], Settings],
         is_ours: Callable[[Entry], bool],
         count: Callable[[str, int], None],
@@ -31,7 +37,7 @@ class DeliverySender:
         self._settings = settings
         self._is_ours = is_ours
         self._count = count
-        self._sender = sender_for(queue.name, settings())
+        self._sender = sender
         self._trouble: str | None = None
 
     def run(self, stop: threading.Event) -> None:
@@ -50,6 +56,9 @@ class DeliverySender:
             self._sender.send(
                 notice_of(entries, self._settings(), self._queue.route.include_patient)
             )
+        except NobodyToTellError:
+            self._queue.record([entry.dismissed() for entry in entries])
+            return True
         except Exception as error:  # Whatever a library raises, it must show as a failed delivery.
             self._failed(entries, error)
             return isinstance(error, RefusedError)

@@ -1,4 +1,4 @@
-"""Repeated requests, displays that belong to no user, ID tokens, and who saw which stays."""
+"""Repeated requests, displays, who saw which stays, phones, and receivers added on a page."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -39,4 +39,26 @@ def upgrade() -> None:
         sa.Column("audit_seq", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.PrimaryKeyConstraint("stay_id", "audit_seq", name="pk_audit_stays"),
         sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "phones",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("ward", sa.Text(), nullable=False),
+        sa.Column("endpoint", sa.Text(), nullable=False),
+        sa.Column("p256dh", sa.Text(), nullable=False),
+        sa.Column("auth", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_phones"),
+        sa.ForeignKeyConstraint(["id"], ["credentials.id"], "fk_phones_id", ondelete="CASCADE"),
+    )
+    op.create_table(
+        "push_key",
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("private_pem", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_push_key"),
+    )
+    op.create_table(
+        "added_receivers",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("settings", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name="pk_added_receivers"),
     )

@@ -1,0 +1,53 @@
+"""The phones that get alerts by Web Push, each for one nurse's shift."""
+
+import time
+
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+from msgspec import Struct
+from sqlalchemy import Connection, delete, insert, select
+
+from smartbed_service.store.database import upsert
+from smartbed_service.store.people.tables import credentials, phones, push_key
+from smartbed_service.store.rows import fetch
+
+
+class Phone(Struct, frozen=True):
+    """A browser's push subscription. It has the id of the credential that it acknowledges with."""
+
+    id: str
+    name: str
+    user_id: str
+    ward: str
+    endpoint: str
+    p256dh: str
+    auth: str
+    expires_at: float
+
+
+def add(db: Connection, credential_id: str, ward: str, **subscription: str) -> None:
+    """Start a shift. It takes the place of any other on the same phone."""
+    same = select(phones.c.id).where(phones.c.endpoint == subscription["endpoint"])
+    db.execute(delete(credentials).where(credentials.c.id.in_(same)))
+    db.execute(insert(phones).values(id=credential_id, ward=ward, **subscription))
+
+
+def on_shift(db: Connection) -> list[Phone]:
+    """The phones whose shift has not ended, by their nurse's name."""
+    whose = credentials.c["name", "user_id", "expires_at"]
+    query = select(phones, *whose).join(credentials).where(credentials.c.expires_at > time.time())
+    return fetch(db, query.order_by(credentials.c.name, phones.c.id), Phone)
+
+
+def signing_key(db: Connection) -> str | None:
+    """The private key, as PEM, by which push services know this service."""
+    key: str | None = db.scalar(select(push_key.c.private_pem))
+    return key
+
+
+def make_signing_key(db: Connection) -> str:
+    """The same, made if there is none yet."""
+    key = ec.generate_private_key(ec.SECP256R1())
+    pem = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()).decode()
+    db.execute(upsert(db, push_key).values(id=1, private_pem=pem).on_conflict_do_nothing())
+    return str(signing_key(db))
