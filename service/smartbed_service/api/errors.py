@@ -73,11 +73,10 @@ def respond(connection: HTTPConnection, error: Exception) -> Response:
 def _to_sign_in(connection: HTTPConnection, locked: bool) -> Response:
     """A locked screen goes to the wall, since the sign-in page sounds no alarm."""
     here = f"{connection.url.path}?{connection.url.query}".removesuffix("?")
-    query = {"next": None if here == "/" else here}
     if locked:
         ward = connection.query_params.get("ward")
-        return RedirectResponse(link("/wall", {"ward": ward, **query}), 303)
-    return RedirectResponse(link("/sign-in", query), 303)
+        return RedirectResponse(link("/wall", {"ward": ward, "next": here}), 303)
+    return RedirectResponse(link("/sign-in", {"next": here != "/" and here}), 303)
 
 
 def _refuse(

@@ -55,7 +55,7 @@ def open_wall_display(
         ward=ward or None,
         signed_in=bool(session) and not locked,
         locked=locked,
-        next=local_path(next),
+        next=next and local_path(next),
     )
     secret = None
     if caller.kind is Kind.SESSION:
