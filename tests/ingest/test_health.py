@@ -69,6 +69,7 @@ SOUND = {
     * np.where(np.arange(SECONDS) // 3 == 9, 40, 1)[:, None, None],
     "a mat that is polled faster than it scans": lying()[np.arange(SECONDS) // 5],
     "a recording that is replayed in a loop": lying()[np.arange(SECONDS) % 20],
+    "a recording that is played to and fro": lying()[abs(np.arange(SECONDS) - 35)],
     "an alternating mattress": on_air_cells(8, 4),
     "a mattress with one cell in three down": on_air_cells(9, 3),
 }
@@ -172,10 +173,10 @@ def test_a_new_scale_is_adopted_when_the_patient_has_moved_on_it():
 
 
 @pytest.mark.parametrize("frames", [lying(), empty(45, 2)], ids=["a patient", "noise"])
-@pytest.mark.parametrize("loop", [1, 2, 16])
-def test_a_frozen_picture_or_a_short_loop_is_noticed_in_fifteen_seconds(frames, loop):
+@pytest.mark.parametrize("loop", [1, 2, 10, 16])
+def test_a_frozen_picture_or_a_short_loop_is_soon_noticed(frames, loop):
     found = readings(frames[np.arange(40) % loop])
-    assert [reading.frozen for reading in found].index(True) == loop + 14
+    assert [reading.frozen for reading in found].index(True) == max(loop + 14, 2 * loop)
 
 
 def test_a_dead_column_stays_dead_while_nobody_lies_on_it():

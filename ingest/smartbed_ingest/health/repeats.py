@@ -6,7 +6,7 @@ FROZEN_AFTER_S = 15.0
 """A mat that is polled faster than it scans repeats a frame for 5 s at most."""
 LONGEST_LOOP = 16
 """In different frames. A recording that is replayed in a loop is longer."""
-_FEWEST_REPEATS = 3
+_FEWEST_COPIES = 3
 
 
 class Repeats:
@@ -14,14 +14,27 @@ class Repeats:
 
     def __init__(self) -> None:
         self._recent: deque[int] = deque(maxlen=LONGEST_LOOP)
-        self._new_at_s = 0.0
-        self._repeats = 0
+        self._last = 0
+        self._new_at_s = self._changed_at_s = 0.0
+        self._copies = 0
+        self._returned: set[int] = set()
+        """The frames that have come again since the last new one."""
+        self._has_looped = False
 
     def see(self, fingerprint: int, clock_s: float) -> bool:
         """Take a frame's hash. True if no new frame has come for too long."""
-        if fingerprint in self._recent:
-            self._repeats += 1
+        if fingerprint == self._last:
+            self._copies += 1
         else:
-            self._recent.append(fingerprint)
-            self._new_at_s, self._repeats = clock_s, 0
-        return self._repeats >= _FEWEST_REPEATS and clock_s - self._new_at_s >= FROZEN_AFTER_S
+            self._last, self._changed_at_s, self._copies = fingerprint, clock_s, 0
+            if fingerprint in self._recent:
+                # A long recording that is played to and fro brings each frame back only once.
+                self._has_looped |= fingerprint in self._returned
+                self._returned.add(fingerprint)
+            else:
+                self._recent.append(fingerprint)
+                self._returned.clear()
+                self._new_at_s, self._has_looped = clock_s, False
+        if self._has_looped:
+            return clock_s - self._new_at_s >= FROZEN_AFTER_S
+        return self._copies >= _FEWEST_COPIES and clock_s - self._changed_at_s >= FROZEN_AFTER_S
