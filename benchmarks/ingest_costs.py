@@ -21,6 +21,7 @@ from scipy.ndimage import median_filter
 from smartbed_core.bus.redis import RedisBus
 from smartbed_core.mqtt import connected_client
 from smartbed_core.settings import SettingsFile
+from smartbed_core.settings.beds import MatSettings
 from smartbed_core.settings.ingest import MqttSettings
 from smartbed_core.settings.sources import FormatSettings
 from smartbed_core.stage import Stage
@@ -53,6 +54,10 @@ def steps(frames: Frames) -> None:
     report("median, scipy, one window", lambda: median_filter(frames[:3], 3, mode="nearest"))
     report("median, one window", lambda: median_of_windows(*frames[:3, None]))
     report("median, 16 windows", lambda: median_of_recording(frames[:16]), 16)
+    mat, chunks = MatSettings(size="32x64", seen_from="below"), [(frames, np.arange(len(frames)))]
+    for name, skips in ("each frame filtered", False), ("a still patient", True):
+        work = partial(frames_of_recording, chunks, mat, skip_still=skips)
+        report(f"filter, health and colour, {name}", lambda work=work: list(work()), len(frames))
 
 
 def night(frames: Frames, folder: Path) -> None:

@@ -7,11 +7,13 @@ import argparse
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
+from smartbed_core.canvas import resampling
 from smartbed_core.mat import GRID_27X64, GRID_32X64, Grid
 from smartbed_core.pose import Posture
 from smartbed_core.settings.beds import MatSettings
@@ -59,6 +61,15 @@ def lengthened(clip: Clip) -> Frames:
     return repeated
 
 
+def coarsened(clip: Clip, pitch_mm: float) -> Clip:
+    """The clip as a mat with cells about this far apart would have read it."""
+    old = clip.grid
+    columns, rows = round(old.width_mm / pitch_mm), round(old.length_mm / pitch_mm)
+    frames = resampling(old.rows, rows) @ clip.frames @ resampling(old.columns, columns).T
+    grid = Grid(columns, rows, old.width_mm / columns, old.length_mm / rows)
+    return replace(clip, frames=frames, grid=grid)
+
+
 def dying(rows: tuple[float, float], columns: tuple[float, float], frames: Frames) -> Frames:
     """These shares of the rows and columns read zero."""
     (top, bottom), (left, right) = np.rint(np.array([rows, columns]).T * frames.shape[1:]).T
@@ -86,7 +97,7 @@ GRAVE: dict[str, list[Spoiler]] = {
     "a quarter of the lines dead": _bands(1 / 4),
     "a corner quarter dead": [partial(dying, a, b) for a in _HALVES for b in _HALVES],
     "alternate lines dead": [partial(put, at, 0) for at in (np.s_[:, ::2], np.s_[:, :, 1::2])],
-    "a half or all saturated": [partial(put, at, 4095) for at in (np.s_[:, :32], np.s_[:])],
+    "six columns or all saturated": [partial(put, at, 4095) for at in (np.s_[:, :, :6], np.s_[:])],
 }
 RESCALED: dict[str, list[Spoiler]] = {
     "scale changed 20 or 170 times": [
@@ -182,11 +193,14 @@ def main() -> None:
     parser.add_argument("--split", choices=["train", "test"], default="test")
     parser.add_argument("--every", type=int, default=1, help="take one in so many of the runs")
     parser.add_argument("--seed", type=int, default=1000, help="of the first simulated bed")
+    parser.add_argument("--pitch", type=float, help="average the real frames down to these cells")
     options = parser.parse_args()
     parts = options.parts or ["sound", "simulated", "later", "from-start", "slight"]
     split: Split = options.split
     data = Path(os.environ["SMARTBED_DATA"])
     sets = {name: load_dataset(data, name, split) for name in ("pmat-i", "pmat-ii", "popu")}
+    if options.pitch:
+        sets = {name: [coarsened(c, options.pitch) for c in each] for name, each in sets.items()}
     clips = [clip for each in sets.values() for clip in each if clip.posture != Posture.EMPTY]
     if "sound" in parts:
         for name, each in sets.items():

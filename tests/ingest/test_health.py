@@ -60,6 +60,9 @@ SOUND = {
     "noise after the patient has left": np.concatenate([lying(), empty(45, 2)]),
     "an empty mat's noise": empty(45, 2),
     "noise of a count or so": empty(45.3, 0.5),
+    "zeros after a patient who covered the whole mat": np.concatenate(
+        [(lying(0) + 2) ** 0.4 * 40 + ROWS + NOISE, empty(0, 0)]
+    ),
     "a box": BOX,
     "an arm that is lifted": np.concatenate(
         [lying(0) + 100 * (COLUMNS > 26) * (abs(ROWS - 24) < 10), lying(0)]
@@ -146,6 +149,10 @@ def test_a_saturated_mat_is_unreadable(where, sound_s):
     found = readings(lying()[:sound_s], held(where, 4095)[:26])
     assert all(reading.unreadable for reading in found[sound_s:])
     assert "stuck" in found[-1].faults[0]
+
+
+def test_a_mat_that_is_saturated_but_for_its_noise_is_unreadable():
+    assert all(reading.unreadable for reading in readings(empty(4093, 3).clip(max=4095)))
 
 
 def test_a_mat_that_loses_its_baseline_has_died():

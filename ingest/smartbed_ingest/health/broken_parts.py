@@ -9,7 +9,7 @@ import numpy as np
 
 from smartbed_core.mat import Grid
 from smartbed_ingest.filter import Frames
-from smartbed_ingest.health import dead_signs
+from smartbed_ingest.health import dead_signs, loss_signs
 from smartbed_ingest.health.look import LOADED, SILENT, Cells, Look
 from smartbed_ingest.health.parts import Part, cells_of, parts_within
 
@@ -67,14 +67,14 @@ class BrokenParts:
 
     def see_loss(self, before: Look, look: Look, clock_s: float) -> None:
         """Take the signs that show between one picture and the next."""
-        if dead_signs.may_have_gone_dark(before, look):
+        if loss_signs.may_have_gone_dark(before, look):
             cells = self.cells
             before, look = before.without(cells), look.without(cells)
-            dark = dead_signs.gone_dark(before, look)
+            dark = loss_signs.gone_dark(before, look)
             # Air cells go down several at once.
             if len(dark) == 1 or (dark and not self._has_ribs(look, clock_s)):
                 self._suspect(dark, before.unloaded + 2 * SILENT * before.span, clock_s)
-        if (quiet := dead_signs.gone_quiet(before, look)) and not self._has_ribs(look, clock_s):
+        if (quiet := loss_signs.gone_quiet(before, look)) and not self._has_ribs(look, clock_s):
             self._suspect(quiet, before.unloaded, clock_s)
 
     def see_shape(self, look: Look, is_body: bool, clock_s: float) -> None:

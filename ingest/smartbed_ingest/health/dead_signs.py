@@ -1,32 +1,27 @@
-"""The signs that a part of a mat is dead. No body has a straight edge along a wire."""
+"""The signs of a dead part that show in one picture. No body has a straight edge along a wire."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from smartbed_core.mat import Grid
 from smartbed_ingest.filter import Frames
 from smartbed_ingest.health.look import LOADED, SILENT, Look
 from smartbed_ingest.health.parts import (
     AXES,
+    NARROW,
     Axis,
     Part,
-    cells_of,
-    corners_within,
+    edges_of,
     parts_within,
     quarters,
     runs,
-    whole_lines,
 )
 
 _SCATTERED_DEAD_SHARE = 0.06
 _WIDEST_CROSSED_BAND = 8  # One multiplexer's lines.
 _FEWEST_CROSSINGS = 5
 _FEWEST_LIVE_LINES = 4
-_NARROW = 1 / 8
-"""A band with less than this share of the lines does little harm, so it needs a plainer sign."""
 # A bag has straight edges too, but it is shorter than what is left of a body.
 _LONGEST_OBJECT_MM = 550
 
@@ -48,42 +43,6 @@ _CUTS = (
     # Beside a part that reads nothing at all, even the faint spread around a body tells.
     _Cut(0, 1 / 3, ((120, 3.6), (280, 6.5)), 0.8),
 )
-
-_LEAST_LOST_SHARE = 0.04
-_UNCHANGED = 0.2
-_EXPLAINED = 0.8
-_SHORTEST_CUT_MM = 8
-_FEWEST_QUIET_CELLS = 30
-
-
-class _Edge(NamedTuple):
-    """One side of a silent part: the index of its last line, and of the three live ones beyond."""
-
-    axis: Axis
-    silent: tuple[int | slice, int | slice]
-    live: tuple[slice, slice]
-    outward: int
-
-    def lines(self, load: NDArray[Any]) -> NDArray[Any]:
-        """The live lines, nearest first."""
-        return (load[self.live].T if self.axis else load[self.live])[:: self.outward]
-
-    def cell_mm(self, grid: Grid) -> float:
-        return grid.row_pitch_mm if self.axis else grid.column_pitch_mm
-
-
-def _edges(part: Part, shape: tuple[int, ...]) -> Iterator[_Edge]:
-    for axis, (start, stop, _), along in (
-        (AXES[0], part.rows, slice(*part.columns)),
-        (AXES[1], part.columns, slice(*part.rows)),
-    ):
-        sides = (start, slice(max(start - 3, 0), start), -1), (stop - 1, slice(stop, stop + 3), 1)
-        for last, live, outward in sides:
-            if 0 <= last + outward < shape[axis]:
-                if axis:
-                    yield _Edge(axis, (along, last), (along, live), outward)
-                else:
-                    yield _Edge(axis, (last, along), (live, along), outward)
 
 
 def below_baseline(sharp: Frames) -> tuple[list[Part], float]:
@@ -153,7 +112,7 @@ def _crossed_bands(look: Look, axis: Axis) -> Iterator[Part]:
 def _straight_bands(look: Look, axis: Axis, cut: _Cut) -> list[Part]:
     peaks, found = look.line_peaks[axis], []
     for start, stop in runs(peaks <= cut.silent):
-        is_narrow = stop - start < _NARROW * len(peaks)
+        is_narrow = stop - start < NARROW * len(peaks)
         is_inside = start > 0 and stop < len(peaks)
         if is_narrow and (cut.power < 1 or is_inside):
             continue
@@ -166,7 +125,7 @@ def _straight_bands(look: Look, axis: Axis, cut: _Cut) -> list[Part]:
 def _straightness(look: Look, part: Part, cut: _Cut) -> float:
     """How much load ends abruptly at the part, where 1 is more than a body's edge ever has."""
     total = 0.0
-    for edge in _edges(part, look.load.shape):
+    for edge in edges_of(part, look.load.shape):
         pitch_mm = look.grid.column_pitch_mm if edge.axis else look.grid.row_pitch_mm
         length_mm, cells = cut.body_edge[edge.axis]
         nearest, *further = (edge.lines(look.graded) ** cut.power).sum(axis=1).tolist()
@@ -180,83 +139,6 @@ def _straightness(look: Look, part: Part, cut: _Cut) -> float:
         if first.sum() - 1.5 * noise < 0.04 * nearest:
             total += share * min(nearest / (cut.abrupt * max(*further, nearest)), 1) ** 2
     return total
-
-
-def may_have_gone_dark(before: Look, look: Look) -> bool:
-    """Whether load went, and next to none came. It is a quick first test for `gone_dark`."""
-    if look.weight > (1 - _LEAST_LOST_SHARE / 2) * before.weight:
-        return False
-    return bool(np.maximum(look.filtered - before.filtered, 0).sum() < _UNCHANGED / 2 * look.weight)
-
-
-def gone_dark(before: Look, look: Look) -> list[Part]:
-    """Parts whose load went at once, while the load that it ran on into stayed as it was."""
-    now = ((look.sharp - before.unloaded) / np.float32(before.span or 1)).clip(0, 1)
-    is_silent = now <= SILENT
-    change, total = before.load - now, float(before.load.sum())
-    gone = change * (is_silent & (change > SILENT))
-    lost = float(gone.sum())
-    if (
-        lost <= _LEAST_LOST_SHARE * total
-        # Weight that is lifted off one place presses on another.
-        or before.weight - look.weight < lost * before.span / 2
-        or np.abs(change[~is_silent]).sum() > _UNCHANGED * (total - lost)
-        or (-change - 2 * SILENT - _UNCHANGED * before.load).clip(0).sum() > lost / 20
-    ):
-        return []
-    if not before.shows_load:
-        return []
-    bands = [
-        Part.of_lines(now.shape, axis, *band)
-        for axis in AXES
-        for band in whole_lines(is_silent, axis)
-    ]
-    found = [part for part in bands if _was_cut(before, now, part)]
-    if gone[cells_of(found, look.grid)].sum() < _EXPLAINED * lost:
-        corners = [part for part in corners_within(is_silent, 0.2) if _was_cut(before, now, part)]
-        found += sorted(corners, key=lambda part: gone[part.where].sum())[-1:]
-    # When a limb is lifted, load also goes from cells outside any such part.
-    return found if gone[cells_of(found, look.grid)].sum() >= _EXPLAINED * lost else []
-
-
-def _was_cut(before: Look, now: Frames, part: Part) -> bool:
-    cut_mm = 0.0
-    for edge in _edges(part, now.shape):
-        was, stays = edge.lines(before.load)[0], edge.lines(now)[0]
-        gone = (before.load[edge.silent] - 3 * now[edge.silent]).clip(0)
-        is_cut = gone > SILENT / 2
-        if np.abs(was - stays)[is_cut].sum() > _UNCHANGED * was[is_cut].sum():
-            return False
-        cut_mm += float(np.minimum(gone, stays).sum()) * edge.cell_mm(before.grid)
-    # A limb that slips off the mat takes a narrow part's load, or leaves a faint spread behind.
-    cells = now[part.where]
-    is_plain = cells.size >= _NARROW * now.size and not cells.any()
-    return cut_mm >= _SHORTEST_CUT_MM * (1 if is_plain else 6)
-
-
-def gone_quiet(before: Look, look: Look) -> list[Part]:
-    """Wide bands that have lost the faint spread around a body, which the rest of the mat keeps."""
-    was, stays = before.sharp > before.unloaded, look.sharp > before.unloaded
-    if np.count_nonzero(was) - np.count_nonzero(stays) < _FEWEST_QUIET_CELLS:
-        return []
-    if np.abs(look.filtered - before.filtered).sum() > _UNCHANGED * before.weight:
-        return []
-    found = []
-    for axis in AXES:
-        for start, stop in whole_lines(~stays, axis):
-            band = Part.of_lines(was.shape, axis, start, stop)
-            edges = list(_edges(band, was.shape))
-            if len(edges) != 1 or stop - start < _NARROW * was.shape[axis]:
-                continue
-            kept = edges[0].lines(stays)[0].sum()
-            cut = (was[edges[0].silent] & edges[0].lines(stays)[0]).sum()
-            if (
-                was[band.where].sum() >= _FEWEST_QUIET_CELLS
-                and cut >= max(_FEWEST_QUIET_CELLS / 5, kept / 3)
-                and kept >= (1 - _UNCHANGED) * edges[0].lines(was)[0].sum()
-            ):
-                found.append(band)
-    return found if found and before.shows_load else []
 
 
 def shows_ribs(look: Look) -> bool:

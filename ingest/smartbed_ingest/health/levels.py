@@ -21,7 +21,9 @@ _STEADY_RATIO = 1.5
 _SCALE_RATIO = 5.0
 _SAME_SHAPE = 0.8
 _DRIFTED, _SETTLED = 0.3, 0.15
-_NOISY_SHARE = 0.6
+_NOISY_SHARE, _LEVEL_SHARE, _RESTING_SHARE = 0.6, 0.2, 0.05
+_LIMITS = {2**bits - 1 for bits in (8, 10, 12, 16)}
+"""The highest readings of common converters."""
 
 
 class Usual(msgspec.Struct, frozen=True):
@@ -30,8 +32,10 @@ class Usual(msgspec.Struct, frozen=True):
     unloaded: float
     span: float
     weight: float
+    has_baseline: bool
+    """Whether that level is above zero, and is what many cells read."""
     is_noisy: bool
-    """Whether its unloaded cells differ from each other, so that a flat picture is no empty bed."""
+    """Whether those cells differ from each other, so that a flat picture is no empty bed."""
 
 
 class LevelsState(msgspec.Struct, frozen=True):
@@ -102,12 +106,14 @@ class Levels:
             way = "risen" if after > before else "fallen"
             return f"The readings have suddenly {way} to another scale.", True
         is_flat = look.peak == look.unloaded
-        if is_flat and look.peak >= self.saturated_from:
+        is_at_limit = look.unloaded > 0.97 * look.peak and float(look.sharp.max()) in _LIMITS
+        if (is_flat or is_at_limit) and look.peak >= self.saturated_from:
             return "The whole mat is saturated or stuck.", True
         if usual is None:
             return None, False
         drift = (look.unloaded - usual.unloaded) / max(usual.span, look.span)
-        if is_flat and (drift < -SILENT / 2 or (usual.is_noisy and not is_noise(look.sharp))):
+        is_too_low = usual.has_baseline and drift < -SILENT / 2
+        if is_flat and (is_too_low or (usual.is_noisy and not is_noise(look.sharp))):
             return "The mat reads nothing, not even its usual unloaded level.", True
         if abs(drift) > (_SETTLED if self._sign[0] else _DRIFTED):
             return "The unloaded level has drifted.", drift > 0.5 and not look.shows_load
@@ -120,11 +126,19 @@ class Levels:
             is_alike = 1 / _STEADY_RATIO < look.weight / usual.weight < _STEADY_RATIO
             if is_alike or look.weight < usual.weight / _SCALE_RATIO:
                 return
-        # A mat that rests at its lowest reading may be noisy only under a load.
-        is_resting = np.count_nonzero(look.sharp == look.sharp.min()) > look.sharp.size / 20
-        is_noisy = is_noise(look.sharp) and not is_resting
-        unloaded = usual.unloaded if usual and not adopts_baseline else look.unloaded
-        self.state = replace(self.state, usual=Usual(unloaded, look.span, look.weight, is_noisy))
+        # Under a large body, a small mat may have no unloaded cells. One that rests at its lowest
+        # reading may be noisy only under a load.
+        sharp = look.sharp
+        is_level = np.mean(np.abs(sharp - look.unloaded) < SILENT / 2 * look.span) > _LEVEL_SHARE
+        is_resting = np.mean(sharp == sharp.min()) > _RESTING_SHARE
+        learnt = Usual(
+            usual.unloaded if usual and not adopts_baseline else look.unloaded,
+            look.span,
+            look.weight,
+            has_baseline=bool(is_level and look.unloaded > 0),
+            is_noisy=bool(is_level and not is_resting and is_noise(sharp)),
+        )
+        self.state = replace(self.state, usual=learnt)
 
     def _weight_at_another_scale(
         self, before: Look | None, look: Look, clock_s: float

@@ -18,7 +18,7 @@ SILENT = 0.06
 
 _LEAST_BODY_SHARE = 0.04
 _BODY_OVER_NOISE = 5
-_ROUGHEST_LOAD = 0.65
+_LEAST_CORRELATION = 0.5
 
 
 class Look:
@@ -78,7 +78,16 @@ class Look:
         speckle = float(np.minimum(np.abs(self.sharp - values), self.span).sum())
         is_smooth = max(*roughness, speckle) < self.span * values.size / _BODY_OVER_NOISE
         # With so few cells, the pattern of an empty mat can pass that by chance.
-        return is_smooth and not (is_coarse and min(roughness) > _ROUGHEST_LOAD * self.weight)
+        return is_smooth and (not is_coarse or self._correlation() > _LEAST_CORRELATION)
+
+    def _correlation(self) -> float:
+        """Between the loads of cells and those of their neighbours."""
+        spread = self.load - self.load.mean()
+        along, across = (
+            max(float((lines[step:] * lines[:-step]).mean()) for step in (1, 2))
+            for lines in (spread, spread.T)
+        )
+        return (along + across) / 2 / float(spread.var() or 1)
 
     @cached_property
     def graded(self) -> Frames:

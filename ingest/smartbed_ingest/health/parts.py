@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import product
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from smartbed_core.mat import Grid
 from smartbed_ingest.health.look import Cells
@@ -13,6 +14,8 @@ from smartbed_ingest.health.look import Cells
 Axis = Literal[0, 1]
 """0 for rows, and 1 for columns."""
 AXES: tuple[Axis, ...] = 0, 1
+NARROW = 1 / 8
+"""A band with less than this share of the lines does little harm, so it needs a plainer sign."""
 _Range = tuple[int, int, int]
 
 
@@ -93,3 +96,35 @@ def corners_within(cells: Cells, least_share: float) -> Iterator[Part]:
                     (0, height, 1) if down > 0 else (rows - height, rows, 1),
                     (0, width, 1) if across > 0 else (columns - width, columns, 1),
                 )
+
+
+class Edge(NamedTuple):
+    """One side of a silent part: the index of its last line, and of the three live ones beyond."""
+
+    axis: Axis
+    silent: tuple[int | slice, int | slice]
+    live: tuple[slice, slice]
+    outward: int
+
+    def lines(self, load: NDArray[Any]) -> NDArray[Any]:
+        """The live lines, nearest first."""
+        return (load[self.live].T if self.axis else load[self.live])[:: self.outward]
+
+    def cell_mm(self, grid: Grid) -> float:
+        """The distance between cells along the side."""
+        return grid.row_pitch_mm if self.axis else grid.column_pitch_mm
+
+
+def edges_of(part: Part, shape: tuple[int, ...]) -> Iterator[Edge]:
+    """The sides of a part that are not the mat's own."""
+    for axis, (start, stop, _), along in (
+        (AXES[0], part.rows, slice(*part.columns)),
+        (AXES[1], part.columns, slice(*part.rows)),
+    ):
+        sides = (start, slice(max(start - 3, 0), start), -1), (stop - 1, slice(stop, stop + 3), 1)
+        for last, live, outward in sides:
+            if 0 <= last + outward < shape[axis]:
+                if axis:
+                    yield Edge(axis, (along, last), (along, live), outward)
+                else:
+                    yield Edge(axis, (last, along), (live, along), outward)
