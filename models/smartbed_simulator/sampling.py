@@ -42,7 +42,7 @@ _BRIDGING = _Kind(Posture.SUPINE, Variant.BRIDGING)
 _ALL_FOURS = _Kind(Posture.PRONE, Variant.ALL_FOURS)
 # Each kind's share of the settled samples. Half of all samples are then mirrored.
 _MIX = {
-    _SUPINE: 0.2,
+    _SUPINE: 0.19,
     _Kind(Posture.SUPINE, Variant.SLID_DOWN): 0.03,
     _Kind(Posture.SUPINE, Variant.PILLOWS): 0.045,
     _BRIDGING: 0.012,
@@ -58,7 +58,7 @@ _MIX = {
     _Kind(Posture.PRONE, Variant.PILLOWS): 0.02,
     _ALL_FOURS: 0.003,
     _SITTING: 0.04,
-    _PROPPED: 0.025,
+    _PROPPED: 0.035,
     _EDGE: 0.035,
     _DEEP: 0.035,
     _Kind(Posture.EMPTY): 0.05,
@@ -79,7 +79,8 @@ _MOVES = (
     (_LEFT, _PROPPED),
     (_PRONE, _ALL_FOURS),
 )
-_VISITED = 0.08
+_VISITED, _VISITED_UP = 0.08, 0.15
+"""Beside a patient who is up in bed, a visitor is easily taken for that patient on the edge."""
 _CONTRACTED = 0.03
 _CHUNK = 256
 """Frames made at once: few enough to stay in the processor's cache."""
@@ -131,7 +132,10 @@ def _chunk(
     bedding.objects[..., 5] *= 0.4
     bedding.objects[empty] = random_objects(int(empty.sum()), grid, rng, share=0.7)
     truth = render(body, stance, bedding, grid, with_top=view == "depth")
-    visited = np.flatnonzero(chance(rng, _VISITED, count) & (stance.pitch_deg == 0))
+    in_bed = ~empty & (np.abs(stance.yaw_deg) < 36)
+    visited = np.flatnonzero(
+        chance(rng, np.where(stance.pitch_deg > 0, _VISITED_UP, _VISITED), count) & in_bed
+    )
     visitors_mmhg = random_visitors(truth.take(visited), bedding.take(visited), rng)
     add_visitors(truth, visited, visitors_mmhg)
     frames = Sensor.random(count, grid, rng, severity).read(truth.pressure_mmhg, rng)
