@@ -44,6 +44,9 @@ class Reading(msgspec.Struct, array_like=True, eq=False):
     that reads a constant zero is not frozen."""
     scale_id: int = 0
     """It changes with the mat's unit, after which what was learnt in the old one does not hold."""
+    passing_load: float = 0.0
+    """The total that this frame bore and the median over time took out, as under hands and knees
+    that are somewhere else in each frame."""
 
 
 class Frame(msgspec.Struct, array_like=True, eq=False):

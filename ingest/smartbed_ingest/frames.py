@@ -142,6 +142,9 @@ class BedWindow:
             # A broken cell would set the picture's scale. The model knows one that is unloaded.
             before, middle, after = np.where(health.untrusted, health.unloaded, frames[:, None])
             made = prepare(before, middle, after, self.grid)
+        passing = frames[1] - made.sharp[0]
+        trusted = True if health.untrusted is None else ~health.untrusted
+        window.reading.passing_load = float(passing.sum(where=trusted))
         for array in made:
             array.flags.writeable = False
         return made.values[0], made.sharp[0], made.unloaded.item(), made.images[0]

@@ -27,6 +27,7 @@ _FAINT_UPRIGHT = {True: 0.2, False: 0.05}
 """By whether the bed is vacant. A patient on their way out has most of their weight off it."""
 _LIGHTEST_NEWCOMER = 0.1
 _NOTHING = 0.01
+_GARBAGE = 3.0
 
 _PRESSED = 0.25
 """Of the usual bearing pressure. Noise all over the mat adds up, but stays under this."""
@@ -78,6 +79,8 @@ class Occupancy:
         self._weigh(reading)
         is_sure = confidence > _SURE and posture not in (Posture.EMPTY, Posture.UNKNOWN)
         verdict = self._doubted(posture, is_sure, reading) if self._kept else None
+        if verdict is Posture.EMPTY and self._is_passing(reading):
+            verdict = Posture.UNKNOWN
         if verdict is not None:
             self._absent_s += reading.interval_s
             self._lowest = min(self._lowest, self._load)
@@ -122,6 +125,11 @@ class Occupancy:
                 self._usual = self._load
                 return None
         return Posture.UNKNOWN
+
+    def _is_passing(self, reading: Reading) -> bool:
+        """Whether the patient's weight is there, but moves too fast to get through the filter."""
+        share = (self._load + reading.passing_load) / self._usual
+        return reading.passing_load >= _IN_A_MOVE * self._usual and _SITTING <= share < _GARBAGE
 
     def _least_share(self) -> float:
         """The least load that may be the patient, though the model sees nobody."""

@@ -152,3 +152,13 @@ def test_from_frames_to_poses_a_still_patient_neither_turns_nor_leaves(spoil):
     postures = [pose.posture for pose in PoseReader(ModelSettings()).read(made)]
     assert postures[:14] == ["supine"] * 14
     assert not {"empty", "left", "right", "prone"} & set(postures)
+
+
+def test_weight_that_moves_too_fast_for_the_filter_is_not_empty(occupied):
+    crawling = np.array([np.roll(PATCH, rows, 0) for rows in (-20, 0, 20)]) + np.float32(45)
+    mat = MatSettings(size="32x64", seen_from="above")
+    batches = frames_of_recording([(crawling, np.arange(3.0))], mat)
+    middle = [frame.reading for batch in batches for frame in batch][1]
+    assert middle.values.max() == 45
+    assert occupied.sees("empty", BODY * 0, passing_load=middle.passing_load) == "unknown"
+    assert occupied.sees("empty", BODY * 0) == "empty"
