@@ -36,7 +36,7 @@ _SURE = 0.8
 _FRAMES_TO_LEARN = 7
 # It rises slowly, so that garbage or a visitor cannot make the patient seem light.
 _RISE_S, _FALL_S = 120.0, 10.0
-_WORTH_KEEPING = 0.2
+_WORTH_KEEPING, _KEEP_EVERY_S = 0.2, 60.0
 
 
 class OccupancyState(msgspec.Struct, frozen=True, tag_field="version", tag=1):
@@ -70,6 +70,7 @@ class Occupancy:
         self._lowest = 0.0
         """The least load since the patient was last on the mat. An imprint never grows."""
         self._absent_s = math.inf
+        self._unkept_s = 0.0
         self._faint_posture: Posture | None = None
 
     def checked(self, posture: Posture, confidence: float, reading: Reading) -> Posture:
@@ -161,7 +162,11 @@ class Occupancy:
                 return
             self._usual, self._is_vacant = median(self._first_loads), False
             self._first_loads = None if posture in LYING else []
-        if self._kept is None or abs(math.log(self._usual / self._kept.load)) > _WORTH_KEEPING:
+        self._unkept_s += reading.interval_s
+        if self._kept is None or (
+            (self._kept.is_vacant or self._unkept_s >= _KEEP_EVERY_S)
+            and abs(math.log(self._usual / self._kept.load)) > _WORTH_KEEPING
+        ):
             loads = (reading.values - np.float32(reading.unloaded)).clip(0)
             bearing = float(np.vdot(loads, loads) / loads.sum()) * self._usual / self._load
             self._keep(OccupancyState(self.scale_id, self._usual, bearing))
@@ -170,4 +175,5 @@ class Occupancy:
 
     def _keep(self, state: OccupancyState) -> None:
         self._kept = msgspec.structs.replace(state, is_vacant=self._is_vacant)
+        self._unkept_s = 0.0
         self._states.put(self._bed, self._kept)

@@ -106,14 +106,16 @@ class MatHealth:
 
     def _check(self, raw: Frames, before: Look | None, whole: Look, clock_s: float) -> None:
         parts, levels, grid = self._parts, self._levels, self._mat.grid
+        has_news = whole is not self._checked or parts.has_suspects
         self._checked = whole
-        parts.see_levels(whole, levels.saturated_from, clock_s)
+        if has_news:
+            parts.see_levels(whole, levels.saturated_from, clock_s)
         broken = self._untrusted()
         look, scales = whole.without(broken), levels.state.scales
         levels.see(before and before.without(broken), look, clock_s)
         if levels.state.scales != scales:
             parts = self._parts = BrokenParts(grid, ())
-        if not levels.is_unreadable:
+        if has_news and not levels.is_unreadable:
             parts.see_shape(look, self._is_body(look) and look.shows_load, clock_s)
         if clock_s - self._compared[1] >= _CHECK_IN_DOUBT_EVERY_S:
             self._compare(raw, whole.filtered, look, clock_s)
