@@ -143,7 +143,8 @@ class Occupancy:
             return False
         if self._pressed is None:
             loads = reading.values - np.float32(reading.unloaded)
-            self._pressed = float(loads[loads > _PRESSED * self._kept.bearing].sum())
+            bearing = self._kept.bearing * self._usual / self._kept.load
+            self._pressed = float(loads[loads > _PRESSED * bearing].sum())
         return self._pressed >= least_share * self._usual / 4
 
     def _learn(self, posture: Posture, reading: Reading) -> None:
