@@ -1,7 +1,6 @@
 """Receivers are told while the database is down, silent or locked, and are told once."""
 
-import sqlite3
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import pytest
 
@@ -10,16 +9,10 @@ from smartbed_service.actions import admissions
 from smartbed_service.care.records import Patient
 from smartbed_service.store import board, database
 from tests.service.integrations.site import Site, event_of, new_alert, wait_until_following
+from tests.support.breakages import locked
 from tests.support.proxy import Proxy
 from tests.support.waiting import free_port, wait_for
 from tests.support.webhooks import Webhook
-
-
-@contextmanager
-def locked(site):
-    with closing(sqlite3.connect(site.store.engine.url.database)) as db:
-        db.execute("BEGIN EXCLUSIVE")
-        yield
 
 
 def wait_until_recorded(site, count):
@@ -43,7 +36,7 @@ def test_with_the_file_locked_and_the_bus_down_a_receiver_is_told_once(site, hoo
     raised = event_of(new_alert(stay_id=stay.id, kind="bed_exit"), "raised")
     with site.worker() as stage:
         wait_until_following(stage)
-        with locked(site):
+        with locked(site.store.engine.url.database):
             for _ in range(2):
                 site.tell_unstored(raised, beds=states)
             [body] = wait_for(lambda: hook.bodies, 10)
