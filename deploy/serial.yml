@@ -1,9 +1,15 @@
-# A mat on a serial port:  docker compose -f docker-compose.yml -f deploy/serial.yml up -d
-# In smartbed.toml, its bed has  source = { type = "serial", port = "/dev/ttyUSB0" }
+# Mats on serial ports:  docker compose -f docker-compose.yml -f deploy/serial.yml up -d
+# In smartbed.toml, a bed has  source = { type = "serial", port = "/dev/serial/by-id/NAME" }
+#
+# No port is listed here, so a mat that is unplugged keeps no other from starting, and one that is
+# plugged in later is found.
 
 services:
   ingest:
-    devices:
-      - /dev/ttyUSB0:/dev/ttyUSB0
-    # The number of the group that owns the port, from `stat -c %g /dev/ttyUSB0`.
+    volumes:
+      - /dev:/dev:ro
+    device_cgroup_rules:
+      - c 188:* rw # USB serial adapters, ttyUSB
+      - c 166:* rw # USB modems and most microcontrollers, ttyACM
+    # The number of the group that owns the ports, from `stat -Lc %g /dev/serial/by-id/*`.
     group_add: ["20"]

@@ -121,6 +121,10 @@ class Stage:
 
     def send(self, stream: Stream[Message], messages: Sequence[Message]) -> None:
         """Pass messages on. While the bus is down they are dropped, and counted."""
+        if not self.bus_is_up:  # Each try can take seconds, and the next check-in is one.
+            self._packers.clear()
+            self.count("frames_dropped", len(messages))
+            return
         if stream.name not in self._packers:
             # A worker that takes over a still bed must have its picture before it counts as stale.
             stale_after_s = self.settings.care.stale_after.total_seconds()

@@ -12,7 +12,8 @@ from smartbed_core.bus import redis as redis_bus
 from smartbed_core.bus.interface import PARTITION_LENGTH
 from smartbed_core.bus.redis import RedisBus
 from smartbed_core.errors import BusError
-from tests.support.waiting import wait_for
+from tests.support.servers import Redis
+from tests.support.waiting import free_port, wait_for
 
 FIRST = frozenset({0})
 
@@ -126,8 +127,8 @@ def test_nothing_is_pending_so_a_trimmed_entry_never_comes_back_empty(on_redis, 
     on_redis.send("s", [(0, b"a"), (0, b"b")])
     assert len(received(on_redis.consumer("s"))) == 2
     with redis.from_url(redis_server.url) as client:
-        assert client.xpending("smartbed:s:0", "workers")["pending"] == 0
-        client.xtrim("smartbed:s:0", maxlen=0, approximate=False)
+        assert client.xpending("smartbed:{bus}:s:0", "workers")["pending"] == 0
+        client.xtrim("smartbed:{bus}:s:0", maxlen=0, approximate=False)
     assert received(on_redis.consumer("s")) == []
 
 
@@ -136,7 +137,7 @@ def test_what_has_been_read_leaves_redis(on_redis, redis_server):
     on_redis.send("s", [(0, bytes(10_000))] * 100)
     assert len(received(consumer)) == 100
     with redis.from_url(redis_server.url) as client:
-        wait_for(lambda: not received(consumer) and client.xlen("smartbed:s:0") <= 1)
+        wait_for(lambda: not received(consumer) and client.xlen("smartbed:{bus}:s:0") <= 1)
 
 
 def test_a_listener_is_told_when_it_may_have_missed_something(on_redis, redis_server):
@@ -152,3 +153,31 @@ def test_two_hospitals_on_one_redis_do_not_hear_each_other(on_redis, redis_serve
         other.broadcast("t", b"theirs")
         on_redis.broadcast("t", b"ours")
         assert listener.receive(5) == [b"ours"]
+
+
+class ClusterNode(Redis):
+    def command(self):
+        bus_port = f"--cluster-port {free_port()}"
+        return [*super().command(), "--cluster-enabled yes", bus_port]
+
+
+def test_on_a_cluster_frames_move_or_the_error_names_the_right_node():
+    with ClusterNode() as holder, ClusterNode() as other, redis.from_url(holder.url) as client:
+        client.execute_command("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
+        with redis.from_url(other.url) as joining:
+            bus_port = client.config_get("cluster-port")["cluster-port"]
+            joining.execute_command("CLUSTER", "MEET", "127.0.0.1", holder.port, bus_port)
+            for node in (client, joining):
+                wait_for(lambda n=node: b"state:ok" in n.execute_command("CLUSTER", "INFO"))
+        with closing(RedisBus(holder.url)) as bus:
+            bus.send("s", [(0, b"a"), (1, b"b")])
+            assert sorted(received(bus.consumer("s"), frozenset({0, 1}))) == [b"a", b"b"]
+        with closing(RedisBus(other.url)) as bus, pytest.raises(BusError, match=f":{holder.port};"):
+            bus.roster()
+
+
+def test_a_redis_that_is_too_old_is_named(on_redis, monkeypatch):
+    version = on_redis.checked_version()
+    monkeypatch.setattr(redis_bus, "_OLDEST_VERSION", (99, 0))
+    with pytest.raises(BusError, match=f"Redis {version} is too old"):
+        on_redis.checked_version()

@@ -36,7 +36,11 @@ def test_only_tls_is_published_and_the_extras_fit():
 
     files = ("-f", "docker-compose.yml", "-f", "deploy/serial.yml", "-f", "deploy/hl7.yml")
     services = compose_config(*files, "--profile", "gpu")["services"]
-    assert services["ingest"]["devices"]
+    assert "devices" not in services["ingest"], "one that is missing would stop every bed"
+    assert "c 188:* rw" in services["ingest"]["device_cgroup_rules"]
+    assert {"/dev", "/var/lib/smartbed"} <= {
+        each["target"] for each in services["ingest"]["volumes"]
+    }
     assert services["care"]["ports"][0]["target"] == 2575
     assert f"AS {services['infer-gpu']['build']['target']}\n" in (ROOT / "Dockerfile").read_text()
 

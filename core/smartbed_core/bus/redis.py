@@ -23,7 +23,11 @@ _GROUP = "workers"
 _CONSUMER = "holder"
 _FIELD = b"m"
 
-_ROSTER_KEY = "smartbed:roster"
+# The braces keep every key on one node of a cluster, as a command on several keys needs.
+_KEYS = "smartbed:{bus}:"
+_OLDEST_VERSION = (6, 2)  # For XTRIM with MINID.
+
+_ROSTER_KEY = f"{_KEYS}roster"
 # Stamps are compared both ways, so that a dead worker also leaves if the clock is stepped back.
 _ROSTER_SCRIPT = """
 local clock = redis.call('TIME')
@@ -43,12 +47,17 @@ return living
 def _reaching_redis() -> Iterator[None]:
     try:
         yield
+    except redis.exceptions.MovedError as error:
+        node = f"{error.host}:{error.port}"
+        raise BusError(
+            f"Redis: this cluster keeps the bus on {node}; put that in redis_url"
+        ) from error
     except (redis.RedisError, OSError) as error:
         raise BusError(f"Redis: {error}") from error
 
 
 def _key(stream: str, partition: int) -> bytes:
-    return f"smartbed:{stream}:{partition}".encode()
+    return f"{_KEYS}{stream}:{partition}".encode()
 
 
 class RedisBus:
@@ -96,6 +105,16 @@ class RedisBus:
     def roster(self) -> list[bytes]:
         with _reaching_redis():
             return list(self._roster([_ROSTER_KEY], [ROSTER_TIMEOUT_S]))
+
+    def checked_version(self) -> str:
+        """The server's version, or a BusError if it is too old."""
+        with _reaching_redis():
+            info: Any = self._client.info("server")
+        version = str(info["redis_version"])
+        if tuple(map(int, version.split(".")[:2])) < _OLDEST_VERSION:
+            oldest = ".".join(map(str, _OLDEST_VERSION))
+            raise BusError(f"Redis {version} is too old; the bus needs {oldest} or later")
+        return version
 
     def close(self) -> None:
         self._client.close()

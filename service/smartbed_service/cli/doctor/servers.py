@@ -10,7 +10,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, Double, cast, extract, func, select
 
-from smartbed_core.bus import open_bus
+from smartbed_core.bus.redis import RedisBus
 from smartbed_core.errors import StoreError
 from smartbed_core.mqtt import connected_client
 from smartbed_core.settings import Settings
@@ -81,15 +81,15 @@ def check_disk(settings: Settings) -> Iterator[Finding]:
 
 
 def check_redis(settings: Settings) -> Iterator[Finding]:
-    """It answers, and shows which stages are running."""
+    """It is new enough, and shows which stages are running."""
     if settings.redis_url is None:
         yield Finding("ok", "not used: the stages run in one process")
         return
-    with closing(open_bus(settings)) as bus:
-        workers = living_workers(bus)
+    with closing(RedisBus(settings.redis_url.get_secret_value())) as bus:
+        version, workers = bus.checked_version(), living_workers(bus)
     running = Counter(worker.stage for worker in workers)
     listed = ", ".join(f"{count} {stage}" for stage, count in sorted(running.items()))
-    yield Finding("ok", f"it answers; running: {listed or 'nothing'}")
+    yield Finding("ok", f"version {version} answers; running: {listed or 'nothing'}")
     if running and (missing := [stage for stage in PIPELINE_STAGES if stage not in running]):
         yield Finding("FAIL", f"no worker runs {', '.join(missing)}")
     for worker in workers:
