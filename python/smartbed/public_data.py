@@ -87,6 +87,7 @@ def _download(data: DataSet, url: str, path: Path) -> None:
             raise RecordingError(
                 f"what {url} gave has the checksum {found}, not {data.sha256}, and was not kept"
             )
+        got.chmod(0o644)  # It is public, and was made as a private temporary file.
         got.replace(path)
 
 
