@@ -169,6 +169,7 @@ REFUSED = {
     "thousands; pass --decimal": table(FRAMES * 4, "\t", "{:,.0f}".format),
     "UTF-16 text with no byte-order mark": table(FRAMES).encode("utf-16-le"),
     "line 1 passes the limit": "1," * 2**20,
+    "limit of 100000 lines after line 3": table(FRAMES) + "\n" * 100_001,
     "it is empty": "",
     "hold no frame": "Dear colleague,\n",
 }

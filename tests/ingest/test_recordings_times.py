@@ -1,6 +1,7 @@
 """A time that a file holds is used, or named in a warning."""
 
 import json
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 
 from smartbed_core.errors import RecordingError
 from smartbed_ingest.recordings import ReadOptions, open_recording, recording_of
-from smartbed_ingest.recordings.stamps import WallClock, read_stamp
+from smartbed_ingest.recordings.stamps import STAMP, WallClock, read_stamp
 
 FRAME = np.arange(64 * 27).reshape(64, 27) % 7
 LINE = ",".join(map(str, FRAME.ravel()))
@@ -247,3 +248,21 @@ def test_a_clock_that_its_zone_does_not_explain_is_named(read, stamps, zone, len
 def test_a_time_that_truly_runs_backwards_is_an_error(read, stamps):
     with pytest.raises(RecordingError, match="runs backwards"):
         read(as_table("time", stamps), time_zone=NEW_YORK)
+
+
+VALUES = st.one_of(
+    st.floats(),
+    st.integers(-(2**63), 2**63 - 1),
+    st.datetimes().map(str),
+    st.from_regex(STAMP, fullmatch=True),
+    st.text("0123456789:-/., TZe+", max_size=26),
+)
+
+
+@given(st.sampled_from([*DATED, *UNDATED]), st.lists(VALUES, min_size=1, max_size=3))
+def test_any_values_give_times_in_order_or_a_clear_error(name, values):
+    arrays = {"frames": np.stack([FRAME] * len(values)), name: np.array(values, object)}
+    with suppress(RecordingError):
+        for _, times in recording_of(arrays, ReadOptions(time_zone=NEW_YORK), "arrays").chunks():
+            assert (np.diff(times) >= 0).all()
+            assert (abs(times) < 1e11).all()

@@ -31,19 +31,17 @@ def read_documents(file: TextIO, notes: Notes) -> Iterator[Document]:
     """Each document. Of several, each has the limit of a mat's message."""
     held, at, line, is_first = b"", 0, 1, True
     while True:
-        if len(held) - at < MAX_MESSAGE_BYTES:
+        if len(held) - at < 2 * MAX_MESSAGE_BYTES:
             held, at = held[at:] + file.read(2 * MAX_MESSAGE_BYTES).encode(), 0
         found = _START.search(held, at)
-        start = found.start() if found else len(held)
+        if (start := found.start() if found else len(held)) - at > MAX_MESSAGE_BYTES:
+            raise FrameError(f"line {line}: no JSON starts within {MAX_MESSAGE_BYTES} bytes")
         skipped, _, before = held[at:start].rpartition(b"\n")
         if left_out := (skipped if found else held[at:]).strip(_BETWEEN):
             notes.warn(f"text that is not JSON was left out after line {line}: {shown(left_out)}")
-        line += held.count(b"\n", at, start)
-        if not found and not held[at:]:
+        if not found:
             return
-        if not found or (start > at and len(held) - start < MAX_MESSAGE_BYTES < start - at):
-            at = start
-            continue
+        line += held.count(b"\n", at, start)
         content, at = _parsed(held, start, line)
         if content is None:
             rest = held[start:]

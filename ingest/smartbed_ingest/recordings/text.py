@@ -19,11 +19,12 @@ from smartbed_ingest.recordings.stored import Extras, Notes, ReadOptions, Stored
 
 _LINES_LOOKED_AT = 1000
 _BYTES_LOOKED_AT = 400_000
+_MOST_LINES_BETWEEN = 100_000
 
 
 def read_text(file: TextIO, options: ReadOptions, notes: Notes) -> Iterator[Stored]:
     """The frames of a text file. Its first lines settle the layout; the rest must keep to it."""
-    rows = SensorChoice(options.sensor).rows(map(_classified, read_lines(file)))
+    rows = SensorChoice(options.sensor).rows(_classified(read_lines(file)))
     start, is_whole_file = _start_of(rows)
     header = Labels(notes)
     for row in itertools.takewhile(lambda row: row.kind != "data", start):
@@ -37,11 +38,21 @@ def read_text(file: TextIO, options: ReadOptions, notes: Notes) -> Iterator[Stor
         yield frame
 
 
-def _classified(line: Line) -> Row:
-    try:
-        return classify(line)
-    except FrameError as error:
-        raise FrameError(f"line {line.number}: {error}") from None
+def _classified(lines: Iterator[Line]) -> Iterator[Row]:
+    last_data = 0
+    for line in lines:
+        try:
+            row = classify(line)
+        except FrameError as error:
+            raise FrameError(f"line {line.number}: {error}") from None
+        if row.kind == "data":
+            last_data = line.number
+        elif line.number - last_data > _MOST_LINES_BETWEEN:
+            raise FrameError(
+                f"more than the limit of {_MOST_LINES_BETWEEN} lines after line {last_data} "
+                "hold no frame"
+            )
+        yield row
 
 
 def _start_of(rows: Iterator[Row]) -> tuple[list[Row], bool]:
