@@ -24,6 +24,7 @@ _LIMB_MOVE_S = (1.5, 4.0)
 _HALF_TURN_HOLD_S = (2.0, 20.0)
 _LIFT_S = (1.5, 3.5)
 _LIFT_HOLD_S = (0.5, 10.0)
+_RISING_SHARE = 0.45
 _SLIP_MM = 50.0
 _LONGEST_FIDGET_S = 2 * _MOVE_S[1] + _HALF_TURN_HOLD_S[1]
 
@@ -167,7 +168,13 @@ class Timeline:
             face(end, start)
             # A short step still ends on time.
             move_s = min(step.move_s or self._rng.uniform(*_MOVE_S), step.duration_s / len(route))
-            self._add(end, move_s, _movement(self._posture, posture))
+            movement = _movement(self._posture, posture)
+            if self._posture in _SIDES and posture is Posture.EDGE:
+                # Until the legs swing out, this is the same as propping up to turn.
+                risen = start.blend(end, np.array([_RISING_SHARE]))
+                self._add(risen, move_s * _RISING_SHARE, Movement.TURNING)
+                move_s *= 1 - _RISING_SHARE
+            self._add(end, move_s, movement)
 
     def _lifted(self, start: Stance, step: Step, may_bridge: bool) -> Stance:
         """The stance in which someone who lies like this takes their weight on their limbs."""
