@@ -1,6 +1,7 @@
 """Reading and filtering the rest of a long recording on a second core."""
 
 import itertools
+import math
 import os
 import pickle
 import signal
@@ -10,8 +11,11 @@ from collections.abc import Generator, Iterator
 from contextlib import suppress
 from typing import BinaryIO, NamedTuple, NoReturn
 
+import msgspec
+
 from smartbed_core.errors import RecordingError
 from smartbed_core.messages import Frame
+from smartbed_core.packing import Packer, Unpacker
 from smartbed_ingest.recordings import Recording
 
 # A recording that ends within these is not worth a process.
@@ -66,12 +70,11 @@ def _from_a_copy(batches: Iterator[Batch], recording: Recording) -> Iterator[Bat
 
 def _send(batches: Iterator[Batch], recording: Recording, pipe: BinaryIO) -> NoReturn:
     try:
-        error, last_image = None, None
+        error, packer = None, Packer(resend_every_s=math.inf)
         try:
-            for batch in batches:
-                repeats = sum(frame.image is last_image for frame in batch.frames)
-                last_image = batch.frames[-1].image
-                pipe.write(pickle.dumps((batch, repeats), pickle.HIGHEST_PROTOCOL))
+            for frames, share_done in batches:
+                packed = msgspec.msgpack.encode([packer.pack(frame, 0) for frame in frames])
+                pipe.write(pickle.dumps((packed, share_done)))
         except Exception as raised:
             error = raised
         pickle.dump((None, (recording.warnings, error)), pipe)
@@ -81,15 +84,10 @@ def _send(batches: Iterator[Batch], recording: Recording, pipe: BinaryIO) -> NoR
 
 
 def _received(pipe: BinaryIO, recording: Recording) -> Iterator[Batch]:
-    before: list[Frame] = []
+    unpacker = Unpacker(Frame)
     try:
-        while batch := (sent := pickle.load(pipe))[0]:
-            # Later stages know a still bed by its arrays being the very same as before.
-            for frame in batch.frames[: sent[1]]:
-                frame.image, frame.sharp = before[-1].image, before[-1].sharp
-                frame.reading.values = before[-1].reading.values
-            before = batch.frames
-            yield batch
+        while (sent := pickle.load(pipe))[0]:
+            yield Batch(list(unpacker.unpack(sent[0])), sent[1])
     except (EOFError, pickle.UnpicklingError):
         raise RecordingError(f"{recording.name}: the process that read it was ended") from None
     recording.warnings[:], error = sent[1]

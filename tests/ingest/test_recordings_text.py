@@ -266,3 +266,10 @@ def test_memory_does_not_grow_with_the_length(tmp_path):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.1 * peaks[0]
+
+
+@pytest.mark.parametrize("end", ["\r", "\r\n"])
+def test_lines_are_whole_in_a_file_longer_than_one_read(read, end):
+    frames, _, recording = read(table(FRAMES, end=end) * 80)
+    assert np.array_equal(frames, np.tile(FRAMES, (80, 1, 1)))
+    assert not recording.warnings

@@ -28,7 +28,10 @@ def check_count(count: int, shape: tuple[int, int]) -> None:
 
 def pressures(numbers: NDArray[Any]) -> Frames:
     """Numbers as 32-bit floats. NaN, infinity and absurd sizes are refused."""
-    if not (numbers.max() <= LARGEST_VALUE and numbers.min() >= -LARGEST_VALUE):
+    # The sum of squares is a quicker way to see that nearly any frame is sound.
+    if not (
+        np.vdot(numbers, numbers) <= LARGEST_VALUE**2 or np.abs(numbers).max() <= LARGEST_VALUE
+    ):
         flat = numbers.ravel()
         first = int(np.argmin(np.abs(flat) <= LARGEST_VALUE))
         raise FrameError(f"value {first + 1} is {flat[first]:g}, which is not a pressure")

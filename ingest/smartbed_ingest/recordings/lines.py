@@ -1,10 +1,10 @@
 """The lines of a text file, and the numbers in them as spreadsheets write them."""
 
 import csv
-import itertools
+import io
 import re
 from collections.abc import Iterator
-from typing import NamedTuple, TextIO
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,17 +34,32 @@ class Line(NamedTuple):
     """The time that a serial monitor put before it."""
 
 
-def read_lines(file: TextIO) -> Iterator[Line]:
-    """The lines of a text."""
-    for number in itertools.count(1):
-        if not (text := file.readline(MAX_MESSAGE_BYTES + 1)):
-            return
+def read_lines(file: io.TextIOWrapper) -> Iterator[Line]:
+    """The lines of a text, whether they end in LF, CRLF or CR."""
+    for number, text in enumerate(_with_their_ends(file), 1):
         if len(text) > MAX_MESSAGE_BYTES:
-            raise FrameError(f"line {number} passes the limit of {MAX_MESSAGE_BYTES} characters")
-        line, stamp = text.encode().rstrip(b" \t\n,;\x1a\0"), None
+            raise FrameError(f"line {number} passes the limit of {MAX_MESSAGE_BYTES} bytes")
+        line, stamp = text.rstrip(b" \t\r\n,;\x1a\0"), None
         if match := _STAMP_BEFORE.match(line):
             line, stamp = line[match.end() :], (match[1] or match[2]).decode()
-        yield Line(number, line, text.endswith("\n"), stamp)
+        yield Line(number, line, text.endswith((b"\n", b"\r")), stamp)
+
+
+def _with_their_ends(file: io.TextIOWrapper) -> Iterator[bytes]:
+    # Python's universal newlines would take a sixth of the time that a file takes to read.
+    file.reconfigure(newline="\n")
+    held = b""
+    while more := file.readline(MAX_MESSAGE_BYTES):
+        text, held = held + more.encode(), b""
+        if text.find(b"\r", 0, -2) >= 0 or not text.endswith(b"\n"):
+            *ended, text = text.splitlines(keepends=True)
+            yield from ended
+        if text.endswith(b"\n") or len(text) > MAX_MESSAGE_BYTES:
+            yield text
+        else:
+            held = text
+    if held:
+        yield held
 
 
 def unquoted(text: bytes) -> tuple[bytes, bytes]:

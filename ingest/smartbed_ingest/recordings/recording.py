@@ -143,7 +143,7 @@ def _read(
     if (kind := kind_of(head, suffix)) in _BINARY_READERS:
         yield from _BINARY_READERS[kind](file, options, notes)
         return
-    # Other characters, as in a title, are kept as U+FFFD. CRLF and CR are read as LF.
+    # Other characters, as in a title, are kept as U+FFFD.
     text = io.TextIOWrapper(file, encoding_of(head), "replace")
     try:
         yield from (read_json if kind == "json" else read_text)(text, options, notes)

@@ -1,9 +1,9 @@
 """Text files with a frame a line or a row a line, makers' exports among them."""
 
+import io
 import itertools
 import re
 from collections.abc import Iterator
-from typing import TextIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,7 @@ _BYTES_LOOKED_AT = 400_000
 _MOST_LINES_BETWEEN = 100_000
 
 
-def read_text(file: TextIO, options: ReadOptions, notes: Notes) -> Iterator[Stored]:
+def read_text(file: io.TextIOWrapper, options: ReadOptions, notes: Notes) -> Iterator[Stored]:
     """The frames of a text file. Its first lines settle the layout; the rest must keep to it."""
     rows = SensorChoice(options.sensor).rows(_classified(read_lines(file)))
     start, is_whole_file = _start_of(rows)
