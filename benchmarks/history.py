@@ -25,10 +25,10 @@ from smartbed_core.settings import Settings
 from smartbed_core.settings.model import ModelSettings
 from smartbed_ingest.filter import median_of_recording
 from smartbed_models.reader import PoseReader
-from smartbed_service.actions import admissions, charting
+from smartbed_service.actions import admissions, board, charting, reports
 from smartbed_service.actions.transaction import acting
 from smartbed_service.care.records import ChartKind, Patient
-from smartbed_service.store import Store, alerts, board, history, open_store, poses, reports, tables
+from smartbed_service.store import Store, alerts, history, open_store, poses, tables
 from smartbed_service.workers.care.backfill import Backfill
 from smartbed_simulator.bed import SimulatedBed
 from smartbed_simulator.script import Step

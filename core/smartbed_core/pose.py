@@ -106,6 +106,8 @@ class Pose(msgspec.Struct, array_like=True, eq=False):
     """The loaded ones of `sites`, as a mask of SITE_BIT."""
     unseen_sites: int = 0
     """The unseen ones, likewise. The rest are free."""
+    mean_contact: float | None = None
+    """What a site's load of 1 stands for, in the mat's own unit above its unloaded reading."""
 
     def set_sites(self, sites: SiteRows) -> None:
         """Give the pose its sites, and the masks that follow from them."""

@@ -7,7 +7,7 @@ from msgspec import Struct
 from smartbed_core.bus import Bus
 from smartbed_core.errors import BusError
 from smartbed_core.messages import encode
-from smartbed_core.pose import Pose
+from smartbed_service.care.pictures import Snapshot
 from smartbed_service.care.records import AlertEvent, BedState
 
 LIVE_TOPIC = "live"
@@ -18,28 +18,6 @@ ALERTS_TOPIC = "alerts"
 
 STAFF_TOPIC = "staff"
 """An empty message that tells care workers to look for staff actions now."""
-
-
-class Picture(Struct, array_like=True, frozen=True):
-    """A filtered frame, seen from above with the head end first."""
-
-    columns: int
-    rows: int
-    peak: float
-    """What level 255 stands for, in the mat's own unit above its unloaded reading."""
-    levels: bytes
-    """One byte a cell, in row order, in proportion to pressure. An empty bed is all 0."""
-
-
-class Snapshot(Struct, array_like=True, eq=False):
-    """A pose with its picture, live or from the store."""
-
-    bed: str
-    stay_id: str
-    time: float
-    pose: Pose
-    picture: Picture | None
-    """None only where a query left pictures out."""
 
 
 class Live(Struct, array_like=True):

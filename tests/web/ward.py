@@ -16,10 +16,10 @@ from smartbed_core.pose import Pose, Posture
 from smartbed_core.settings import SettingsFile
 from smartbed_models.sites import SiteReader
 from smartbed_service.actions import admissions, charting
+from smartbed_service.actions.board import current_stay_id
 from smartbed_service.care.records import ChartKind, Patient, Plan
 from smartbed_service.cli.demo.simulated_mats import play
 from smartbed_service.store import open_store
-from smartbed_service.store.board import current_stay_id
 from smartbed_service.workers.care.backfill import Backfill
 from smartbed_simulator.bed import SimulatedBed
 from smartbed_simulator.script import Step

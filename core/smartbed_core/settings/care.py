@@ -25,6 +25,7 @@ class CareSettings(Section):
     escalate_after: Duration = timedelta(minutes=30)
     reopen_within: Duration = timedelta(minutes=15)
     exit_after: Annotated[timedelta, duration_within("100ms", "5m")] = timedelta(seconds=1)
+    away_after: Duration = timedelta(minutes=30)
 
     pause_for: Duration = timedelta(hours=1)
     longest_pause: LongDuration = timedelta(hours=8)

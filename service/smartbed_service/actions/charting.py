@@ -1,12 +1,11 @@
 """Staff actions at the bedside: charting, pauses, and answering alerts."""
 
+from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
-from sqlalchemy import insert, update
 
 from smartbed_core.pose import Posture
-from smartbed_service.actions import moves
 from smartbed_service.actions.transaction import Act
-from smartbed_service.care import alert_changes
+from smartbed_service.care.alerts import changes
 from smartbed_service.care.errors import ConflictError, InvalidError
 from smartbed_service.care.limits import in_words
 from smartbed_service.care.records import (
@@ -14,16 +13,14 @@ from smartbed_service.care.records import (
     Alert,
     ChartedEvent,
     ChartKind,
+    Occupancy,
     Pause,
     PauseReason,
     Stay,
     new_id,
 )
-from smartbed_service.store import alerts, history, ledger, tables
-from smartbed_service.store.rows import as_rows
-
-_CLOCK_SKEW_S = 60.0
-"""A time that a browser gives may be this far ahead of ours, and is then taken as now."""
+from smartbed_service.store import alerts, entries, facts, history, tables
+from smartbed_service.store.rows import add
 
 
 def chart(
@@ -36,10 +33,10 @@ def chart(
     time: float | None = None,
 ) -> ChartedEvent:
     """Record something that was done, now or at an earlier time of the stay."""
-    stay = act.current_stay(stay_id)
-    at = act.now if time is None else _checked_time(act, stay, time)
-    event = ChartedEvent(new_id(), stay.id, stay.bed, kind, at, act.now, act.by, posture, note)
-    return _append(act, event)
+    at = act.time_within(act.recorded_stay(stay_id), time)
+    return _append(
+        act, ChartedEvent(new_id(), stay_id, "", kind, at, act.now, act.by, posture, note), at
+    )
 
 
 def correct(
@@ -47,24 +44,34 @@ def correct(
     event_id: str,
     kind: ChartKind | None,
     *,
-    posture: Posture | None = None,
-    note: str = "",
+    posture: Posture | UnsetType | None = UNSET,
+    note: str | UnsetType = UNSET,
     time: float | None = None,
 ) -> ChartedEvent:
-    """Add an entry that replaces an earlier one. With no `kind` it only strikes that one out."""
+    """Add an entry that replaces an earlier one. With no `kind` it only strikes that one out.
+
+    What is not given stays as it was.
+    """
     old = history.charted_event(act.db, act.settings, event_id)
     if old.corrected_by:
         raise ConflictError("that entry has been corrected already; correct the correction")
-    stay = act.stay(old.stay_id)
-    at = old.time if time is None else _checked_time(act, stay, time)
-    event = ChartedEvent(
-        new_id(), stay.id, old.bed, kind, at, act.now, act.by, posture, note, old.id
-    )
-    return _append(act, event)
+    at = old.time if time is None else act.time_within(act.recorded_stay(old.stay_id), time)
+    if posture is UNSET:
+        posture = old.posture if kind is old.kind else None
+    if note is UNSET:
+        note = old.note if kind else ""
+    new = ChartedEvent(new_id(), old.stay_id, "", kind, at, act.now, act.by, posture, note, old.id)
+    return _append(act, new, min(at, old.time))
 
 
 def pause(
-    act: Act, stay_id: str, reason: PauseReason, *, duration_s: float | None = None, note: str = ""
+    act: Act,
+    stay_id: str,
+    reason: PauseReason,
+    *,
+    duration_s: float | None = None,
+    note: str = "",
+    time: float | None = None,
 ) -> Pause:
     """Silence the stay's patient alerts for a time. It replaces a pause that is running."""
     care = act.settings.care
@@ -74,76 +81,67 @@ def pause(
     if not 0 < duration_s <= longest_s:
         raise InvalidError(f"a pause must last more than zero, and at most {in_words(longest_s)}")
     stay = act.current_stay(stay_id)
-    new = Pause(new_id(), stay.id, reason, act.by, act.now, act.now + duration_s, note)
-    act.db.execute(insert(tables.pauses), as_rows([new], tables.pauses))
-    old = _running_pause(act, stay)
-    act.db.execute(update(tables.stays).where(tables.stays.c.id == stay.id).values(pause_id=new.id))
-    _follow(act, new)
-    if old:
-        _end(act, old)
-        _follow(act, new)
-    return new
+    at = act.time_within(stay, time)
+    new = Pause(new_id(), stay.id, reason, act.by, at, at + duration_s, act.now, note)
+    place = _place(act, stay_id, at)
+    add(act.db, tables.pauses, [new], of_bed=place.bed if place.anonymous else None)
+    _follow(act, stay, at)
+    return act.clock.shown(new)
 
 
-def resume(act: Act, stay_id: str) -> Pause:
-    """End the stay's pause now."""
-    if (running := _running_pause(act, act.current_stay(stay_id))) is None:
+def resume(act: Act, stay_id: str, time: float | None = None) -> Pause:
+    """End the stay's pause, now or at an earlier time."""
+    stay = act.current_stay(stay_id)
+    running = act.monitor(stay.bed).folded.state.pause
+    at = act.time_within(stay, time)
+    if running is None or not running.lasts(at):
         raise ConflictError("that stay is not paused")
-    return _end(act, running)
+    ended = replace(running, ended_at=(at := max(at, running.start)), ended_by=act.by)
+    entries.end_pause(act.db, running.id, at, act.by)
+    _follow(act, stay, at)
+    return act.clock.shown(ended)
 
 
 def acknowledge(act: Act, alert_id: str) -> Alert:
     """Silence an open alert for a time."""
-    alert = alerts.alert(act.db, alert_id)
+    alert = alerts.recorded_alert(act.db, alert_id)
     if alert.resolved_at is not None:
         raise ConflictError("that alert is resolved already")
-    event = alert_changes.acknowledged(alert, act.now, act.by, act.limits.silence_for_s)
-    act.record([event])
-    return event.alert
+    act.record([changes.acknowledged(alert, act.now, act.by, act.limits.silence_for_s)])
+    return alerts.alert(act.db, alert_id)
 
 
 def resolve(act: Act, alert_id: str) -> Alert:
     """Close an alert that waits for a person."""
-    alert = alerts.alert(act.db, alert_id)
+    alert = alerts.recorded_alert(act.db, alert_id)
     if not alert.kind.waits_for_person:
         raise ConflictError(f"a {alert.kind} alert resolves itself when its cause is gone")
-    if alert.resolved_at is not None:
-        return alert
-    event = alert_changes.resolved(alert, act.now, act.by)
-    act.record([event])
-    return event.alert
+    if alert.resolved_at is None:
+        act.record([changes.resolved(alert, act.now, act.by)])
+    return alerts.alert(act.db, alert_id)
 
 
-def _checked_time(act: Act, stay: Stay, time: float) -> float:
-    latest = act.now if stay.end is None else stay.end
-    earliest = min(placed.earliest for placed in history.placements(act.db, stay.id))
-    if not earliest - _CLOCK_SKEW_S <= time <= latest + _CLOCK_SKEW_S:
-        raise InvalidError("the time must lie within the stay, and not in the future")
-    return max(min(time, latest), earliest)
+def _place(act: Act, stay_id: str, at: float) -> Occupancy:
+    theirs = facts.occupancies(act.db, [stay_id])[stay_id]
+    if not theirs:
+        raise ConflictError("that stay has ended")
+    return next((place for place in reversed(theirs) if place.start <= at), theirs[0])
 
 
-def _append(act: Act, event: ChartedEvent) -> ChartedEvent:
+def _append(act: Act, event: ChartedEvent, since: float) -> ChartedEvent:
     if event.posture is not None and event.posture not in SURFACE_OF:
         raise InvalidError(f"a patient cannot be put in the posture {event.posture}")
-    act.db.execute(insert(tables.charted), as_rows([event], tables.charted))
-    return history.charted_event(act.db, act.settings, event.id)
+    place = _place(act, event.stay_id, event.time)
+    of_bed = place.bed if place.anonymous else None
+    add(act.db, tables.charted, [replace(event, bed=place.bed)], of_bed=of_bed)
+    act.changed([event.stay_id], since)
+    return act.clock.shown(history.charted_event(act.db, act.settings, event.id))
 
 
-def _running_pause(act: Act, stay: Stay) -> Pause | None:
-    latest = act.bed(stay.bed).orders.pause
-    if latest is None or latest.ended_at is not None:
-        return None
-    return latest if latest.silences(act.now) or latest.reason is PauseReason.IN_CHAIR else None
-
-
-def _end(act: Act, running: Pause) -> Pause:
-    ended = replace(running, ended_at=act.now, ended_by=act.by)
-    ledger.write_pause(act.db, ended)
-    _follow(act, ended)
-    return ended
-
-
-def _follow(act: Act, changed: Pause) -> None:
-    open_alerts = moves.open_alerts(act, changed.stay_id)
-    events = (alert_changes.following_pause(alert, changed, act.now) for alert in open_alerts)
+def _follow(act: Act, stay: Stay, since: float) -> None:
+    """Silences begin and end at once, even while no care worker runs."""
+    act.changed([stay.id], since)
+    running, silence_s = act.monitor(stay.bed).folded.state.pause, act.limits.silence_for_s
+    theirs = alerts.open_of_stays(act.db, [stay.id])
+    events = (changes.following_pause(alert, running, act.now, silence_s) for alert in theirs)
     act.record([event for event in events if event])

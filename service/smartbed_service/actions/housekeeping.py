@@ -1,42 +1,60 @@
-"""What must be tidied with nobody asking: vacant beds, removed beds, dead workers' heartbeats."""
+"""What must be done with nobody asking: following the settings, and tidying up."""
 
-from collections.abc import Callable
+from collections.abc import Collection
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, select
 
 from smartbed_core.bus import Bus
 from smartbed_core.pose import Posture
 from smartbed_core.settings import Settings
-from smartbed_service.actions import admissions
-from smartbed_service.actions.transaction import Act, acting
-from smartbed_service.care.alert_changes import resolved
-from smartbed_service.care.records import new_id
-from smartbed_service.store import ledger
-from smartbed_service.store.database import Store
-from smartbed_service.store.memories import checkpoint
-from smartbed_service.store.tables import alerts, beds, episodes, heartbeats, stays
+from smartbed_service.actions import admissions, caches, declaring
+from smartbed_service.actions.transaction import acting
+from smartbed_service.actions.whereabouts import add_mat_moves
+from smartbed_service.care.alerts.changes import resolved
+from smartbed_service.care.limits import limits_of
+from smartbed_service.care.records import MatMove
+from smartbed_service.store import Store, alerts, mats, tables
+from smartbed_service.store.revision import flag_beds, lock_record
+from smartbed_service.store.tables import episodes, stays
 
 BY = "smartbed"
 
 
-def tidy(
-    store: Store, settings: Settings, bus: Bus | None, owns: Callable[[str], bool], now: float
+def follow_settings(
+    store: Store, settings: Settings, bus: Bus | None, now: float | None = None
 ) -> None:
-    """Tidy the beds that this worker owns."""
+    """Take up new beds and rules. A mat whose block was edited goes back to its own bed."""
+    caches.restore(store, limits_of(settings.care), now)
+    with acting(store, settings, bus, declaring.AUTHOR, now) as act:
+        declaring.declare_beds(act.db, settings.beds, act.now)
+        if edited := declaring.edited_blocks(act.db, settings.beds):
+            add_mat_moves(act, [MatMove(mat, mat, act.now, act.now, act.by) for mat in edited])
+        if declaring.declare_rules(act.db, act.limits, act.now):
+            flag_beds(act.db, settings.beds_by_id, lock_record(act.db))
+
+
+def tidy(
+    store: Store, settings: Settings, bus: Bus | None, beds: Collection[str], now: float
+) -> None:
+    """End these beds' long-vacant stays, and resolve the alerts of beds that have been removed."""
+    caches.restore(store, limits_of(settings.care), now)
     with store.reading() as db:
-        needed = any(map(owns, [*_long_vacant(db, settings, now), *_removed(db, settings)]))
-    if needed:
+        is_needed = _long_vacant(db, settings, beds, now) or _removed(db, settings)
+    if is_needed:
         with acting(store, settings, bus, BY) as act:
-            for bed, stay_id in _long_vacant(act.db, settings, now).items():
-                if owns(bed) and act.bed(bed).memory.turns.weight.surface is None:
+            for bed, stay_id in _long_vacant(act.db, settings, beds, now).items():
+                if act.monitor(bed).folded.state.weight.surface is None:
                     admissions.discharge(act, stay_id)
-            for bed in filter(owns, _removed(act.db, settings)):
-                _retire(act, bed)
+            # Their stays and clocks are kept, for when the bed comes back or the patient is moved.
+            left = alerts.open_in_beds(act.db, _removed(act.db, settings)).values()
+            act.record([resolved(alert, act.now, BY) for theirs in left for alert in theirs])
     with store.writing() as db:
-        db.execute(delete(heartbeats).where(heartbeats.c.watcher.not_in(select(beds.c.watcher))))
+        mats.drop_old_heartbeats(db)
 
 
-def _long_vacant(db: Connection, settings: Settings, now: float) -> dict[str, str]:
+def _long_vacant(
+    db: Connection, settings: Settings, beds: Collection[str], now: float
+) -> dict[str, str]:
     """Anonymous stays whose body has long gone. Whoever comes next is someone else."""
     query = select(stays.c.bed, stays.c.id).join(episodes, episodes.c.stay_id == stays.c.id)
     query = query.where(
@@ -47,25 +65,9 @@ def _long_vacant(db: Connection, settings: Settings, now: float) -> dict[str, st
         episodes.c.posture == Posture.EMPTY,
         episodes.c.start < now - settings.care.vacant_after.total_seconds(),
     )
-    return {row.bed: row.id for row in db.execute(query)}
+    return {row.bed: row.id for row in db.execute(query) if row.bed in beds}
 
 
 def _removed(db: Connection, settings: Settings) -> set[str]:
-    """Beds that have left the settings with an alert or an episode still open."""
-    alerting = select(alerts.c.bed).where(alerts.c.resolved_at.is_(None))
-    lasting = select(beds.c.id).join(episodes, episodes.c.stay_id == beds.c.stay_id)
-    found = {*db.scalars(alerting), *db.scalars(lasting.where(episodes.c.end.is_(None)))}
-    return found - settings.beds_by_id.keys()
-
-
-def _retire(act: Act, bed: str) -> None:
-    """The stay and its clocks are kept, for when the bed comes back or the patient is moved."""
-    stored = act.bed(bed)
-    monitor = stored.monitor(act.limits, act.now)
-    monitor.leave(stored.bed.mat.seen_at or act.now if stored.bed.mat.live else act.now)
-    ledger.write_episodes(act.db, monitor.take_changes().episodes)
-    act.record([resolved(alert, act.now, BY) for alert in stored.orders.open_alerts])
-    memory = {"checkpoint": checkpoint(stored.memory, act.stamp)}
-    act.db.execute(stays.update().where(stays.c.id == stored.orders.stay.id).values(memory))
-    # A new version fences off a worker that has yet to hear of the removal.
-    act.db.execute(beds.update().where(beds.c.id == bed).values(version=new_id(), watcher=""))
+    alerting = select(tables.alerts.c.bed).where(tables.alerts.c.resolved_at.is_(None))
+    return set(db.scalars(alerting)) - settings.beds_by_id.keys()

@@ -1,75 +1,111 @@
 """The transaction in which staff act. It needs no care worker, and tells those that are there."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from smartbed_core.bus import Bus
 from smartbed_core.errors import BusError
 from smartbed_core.settings import Settings
-from smartbed_service.care.errors import ConflictError, NotFoundError
+from smartbed_service.actions import board, caches
+from smartbed_service.actions.declaring import declare_beds
+from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
 from smartbed_service.care.limits import Limits, limits_of
-from smartbed_service.care.records import AlertEvent, Stay
-from smartbed_service.care.steady import Stamp, stamp_now
+from smartbed_service.care.monitor import BedMonitor
+from smartbed_service.care.records import AlertEvent, Stay, id_of
 from smartbed_service.live import STAFF_TOPIC, Live, announce
-from smartbed_service.store import board, history, ledger, tables
-from smartbed_service.store.database import Store
-from smartbed_service.store.memories import StoredBed, first_id, load_beds, unwritten_bed
+from smartbed_service.store import Store, alerts, folds, history
+from smartbed_service.store.clock import Clock, clock_of
+from smartbed_service.store.revision import flag_beds, lock_record
+
+_CLOCK_SKEW_S = 60.0
+"""A time that a browser gives may be this far ahead of ours, and is then taken as now."""
+_LATEST_ENTRY_DAYS = 366
 
 
 @dataclass
 class Act:
-    """Who acts and when, and what has been changed so far."""
+    """Who acts and when, and what has been changed so far.
+
+    Actions take and give the system clock's times. Within them, times are the record's.
+    """
 
     db: Connection
     settings: Settings
     by: str
-    stamp: Stamp
+    clock: Clock
+    now: float
     beds: set[str] = field(default_factory=set)
+    stay_ids: set[str] = field(default_factory=set)
     events: list[AlertEvent] = field(default_factory=list)
-
-    @property
-    def now(self) -> float:
-        """The time of the action."""
-        return self.stamp.time
 
     @property
     def limits(self) -> Limits:
         """The ward's limits."""
         return limits_of(self.settings.care)
 
-    def bed(self, bed: str) -> StoredBed:
-        """A bed that is about to be changed. One that is new to the store is added first."""
-        if self.db.scalar(select(tables.beds.c.id).where(tables.beds.c.id == bed)) is None:
-            board.bed_settings(self.settings, bed)
-            ledger.add_beds(self.db, [unwritten_bed(bed, self.now).orders.stay])
-        self.beds.add(bed)
-        return load_beds(self.db, [bed], self.stamp)[bed]
+    def time_of(self, given: float | None) -> float:
+        """When something happened, by default now."""
+        if given is None:
+            return self.now
+        at = self.clock.recorded(given)
+        if not -_LATEST_ENTRY_DAYS * 86400 <= at - self.now <= _CLOCK_SKEW_S:
+            raise InvalidError("the time must not be in the future, or over a year ago")
+        return min(at, self.now)
+
+    def time_within(self, stay: Stay, given: float | None) -> float:
+        """The same, for something that happened during a stay."""
+        if given is None and stay.end is not None:
+            raise ConflictError("that stay has ended")
+        at, last = self.time_of(given), self.now if stay.end is None else stay.end
+        if not stay.start - _CLOCK_SKEW_S <= at <= last + _CLOCK_SKEW_S:
+            raise InvalidError("the time must lie within the stay, and not in the future")
+        return max(min(at, last), stay.start)
+
+    def known_bed(self, bed: str) -> str:
+        """A bed of the settings, or NotFoundError. One that is new to the store is added."""
+        declare_beds(self.db, [board.bed_settings(self.settings, bed)], self.now)
+        return bed
+
+    def monitor(self, bed: str) -> BedMonitor:
+        """A bed's clocks and mat as they stand, to look at."""
+        return board.monitors(self.db, self.limits, [bed], self.now)[bed][0]
 
     def stay(self, stay_id: str) -> Stay:
-        """A stay that is about to be changed, whether it has ended or not."""
-        try:
-            stay = history.stay(self.db, stay_id)
-        except NotFoundError:
-            for bed in self.settings.beds:
-                if first_id(bed.id) == stay_id:
-                    return self.bed(bed.id).orders.stay
-            raise
-        if stay.end is None:
-            self.beds.add(stay.bed)
-        return stay
+        """A stay, whether it has ended or not, as the API shows it."""
+        return self.clock.shown(self.recorded_stay(stay_id))
+
+    def recorded_stay(self, stay_id: str) -> Stay:
+        """The same on the record's time."""
+        if not (found := history.recorded_stays(self.db, [stay_id])):
+            bed = next((bed.id for bed in self.settings.beds if id_of(bed.id) == stay_id), None)
+            if bed is None:
+                raise NotFoundError("there is no such stay")
+            self.known_bed(bed)
+            found = history.recorded_stays(self.db, [stay_id])
+        return found[stay_id]
 
     def current_stay(self, stay_id: str) -> Stay:
         """The same, but ConflictError if it has ended."""
-        if (stay := self.stay(stay_id)).end is not None:
+        if (stay := self.recorded_stay(stay_id)).end is not None:
             raise ConflictError("that stay has ended")
         return stay
 
+    def changed(
+        self, stay_ids: Collection[str], since: float, *, keep_opening: bool = False
+    ) -> None:
+        """These stays have a new fact of that time, so what was worked out after it is void."""
+        self.stay_ids.update(stay_ids)
+        # A move changes whose the posture is that was being confirmed as it happened.
+        folds.drop_checkpoints(self.db, stay_ids, since - self.limits.settled_s)
+        if not keep_opening:
+            folds.drop_taken_over(self.db, stay_ids, since)
+
     def record(self, events: Sequence[AlertEvent]) -> None:
         """Change alerts."""
-        self.events += ledger.write_alert_events(self.db, events)
+        self.events += alerts.write_events(self.db, events)
         self.beds.update(event.alert.bed for event in events)
 
 
@@ -79,15 +115,19 @@ def acting(
 ) -> Iterator[Act]:
     """One transaction for any number of actions. `now` is for making up a history."""
     with store.writing() as db:
-        revision = ledger.take_turn(db)
-        act = Act(db, settings, by, stamp_now() if now is None else Stamp(now))
+        revision, clock = lock_record(db), clock_of(db)
+        if now is not None:
+            clock.hold(now)
+        act = Act(db, settings, by, clock, clock.now())
         yield act
-        if not act.beds:
-            return
-        ledger.flag_beds(db, act.beds, revision)
+        clock.save(db)
+        caches.refold(db, dict.fromkeys(act.stay_ids, act.now), act.limits, act.now)
+        changed = history.recorded_stays(db, act.stay_ids).values()
+        act.beds.update(stay.bed for stay in changed)
+        flag_beds(db, act.beds, revision)
         shown = sorted(act.beds & settings.beds_by_id.keys()) if bus else []
         states = board.bed_states(db, settings, shown, now)
-    if bus:
-        announce(bus, Live(alerts=act.events, beds=states))
+    if bus and act.beds:
+        announce(bus, Live(alerts=clock.shown(act.events), beds=states))
         with suppress(BusError):
             bus.broadcast(STAFF_TOPIC, b"")

@@ -23,6 +23,7 @@ _SAFE_IN_PLAN: dict[str, tuple[str, Callable[[Any], str]]] = {
     "forbidden": ("forbidden postures", _listed("posture")),
     "wounds": ("wounds", _listed("site")),
     "fall_risk": ("fall risk", lambda on: "yes" if on else "no"),
+    "walks_alone": ("walks alone", lambda on: "yes" if on else "no"),
     "risk_score": ("risk score", lambda score: "none" if score is None else str(score)),
 }
 

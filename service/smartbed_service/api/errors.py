@@ -18,7 +18,7 @@ from smartbed_service.api.fhir.routes import outcome
 from smartbed_service.api.pages.rendering import render
 from smartbed_service.api.preconditions import OutOfDateError
 from smartbed_service.api.problems import problems_in
-from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
+from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError, QuestionError
 from smartbed_web.templating import link
 
 log = logging.getLogger(__name__)
@@ -66,6 +66,8 @@ def respond(connection: HTTPConnection, error: Exception) -> Response:
         log.warning("A request failed: %s", error)
         message = "the database is not answering; try again in a moment"
         return _refuse(connection, 503, message, {"Retry-After": "2"})
+    if isinstance(error, QuestionError):
+        return _refuse(connection, 409, str(error), code=error.code)
     status = next(status for kind, status in _STATUS.items() if isinstance(error, kind))
     return _refuse(connection, status, str(error))
 

@@ -6,11 +6,12 @@ from typing import Annotated, TypedDict
 from fastapi import Depends, Query, Request
 
 from smartbed_core.settings import Settings
+from smartbed_service.actions import board
 from smartbed_service.api import audit
 from smartbed_service.api.dependencies import Caller, CurrentSettings, Db, DbIfAble
 from smartbed_service.api.schemas.base import TimeIn
 from smartbed_service.care.errors import InvalidError, NotFoundError
-from smartbed_service.store import board, history
+from smartbed_service.store import history
 from smartbed_service.store.database import DatabaseAwayError
 from smartbed_service.store.people.my_patients import my_beds
 

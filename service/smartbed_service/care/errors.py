@@ -13,3 +13,11 @@ class ConflictError(SmartbedError):
 
 class InvalidError(SmartbedError):
     """A value is out of range, such as a pause that is too long or a cursor that is not ours."""
+
+
+class QuestionError(ConflictError):
+    """The action may be a mistake. The caller can send it again, saying that it is none."""
+
+    def __init__(self, message: str, code: str) -> None:
+        super().__init__(message)
+        self.code = code

@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from functools import cache
 
 from smartbed_core.settings.care import CareSettings
-from smartbed_service.care.records import Plan
+from smartbed_service.care.records import WardRules
 
 FEWEST_FRAMES = 3
 """The median lets two bad frames in a row through, so two frames never prove anything."""
+
+LONG_WINDOWS = 5
+"""So many times `confirm_after` is more than a moment: of restlessness, or out of sight."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,14 +27,20 @@ class Limits:
     escalate_after_s: float
     reopen_within_s: float
     exit_after_s: float
+    away_after_s: float
     chair_limit_s: float
     pose_heartbeat_s: float
     confirm_share: float
     site_intervals: float
 
-    def interval_s(self, plan: Plan) -> float:
-        """The time between this patient's turns."""
-        return plan.turn_every_s or self.turn_every_s
+    @property
+    def settled_s(self) -> float:
+        """A mat never changes its mind about a time that is longer ago than this."""
+        return max(600, 2 * LONG_WINDOWS * self.confirm_after_s)
+
+    def ward_rules(self, start: float) -> WardRules:
+        """Those that the clocks depend on."""
+        return WardRules(start, *(getattr(self, name) for name in WardRules.__struct_fields__[1:]))
 
 
 @cache

@@ -1,26 +1,46 @@
 """The rules on a recording's own time, with no store and no bus."""
 
 from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from smartbed_core.messages import Observation
+from smartbed_core.pose import Posture
 from smartbed_core.settings.care import CareSettings
-from smartbed_service.care import reports, view, ward
+from smartbed_service.care import reports, view
+from smartbed_service.care.fold import fold
 from smartbed_service.care.limits import limits_of
-from smartbed_service.care.monitor import BedMonitor
+from smartbed_service.care.monitor import BedMonitor, BedRecord
 from smartbed_service.care.records import (
     Alert,
     AlertEvent,
     BedState,
     Episode,
     Handover,
+    MatState,
+    Occupancy,
     Patient,
+    Placement,
     Plan,
+    PlanVersion,
     Stay,
     new_id,
 )
-from smartbed_service.care.state import BedMemory, Orders, StayMemory
+from smartbed_service.care.sensing.sensor import MatRecord, MatSensor
+from smartbed_service.care.timeline import StayFacts
 
 _DEFAULT_PLAN = Plan()
+_RESTLESSNESS_STEP_S = 10
+
+
+class Turn(NamedTuple):
+    """A sensed turn."""
+
+    time: float
+    from_posture: Posture
+    to_posture: Posture
 
 
 class Course:
@@ -36,32 +56,47 @@ class Course:
     ) -> None:
         self.now = start
         self.stay = Stay(new_id(), bed, start, None, patient, plan)
-        self._limits = limits_of(care)
-        orders, memory = Orders(self.stay), StayMemory.starting(start)
-        self._monitor = BedMonitor(self._limits, orders, memory, BedMemory(), start)
-        self._monitor.obey(start)
-        self._monitor.tick(start)
-        self._bed = ward.Bed(self._monitor)
-        self._restlessness: list[tuple[float, float]] = []
+        limits = limits_of(care)
+        self._mat = MatRecord(MatState(bed, awaited_since=start))
+        self._facts = StayFacts(
+            self.stay,
+            [limits.ward_rules(start)],
+            [Occupancy(self.stay.id, bed, start)],
+            [Placement(bed, bed, start)],
+            plans=[PlanVersion(self.stay.id, start, start, "", plan)],
+        )
+        sensor = MatSensor(self._mat, limits)
+        self._monitor = BedMonitor(BedRecord(self._facts, bed), sensor, limits, start)
+        self._restlessness: dict[float, float] = {}
 
     def observe(self, observations: Sequence[Observation]) -> None:
         """Take frames, each at its `reading.time`."""
-        if observations:
-            sightings = [(self._bed, seen, seen.reading.time) for seen in observations]
-            _, rows = ward.observe(sightings, self._limits, replaying=True)
-            self._restlessness += [(row.time, row.restlessness) for row in rows]
-            self.now = max(self.now, observations[-1].reading.time)
+        for seen in observations:
+            at = seen.reading.time
+            self._monitor.replay(seen.reading, seen.pose, at)
+            step = max(at - at % _RESTLESSNESS_STEP_S, self.stay.start)
+            if seen.pose.restlessness >= self._restlessness.get(step, 0):
+                self._restlessness[step] = seen.pose.restlessness
+            self.now = max(self.now, at)
 
     def advance(self, to: float) -> None:
         """Let time pass with no frames."""
         self.now = max(self.now, to)
-        ward.advance(self._monitor, self.now)
+        self._monitor.advance(self.now)
         self._monitor.tick(self.now)
 
     @property
     def episodes(self) -> list[Episode]:
         """All so far, oldest first."""
-        return list(self._monitor.timeline.changed.values())
+        mat = self._mat
+        sensed = {"stretches": {mat.state.id: mat.stretches}, "sites": {mat.state.id: mat.sites}}
+        return fold(replace(self._facts, **sensed), self.now).episodes
+
+    @property
+    def turns(self) -> list[Turn]:
+        """The sensed turns, oldest first."""
+        seen = [episode for episode in self.episodes if not episode.gap]
+        return [Turn(b.start, a.posture, b.posture) for a, b in pairwise(seen) if b.turn]
 
     @property
     def alert_events(self) -> list[AlertEvent]:
@@ -75,18 +110,15 @@ class Course:
 
     def state(self) -> BedState:
         """The bed as a board would show it now."""
+        self._monitor.refold(self.now)
         return view.bed_state(self._monitor, "", self.now)
 
     def handover(self) -> Handover:
         """The report of the whole course."""
+        state = self.state()
+        records = reports.Records(
+            self.episodes, self.alerts, restlessness=[*self._restlessness.items()]
+        )
         return reports.handover(
-            self.stay,
-            self.stay.start,
-            self.now,
-            self._limits.interval_s(self.stay.plan),
-            episodes=self.episodes,
-            alerts=self.alerts,
-            raised=self.alerts,
-            restlessness=self._restlessness,
-            state=self.state(),
+            self.stay, self.stay.start, self.now, state.turn_every_s, records, state
         )

@@ -2,42 +2,45 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from smartbed_core.pose import Posture
 from smartbed_service.care.records import (
+    NEVER,
     Alert,
+    AlertEvent,
     BedState,
     ChartedEvent,
     ChartKind,
     Episode,
     Gap,
     Handover,
+    Move,
     Pause,
-    Placement,
+    PlanVersion,
     Sensed,
     Stay,
     Totals,
 )
 
-_Stepped = TypeVar("_Stepped", Episode, Placement)
-
 RESTLESSNESS_STEPS = 144
 _SHORTEST_HOLE_S = 0.01
+_OF_A_BODY = (None, Gap.UNREADABLE, Gap.VANISHED)
 
 
-def on_one_clock(records: Sequence[_Stepped]) -> list[_Stepped]:
-    """A stay's episodes or placements, oldest first, moved to the clock of the last of them.
+class Records(NamedTuple):
+    """One stay's records of a report's time."""
 
-    A step of the system clock then leaves neither a hole nor an overlap.
-    """
-    moved, later_s = [], 0.0
-    for record in reversed(records):
-        moved.append(record.shifted(later_s))
-        later_s += record.stepped_s
-    return moved[::-1]
+    episodes: Sequence[Episode]
+    alerts: Sequence[Alert]
+    charted: Sequence[ChartedEvent] = ()
+    pauses: Sequence[Pause] = ()
+    moves: Sequence[Move] = ()
+    plans: Sequence[PlanVersion] = ()
+    answers: Sequence[AlertEvent] = ()
+    restlessness: Sequence[tuple[float, float]] = ()
 
 
 def timeline(stay: Stay, episodes: Iterable[Episode], start: float, end: float) -> list[Episode]:
@@ -66,28 +69,34 @@ def handover(
     start: float,
     end: float,
     turn_every_s: float,
-    *,
-    episodes: Iterable[Episode],
-    alerts: Sequence[Alert],
-    raised: Sequence[Alert],
-    charted: Sequence[ChartedEvent] = (),
-    pauses: Sequence[Pause] = (),
-    restlessness: Iterable[tuple[float, float]] = (),
-    state: BedState | None = None,
+    records: Records,
+    state: BedState | None,
 ) -> Handover:
-    """The report of one stay, from its records of these times. Only `raised` alerts count."""
-    pieces = timeline(stay, episodes, start, end)
+    """The report of one stay. Its plans begin with the one that held at the start."""
+    pieces = timeline(stay, records.episodes, start, end)
+    raised = [alert for alert in records.alerts if alert.raised_at >= start]
+    earlier = [
+        version for version in records.plans if max(version.start, version.recorded_at) < start
+    ]
+    later = [
+        version for version in records.plans if version not in earlier and version.start <= end
+    ]
     return Handover(
         stay=stay,
         start=start,
         end=end,
         turn_every_s=turn_every_s,
         timeline=tuple(pieces),
-        totals=totals(stay, pieces, raised, charted),
-        alerts=tuple(sorted(alerts, key=lambda alert: alert.raised_at)),
-        charted=tuple(sorted(charted, key=lambda event: (event.time, event.recorded_at))),
-        pauses=tuple(sorted(pauses, key=lambda pause: pause.start)),
-        restlessness=restlessness_trace(restlessness, start, end),
+        totals=totals(stay, pieces, raised, records.charted),
+        alerts=tuple(sorted(records.alerts, key=lambda alert: alert.raised_at)),
+        charted=tuple(sorted(records.charted, key=lambda event: (event.time, event.recorded_at))),
+        pauses=tuple(sorted(records.pauses, key=lambda pause: pause.start)),
+        moves=tuple(
+            m for m in records.moves if max(m.time, m.recorded_at) >= start and m.time <= end
+        ),
+        plans=(*earlier[-1:], *later),
+        answers=tuple(records.answers),
+        restlessness=restlessness_trace(records.restlessness, start, end),
         state=state,
     )
 
@@ -105,7 +114,7 @@ def totals(
     for piece in pieces:
         end = piece.end or piece.start
         # With nobody admitted, only a body makes a patient: not a vacant bed or its dead mat.
-        if stay.patient is None and piece.gap is not Gap.NO_SIGNAL:
+        if stay.patient is None and piece.gap in _OF_A_BODY:
             someone = piece.posture is not Posture.EMPTY
         if not someone:
             continue
@@ -151,11 +160,10 @@ def sensed(turn: ChartedEvent, episodes: Iterable[Episode], within_s: float, now
     """Whether the mat saw a charted turn. `episodes` need only be those around its time."""
     watched = False
     for episode in episodes:
-        starts = episode.start, episode.start - episode.stepped_s
-        near = any(abs(start - turn.time) <= within_s for start in starts)
+        near = abs(episode.start - turn.time) <= within_s
         if near and episode.turn and turn.posture in (None, episode.posture):
             return Sensed.SEEN
-        if min(starts) <= turn.time < (episode.end or float("inf")):
+        if episode.start <= turn.time < (episode.end or NEVER):
             watched = episode.gap is None
     if not watched:
         return Sensed.UNOBSERVED
@@ -185,6 +193,7 @@ def _cut(episode: Episode, first: float, last: float, report_start: float) -> Ep
     return replace(
         episode,
         start=first,
+        began=episode.start,
         end=last,
         turn=episode.turn and episode.start >= report_start,
         overdue_from=late_from,

@@ -1,49 +1,52 @@
-"""Which body sites are under load, once a change has lasted."""
+"""The clocks of the body's sites."""
+
+from msgspec import Struct, field
 
 from smartbed_core.sites import SITE_BIT, Site
-from smartbed_service.care.clocks import Clocks
-from smartbed_service.care.limits import Limits
+from smartbed_service.care.sensing.site_changes import ALL_SITES
+from smartbed_service.care.turning.clocks import Clock, Clocks
 
-AT_RISK = (Site.SACRUM, Site.LEFT_HIP, Site.RIGHT_HIP, Site.LEFT_HEEL, Site.RIGHT_HEEL)
+HEELS = (Site.LEFT_HEEL, Site.RIGHT_HEEL)
+AT_RISK = (Site.SACRUM, Site.LEFT_HIP, Site.RIGHT_HIP, *HEELS)
 """The sites that raise `site_not_relieved`."""
 
 
-class SkinWatch:
-    """Drives one stay's site clocks. A set of sites is a mask of SITE_BIT."""
+class Skin(Struct, forbid_unknown_fields=True):
+    """Sets of sites are masks of SITE_BIT."""
 
-    def __init__(self, clocks: Clocks[Site], limits: Limits) -> None:
-        self._clocks = clocks
-        self._limits = limits
-        self._loaded = sum(SITE_BIT[site] for site, c in clocks.of.items() if c.on_since)
-        self._changing: dict[Site, float] = {}
+    clocks: Clocks[Site] = field(default_factory=Clocks)
+    loaded: int = 0
+    unseen: int = ALL_SITES
 
-    def see(self, loaded: int, unseen: int, at: float) -> bool:
-        """Take the loaded sites, and the unseen, which stay as they were. True on a change."""
-        different = (loaded | unseen & self._loaded) ^ self._loaded
-        if not different and not self._changing:
-            return False
-        self._changing = {
-            site: self._changing.get(site, at) for site, bit in SITE_BIT.items() if different & bit
-        }
-        lasting_s = self._limits.confirm_after_s * self._limits.confirm_share
-        lasted = [site for site, since in self._changing.items() if at - since >= lasting_s]
-        for site in lasted:
-            self._flip(site, self._changing.pop(site))
-        return bool(lasted)
+    @property
+    def unseen_sites(self) -> set[Site]:
+        """Those with a clock of which the mat says nothing."""
+        return {site for site in self.clocks.of if SITE_BIT[site] & self.unseen}
 
-    def lose_sight(self, at: float) -> None:
-        """Loaded sites stay loaded, and nothing is relieved."""
-        self._changing.clear()
-        self._clocks.lose_sight(at, self._limits.relief_after_s)
+    def feel(self, loaded: int, unseen: int, at: float, relief_s: float) -> None:
+        """From now these are loaded, and these unseen. An unseen site gets no relief."""
+        changed = (loaded ^ self.loaded) | (unseen ^ self.unseen)
+        if not changed:
+            return
+        self.loaded, self.unseen, clocks = loaded, unseen, self.clocks
+        clocks.settle(at, relief_s)
+        for site, bit in SITE_BIT.items():
+            if not bit & changed:
+                continue
+            if bit & loaded:
+                clocks.load(site, at)
+            elif site in clocks.of and bit & unseen:
+                clocks.of[site].off_since = None
+            elif site in clocks.of:
+                clocks.unload(site, at)
 
-    def shift(self, step_s: float) -> None:
-        """Follow a stepped system clock."""
-        self._changing = {site: since + step_s for site, since in self._changing.items()}
+    def check(self, at: float) -> None:
+        """Staff have checked the skin. What the mat cannot see may still be loaded."""
+        for site in self.unseen_sites:
+            if self.clocks.of.pop(site).on_since is not None:
+                self.clocks.of[site] = Clock(at, on_since=at)
 
-    def _flip(self, site: Site, at: float) -> None:
-        self._loaded ^= SITE_BIT[site]
-        if self._loaded & SITE_BIT[site]:
-            self._clocks.settle(at, self._limits.relief_after_s)
-            self._clocks.load(site, at)
-        else:
-            self._clocks.unload(site, at)
+    def float_heels(self) -> None:
+        """Staff have floated the heels. A mat that sees them loaded knows better."""
+        for site in self.unseen_sites.intersection(HEELS):
+            del self.clocks.of[site]

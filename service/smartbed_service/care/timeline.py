@@ -1,62 +1,148 @@
-"""Writing one stay's episodes."""
+"""A stay's timeline: its occupancies, the placements and the stretches, joined and in order."""
 
-from typing import Any
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
 
-from msgspec.structs import replace
+from msgspec import Struct
 
-from smartbed_core.pose import Posture
-from smartbed_service.care.records import Episode, Stay, new_id
-from smartbed_service.care.state import StayMemory
+from smartbed_service.care.records import (
+    NEVER,
+    SURFACE_OF,
+    ChartedEvent,
+    Occupancy,
+    Pause,
+    PauseReason,
+    Placement,
+    Plan,
+    PlanVersion,
+    SiteStretch,
+    Stay,
+    Stretch,
+    WardRules,
+)
+from smartbed_service.care.sensing.sensor import ending_from
+from smartbed_service.care.stay_state import Opening
 
 
-class Timeline:
-    """Keeps the open episode in a stay's memory, and each changed one in `changed`."""
+class StayFacts(Struct, forbid_unknown_fields=True):
+    """All that one stay's clocks depend on. With a `checkpoint`, only what came after it."""
 
-    def __init__(self, stay: Stay, memory: StayMemory) -> None:
-        self.changed: dict[str, Episode] = {}
-        self._stay = stay
-        self._memory = memory
+    stay: Stay
+    rules: list[WardRules]
+    occupancies: list[Occupancy] = []
+    placements: list[Placement] = []
+    stretches: dict[str, list[Stretch]] = {}
+    sites: dict[str, list[SiteStretch]] = {}
+    plans: list[PlanVersion] = []
+    """In the order of entering."""
+    charted: list[ChartedEvent] = []
+    """Those that stand."""
+    pauses: list[Pause] = []
+    opening: Opening | None = None
+    imported_until: float = 0.0
+    """Its episodes up to then are those that version 0.1 wrote."""
+    checkpoint: bytes | None = None
 
-    def earliest(self, began: float) -> float:
-        """An episode cannot begin before the one that it follows, or before the stay came here."""
-        episode = self._memory.episode
-        return max(began, episode.start if episode else self._memory.here_since)
+    @property
+    def start(self) -> float:
+        """When the fold begins."""
+        return max(self.stay.start, self.opening.at) if self.opening else self.stay.start
 
-    def begin(self, posture: Posture, start: float, **details: Any) -> None:
-        """End the open episode, and open the next."""
-        self.end(start)
-        stay = self._stay
-        self._keep(Episode(new_id(), stay.id, stay.bed, posture, start, **details))
 
-    def end(self, at: float) -> None:
-        """End the open episode, if there is one."""
-        if (episode := self._memory.episode) is None:
-            return
-        if episode.overdue_from is not None and episode.overdue_from >= at:
-            self.amend(overdue_from=None, overdue_until=None)
-        self.amend(end=max(at, episode.start))
-        self._memory.episode = None
+class Segment(NamedTuple):
+    """A time in one bed, on one mat or on none."""
 
-    def amend(self, **details: Any) -> None:
-        """Change the open episode."""
-        episode = self._memory.episode
-        if episode and (amended := replace(episode, **details)) != episode:
-            self._keep(amended)
+    occupancy: Occupancy
+    mat: str | None
+    start: float
+    end: float
 
-    def mark_overdue(self, due_at: float | None, now: float) -> None:
-        """Note whether the turn is overdue now."""
-        if (episode := self._memory.episode) is None:
-            return
-        if due_at is not None and now >= due_at:
-            start = episode.overdue_from or max(due_at, episode.start)
-            self.amend(overdue_from=start, overdue_until=None)
-        elif episode.overdue_from is not None and episode.overdue_until is None:
-            self.amend(overdue_until=now)
 
-    def touch(self) -> None:
-        """Have the open episode stored again."""
-        if self._memory.episode:
-            self._keep(self._memory.episode)
+class View(NamedTuple):
+    """What can be seen of the patient from now on. With no stretch, nothing."""
 
-    def _keep(self, episode: Episode) -> None:
-        self._memory.episode = self.changed[episode.id] = episode
+    segment: Segment
+    stretch: Stretch | None
+    is_first: bool
+
+
+class PauseEnd(NamedTuple):
+    """A pause runs out, or staff resume."""
+
+    pause: Pause
+    resumed: bool
+
+
+class Departure(NamedTuple):
+    """The patient leaves the ward."""
+
+
+Fact = WardRules | Plan | Opening | Pause | View | SiteStretch | PauseEnd | ChartedEvent | Departure
+_ORDER = {kind: rank for rank, kind in enumerate(Fact.__args__)}
+
+
+def events_of(facts: StayFacts, since: float) -> list[tuple[float, Fact]]:
+    """All that happened to a stay from that time on, each with its time."""
+    if not facts.occupancies:
+        return []
+    first, last = facts.start, facts.occupancies[-1].end or NEVER
+    events: list[tuple[float, Fact]] = [(max(rules.start, first), rules) for rules in facts.rules]
+    events += _plans(facts.plans, first)
+    events += [(first, facts.opening)] if facts.opening else []
+    events += [(entry.time, entry) for entry in facts.charted if entry.time >= first]
+    for pause in facts.pauses:
+        if pause.start < first and (pause.ended_at or NEVER) <= first:
+            continue
+        if pause.until <= first and pause.reason is not PauseReason.IN_CHAIR:
+            continue
+        events.append((max(pause.start, first), pause))
+        events.append((max(pause.until, first), PauseEnd(pause, False)))
+        if pause.ended_at is not None:
+            events.append((max(pause.ended_at, pause.start, first), PauseEnd(pause, True)))
+    for segment in segments_of(facts.occupancies, facts.placements):
+        if segment.end > max(since, first):
+            events += _sensed(facts, segment._replace(start=max(segment.start, first)), since)
+    for this, following in pairwise([*facts.occupancies, None]):
+        if this and this.end and (following is None or following.start > this.end):
+            events.append((this.end, Departure()))
+    events = [event for event in events if max(since, first) <= event[0] <= last]
+    return sorted(events, key=lambda event: (event[0], _ORDER[type(event[1])]))
+
+
+def segments_of(occupancies: list[Occupancy], placements: list[Placement]) -> Iterator[Segment]:
+    """Each occupancy, cut wherever its bed's mat changed. Both lists are oldest first."""
+    for occupancy in occupancies:
+        reached, end = occupancy.start, occupancy.end or NEVER
+        for placed in placements:
+            first, last = max(placed.start, reached), min(placed.end or NEVER, end)
+            if placed.bed == occupancy.bed and first < last:
+                if first > reached:
+                    yield Segment(occupancy, None, reached, first)
+                yield Segment(occupancy, placed.mat, first, last)
+                reached = last
+        if reached < end:
+            yield Segment(occupancy, None, reached, end)
+
+
+def _plans(versions: list[PlanVersion], first: float) -> list[tuple[float, Plan]]:
+    holding: list[tuple[float, Plan]] = []
+    for version in versions:
+        start = max(version.start, first)
+        holding = [*(held for held in holding if held[0] < start), (start, version.plan)]
+    return holding
+
+
+def _sensed(facts: StayFacts, segment: Segment, since: float) -> Iterator[tuple[float, Fact]]:
+    start, end, mat = segment.start, segment.end, segment.mat or ""
+    stretches = ending_from(facts.stretches.get(mat, []), max(since, start))
+    covering = next((s for s in stretches if s.start <= start < s.end), None)
+    yield start, View(segment, covering, True)
+    for stretch in stretches:
+        # A posture that was confirmed only after the patient had left may be the next one's.
+        is_theirs = stretch.gap or stretch.posture not in SURFACE_OF or stretch.confirmed_at <= end
+        if start < stretch.start < end and is_theirs:
+            yield stretch.start, View(segment, stretch, False)
+    for sites in ending_from(facts.sites.get(mat, []), max(since, start)):
+        if sites.end > start and sites.start < end:
+            yield max(sites.start, start), sites

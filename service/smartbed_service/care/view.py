@@ -1,58 +1,66 @@
 """A bed's rules as the board shows them."""
 
 from smartbed_core.pose import Posture
-from smartbed_service.care.mat import SLOWEST_FOR_EXIT_S
 from smartbed_service.care.monitor import BedMonitor
-from smartbed_service.care.records import BedState, BedStatus, Gap, Surface, TurnState
+from smartbed_service.care.records import BedState, BedStatus, Gap, MatState, Surface, TurnState
+from smartbed_service.care.sensing.health import faults_of
+from smartbed_service.care.turning.advice import turn_to, wounds_under
 
 SHALLOW_TILT_DEG = 8
 """A supine patient who leans this much has been tilted, but not by enough for a turn."""
+SLOWEST_FOR_EXIT_S = 1.2
+
+_READS_AS = {Gap.UNREADABLE: Posture.UNKNOWN, Gap.VANISHED: Posture.EMPTY}
 
 
 def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True) -> BedState:
-    """The bed's state at `now`."""
-    limits, memory, mat = monitor.limits, monitor.memory, monitor.bed.mat
-    stay, turns, episode, pause = (
-        monitor.orders.stay,
-        memory.turns,
-        memory.episode,
-        monitor.book.pause,
-    )
-    observed = mat.live and turns.blind_since is None
-    posture, since = turns.posture, turns.since
-    if episode and episode.gap is Gap.UNREADABLE:
-        posture, since = Posture.UNKNOWN, episode.start
-    roll_deg = memory.roll_deg if observed else None
-    due_at = turns.due_at(stay.plan, limits)
-    surfaces = turns.weight.clocks.loads(now, limits.relief_after_s)
+    """The bed's state at `now`, which the monitor has folded to."""
+    limits, state, sensor = monitor.limits, monitor.folded.state, monitor.sensor
+    mat = sensor.state if sensor else MatState("")
+    posture, since = state.posture, state.since
+    if state.gap in _READS_AS and state.episode:
+        posture, since = _READS_AS[state.gap], state.episode.start
+    roll_deg = None if state.gap else state.roll_deg
+    relief_s, skin, pause = state.rules.relief_after_s, state.skin, state.pause
+    surfaces = state.weight.clocks.loads(now, relief_s, set(Surface) if state.gap else set())
     surfaces.pop(Surface.UNKNOWN, None)
+    advised = turn_to(state.weight, surfaces, state.plan)
     alerts = sorted(monitor.book.open.values(), key=lambda a: (-a.priority.rank, a.kind.technical))
+    status = BedStatus.LIVE if mat.live else BedStatus.NO_SIGNAL
     return BedState(
-        id=stay.bed,
+        id=monitor.stay.bed,
         ward=ward,
         as_of=now,
-        status=BedStatus.LIVE if mat.live else BedStatus.NO_SIGNAL,
+        revision=monitor.record.revision,
+        status=status if sensor else BedStatus.NO_MAT,
         monitored=monitored,
-        stay=stay,
-        occupied=turns.arrived_at is not None,
+        mat_id=monitor.record.mat,
+        stay=monitor.stay,
+        last_discharge=monitor.record.last_discharge,
+        occupied=state.body_since is not None and not state.is_awaited,
+        body_since=sensor.body_since if sensor else None,
         posture=posture,
         posture_since=since,
-        observed=observed,
-        unobserved_since=turns.blind_since,
+        observed=mat.live and state.gap is None,
+        gap=state.gap,
+        unobserved_since=state.blind_since,
         roll_deg=roll_deg,
         shallow_tilt=posture is Posture.SUPINE and abs(roll_deg or 0) >= SHALLOW_TILT_DEG,
-        surface=turns.weight.surface,
-        turn_every_s=limits.interval_s(stay.plan),
-        turn_due_at=due_at,
-        turn_state=_turn_state(due_at, now, limits.due_soon_s),
-        turn_to=turns.turn_to(stay.plan, now, limits),
-        last_turn_at=turns.last_turn_at,
+        surface=state.weight.surface,
+        turn_every_s=state.interval_s,
+        turn_due_at=state.due_at,
+        turn_state=_turn_state(state.due_at, now, limits.due_soon_s),
+        must_turn_now=state.is_restricted,
+        turn_to=advised,
+        turn_to_wounds=wounds_under(advised, state.plan),
+        last_turn_at=state.last_turn_at,
         surfaces=surfaces,
-        sites=memory.sites.loads(now, limits.relief_after_s),
-        pause=pause if pause and (pause.silences(now) or monitor.in_chair) else None,
-        in_chair=monitor.in_chair,
+        sites=skin.clocks.loads(now, relief_s, skin.unseen_sites),
+        site_limit_s=limits.site_intervals * state.interval_s,
+        pause=pause if pause and pause.lasts(now) else None,
+        in_chair=state.in_chair,
         alerts=tuple(alerts),
-        faults=mat.faults,
+        faults=faults_of(mat),
         rate_hz=round(1 / mat.interval_s, 2) if mat.interval_s else None,
         too_slow_for_exit=(mat.interval_s or 0) > SLOWEST_FOR_EXIT_S,
     )

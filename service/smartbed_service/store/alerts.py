@@ -1,18 +1,28 @@
-"""Reading alerts and their history."""
+"""Alerts and their history. What is read for people has the system clock's times."""
 
-from collections.abc import Collection
-from functools import partial
+from collections.abc import Collection, Sequence
 
-from sqlalchemy import ColumnElement, Connection, and_, func, or_, select
+import msgspec
+from msgspec.structs import replace
+from sqlalchemy import ColumnElement, Connection, and_, func, insert, or_, select
 
-from smartbed_service.care.records import Alert, AlertEvent, AlertKind, AlertState
-from smartbed_service.store import history, tables
+from smartbed_service.care.records import Alert, AlertEvent, AlertKind, AlertState, Change
+from smartbed_service.store import facts, tables
+from smartbed_service.store.clock import clock_of
+from smartbed_service.store.database import upsert
 from smartbed_service.store.paging import Page, during, page
-from smartbed_service.store.rows import as_records, fetch, fetch_by_id
+from smartbed_service.store.rows import AnyRow, as_records, as_rows, by_key, fetch, fetch_by_id
+
+_OPEN = select(tables.alerts).where(tables.alerts.c.resolved_at.is_(None))
 
 
 def alert(db: Connection, alert_id: str) -> Alert:
     """One alert, or NotFoundError."""
+    return clock_of(db).shown(recorded_alert(db, alert_id))
+
+
+def recorded_alert(db: Connection, alert_id: str) -> Alert:
+    """The same on the record's time, for changing it."""
     return fetch_by_id(db, tables.alerts, alert_id, Alert, "alert")
 
 
@@ -32,8 +42,9 @@ def alerts(
 
     A bed's are those of its current stay. A stay's include the technical ones of its beds.
     """
-    column = tables.alerts.c
-    query = select(tables.alerts).where(*during(column.raised_at, column.resolved_at, start, end))
+    column, clock = tables.alerts.c, clock_of(db)
+    then = during(column.raised_at, column.resolved_at, clock.recorded(start), clock.recorded(end))
+    query = select(tables.alerts).where(*then)
     if bed is not None:
         current = db.scalar(select(tables.beds.c.stay_id).where(tables.beds.c.id == bed))
         query = query.where(_of_stay(db, current or ""))
@@ -49,32 +60,123 @@ def alerts(
             )
     if kind is not None:
         query = query.where(column.kind == kind)
-    convert = partial(as_records, kind=Alert)
+
+    def convert(rows: Sequence[AnyRow]) -> list[Alert]:
+        return clock.shown(as_records(rows, Alert))
+
     return page(db, query, [column.seq], convert, cursor, limit, descending=True)
 
 
 def open_alerts(db: Connection) -> list[Alert]:
     """Every alert that is not resolved, oldest first."""
-    query = select(tables.alerts).where(tables.alerts.c.resolved_at.is_(None))
-    return sorted(fetch(db, query, Alert), key=lambda alert: alert.raised_at)
+    return clock_of(db).shown(sorted(fetch(db, _OPEN, Alert), key=lambda alert: alert.raised_at))
 
 
 def alert_history(db: Connection, alert_id: str) -> list[AlertEvent]:
     """All that has happened to an alert, oldest first."""
     table = tables.alert_events
-    return fetch(db, select(table).where(table.c.alert_id == alert_id).order_by("seq"), AlertEvent)
+    query = select(table).where(table.c.alert_id == alert_id).order_by("seq")
+    return clock_of(db).shown(fetch(db, query, AlertEvent))
 
 
 def alert_events(db: Connection, after: int, limit: int = 500) -> list[AlertEvent]:
     """The history of all alerts past this `seq`. A reader that keeps its last one misses none."""
     table = tables.alert_events
     query = select(table).where(table.c.seq > after).order_by("seq").limit(limit)
-    return fetch(db, query, AlertEvent)
+    events = fetch(db, query, AlertEvent)
+    return events and clock_of(db).shown(events)
 
 
 def last_alert_event(db: Connection) -> int:
     """The latest `seq`, or 0."""
     return db.scalar(select(func.max(tables.alert_events.c.seq))) or 0
+
+
+def open_in_beds(db: Connection, beds: Collection[str]) -> dict[str, list[Alert]]:
+    """Each bed's open alerts, on the record's time."""
+    return by_key(db, _OPEN.where(tables.alerts.c.bed.in_(beds)), "bed", Alert)
+
+
+def open_of_stays(db: Connection, stay_ids: Collection[str]) -> list[Alert]:
+    """These stays' open patient alerts, on the record's time."""
+    return fetch(db, _OPEN.where(tables.alerts.c.stay_id.in_(stay_ids)), Alert)
+
+
+def latest_of_each_kind(
+    db: Connection, beds: Collection[str], stay_ids: Collection[str]
+) -> list[Alert]:
+    """The last alert of each kind and surface of these stays, and of these beds' equipment."""
+    column = tables.alerts.alias().c
+    last = select(func.max(column.seq))
+    of_stays = last.where(column.stay_id.in_(stay_ids)).group_by(
+        column.stay_id, column.kind, column.surface
+    )
+    of_beds = last.where(column.bed.in_(beds), column.stay_id.is_(None)).group_by(
+        column.bed, column.kind
+    )
+    return fetch(
+        db, select(tables.alerts).where(tables.alerts.c.seq.in_(of_stays.union(of_beds))), Alert
+    )
+
+
+def open_between(
+    db: Connection, stay_ids: Collection[str], beds: Collection[str], start: float, end: float
+) -> list[Alert]:
+    """Those of these stays or beds that were open between these times, on the record's time."""
+    column = tables.alerts.c
+    theirs = column.stay_id.in_(stay_ids) | column.bed.in_(beds)
+    then = column.raised_at <= end, *during(column.raised_at, column.resolved_at, start, None)
+    return fetch(db, select(tables.alerts).where(theirs, *then), Alert)
+
+
+def counts_by_bed(db: Connection, start: float, end: float) -> dict[str, dict[AlertKind, int]]:
+    """How many of each kind were raised between these times of the record."""
+    column = tables.alerts.c
+    raised = select(column.bed, column.kind, func.count()).group_by(column.bed, column.kind)
+    counts: dict[str, dict[AlertKind, int]] = {}
+    for bed, kind, count in db.execute(raised.where(column.raised_at.between(start, end))):
+        counts.setdefault(bed, {})[AlertKind(kind)] = count
+    return counts
+
+
+def by_ids(db: Connection, ids: Collection[str]) -> list[Alert]:
+    """These alerts, on the record's time."""
+    return fetch(db, select(tables.alerts).where(tables.alerts.c.id.in_(ids)), Alert)
+
+
+def events_of(db: Connection, ids: Collection[str], *changes: Change) -> list[AlertEvent]:
+    """The history of these alerts, or only those changes in it, on the record's time."""
+    table = tables.alert_events
+    query = select(table).where(table.c.alert_id.in_(ids)).order_by("seq")
+    return fetch(db, query.where(table.c.change.in_(changes)) if changes else query, AlertEvent)
+
+
+def write_events(db: Connection, events: Sequence[AlertEvent]) -> list[AlertEvent]:
+    """Change the alerts and add to their history. It gives the events with their `seq`."""
+    if not events:
+        return []
+    latest = as_rows({event.alert.id: event.alert for event in events}.values(), tables.alerts)
+    new = upsert(db, tables.alerts)
+    changed = {name: new.excluded[name] for name in latest[0] if name != "id"}
+    db.execute(new.on_conflict_do_update(index_elements=["id"], set_=changed), latest)
+    history = tables.alert_events
+    rows = [
+        {
+            "alert_id": event.alert.id,
+            "change": event.change.value,
+            "time": event.time,
+            "by": event.by,
+            "alert": _without_blanks(event.alert),
+        }
+        for event in events
+    ]
+    added = insert(history).returning(history.c.seq, sort_by_parameter_order=True)
+    return [replace(e, seq=seq) for e, seq in zip(events, db.scalars(added, rows), strict=True)]
+
+
+def _without_blanks(alert: Alert) -> dict[str, object]:
+    fields = msgspec.to_builtins(alert).items()
+    return {name: value for name, value in fields if value or name == "stay_id"}
 
 
 def _of_stay(db: Connection, stay_id: str) -> ColumnElement[bool]:
@@ -83,8 +185,8 @@ def _of_stay(db: Connection, stay_id: str) -> ColumnElement[bool]:
         and_(
             column.bed == placed.bed,
             column.kind.in_([kind for kind in AlertKind if kind.technical]),
-            *during(column.raised_at, column.resolved_at, placed.earliest, placed.end),
+            *during(column.raised_at, column.resolved_at, placed.start, placed.end),
         )
-        for placed in history.placements(db, stay_id)
+        for placed in facts.occupancies(db, [stay_id])[stay_id]
     )
     return or_(column.stay_id == stay_id, *technical)

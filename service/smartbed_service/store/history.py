@@ -1,26 +1,31 @@
-"""Reading stays, episodes, charting and pauses. A list's times run from `start` up to `end`."""
+"""Stays and their lists, for people: times in and out are the system clock's.
 
-import time
+A list's times run from `start` up to `end`.
+"""
+
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from functools import partial
 
 from msgspec.structs import replace
 from sqlalchemy import Connection, case, func, select
 
 from smartbed_core.settings import Settings
 from smartbed_service.care.errors import NotFoundError
+from smartbed_service.care.occupancy import in_order
 from smartbed_service.care.records import (
     ChartedEvent,
     ChartKind,
     Episode,
+    Move,
+    Occupancy,
     Pause,
     PauseReason,
-    Placement,
+    PlanVersion,
     Stay,
 )
 from smartbed_service.care.reports import sensed
-from smartbed_service.store import tables
+from smartbed_service.store import facts, moves, tables
+from smartbed_service.store.clock import clock_of
 from smartbed_service.store.paging import Page, during, page
 from smartbed_service.store.rows import (
     STAY_COLUMNS,
@@ -28,8 +33,17 @@ from smartbed_service.store.rows import (
     AnySelect,
     as_records,
     as_stay,
+    by_key,
     fetch,
-    fetch_by_id,
+)
+
+_PAUSE = tables.pauses.c
+_HAS_LAPSED = _PAUSE.lapsed_at < func.coalesce(_PAUSE.ended_at, _PAUSE.lapsed_at + 1)
+_PAUSE_ENDED = case((_HAS_LAPSED, _PAUSE.lapsed_at), else_=_PAUSE.ended_at)
+_PAUSES = select(
+    *(column for column in _PAUSE if column.name not in ("ended_at", "ended_by")),
+    _PAUSE_ENDED.label("ended_at"),
+    case((_HAS_LAPSED, None), else_=_PAUSE.ended_by).label("ended_by"),
 )
 
 
@@ -40,17 +54,44 @@ def stay(db: Connection, stay_id: str) -> Stay:
 
 def stays_by_id(db: Connection, stay_ids: Collection[str]) -> dict[str, Stay]:
     """All of these stays, or NotFoundError."""
-    rows = db.execute(select(*STAY_COLUMNS).where(tables.stays.c.id.in_(stay_ids)))
-    found = {row.id: as_stay(row) for row in rows}
+    found = recorded_stays(db, stay_ids)
     if found.keys() != set(stay_ids):
         raise NotFoundError("there is no such stay")
-    return found
+    return clock_of(db).shown(found)
 
 
-def placements(db: Connection, stay_id: str) -> list[Placement]:
+def recorded_stays(db: Connection, stay_ids: Collection[str]) -> dict[str, Stay]:
+    """Those of these stays that exist, on the record's time."""
+    rows = db.execute(select(*STAY_COLUMNS).where(tables.stays.c.id.in_(stay_ids)))
+    return {row.id: as_stay(row) for row in rows}
+
+
+def occupancies(db: Connection, stay_id: str) -> list[Occupancy]:
     """The beds that a stay has been in, oldest first."""
-    table = tables.placements
-    return fetch(db, select(table).where(table.c.stay_id == stay_id).order_by("seq"), Placement)
+    return clock_of(db).shown(facts.occupancies(db, [stay_id])[stay_id])
+
+
+def plans(db: Connection, stay_id: str) -> list[PlanVersion]:
+    """Every version of a stay's plan, in the order of entering."""
+    return clock_of(db).shown(facts.plans(db, [stay_id])[stay_id])
+
+
+def stay_moves(db: Connection, stay_id: str) -> list[Move]:
+    """A stay's admission, transfers and discharge in the order of entering, corrections too."""
+    return clock_of(db).shown(with_origins(moves.of_stays(db, [stay_id])[stay_id]))
+
+
+def with_origins(theirs: Sequence[Move]) -> list[Move]:
+    """One stay's moves, each with the bed that the patient was in before it."""
+    standing = in_order(theirs)
+
+    def origin(move: Move) -> str | None:
+        earlier = [
+            m for m in standing if m.rank != move.rank and (m.time, m.rank) < (move.time, move.rank)
+        ]
+        return earlier[-1].bed if earlier else None
+
+    return [replace(move, from_bed=origin(move)) for move in theirs]
 
 
 def stays(
@@ -64,7 +105,7 @@ def stays(
     limit: int = 100,
 ) -> Page[Stay]:
     """Stays, newest first, but for those with no patient and no body. `bed` is any of a stay's."""
-    column, placed = tables.stays.c, tables.placements.c
+    column, placed = tables.stays.c, tables.occupancies.c
     named = column.patient_name.is_not(None)
     query = select(*STAY_COLUMNS).where(named | column.body_seen)
     if bed is not None:
@@ -77,14 +118,9 @@ def stays(
         query = query.where(column.end.is_(None) if current else column.end.is_not(None))
 
     def convert(rows: Sequence[AnyRow]) -> list[Stay]:
-        return [as_stay(row) for row in rows]
+        return clock_of(db).shown([as_stay(row) for row in rows])
 
     return page(db, query, [column.seq], convert, cursor, limit, descending=True)
-
-
-def episode(db: Connection, episode_id: str) -> Episode:
-    """One episode, or NotFoundError."""
-    return fetch_by_id(db, tables.episodes, episode_id, Episode, "episode")
 
 
 def episodes(
@@ -97,17 +133,22 @@ def episodes(
     limit: int = 100,
 ) -> Page[Episode]:
     """The episodes of one stay or of all that overlap these times, oldest first."""
-    column = tables.episodes.c
-    query = select(tables.episodes).where(*during(column.start, column.end, start, end))
+    column, clock = tables.episodes.c, clock_of(db)
+    then = during(column.start, column.end, clock.recorded(start), clock.recorded(end))
+    query = select(tables.episodes).where(*then)
     if stay_id is not None:
         query = query.where(column.stay_id == stay_id)
-    return page(db, query, [column.seq], partial(as_records, kind=Episode), cursor, limit)
+
+    def convert(rows: Sequence[AnyRow]) -> list[Episode]:
+        return clock.shown(as_records(rows, Episode))
+
+    return page(db, query, [column.start, column.seq], convert, cursor, limit)
 
 
 def episodes_by_stay(
     db: Connection, stay_ids: Collection[str], start: float, end: float
 ) -> defaultdict[str, list[Episode]]:
-    """Every episode of these stays that overlaps these times."""
+    """Every episode of these stays that overlaps these times, all on the record's time."""
     column = tables.episodes.c
     theirs = select(tables.episodes).where(column.stay_id.in_(stay_ids), column.start < end)
     found: defaultdict[str, list[Episode]] = defaultdict(list)
@@ -119,11 +160,11 @@ def episodes_by_stay(
 
 
 def charted_event(db: Connection, settings: Settings, event_id: str) -> ChartedEvent:
-    """One charted event, or NotFoundError."""
-    rows = db.execute(charted_query().where(tables.charted.c.id == event_id)).all()
+    """One charted event on the record's time, or NotFoundError."""
+    rows = db.execute(_charted_query().where(tables.charted.c.id == event_id)).all()
     if not rows:
         raise NotFoundError("there is no such charted event")
-    return as_charted(db, settings, rows)[0]
+    return _as_charted(db, settings, rows)[0]
 
 
 def charted(
@@ -138,16 +179,33 @@ def charted(
     limit: int = 100,
 ) -> Page[ChartedEvent]:
     """What was charted for one stay or for all, in the order of recording, corrections too."""
-    column = tables.charted.c
-    query = charted_query().where(*during(column.time, column.time, start, end))
+    column, clock = tables.charted.c, clock_of(db)
+    then = during(column.time, column.time, clock.recorded(start), clock.recorded(end))
+    query = _charted_query().where(*then)
     if stay_id is not None:
         query = query.where(column.stay_id == stay_id)
     if kind is not None:
         query = query.where(column.kind == kind)
-    return page(db, query, [column.seq], partial(as_charted, db, settings), cursor, limit)
+
+    def convert(rows: Sequence[AnyRow]) -> list[ChartedEvent]:
+        return clock.shown(_as_charted(db, settings, rows))
+
+    return page(db, query, [column.seq], convert, cursor, limit)
 
 
-def charted_query() -> AnySelect:
+def charted_by_stay(
+    db: Connection, settings: Settings, stay_ids: Collection[str], start: float, end: float
+) -> defaultdict[str, list[ChartedEvent]]:
+    """What was charted for these stays between these times, all on the record's time."""
+    column = tables.charted.c
+    query = _charted_query().where(column.stay_id.in_(stay_ids), column.time.between(start, end))
+    found: defaultdict[str, list[ChartedEvent]] = defaultdict(list)
+    for event in _as_charted(db, settings, db.execute(query).all()):
+        found[event.stay_id].append(event)
+    return found
+
+
+def _charted_query() -> AnySelect:
     """Charted events, each with the id of its correction."""
     table, later = tables.charted, tables.charted.alias()
     # Given a join, PostgreSQL would rather read the whole table.
@@ -155,13 +213,13 @@ def charted_query() -> AnySelect:
     return select(table, correction.label("corrected_by"))
 
 
-def as_charted(db: Connection, settings: Settings, rows: Sequence[AnyRow]) -> list[ChartedEvent]:
-    """Rows of `charted_query`, with what the mat made of each turn."""
+def _as_charted(db: Connection, settings: Settings, rows: Sequence[AnyRow]) -> list[ChartedEvent]:
+    """Rows of `_charted_query`, with what the mat made of each turn."""
     events = as_records(rows, ChartedEvent)
     turns = [event for event in events if event.kind is ChartKind.TURNED]
     if not turns:
         return events
-    within_s, now = settings.care.charted_turn_within.total_seconds(), time.time()
+    within_s, now = settings.care.charted_turn_within.total_seconds(), clock_of(db).now()
     times = [turn.time for turn in turns]
     stay_ids = {turn.stay_id for turn in turns}
     around = episodes_by_stay(db, stay_ids, min(times) - within_s, max(times) + within_s)
@@ -179,14 +237,25 @@ def pauses(
     limit: int = 100,
 ) -> Page[Pause]:
     """A stay's pauses that overlap these times, oldest first."""
-    table = tables.pauses
-    query = pauses_query(start, end).where(table.c.stay_id == stay_id)
-    return page(db, query, [table.c.seq], partial(as_records, kind=Pause), cursor, limit)
+    clock = clock_of(db)
+    query = _pauses_query(clock.recorded(start), clock.recorded(end)).where(
+        _PAUSE.stay_id == stay_id
+    )
+    return page(
+        db, query, [_PAUSE.seq], lambda rows: clock.shown(as_records(rows, Pause)), cursor, limit
+    )
 
 
-def pauses_query(start: float | None, end: float | None) -> AnySelect:
+def pauses_by_stay(
+    db: Connection, stay_ids: Collection[str], start: float, end: float
+) -> defaultdict[str, list[Pause]]:
+    """These stays' pauses that overlap these times, all on the record's time."""
+    return by_key(
+        db, _pauses_query(start, end).where(_PAUSE.stay_id.in_(stay_ids)), "stay_id", Pause
+    )
+
+
+def _pauses_query(start: float | None, end: float | None) -> AnySelect:
     """Pauses that overlap these times. "In chair" lasts until it is ended."""
-    column = tables.pauses.c
-    ran_until = case((column.reason == PauseReason.IN_CHAIR, None), else_=column.until)
-    last = func.coalesce(column.ended_at, ran_until)
-    return select(tables.pauses).where(*during(column.start, last, start, end))
+    ran_until = case((_PAUSE.reason == PauseReason.IN_CHAIR, None), else_=_PAUSE.until)
+    return _PAUSES.where(*during(_PAUSE.start, func.coalesce(_PAUSE_ENDED, ran_until), start, end))

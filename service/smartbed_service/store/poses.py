@@ -1,19 +1,30 @@
 """Stored poses, with the pictures that a replay needs."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 
-from sqlalchemy import Connection, delete, null, select
+from sqlalchemy import BigInteger, Connection, bindparam, cast, delete, func, null, select, update
 
-from smartbed_service.care.sampling import PoseRow, unpacked
-from smartbed_service.care.steady import stamp_now
-from smartbed_service.live import Snapshot
+from smartbed_service.care.pictures import Snapshot
+from smartbed_service.care.pose_format import unpack_picture, unpack_pose
+from smartbed_service.care.sampling import KeptPose
+from smartbed_service.care.timeline import Segment
 from smartbed_service.store import tables
+from smartbed_service.store.clock import Clock, clock_of
 from smartbed_service.store.database import upsert
 from smartbed_service.store.paging import Page, during, page
 from smartbed_service.store.rows import AnyRow, AnySelect
 
-_AHEAD_S = 30.0
-"""A mat's own clock may run this far ahead of ours."""
+NOBODY = "~"
+"""Before a mat's id, it stands for the stay of a pose that is nobody's."""
+
+_POSE = tables.poses.c
+_SINCE_MS = cast((_POSE.time - bindparam("start")) * 1000, BigInteger)
+_RESTLESSNESS = (
+    select(func.avg(_POSE.time), func.max(_POSE.restlessness))
+    .where(_POSE.stay_id == bindparam("stay_id"))
+    .where(_POSE.time.between(bindparam("start"), bindparam("end")))
+    .group_by(_SINCE_MS // bindparam("step_ms", type_=BigInteger))
+)
 
 
 def poses(
@@ -27,41 +38,73 @@ def poses(
     limit: int = 100,
 ) -> Page[Snapshot]:
     """A stay's poses from `start` up to `end`, oldest first."""
-    column = tables.poses.c
-    query = _query(stay_id, pictures).where(*during(column.time, column.time, start, end))
-    return page(db, query, [column.time, column.seq], _as_snapshots, cursor, limit)
+    clock = clock_of(db)
+    then = during(_POSE.time, _POSE.time, clock.recorded(start), clock.recorded(end))
+    query = _query(stay_id, pictures).where(*then)
+    return page(db, query, [_POSE.time, _POSE.seq], lambda rows: _shown(rows, clock), cursor, limit)
 
 
 def pose_at(db: Connection, stay_id: str, time: float | None = None) -> Snapshot | None:
     """The last pose stored at or before that time, or the last of all, with its picture."""
-    column = tables.poses.c
-    # After the system clock is stepped back, older poses bear later times than the newest.
-    until = stamp_now().time + _AHEAD_S if time is None else time
-    query = _query(stay_id, pictures=True).where(column.time <= until)
-    query = query.order_by(column.time.desc()).limit(1)
-    return next(iter(_as_snapshots(db.execute(query).all())), None)
+    clock = clock_of(db)
+    query = _query(stay_id, pictures=True).order_by(_POSE.time.desc()).limit(1)
+    if time is not None:
+        query = query.where(_POSE.time <= clock.recorded(time))
+    return next(iter(_shown(db.execute(query).all(), clock)), None)
 
 
-def add_poses(db: Connection, rows: Sequence[PoseRow]) -> None:
+def restlessness(
+    db: Connection, stay_id: str, start: float, end: float, steps: int
+) -> Sequence[tuple[float, float]]:
+    """A time and the highest restlessness for each equal step, on the record's time."""
+    step_ms = max(round((end - start) * 1000 / steps), 1)
+    values = {"stay_id": stay_id, "start": start, "end": end, "step_ms": step_ms}
+    return [(at, value) for at, value in db.execute(_RESTLESSNESS, values)]
+
+
+def add_poses(db: Connection, rows: Sequence[KeptPose]) -> None:
     """Store poses. One that another worker has stored already is not stored twice."""
     if rows:
         statement = upsert(db, tables.poses).on_conflict_do_nothing()
         db.execute(statement, [row._asdict() for row in rows])
 
 
+def take_from_stays(db: Connection, stay_ids: Collection[str], since: float) -> None:
+    """Make these stays' poses from that time on nobody's."""
+    mat = func.coalesce(_POSE.mat, _POSE.bed)
+    theirs = update(tables.poses).where(_POSE.stay_id.in_(stay_ids), _POSE.time >= since)
+    db.execute(theirs.values(mat=mat, stay_id=NOBODY + mat))
+
+
+def give_to_stays(db: Connection, segments: Iterable[Segment]) -> None:
+    """Give the poses that are nobody's to whoever lay on their mat at the time."""
+    for occupancy, mat, start, end in segments:
+        then = _POSE.stay_id == f"{NOBODY}{mat}", _POSE.time >= start, _POSE.time < end
+        db.execute(
+            update(tables.poses).where(*then).values(stay_id=occupancy.stay_id, bed=occupancy.bed)
+        )
+
+
 def drop_poses(db: Connection, before: float, most: int) -> int:
     """Delete some of the poses from before that time. It says how many."""
-    column = tables.poses.c
-    old = select(column.seq).where(column.time < before).order_by(column.time).limit(most)
-    return db.execute(delete(tables.poses).where(column.seq.in_(old))).rowcount
+    old = select(_POSE.seq).where(_POSE.time < before).order_by(_POSE.time).limit(most)
+    return db.execute(delete(tables.poses).where(_POSE.seq.in_(old))).rowcount
 
 
 def _query(stay_id: str, pictures: bool) -> AnySelect:
-    column = tables.poses.c
-    picture = column.picture if pictures else null()
-    query = select(column.stay_id, column.bed, column.time, column.pose, picture)
-    return query.where(column.stay_id == stay_id)
+    picture = _POSE.picture if pictures else null()
+    query = select(*_POSE["bed", "stay_id", "time", "pose", "format"], picture)
+    return query.where(_POSE.stay_id == stay_id)
 
 
-def _as_snapshots(rows: Sequence[AnyRow]) -> list[Snapshot]:
-    return [unpacked(row[0], row[1], row[2], row[3], row[4]) for row in rows]
+def _shown(rows: Sequence[AnyRow], clock: Clock) -> list[Snapshot]:
+    return [
+        Snapshot(
+            bed,
+            stay_id,
+            time + clock.offset_at(time),
+            unpack_pose(pose, format_),
+            picture and unpack_picture(picture),
+        )
+        for bed, stay_id, time, pose, format_, picture, *_ in rows
+    ]

@@ -1,11 +1,24 @@
 """Records as rows, and rows as records."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import msgspec
-from sqlalchemy import Connection, Executable, Row, Select, Table, select
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    Executable,
+    Row,
+    Select,
+    Table,
+    insert,
+    select,
+)
 
+from smartbed_core.errors import StoreError
 from smartbed_service.care.errors import NotFoundError
 from smartbed_service.care.records import Patient, Plan, Stay
 from smartbed_service.store import tables
@@ -15,15 +28,16 @@ _Record = TypeVar("_Record")
 AnyRow = Row[*tuple[Any, ...]]
 AnySelect = Select[*tuple[Any, ...]]
 
-STAY_COLUMNS = tuple(
-    tables.stays.c["id", "bed", "start", "end", "patient_name", "record_number", "plan"]
+STAY_COLUMNS = (
+    *tables.stays.c["id", "bed", "start", "end", "plan", "patient_name"],
+    *tables.stays.c["record_number", "authority", "visit_number"],
 )
 
 
 def as_records(rows: Sequence[AnyRow], kind: type[_Record]) -> list[_Record]:
     """Rows as records whose fields have the columns' names. Other columns are ignored."""
     names = [str(name) for name in rows[0]._fields] if rows else []
-    return [msgspec.convert(dict(zip(names, row, strict=True)), kind) for row in rows]
+    return [converted(dict(zip(names, row, strict=True)), kind) for row in rows]
 
 
 def fetch(db: Connection, query: Executable, kind: type[_Record]) -> list[_Record]:
@@ -49,16 +63,55 @@ def as_rows(records: Iterable[object], table: Table) -> list[dict[str, Any]]:
 
 def as_stay(row: AnyRow) -> Stay:
     """A row that starts with STAY_COLUMNS."""
-    id_, bed, start, end, name, record_number, plan = row[: len(STAY_COLUMNS)]
-    patient = None if name is None else Patient(name, record_number)
-    return Stay(id_, bed, start, end, patient, msgspec.convert(plan, Plan))
+    id_, bed, start, end, plan, name, *numbers = row[: len(STAY_COLUMNS)]
+    patient = None if name is None else Patient(name, *(number or "" for number in numbers))
+    return Stay(id_, bed, start, end, patient, converted(plan, Plan))
 
 
-def stay_row(stay: Stay) -> dict[str, Any]:
-    """The values of STAY_COLUMNS."""
-    patient = stay.patient
-    names = {
-        "patient_name": patient and patient.name,
-        "record_number": patient and patient.record_number,
-    }
-    return as_rows([stay], tables.stays)[0] | names
+def converted(value: object, kind: type[_Record]) -> _Record:
+    """A stored value as a record. What this version does not know is refused, never dropped."""
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        raise StoreError(f"a stored {kind.__name__} cannot be read: {error}") from error
+
+
+def add(db: Connection, table: Table, records: Iterable[object], **more: object) -> None:
+    """Append records, each with these values too."""
+    if rows := as_rows(records, table):
+        db.execute(insert(table), [row | more for row in rows])
+
+
+def by_key(
+    db: Connection, query: AnySelect, key: str, kind: type[_Record]
+) -> defaultdict[str, list[_Record]]:
+    """All that a query finds, by the value of one field."""
+    found: defaultdict[str, list[_Record]] = defaultdict(list)
+    for record in fetch(db, query, kind):
+        found[getattr(record, key)].append(record)
+    return found
+
+
+def since_each(
+    db: Connection,
+    query: AnySelect,
+    key: Column[str],
+    time: ColumnElement[float],
+    since: Mapping[str, float],
+    kind: type[_Record],
+) -> defaultdict[str, list[_Record]]:
+    """For each key, at least the rows from its own time on, in a few queries however many keys.
+
+    Keys whose times are about as far back share a query.
+    """
+    latest = max(since.values(), default=0)
+    groups: defaultdict[int, list[str]] = defaultdict(list)
+    for name, at in since.items():
+        groups[int(math.log(1 + min(latest - at, 1e10) / 3600, 4)) if at < latest else 0].append(
+            name
+        )
+    found: defaultdict[str, list[_Record]] = defaultdict(list)
+    for names in groups.values():
+        theirs = query.where(key.in_(names), time >= min(since[name] for name in names))
+        found.update(by_key(db, theirs, key.name, kind))
+    return found

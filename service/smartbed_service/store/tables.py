@@ -1,4 +1,6 @@
-"""Care's tables. Times are seconds since the Unix epoch."""
+"""Care's tables. Times are seconds since the Unix epoch, on the clock of clock.py."""
+
+from typing import Any
 
 from sqlalchemy import (
     JSON,
@@ -12,6 +14,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
     text,
 )
 
@@ -29,6 +32,18 @@ Serial = BigInteger().with_variant(Integer, "sqlite")
 
 _OPEN = text("resolved_at IS NULL")
 
+
+def _listed(name: str, *parts: Any) -> Table:
+    """A table whose rows are numbered in the order of writing."""
+    return Table(name, metadata, Column("seq", Serial, primary_key=True), *parts)
+
+
+def _entered() -> tuple[Column[Any], ...]:
+    return Column("recorded_at", Double, nullable=False), Column("by", Text, nullable=False)
+
+
+# Who writes, and when.
+
 # One row. Every change to care's records counts it up first, which puts them all in one order.
 revision = Table(
     "revision",
@@ -37,30 +52,55 @@ revision = Table(
     Column("number", BigInteger, nullable=False),
 )
 
-# A row for each run of a care worker. It vouches for all of that worker's beds at once.
+clock = _listed(
+    "clock",
+    Column("boot", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("steady_s", Double, nullable=False),
+    Column("offset_s", Double, nullable=False),
+)
+
+# A row for each run of a care worker. It vouches for all of that worker's beds and mats at once.
 heartbeats = Table(
     "heartbeats",
     metadata,
     Column("watcher", Text, primary_key=True),
-    Column("stamp", LargeBinary, nullable=False),
+    Column("time", Double, nullable=False),
 )
+
+# Things. A bed's stay and mat, and a stay's bed, times, plan and body_seen, are caches.
 
 beds = Table(
     "beds",
     metadata,
     Column("id", Text, primary_key=True),
     Column("stay_id", Text, nullable=False),
-    Column("placement_id", Text, nullable=False),
     Column("staff_revision", BigInteger, nullable=False, index=True),
     Column("watcher", Text, nullable=False),
-    Column("version", Text, nullable=False),
-    Column("checkpoint", LargeBinary),
+    Column("mat", Text),
 )
 
-stays = Table(
-    "stays",
+mats = Table(
+    "mats",
     metadata,
-    Column("seq", Serial, primary_key=True),
+    Column("id", Text, primary_key=True),
+    # A digest of its block in the settings file.
+    Column("declared", Text, nullable=False),
+    Column("watcher", Text, nullable=False),
+    Column("version", Text, nullable=False),
+    Column("live", Boolean, nullable=False),
+    Column("frozen", Boolean, nullable=False),
+    Column("seen_at", Double),
+    Column("interval_s", Double),
+    Column("reported", JSON, nullable=False),
+    Column("unreadable", Boolean, nullable=False),
+    Column("upside_down", Boolean, nullable=False),
+    Column("unsure_since", Double),
+    Column("awaited_since", Double),
+)
+
+stays = _listed(
+    "stays",
     Column("id", Text, nullable=False, unique=True),
     Column("bed", Text, nullable=False),
     Column("start", Double, nullable=False),
@@ -69,46 +109,130 @@ stays = Table(
     Column("record_number", Text, index=True),
     Column("plan", JSON, nullable=False),
     Column("body_seen", Boolean, nullable=False),
-    Column("pause_id", Text),
-    Column("checkpoint", LargeBinary),
+    Column("authority", Text),
+    Column("visit_number", Text),
+    # The end of its imported episodes.
+    Column("imported_until", Double),
 )
 
-placements = Table(
-    "placements",
-    metadata,
-    Column("seq", Serial, primary_key=True),
+# Facts from staff.
+
+moves = _listed(
+    "moves",
     Column("id", Text, nullable=False, unique=True),
     Column("stay_id", Text, nullable=False, index=True),
-    Column("bed", Text, nullable=False, index=True),
-    Column("start", Double, nullable=False),
-    Column("end", Double),
-    Column("stepped_s", Double, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("bed", Text, index=True),
+    Column("time", Double, nullable=False),
+    *_entered(),
+    Column("opens", Text, nullable=False),
+    Column("rank", BigInteger, nullable=False),
+    Column("with_mat", Boolean, nullable=False),
+    Column("swapped_with", Text),
+    Column("same_body", Boolean),
+    Column("fall_risk", Boolean, nullable=False),
+    Column("corrects", Text, unique=True),
+    Column("struck", Boolean, nullable=False),
 )
 
-episodes = Table(
-    "episodes",
+mat_moves = _listed(
+    "mat_moves",
+    Column("mat", Text, nullable=False),
+    Column("bed", Text),
+    Column("time", Double, nullable=False),
+    *_entered(),
+    Column("move_id", Text),
+)
+
+plans = _listed(
+    "plans",
+    Column("stay_id", Text, nullable=False, index=True),
+    Column("start", Double, nullable=False),
+    *_entered(),
+    Column("plan", JSON, nullable=False),
+)
+
+ward_rules = _listed(
+    "ward_rules",
+    Column("start", Double, nullable=False),
+    Column("turn_every_s", Double, nullable=False),
+    Column("relief_after_s", Double, nullable=False),
+    Column("chair_limit_s", Double, nullable=False),
+    Column("confirm_after_s", Double, nullable=False),
+)
+
+openings = Table(
+    "openings",
     metadata,
-    Column("seq", Serial, primary_key=True),
+    Column("stay_id", Text, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("opening", JSON, nullable=False),
+)
+
+# An entry that is `of_bed` was made on an anonymous stay, and is of whoever was in the bed then.
+charted = _listed(
+    "charted",
     Column("id", Text, nullable=False, unique=True),
     Column("stay_id", Text, nullable=False),
     Column("bed", Text, nullable=False),
-    Column("posture", Text, nullable=False),
-    Column("start", Double, nullable=False),
-    Column("end", Double),
-    Column("gap", Text),
-    Column("turn", Boolean, nullable=False),
-    Column("restricted", Boolean, nullable=False),
-    Column("roll_deg", Double),
-    Column("overdue_from", Double),
-    Column("overdue_until", Double),
-    Column("stepped_s", Double, nullable=False),
-    Index(None, "stay_id", "end"),
+    Column("kind", Text),
+    Column("time", Double, nullable=False),
+    *_entered(),
+    Column("posture", Text),
+    Column("note", Text, nullable=False),
+    Column("corrects", Text, unique=True),
+    Column("of_bed", Text, index=True),
+    Index(None, "stay_id", "time"),
 )
 
-alerts = Table(
+pauses = _listed(
+    "pauses",
+    Column("id", Text, nullable=False, unique=True),
+    Column("stay_id", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("by", Text, nullable=False),
+    Column("start", Double, nullable=False),
+    Column("until", Double, nullable=False),
+    Column("note", Text, nullable=False),
+    Column("ended_at", Double),
+    Column("ended_by", Text),
+    Column("recorded_at", Double),
+    Column("of_bed", Text, index=True),
+    # A cache: when something other than staff ended it.
+    Column("lapsed_at", Double),
+    Index(None, "stay_id", "start"),
+)
+
+# Facts from the care worker. The last stretch of a mat ends at infinity.
+
+stretches = _listed(
+    "stretches",
+    Column("mat", Text, nullable=False),
+    Column("start", Double, nullable=False),
+    Column("posture", Text, nullable=False),
+    Column("confirmed_at", Double, nullable=False),
+    Column("maybe_from", Double, nullable=False),
+    Column("gap", Text),
+    Column("end", Double, nullable=False),
+    Column("body_since", Double),
+    Column("got_up", Boolean, nullable=False),
+    Column("roll_deg", Double),
+    Index(None, "mat", "end"),
+)
+
+site_stretches = _listed(
+    "site_stretches",
+    Column("mat", Text, nullable=False),
+    Column("start", Double, nullable=False),
+    Column("loaded", BigInteger, nullable=False),
+    Column("unseen", BigInteger, nullable=False),
+    Column("end", Double, nullable=False),
+    Column("roll_deg", Double),
+    Index(None, "mat", "end"),
+)
+
+alerts = _listed(
     "alerts",
-    metadata,
-    Column("seq", Serial, primary_key=True),
     Column("id", Text, nullable=False, unique=True),
     Column("bed", Text, nullable=False, index=True),
     Column("stay_id", Text, index=True),
@@ -125,13 +249,12 @@ alerts = Table(
     Column("silenced_until", Double),
     Column("resolved_at", Double),
     Column("resolved_by", Text),
+    Column("sounding_since", Double),
     Index("ix_alerts_open", "bed", "kind", sqlite_where=_OPEN, postgresql_where=_OPEN),
 )
 
-alert_events = Table(
+alert_events = _listed(
     "alert_events",
-    metadata,
-    Column("seq", Serial, primary_key=True),
     Column("alert_id", Text, nullable=False, index=True),
     Column("change", Text, nullable=False),
     Column("time", Double, nullable=False),
@@ -139,49 +262,70 @@ alert_events = Table(
     Column("alert", JSON, nullable=False),
 )
 
-charted = Table(
-    "charted",
-    metadata,
-    Column("seq", Serial, primary_key=True),
-    Column("id", Text, nullable=False, unique=True),
-    Column("stay_id", Text, nullable=False),
-    Column("bed", Text, nullable=False),
-    Column("kind", Text),
-    Column("time", Double, nullable=False),
-    Column("recorded_at", Double, nullable=False),
-    Column("by", Text, nullable=False),
-    Column("posture", Text),
-    Column("note", Text, nullable=False),
-    Column("corrects", Text, unique=True),
-    Index(None, "stay_id", "time"),
-)
-
-pauses = Table(
-    "pauses",
-    metadata,
-    Column("seq", Serial, primary_key=True),
-    Column("id", Text, nullable=False, unique=True),
-    Column("stay_id", Text, nullable=False),
-    Column("reason", Text, nullable=False),
-    Column("by", Text, nullable=False),
-    Column("start", Double, nullable=False),
-    Column("until", Double, nullable=False),
-    Column("note", Text, nullable=False),
-    Column("ended_at", Double),
-    Column("ended_by", Text),
-    Index(None, "stay_id", "start"),
-)
-
-poses = Table(
+# A pose is its mat's. Its stay and bed follow corrections of who was where.
+poses = _listed(
     "poses",
-    metadata,
-    Column("seq", Serial, primary_key=True),
     Column("stay_id", Text, nullable=False),
     Column("bed", Text, nullable=False),
     Column("time", Double, nullable=False, index=True),
     Column("restlessness", Double, nullable=False),
     Column("pose", LargeBinary, nullable=False),
     Column("picture", LargeBinary, nullable=False),
+    # None in format 1, where a mat had its bed's id.
+    Column("mat", Text),
+    Column("format", Integer, nullable=False, server_default="1"),
     # With restlessness in the index, a timeline never reads the pictures.
     Index(None, "stay_id", "time", "restlessness", unique=True),
+)
+
+# Caches. actions/caches.py works them out again from the facts.
+
+occupancies = _listed(
+    "occupancies",
+    Column("stay_id", Text, nullable=False, index=True),
+    Column("bed", Text, nullable=False),
+    Column("start", Double, nullable=False),
+    Column("end", Double),
+    Column("anonymous", Boolean, nullable=False),
+    Column("same_body", Boolean),
+    Column("leftover", Boolean, nullable=False),
+    Column("leftover_fall_risk", Boolean, nullable=False),
+    Index(None, "bed", "start"),
+)
+
+placements = _listed(
+    "placements",
+    Column("mat", Text, nullable=False, index=True),
+    Column("bed", Text, nullable=False, index=True),
+    Column("start", Double, nullable=False),
+    Column("end", Double),
+)
+
+folds = Table(
+    "folds",
+    metadata,
+    Column("stay_id", Text, primary_key=True),
+    Column("format", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("checkpoint", LargeBinary),
+)
+
+# Those that are `imported` are no cache: version 0.1 wrote them, under plans that it did not keep.
+episodes = _listed(
+    "episodes",
+    Column("id", Text, nullable=False, unique=True),
+    Column("stay_id", Text, nullable=False),
+    Column("bed", Text, nullable=False),
+    Column("posture", Text, nullable=False),
+    Column("start", Double, nullable=False),
+    Column("end", Double),
+    Column("gap", Text),
+    Column("turn", Boolean, nullable=False),
+    Column("restricted", Boolean, nullable=False),
+    Column("roll_deg", Double),
+    Column("overdue_from", Double),
+    Column("overdue_until", Double),
+    Column("stepped_s", Double, nullable=False),
+    Column("imported", Boolean, nullable=False, server_default=false()),
+    Index(None, "stay_id", "end"),
 )

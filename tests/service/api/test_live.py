@@ -9,7 +9,8 @@ from websockets.exceptions import InvalidStatus
 from smartbed_service.actions import charting
 from smartbed_service.actions.transaction import acting
 from smartbed_service.api.live import client
-from smartbed_service.live import Live, Picture, Snapshot, announce
+from smartbed_service.care.pictures import Picture, Snapshot
+from smartbed_service.live import Live, announce
 from tests.service.api.ward import Ward, first, messages, observation
 from tests.support.waiting import wait_for
 

@@ -78,7 +78,7 @@ def history_is_paged_and_downloaded(ward, stay):
     assert ward.get("beds/a/poses", **{"from": second["time"]})["items"][0] == second
     frame = ward.get("beds/a/frame", time=second["time"])
     assert (frame["time"], frame["picture"]["rows"]) == (second["time"], 64)
-    assert frame["sites"]["sacrum"].keys() == {"x", "y", "load"}
+    assert frame["sites"]["sacrum"].keys() >= {"x", "y", "load", "state"}
 
     pose = rows(ward.viewer.get("/api/v1/beds/a/poses.csv"))[0]
     assert (pose["posture"], pose["left_hip_x"]) == ("supine", "19.0")

@@ -18,6 +18,7 @@ from smartbed_core.messages import Observation, Reading
 from smartbed_core.pose import Pose, Posture
 from smartbed_core.settings import load_settings
 from smartbed_core.settings.server import Role
+from smartbed_core.sites import SITES
 from smartbed_core.stage import OBSERVATIONS
 from smartbed_service.api import server
 from smartbed_service.store import open_store
@@ -45,7 +46,10 @@ def observation(bed, posture, seq=0):
     if posture != "empty":
         values[2:60, 9:24] = np.random.default_rng(seq).uniform(80, 120, (58, 15))
     reading = Reading(bed, seq, time.time(), GRID_32X64, values, interval_s=_FRAME_EVERY_S)
-    return Observation(reading, Pose(Posture(posture), 0.99, _KEYPOINTS))
+    pose = Pose(Posture(posture), 0.99, _KEYPOINTS)
+    if posture not in ("empty", "unknown"):
+        pose.set_sites(np.zeros((len(SITES), 4), np.float16))
+    return Observation(reading, pose)
 
 
 class Ward(ExitStack):

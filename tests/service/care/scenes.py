@@ -11,11 +11,10 @@ from smartbed_core.mat import GRID_32X64
 from smartbed_core.messages import Observation, Reading
 from smartbed_core.pose import JOINTS, Pose, Posture
 from smartbed_core.settings import Settings
-from smartbed_core.settings.care import CareSettings
-from smartbed_models.sites import SiteReader
-from smartbed_service.actions import admissions
+from smartbed_core.sites import SITES, STATE_CODE, SiteState
+from smartbed_service.actions import admissions, board, reports
 from smartbed_service.care.records import Patient, Plan
-from smartbed_service.store import alerts, board, history, open_store, reports
+from smartbed_service.store import alerts, history, open_store
 from smartbed_service.workers.care.backfill import Backfill
 
 START = 1_700_000_000.0
@@ -52,17 +51,37 @@ PELVIS, HEELS = ((16, 31),), ((12, 60), (20, 60))
 
 
 @cache
-def _pose(posture, roll_deg, hot):
+def _pose(posture, roll_deg, hot, unseen):
     pose = Pose(Posture(posture), 0.95, _skeleton(posture, roll_deg or 0), roll_deg=roll_deg)
-    reading = Reading("a", 0, 0, GRID_32X64, _values(posture, hot), unloaded=40)
-    return SiteReader(CareSettings()).add_sites(pose, reading)
+    if posture not in ("empty", "unknown"):
+        pelvis = {"left": "left_hip", "right": "right_hip", "prone": "chest"}.get(posture, "sacrum")
+        loaded = [pelvis] * (PELVIS[0] in hot) + ["left_heel", "right_heel"] * (HEELS[0] in hot)
+        states = dict.fromkeys(loaded, SiteState.LOADED) | dict.fromkeys(unseen, SiteState.UNSEEN)
+        rows = [
+            (16, 31, 2 * (s in loaded), STATE_CODE[states.get(s, SiteState.FREE)]) for s in SITES
+        ]
+        pose.set_sites(np.array(rows, np.float16))
+    return pose
 
 
-def observation(posture, time, bed="a", seq=0, *, hot=PELVIS, interval_s=1.0, faults=(), **pose):
+def observation(
+    posture,
+    time,
+    bed="a",
+    seq=0,
+    *,
+    hot=PELVIS,
+    unseen=(),
+    interval_s=1.0,
+    mat=None,
+    faults=(),
+    **pose,
+):
+    """`mat` has more of the reading's fields."""
     pose.setdefault("roll_deg", ROLL_DEG.get(posture, 0.0))
-    values = _values(posture, hot)
-    reading = Reading(bed, seq, time, GRID_32X64, values, interval_s, faults=faults, unloaded=40)
-    return Observation(reading, replace(_pose(posture, pose["roll_deg"], hot), **pose))
+    health = {"faults": faults, "unloaded": 40, **(mat or {})}
+    reading = Reading(bed, seq, time, GRID_32X64, _values(posture, hot), interval_s, **health)
+    return Observation(reading, replace(_pose(posture, pose["roll_deg"], hot, unseen), **pose))
 
 
 def bed_table(bed):
@@ -87,8 +106,8 @@ def _migrated_sqlite():
 class Scene:
     """Beds `a` and `b`. Times are in seconds from START."""
 
-    def __init__(self, database_url, **care):
-        self.settings = settings_for(database_url, **care)
+    def __init__(self, database_url, beds="ab", **care):
+        self.settings = settings_for(database_url, beds, **care)
         if (
             path := Path(database_url.removeprefix("sqlite:///"))
         ).is_absolute() and not path.exists():
@@ -110,6 +129,11 @@ class Scene:
             if b:
                 frames.append(observation(b, START + self.t, "b", interval_s=every_s))
         self.past.observe(frames)
+
+    def get_up(self, seconds, *, bed="a", **more):
+        """Leave the bed by its edge, which takes the first 5 s, and stay out."""
+        self.lie("edge", 5, bed=bed, **more)
+        self.lie("empty", seconds - 5, bed=bed, **more)
 
     def wait(self, seconds):
         self.t += seconds

@@ -100,7 +100,7 @@ class TestBedExit:
     def test_only_for_a_fall_risk(self, scene):
         scene.admit()
         scene.lie("supine", 100)
-        scene.lie("empty", 100)
+        scene.get_up(100)
         assert scene.open() == {}
 
     def test_a_slow_mat_is_pointed_out(self, at_risk):

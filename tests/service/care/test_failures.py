@@ -8,9 +8,9 @@ import pytest
 from sqlalchemy import Engine, event
 
 from smartbed_core.bus import MemoryBus
-from smartbed_service.actions import admissions, charting
+from smartbed_service.actions import admissions, charting, reports
 from smartbed_service.care.records import Patient, PauseReason, Plan
-from smartbed_service.store import alerts, poses, reports
+from smartbed_service.store import alerts, poses
 from tests.service.care.scenes import HOUR, MIN, START
 from tests.service.care.workers import LiveWard
 from tests.support.servers import Postgres
@@ -31,7 +31,7 @@ def assert_heard_and_then_stored(ward, stage, mend):
     wait_for(lambda: database(stage) != "ok")
     mend()
     wait_for(lambda: database(stage) == "ok" and ward.state().posture == "left", 60)
-    assert [episode.posture for episode in ward.episodes()] == ["supine", "empty", "left"]
+    assert [e.gap or e.posture for e in ward.episodes()] == ["supine", "vanished", "left"]
     assert [event.change for event in ward.read(alerts.alert_history, alert.id)] == ["raised"]
 
 

@@ -3,15 +3,18 @@
 import numpy as np
 import pytest
 
-from smartbed_core.messages import encode
+from smartbed_core.errors import StoreError
 from smartbed_core.settings.care import CareSettings
 from smartbed_core.sites import sites_json
-from smartbed_service.care import ward
 from smartbed_service.care.limits import limits_of
+from smartbed_service.care.monitor import BedMonitor
+from smartbed_service.care.observing import WatchedMat, observe
 from smartbed_service.care.offline import Course
-from smartbed_service.care.sampling import unpacked
-from smartbed_service.store.memories import unwritten_bed
-from smartbed_service.workers.care.watched import WatchedBed
+from smartbed_service.care.pictures import Snapshot
+from smartbed_service.care.pose_format import unpack_picture, unpack_pose
+from smartbed_service.care.records import MatState
+from smartbed_service.care.sensing.sensor import MatRecord
+from smartbed_service.store.beds import unwritten_bed
 from tests.service.care.scenes import HOUR, MIN, START, observation
 
 LIMITS = limits_of(CareSettings())
@@ -19,8 +22,9 @@ NOISE = np.random.default_rng(0).uniform(0, 30, (97, 64, 32)).astype(np.float32)
 
 
 def watch(observations):
-    bed = WatchedBed(unwritten_bed("a", START), LIMITS, START)
-    return ward.observe([(bed, seen, seen.reading.time) for seen in observations], LIMITS)
+    mat = WatchedMat(MatRecord(MatState("a")), LIMITS)
+    mat.monitor = BedMonitor(unwritten_bed("a", LIMITS, START), mat.sensor, LIMITS, START)
+    return observe([(mat, seen, seen.reading.time) for seen in observations], replaying=True)
 
 
 def noisy(posture, time, **details):
@@ -39,13 +43,10 @@ def test_noise_with_no_body_on_it_is_not_stretched():
     assert max(unknown.picture.levels) < 15
 
 
-def test_a_pose_stored_with_16_sites_beside_it_opens():
-    rows = np.zeros((16, 3), "<f2")
-    rows[7], rows[14] = (16, 31, 1.5), (20, 60, 0.5)
-    old = ("supine", 0.9, np.zeros((14, 3), np.float32), None, 0.0, 0.0, "still", 0.0, 0.0)
-    sites = sites_json(unpacked("s", "a", START, encode((old, rows.tobytes())), None).pose.sites)
-    assert (len(sites), sites["sacrum"]) == (16, {"x": 16, "y": 31, "load": 1.5, "state": "loaded"})
-    assert (sites["left_heel"]["state"], sites["right_heel"]["state"]) == ("loaded", "free")
+def test_a_pose_in_a_later_format_is_refused():
+    (row,) = watch([noisy("supine", 1)])[1]
+    with pytest.raises(StoreError, match="newer smartbed"):
+        unpack_pose(row.pose, row.format + 1)
 
 
 def test_a_still_patient_is_kept_once_a_minute_and_a_change_at_once():
@@ -53,7 +54,10 @@ def test_a_still_patient_is_kept_once_a_minute_and_a_change_at_once():
     snapshots, rows = watch(frames)
     assert 11 <= len(rows) <= 14
     assert rows[-1].time == START + 630
-    kept, live = unpacked(*rows[-1][:3], *rows[-1][4:]), snapshots[629]
+    row, live = rows[-1], snapshots[629]
+    kept = Snapshot(
+        "a", "", row.time, unpack_pose(row.pose, row.format), unpack_picture(row.picture)
+    )
     assert kept.pose.to_json() == live.pose.to_json()
     assert sites_json(kept.pose.sites) == sites_json(live.pose.sites)
     levels = [np.frombuffer(each.picture.levels, np.uint8).astype(int) for each in (kept, live)]

@@ -2,18 +2,19 @@
 
 from itertools import pairwise
 
+import msgspec
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from smartbed_core.messages import decode, encode
 from smartbed_core.settings.care import CareSettings
-from smartbed_service.care import ward
-from smartbed_service.care.alert_changes import acknowledged
+from smartbed_service.care.alerts.changes import acknowledged
+from smartbed_service.care.fold import fold
 from smartbed_service.care.limits import limits_of
-from smartbed_service.care.monitor import BedMonitor
-from smartbed_service.care.records import AlertKind, ChartedEvent, ChartKind, Stay, new_id
-from smartbed_service.care.state import BedMemory, Orders, StayMemory
+from smartbed_service.care.monitor import BedMonitor, BedRecord
+from smartbed_service.care.records import AlertKind, ChartedEvent, ChartKind, MatState, new_id
+from smartbed_service.care.sensing.sensor import MatRecord, MatSensor
+from smartbed_service.store.beds import unwritten_bed
 from tests.service.care.scenes import START, observation
 
 TURN_S, CONFIRM_S, RELIEF_S = 300, 20, 60
@@ -30,49 +31,54 @@ LIMITS = limits_of(
 
 
 class Run:
-    """One bed's rules. A restart keeps only what the store would. `t` is the true time."""
+    """One bed's rules. A restart keeps only what the store would."""
 
     def __init__(self):
-        self.t, self.offset, self.events, self.episodes = 0, START, [], {}
-        orders = Orders(Stay("stay", "a", START))
-        self.monitor = BedMonitor(LIMITS, orders, StayMemory.starting(START), BedMemory(), START)
+        self.t, self.events = 0, []
+        self.sensor = MatSensor(MatRecord(MatState("a", awaited_since=START)), LIMITS)
+        self.monitor = BedMonitor(unwritten_bed("a", LIMITS, START), self.sensor, LIMITS, START)
 
     @property
     def now(self):
-        return self.t + self.offset
+        return START + self.t
 
     def lie(self, posture, seconds):
         for _ in range(seconds):
             self.t += 1
             if posture:
                 seen = observation(posture, self.now)
-                self.monitor.observe(seen.reading, seen.pose, self.now)
-            self.monitor.tick(self.now)
-            self.collect()
+                self.sensor.see(seen.reading, seen.pose, self.now)
+            if self.monitor.next_tick <= self.now:
+                self.monitor.tick(self.now)
+            self.events += [(self.t, event) for event in self.monitor.book.events]
+            self.monitor.book.events = []
 
-    def collect(self):
-        changes = self.monitor.take_changes()
-        self.events += [(self.t, event) for event in changes.alert_events]
-        self.episodes |= {episode.id: episode for episode in changes.episodes}
-
-    def order(self, **changes):
-        alerts = tuple(self.monitor.book.open.values())
-        return replace(self.monitor.orders, **({"open_alerts": alerts} | changes))
+    def follow(self, **changes):
+        record = replace(self.monitor.copied(), **changes)
+        self.monitor = BedMonitor(record, self.sensor, LIMITS, self.now)
 
     def restart(self, down_s):
-        old = self.monitor
-        memory, bed = decode(encode((old.memory, old.bed)), tuple[StayMemory, BedMemory])
+        stored = msgspec.msgpack.encode((self.sensor.record, self.monitor.copied()))
+        mat, bed = msgspec.msgpack.decode(stored, type=tuple[MatRecord, BedRecord])
         self.t += down_s
-        self.monitor = BedMonitor(LIMITS, self.order(), memory, bed, self.now)
-        self.monitor.obey(self.now)
+        self.sensor = MatSensor(mat, LIMITS)
+        self.sensor.listen(self.now)
+        self.monitor = BedMonitor(bed, self.sensor, LIMITS, self.now)
         self.lie(None, 1)
 
     def acknowledge(self):
-        alerts = self.monitor.book.open.values()
-        quiet = tuple(
-            acknowledged(a, self.now, "Nurse", LIMITS.silence_for_s).alert for a in alerts
+        self.follow(
+            alerts=[
+                a
+                if a.resolved_at
+                else acknowledged(a, self.now, "Nurse", LIMITS.silence_for_s).alert
+                for a in self.monitor.book.alerts
+            ]
         )
-        self.monitor.follow(self.order(open_alerts=quiet), self.now)
+
+    def episodes(self):
+        sensed = {"stretches": {"a": self.sensor.record.stretches}, "checkpoint": None}
+        return fold(replace(self.monitor.record.facts, **sensed), self.now).episodes
 
     def chart_unseen_turn(self):
         """Between frames that show the patient as before."""
@@ -80,18 +86,14 @@ class Run:
         turn = ChartedEvent(
             new_id(), "stay", "a", ChartKind.TURNED, self.now - 1, self.now, "Nurse"
         )
-        self.monitor.follow(self.order(charted_turns=(turn,)), self.now)
+        facts = self.monitor.record.facts
+        self.follow(facts=replace(facts, charted=[*facts.charted, turn]))
         self.lie("supine", 2 * CONFIRM_S)
 
     def fidget(self, posture, seconds):
         self.lie("supine", CONFIRM_S)
         self.lie(posture, seconds)
         self.lie("supine", CONFIRM_S)
-
-    def step_clock(self, step_s):
-        self.offset += step_s
-        self.monitor.shift(step_s, self.now)
-        self.collect()
 
     def first(self, change):
         overdue = (
@@ -100,8 +102,8 @@ class Run:
         return next(overdue)
 
     def due(self):
-        due_at = self.monitor.memory.turns.due_at(self.monitor.orders.stay.plan, LIMITS)
-        return None if due_at is None else round(due_at - self.offset)
+        due_at = self.monitor.folded.state.due_at
+        return None if due_at is None else round(due_at - START)
 
 
 POSTURES = st.sampled_from(["supine", "left", "right", "prone", "sitting", "empty", "unknown"])
@@ -109,7 +111,6 @@ UPSETS = st.one_of(
     st.tuples(st.just("lie"), st.sampled_from([None, "unknown"]), st.integers(1, 150)),
     st.tuples(st.just("restart"), st.integers(0, 40)),
     st.tuples(st.just("acknowledge")),
-    st.tuples(st.just("step_clock"), st.sampled_from([-86400, -3600, -7, 7, 3600])),
 )
 NO_TURNS = st.one_of(
     UPSETS,
@@ -167,7 +168,9 @@ def test_upsets_around_real_turns_never_make_a_clock_late(stretches):
             getattr(run, name)(*arguments)
         run.lie(posture, seconds)
         lying += [posture] * (run.t - len(lying))
-        assert run.due() <= true_due(lying) + 2  # Two bad frames before a turn count for nothing.
+        assert run.due() <= true_due(lying) + 2, (
+            stretches
+        )  # Two bad frames before a turn count for nothing.
     if not any(upsets for *_, upsets in stretches):
         assert run.due() == true_due(lying)
 
@@ -185,8 +188,7 @@ def test_episodes_join_up_and_each_kind_has_one_open_alert(steps):
     run = Run()
     for name, *arguments in steps:
         getattr(run, name)(*arguments)
-    ward.advance(run.monitor, run.now)
-    for earlier, later in pairwise(run.episodes.values()):
+    for earlier, later in pairwise(run.episodes()):
         assert earlier.start <= earlier.end == later.start
         assert (earlier.posture, earlier.gap) != (later.posture, later.gap)
     open_ids = {}

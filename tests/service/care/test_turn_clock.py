@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from smartbed_service.actions import admissions, charting
+from smartbed_service.actions import admissions, charting, plans
 from smartbed_service.care.records import ChartKind, Patient, PauseReason, Plan
 from tests.service.care.scenes import HOUR, MIN, START, Scene
 
@@ -41,7 +41,7 @@ class TestConfirming:
             for _ in range(20):
                 scene.lie(garbage, 2)
                 scene.lie("supine", 3)
-            assert scene.episodes() == [("supine", 2, None)]
+            assert scene.episodes() == [("supine", 0, None)]
 
     @pytest.mark.parametrize("every_s", [0.05, 5])
     def test_fast_and_slow_mats_confirm_alike(self, scene, every_s):
@@ -92,9 +92,9 @@ class TestSurfaces:
         scene.lie("left", HOUR)
         scene.lie("supine", HOUR)
         assert scene.state().turn_to == "right"
-        scene.do(admissions.change_plan, stay.id, Plan(wounds=("right_hip",)))
+        scene.do(plans.change_plan, stay.id, Plan(wounds=("right_hip",)))
         assert scene.state().turn_to == "left"
-        scene.do(admissions.change_plan, stay.id, Plan(forbidden=("left", "right")))
+        scene.do(plans.change_plan, stay.id, Plan(forbidden=("left", "right")))
         assert scene.state().turn_to is None
 
 
@@ -134,9 +134,9 @@ class TestProlongedPosture:
         stay = scene.admit(turn_every_s=4 * HOUR)
         scene.lie("supine", 3 * HOUR)
         assert (scene.due(), scene.open()) == (4 * HOUR, {})
-        scene.do(admissions.change_plan, stay.id, Plan())
-        assert scene.open()["prolonged_posture"].priority == "medium"
-        scene.do(admissions.change_plan, stay.id, Plan(turn_every_s=6 * HOUR))
+        scene.do(plans.change_plan, stay.id, Plan())
+        assert (scene.due(), scene.open()["prolonged_posture"].priority) == (3 * HOUR, "low")
+        scene.do(plans.change_plan, stay.id, Plan(turn_every_s=6 * HOUR))
         assert (scene.due(), scene.open()) == (6 * HOUR, {})
         scene.lie("supine", 3 * HOUR)
         assert scene.open()["prolonged_posture"].priority == "low"
@@ -263,7 +263,7 @@ class TestArriving:
 class TestEmpty:
     def test_it_has_no_clock_and_relieves_every_surface(self, scene):
         scene.lie("supine", 130 * MIN)
-        scene.lie("empty", 20 * MIN)
+        scene.get_up(20 * MIN)
         state = scene.state()
         assert (state.turn_due_at, state.surfaces, state.sites, state.alerts) == (None, {}, {}, ())
 
@@ -286,7 +286,7 @@ class TestEmpty:
     def test_a_chair_outlasts_its_pause_until_the_patient_is_back_in_bed(self, scene):
         stay = scene.admit()
         scene.lie("left", 10 * MIN)
-        scene.lie("empty", 5 * MIN)
+        scene.get_up(5 * MIN)
         scene.do(charting.pause, stay.id, PauseReason.IN_CHAIR)
         scene.lie("empty", 90 * MIN)
         assert scene.state().in_chair
@@ -297,7 +297,7 @@ class TestEmpty:
         stay = scene.admit()
         scene.do(charting.pause, stay.id, PauseReason.IN_CHAIR)
         scene.lie("left", 70 * MIN)
-        scene.lie("empty", 5 * MIN)
+        scene.get_up(5 * MIN)
         assert scene.due() is None
 
 

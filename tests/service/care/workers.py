@@ -9,9 +9,10 @@ from smartbed_core.errors import BusError
 from smartbed_core.messages import decode
 from smartbed_core.settings import load_settings
 from smartbed_core.stage import OBSERVATIONS
+from smartbed_service.actions import board
 from smartbed_service.actions.transaction import acting
 from smartbed_service.live import LIVE_TOPIC, Live
-from smartbed_service.store import alerts, board, history, open_store
+from smartbed_service.store import alerts, history, open_store
 from smartbed_service.workers.care import worker
 from tests.service.care.scenes import observation
 from tests.support.stages import running_stage

@@ -37,7 +37,7 @@ def play(scene):
     scene.do(charting.chart, first.id, ChartKind.SKIN_CHECKED)
     scene.do(charting.chart, other.id, ChartKind.REFUSED)
     scene.lie("right", 100, 5, roll_deg=-30)
-    scene.lie("empty", 100, 5)
+    scene.get_up(100)
     scene.do(admissions.discharge, first.id)
     scene.lie("empty", 50, 5)
     scene.lie("prone", 50, 5)
@@ -115,7 +115,7 @@ def test_a_gap_is_an_observation_with_no_value(fhir):
     [gap] = fhir.find(
         "Observation", device="Device/a", status="preliminary", code="http://loinc.org|8361-8"
     )
-    assert gap["dataAbsentReason"]["text"] == "The mat gave no signal"
+    assert gap["dataAbsentReason"]["text"] == "No signal"
     assert positions([gap]) == []
 
 

@@ -5,9 +5,9 @@ from contextlib import closing
 import pytest
 
 from smartbed_core.bus.redis import RedisBus
-from smartbed_service.actions import admissions
+from smartbed_service.actions import admissions, board
 from smartbed_service.care.records import Patient
-from smartbed_service.store import board, database
+from smartbed_service.store import database
 from tests.service.integrations.site import Site, event_of, new_alert, wait_until_following
 from tests.support.breakages import locked
 from tests.support.proxy import Proxy

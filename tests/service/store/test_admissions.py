@@ -4,10 +4,10 @@ from contextlib import closing
 
 import pytest
 
-from smartbed_service.actions import admissions, charting, housekeeping
+from smartbed_service.actions import admissions, board, charting, housekeeping, plans
 from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
 from smartbed_service.care.records import ChartKind, Patient, PauseReason, Plan
-from smartbed_service.store import alerts, board, history, poses
+from smartbed_service.store import alerts, history, poses
 from tests.service.care.scenes import HOUR, MIN, START, Scene
 
 on_both = pytest.mark.parametrize("scene", ["sqlite", "postgresql"], indirect=True)
@@ -37,22 +37,23 @@ def test_history_clocks_and_alerts_follow_a_transfer_and_leave_nothing_behind(sc
     scene.lie("empty", 10, b="empty")
     scene.lie("empty", 2 * MIN, b="supine")
     assert (scene.due("b"), list(scene.open("b"))) == (2 * HOUR, ["prolonged_posture"])
-    assert [episode[0] for episode in scene.episodes("b")] == ["supine", "supine"]
-    assert [placed.bed for placed in scene.read(history.placements, stay.id)] == ["a", "b"]
+    assert [episode[0] for episode in scene.episodes("b")] == ["supine", "awaited", "supine"]
+    assert [placed.bed for placed in scene.read(history.occupancies, stay.id)] == ["a", "b"]
     left = scene.handover("a")
-    assert (left.stay.patient, left.alerts, left.charted, left.state.sites) == (None, (), (), {})
+    assert (left.stay.patient, left.charted, left.state.sites) == (None, (), {})
+    assert [alert.kind for alert in left.alerts] == ["bed_exit"], "he was still a fall risk there"
 
 
 def test_a_transfer_recorded_late_takes_up_the_time_in_the_new_bed(scene):
     stay = scene.admit()
     scene.lie("supine", HOUR, 20, b="empty")
-    scene.lie("empty", 2 * MIN, b="empty")
+    scene.get_up(2 * MIN, b="empty")
     scene.lie("empty", 40 * MIN, 20, b="supine")
     scene.do(admissions.transfer, stay.id, "b")
-    assert scene.due("b") == 122 * MIN
+    assert scene.due("b") == 122 * MIN - 5
     assert scene.episodes("b") == [
-        ("supine", 0, 3600),
-        ("empty", 3600, 3720),
+        ("supine", 0, 3605),
+        ("empty", 3605, 3720),
         ("supine", 3720, None),
     ]
     assert scene.handover("b").totals.within_plan_s == scene.t
@@ -63,7 +64,7 @@ def test_a_body_that_was_in_the_new_bed_before_is_someone_else(scene):
     scene.lie("supine", HOUR, 20, b="left")
     scene.do(admissions.transfer, stay.id, "b")
     assert (scene.episodes("b"), list(scene.state("b").surfaces)) == (
-        [("supine", 0, 3600)],
+        [("supine", 0, 3600), ("awaited", 3600, None)],
         ["back"],
     )
 
@@ -92,7 +93,7 @@ def test_the_next_occupant_has_nothing_of_the_last(scene):
 def test_admitting_a_body_that_is_there_keeps_its_clock_and_its_alert(scene):
     scene.lie("supine", 125 * MIN, 20)
     alert = scene.open()["prolonged_posture"]
-    scene.do(admissions.change_plan, alert.stay_id, Plan(fall_risk=True))
+    scene.do(plans.change_plan, alert.stay_id, Plan(fall_risk=True))
     stay = scene.admit()
     assert stay.plan.fall_risk
     scene.lie("supine", MIN)
@@ -103,7 +104,7 @@ def test_admitting_a_body_that_is_there_keeps_its_clock_and_its_alert(scene):
 def test_a_swap_exchanges_clocks(scene):
     first, second = scene.admit(turn_every_s=4 * HOUR), scene.admit("b", "Simulated patient 2")
     scene.lie("supine", HOUR, 20, b="left")
-    scene.do(admissions.swap, "a", "b")
+    scene.do(admissions.transfer, first.id, "b", swap=True)
     scene.lie("left", 2 * MIN, b="supine")
     assert (scene.state("a").stay.id, scene.due("a")) == (second.id, 2 * HOUR)
     assert (scene.state("b").stay.id, scene.due("b")) == (first.id, 4 * HOUR)
@@ -117,7 +118,7 @@ def test_cancellations_undo_their_actions(scene):
     scene.lie("supine", 2 * MIN)
     scene.do(admissions.discharge, stay.id)
     scene.lie("supine", 30 * MIN, 20)
-    back = scene.do(admissions.cancel_discharge, stay.id)
+    back = scene.do(admissions.reopen, stay.id)
     assert (back.end, back.plan.fall_risk, scene.due()) == (None, True, 2 * HOUR)
     assert "prolonged_posture" in scene.open()
     scene.do(admissions.cancel_admission, stay.id)
@@ -134,12 +135,11 @@ def test_what_does_not_fit_is_refused_and_changes_nothing(scene):
         (ConflictError, admissions.admit, "b", Patient("Simulated patient 1", "17")),
         (ConflictError, admissions.transfer, stay.id, "a"),
         (ConflictError, admissions.transfer, other.id, "a"),
-        (ConflictError, admissions.swap, "a", "a"),
         (ConflictError, admissions.cancel_transfer, stay.id),
-        (ConflictError, admissions.cancel_discharge, other.id, "a"),
+        (ConflictError, admissions.reopen, other.id, "a"),
         (ConflictError, charting.chart, other.id, ChartKind.TURNED),
-        (InvalidError, admissions.change_plan, stay.id, Plan(turn_every_s=0)),
-        (InvalidError, admissions.change_plan, stay.id, Plan(forbidden=("empty",))),
+        (InvalidError, plans.change_plan, stay.id, Plan(turn_every_s=0)),
+        (InvalidError, plans.change_plan, stay.id, Plan(forbidden=("empty",))),
     ]:
         with pytest.raises(error) as raised:
             scene.do(action, *arguments)
@@ -151,9 +151,9 @@ def test_what_does_not_fit_is_refused_and_changes_nothing(scene):
 def test_an_anonymous_stay_ends_once_its_bed_has_long_been_vacant(scene):
     scene.lie("supine", 5 * MIN, b="supine")
     admitted, anonymous = scene.admit("b"), scene.state().stay
-    scene.lie("empty", 5 * MIN, b="empty")
+    scene.get_up(5 * MIN, b="empty")
     scene.wait(0)
     for hours, same in ((3, True), (5, False)):
-        housekeeping.tidy(scene.store, scene.settings, None, lambda _: True, START + hours * HOUR)
+        housekeeping.tidy(scene.store, scene.settings, None, "ab", START + hours * HOUR)
         assert (scene.read(board.current_stay_id, scene.settings, "a") == anonymous.id) is same
     assert scene.read(board.current_stay_id, scene.settings, "b") == admitted.id

@@ -4,10 +4,10 @@ from contextlib import closing
 
 import pytest
 
-from smartbed_service.actions import admissions, charting
+from smartbed_service.actions import admissions, charting, reports
 from smartbed_service.care.errors import ConflictError, InvalidError
 from smartbed_service.care.records import ChartKind, PauseReason
-from smartbed_service.store import alerts, history, poses, reports
+from smartbed_service.store import alerts, history, poses
 from tests.service.care.scenes import HOUR, MIN, START, Scene
 
 

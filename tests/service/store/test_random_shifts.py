@@ -3,15 +3,16 @@
 import random
 from collections import Counter
 from contextlib import closing, suppress
+from functools import partial
 from itertools import pairwise
 
 import pytest
 
 from smartbed_core.pose import Posture
-from smartbed_service.actions import admissions, charting
+from smartbed_service.actions import admissions, board, charting, plans
 from smartbed_service.care.errors import ConflictError
 from smartbed_service.care.records import ChartKind, Patient, PauseReason, Plan
-from smartbed_service.store import alerts, board, history
+from smartbed_service.store import alerts, history
 from tests.service.care.scenes import Scene
 
 
@@ -24,15 +25,15 @@ def act_at_random(act, chance, beds):
     choices = [
         (admissions.admit, bed, Patient("Simulated patient"), plan),
         (admissions.transfer, stay_id, other),
-        (admissions.swap, bed, other),
+        (partial(admissions.transfer, swap=True), stay_id, other),
         (admissions.discharge, stay_id),
-        (admissions.change_plan, stay_id, plan),
+        (plans.change_plan, stay_id, plan),
         (admissions.cancel_admission, stay_id),
         (admissions.cancel_transfer, stay_id),
         (charting.chart, stay_id, ChartKind.TURNED),
         (charting.pause, stay_id, chance.choice(list(PauseReason))),
         (charting.resume, stay_id),
-        *((admissions.cancel_discharge, stay.id, bed) for stay in ended),
+        *((admissions.reopen, stay.id, bed) for stay in ended),
         *(
             (chance.choice([charting.acknowledge, charting.resolve]), alert.id)
             for alert in alerts.open_alerts(act.db)[:2]
@@ -54,7 +55,7 @@ def assert_whole(db, states):
         for earlier, later in pairwise(theirs):
             assert earlier.start <= earlier.end <= later.start
         assert theirs[-1].end or current[theirs[-1].bed] == stay_id
-        for earlier, later in pairwise(history.placements(db, stay_id)):
+        for earlier, later in pairwise(history.occupancies(db, stay_id)):
             assert earlier.end <= later.start
     for state in states:
         if state.turn_state == "overdue" and not state.pause:

@@ -5,14 +5,15 @@ from contextlib import closing
 import pytest
 
 from smartbed_core.settings.care import CareSettings
-from smartbed_service.actions import admissions, charting
+from smartbed_core.stage import PARTITIONS
+from smartbed_service.actions import admissions, board, charting
 from smartbed_service.actions.transaction import acting
-from smartbed_service.care import ward
 from smartbed_service.care.limits import limits_of
-from smartbed_service.care.steady import Stamp
-from smartbed_service.store import alerts, history, saving
-from smartbed_service.store.memories import load_beds
-from smartbed_service.workers.care.watched import WatchedBed, batch_of
+from smartbed_service.care.observing import observe
+from smartbed_service.store import alerts, history
+from smartbed_service.workers.care import saving
+from smartbed_service.workers.care.loading import Share, load
+from smartbed_service.workers.care.watched import Watched
 from tests.service.care.scenes import MIN, START, Scene, observation
 
 LIMITS = limits_of(CareSettings())
@@ -33,20 +34,28 @@ class Worker:
 
     def __init__(self, scene):
         self.scene, self.now = scene, START + scene.t
+        self.watched, share = (
+            Watched(LIMITS, "worker"),
+            Share(scene.settings, frozenset(range(PARTITIONS))),
+        )
         with scene.store.reading() as db:
-            self.bed = WatchedBed(load_beds(db, ["a"], Stamp(self.now))["a"], LIMITS, self.now)
+            self.watched.take(load(db, share, ["a"], (), LIMITS, self.now), self.now)
 
     def lie(self, posture, seconds):
         frames = [observation(posture, self.now + second + 1) for second in range(seconds)]
-        ward.observe([(self.bed, f, f.reading.time) for f in frames], LIMITS, replaying=True)
+        observe([(self.watched.mats["a"], f, f.reading.time) for f in frames], replaying=True)
         self.now += seconds
 
     def batch(self):
-        return batch_of([(self.bed, "worker")], Stamp(self.now))
+        self.watched.tick(self.watched.beds["a"], self.now)
+        return self.watched.batch(self.now, [], ["a"])
 
     def save(self, batch=None):
+        batch = batch or self.batch()
         with self.scene.store.writing() as db:
-            return saving.save(db, batch or self.batch())
+            saved = saving.save(db, batch, LIMITS)
+        self.watched.saved(batch)
+        return saved
 
     def staff(self, action, *arguments):
         with acting(self.scene.store, self.scene.settings, None, "Nurse", self.now) as act:
@@ -64,7 +73,7 @@ def test_the_second_of_two_workers_is_refused(scene):
     for worker in (one, other):
         worker.lie("supine", 2 * MIN)
         worker.lie("left", MIN)
-    assert (one.save().refused, other.save().refused) == (set(), {"a"})
+    assert (one.save().refused_mats, other.save().refused_mats) == (set(), {"a"})
     found, episodes = one.stored()
     assert (len(found), episodes) == (1, [("supine", 121 * MIN), ("left", None)])
 
@@ -74,7 +83,7 @@ def test_a_batch_whose_reply_was_lost_can_be_saved_again(scene):
     worker.lie("supine", 2 * MIN)
     batch = worker.batch()
     assert len(worker.save(batch).events) == 1
-    assert worker.save(batch) == saving.Saved(events=[])
+    assert worker.save(batch) == saving.Saved(events=[], void=[])
     worker.lie("left", MIN)
     assert [event.change for event in worker.save().events] == ["resolved"]
 
@@ -97,19 +106,20 @@ def test_an_acknowledgement_survives_a_write_by_a_worker_that_has_not_heard_of_i
 def test_a_late_write_after_a_discharge_keeps_what_came_before_it_and_no_more(scene):
     worker = Worker(scene)
     worker.lie("supine", 2 * MIN)
-    worker.lie("empty", MIN)
+    worker.lie("edge", 5)
+    worker.lie("empty", MIN - 5)
     worker.staff(admissions.discharge, scene.stay.id)
     worker.lie("left", 2 * MIN)
     worker.save()
     found, episodes = worker.stored()
-    assert episodes == [("supine", 121 * MIN), ("empty", 122 * MIN)]
+    assert episodes == [("supine", 121 * MIN + 5), ("empty", 122 * MIN)]
     assert [(a.kind, a.state) for a in found] == [
         ("prolonged_posture", "resolved"),
         ("bed_exit", "resolved"),
     ]
     with scene.store.reading() as db:
-        next_stay = load_beds(db, ["a"], Stamp(worker.now))["a"]
-    assert (next_stay.memory.turns.weight.clocks.of, next_stay.orders.open_alerts) == ({}, ())
+        state = board.bed_state(db, scene.settings, "a", worker.now)
+    assert (list(state.surfaces), state.alerts) == (["left"], ())
 
 
 def test_the_old_beds_worker_cannot_resolve_an_alert_that_left_with_its_patient(scene):
@@ -128,7 +138,7 @@ def test_alerts_that_a_refused_worker_had_shown_are_kept_once(scene):
     loser.lie("edge", 5)
     winner.lie("supine", 3 * MIN)
     winner.save()
+    batch = loser.batch()
     for _ in range(2):
-        with scene.store.writing() as db:
-            saving.salvage(db, loser.bed.monitor.book.events)
+        assert loser.save(batch).refused_mats == {"a"}
     assert [alert.kind for alert in winner.stored()[0]] == ["prolonged_posture", "bed_exit"]

@@ -18,7 +18,8 @@ from smartbed_service.api.fhir.parameters import (
     token,
 )
 from smartbed_service.care.records import AlertState, ChartKind
-from smartbed_service.store.tables import alerts, beds, charted, episodes, placements, stays
+from smartbed_service.store.clock import shown_in_sql
+from smartbed_service.store.tables import alerts, beds, charted, episodes, mat_moves, stays
 
 
 @dataclass(frozen=True)
@@ -70,10 +71,18 @@ def _from_device(bed: ColumnElement[Any]) -> Callable[[str, Settings], Condition
     return matches
 
 
+_TIMES = ("start", "end", "time", "raised_at", "resolved_at")
+
+
 def _with_patients(table: Table, status: ColumnElement[Any]) -> Select[Any]:
     more = _patient_id.label("patient_id"), status.label("status")
     stay_id = table.c.stay_id
-    return select(table, *more).join(stays, stays.c.id == stay_id, isouter=bool(stay_id.nullable))
+    columns: list[Any] = [shown_in_sql(each) if each.name in _TIMES else each for each in table.c]
+    return (
+        select(*columns, *more)
+        .select_from(table)
+        .join(stays, stays.c.id == stay_id, isouter=bool(stay_id.nullable))
+    )
 
 
 _BY_PATIENT = {
@@ -112,9 +121,7 @@ KINDS = {
             .join(stays, stays.c.id == beds.c.stay_id)
             .where(beds.c.id.in_(settings.beds_by_id))
         ),
-        key=select(func.min(placements.c.seq))
-        .where(placements.c.bed == beds.c.id)
-        .scalar_subquery(),
+        key=select(func.min(mat_moves.c.seq)).where(mat_moves.c.mat == beds.c.id).scalar_subquery(),
         parameters={
             "_id": Parameter("token", _from_device(beds.c.id)),
             "identifier": token(beds.c.id, resources.BEDS),

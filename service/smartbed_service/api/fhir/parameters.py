@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, false, func, true
 
 from smartbed_core.settings import Settings
 from smartbed_service.care.errors import InvalidError
+from smartbed_service.store.clock import recorded_in_sql
 
 Condition = ColumnElement[bool]
 
@@ -62,7 +63,8 @@ def period(start: ColumnElement[Any], end: ColumnElement[Any]) -> Parameter:
     """A stretch of time, whose end is NULL while it lasts."""
 
     def matches(value: str, settings: Settings) -> Condition:
-        prefix, low, high = _read_date(value, settings)
+        prefix, *covered = _read_date(value, settings)
+        low, high = map(recorded_in_sql, covered)
         last = func.coalesce(end, _NEVER_S)
         inside = (start >= low) & (last < high)
         conditions: dict[str, Condition] = {

@@ -10,8 +10,8 @@ from sqlalchemy import Row
 from smartbed_core.pose import Posture
 from smartbed_core.settings import Settings
 from smartbed_core.settings.beds import BedSettings
-from smartbed_service.care.records import AlertKind, ChartKind, Gap, Priority
-from smartbed_service.workers.delivery.notice import ALERT_TITLES
+from smartbed_service.care.records import AlertKind, ChartKind, Priority
+from smartbed_web.words import WORDS
 
 Json = dict[str, Any]
 
@@ -38,7 +38,6 @@ _TILTS = {
     Posture.RIGHT: ("415346000", "Tilted to the right"),
 }
 _TILT_BELOW_DEG = 45
-_GAPS = {Gap.NO_SIGNAL: "The mat gave no signal", Gap.UNREADABLE: "The posture could not be read"}
 _FLAG_PRIORITIES = {Priority.LOW: "PL", Priority.MEDIUM: "PM", Priority.HIGH: "PH"}
 _NOT_TURNED = {ChartKind.REFUSED: "Refused", ChartKind.TOO_UNSTABLE: "Too unstable"}
 _FHIR_ID = re.compile(r"[A-Za-z0-9.-]{1,64}")
@@ -78,7 +77,7 @@ def observation(row: Row[Any], settings: Settings) -> Json:
     """An episode. A gap has no value, and says why."""
     posture = Posture(row.posture)
     if posture is Posture.UNKNOWN:
-        reason = _concept(f"{HL7}/data-absent-reason", "unknown", _GAPS.get(row.gap))
+        reason = _concept(f"{HL7}/data-absent-reason", "unknown", WORDS["gap"].get(row.gap))
         value = {"dataAbsentReason": reason}
     else:
         value = {"valueCodeableConcept": _position(posture, row.roll_deg)}
@@ -118,7 +117,7 @@ def flag(row: Row[Any], settings: Settings) -> Json:
         "extension": [{"url": extension, "valueCodeableConcept": priority}],
         "status": row.status,
         "category": [_concept(f"{HL7}/flag-category", "admin" if kind.technical else "safety")],
-        "code": _concept(ALERT_KINDS, kind, row.detail or ALERT_TITLES[kind]),
+        "code": _concept(ALERT_KINDS, kind, row.detail or WORDS["alert"][kind]),
         "subject": _patient_reference(row.patient_id) or _bed_reference(row.bed),
         "period": _period(row.raised_at, row.resolved_at),
         "author": _device_reference(row.bed, settings),

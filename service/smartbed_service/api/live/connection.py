@@ -54,7 +54,7 @@ def _greeting(service: Service, view: View) -> list[str]:
         states = service.latest.bed_states(db, settings, beds) if view.states else []
         still_open = [a for a in service.latest.open_alerts(db) if view.shows(settings, a.bed)]
     return [
-        *(encoding.bed_message(s, settings.beds_by_id[s.id].mat, view.wall) for s in states),
+        *(encoding.bed_message(s, settings, view.wall) for s in states),
         *(encoding.alert_message(alert, "open", view.wall) for alert in still_open),
     ]
 

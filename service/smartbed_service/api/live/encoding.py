@@ -4,14 +4,14 @@ import struct
 
 import msgspec
 
-from smartbed_core.settings.beds import MatSettings
+from smartbed_core.settings import Settings
 from smartbed_core.sites import sites_json
 from smartbed_service.api.schemas import beds, care
 from smartbed_service.api.schemas.base import Output
 from smartbed_service.api.schemas.poses import pose_json
 from smartbed_service.api.schemas.status import Status
+from smartbed_service.care.pictures import Snapshot
 from smartbed_service.care.records import Alert, BedState
-from smartbed_service.live import Snapshot
 
 _PICTURE_HEADER = struct.Struct("<BBf")
 _encode = msgspec.json.Encoder().encode
@@ -41,9 +41,9 @@ def alert_message(alert: Alert, change: str, for_wall: bool) -> str:
     return _message("alert", schema.model_validate(alert), change=change)
 
 
-def bed_message(state: BedState, mat: MatSettings, for_wall: bool) -> str:
+def bed_message(state: BedState, settings: Settings, for_wall: bool) -> str:
     """A bed's whole state."""
-    return _message("bed", (beds.WallBed if for_wall else beds.LiveBed).of(state, mat))
+    return _message("bed", (beds.WallBed if for_wall else beds.LiveBed).of(state, settings))
 
 
 def bed_removed_message(bed: str) -> str:

@@ -16,8 +16,8 @@ from smartbed_service.api.live.client import (
     View,
 )
 from smartbed_service.api.schemas.status import Problem
+from smartbed_service.care.pictures import Snapshot
 from smartbed_service.care.records import AlertEvent, BedState
-from smartbed_service.live import Snapshot
 
 HEARTBEAT_S = 1.0
 
@@ -69,9 +69,9 @@ class Hub:
 
     def send_state(self, state: BedState) -> None:
         """Offer a bed's state."""
-        if (bed := self._stage.settings.beds_by_id.get(state.id)) is None:
+        if state.id not in (settings := self._stage.settings).beds_by_id:
             return
-        message = cache(partial(encoding.bed_message, state, bed.mat))
+        message = cache(partial(encoding.bed_message, state, settings))
         for client in self._watching(state.id):
             if client.view.states:
                 client.offer_latest(("bed", state.id), message(client.view.wall))

@@ -7,9 +7,11 @@ from msgspec import structs
 from sqlalchemy import Connection
 
 from smartbed_core.settings import Settings
-from smartbed_service.care.records import Alert, BedState, BedStatus
-from smartbed_service.live import Live, Snapshot
-from smartbed_service.store import alerts, board, poses
+from smartbed_service.actions import board
+from smartbed_service.care.pictures import Snapshot
+from smartbed_service.care.records import Alert, BedState, BedStatus, Gap
+from smartbed_service.live import Live
+from smartbed_service.store import alerts, poses
 
 _GRACE_S = 0.5
 
@@ -68,7 +70,11 @@ class Latest:
             return state
         since = state.unobserved_since or (snapshot.time if snapshot else None)
         return structs.replace(
-            state, status=BedStatus.NO_SIGNAL, observed=False, unobserved_since=since
+            state,
+            status=BedStatus.NO_SIGNAL,
+            observed=False,
+            unobserved_since=since,
+            gap=Gap.NO_SIGNAL,
         )
 
     def _newer_states(self) -> dict[str, BedState]:

@@ -141,6 +141,7 @@ def _outline(state: BedState) -> tuple[object, ...]:
     """What changes other than by the passing of time."""
     return (
         (state.ward, state.status, state.monitored, state.observed, state.occupied, state.faults),
-        (state.stay, state.pause, state.alerts, state.posture, state.turn_state, state.turn_to),
-        (round(state.turn_due_at or 0), {site: load.loaded for site, load in state.sites.items()}),
+        (state.stay, state.revision, state.gap, state.mat_id, state.in_chair),
+        (state.pause, state.alerts, state.posture, state.turn_state, state.turn_to),
+        (round(state.turn_due_at or 0), {site: load.state for site, load in state.sites.items()}),
     )

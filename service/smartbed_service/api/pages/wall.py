@@ -81,7 +81,7 @@ def list_wall_beds(db: DbIfAble, service: CurrentService, ward: str = "") -> Lis
     settings = service.settings
     beds = [bed.id for bed in settings.beds if bed.ward == ward] or beds_of(settings, None)
     states = service.latest.bed_states(db, settings, beds)
-    items = [WallBed.of(state, settings.beds_by_id[state.id].mat) for state in states]
+    items = [WallBed.of(state, settings) for state in states]
     return Listing[WallBed](items=items, next=None)
 
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
+from smartbed_service.actions import reports
 from smartbed_service.api import queries
 from smartbed_service.api.dependencies import (
     ACTIVITY,
@@ -15,7 +16,6 @@ from smartbed_service.api.dependencies import (
 from smartbed_service.api.pages.rendering import render
 from smartbed_service.api.queries import ChosenBeds, SpanQuery, StayInBed
 from smartbed_service.api.routes.reports import handovers_of
-from smartbed_service.store import reports
 
 router = APIRouter()
 

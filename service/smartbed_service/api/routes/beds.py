@@ -56,8 +56,8 @@ def _described(
     described = []
     for state in service.latest.bed_states(db, settings, beds):
         snapshot = service.latest.of_stay(db, state.id, state.stay.id)
-        mat, pose = settings.beds_by_id[state.id].mat, snapshot and pose_json(snapshot)
-        described.append(Bed.of(state, mat, pose=pose, mine=state.id in mine))
+        pose = snapshot and pose_json(snapshot)
+        described.append(Bed.of(state, settings, pose=pose, mine=state.id in mine))
     if len(described) < len(beds):
         raise DatabaseAwayError("the database is away, and care has not told of every bed")
     return described

@@ -4,16 +4,15 @@ from fastapi import APIRouter
 
 from smartbed_service.actions import charting
 from smartbed_service.api.dependencies import NURSES_ONLY, Changes
-from smartbed_service.api.schemas.actions import Charting, Correction, PauseIn
+from smartbed_service.api.schemas.actions import Charting, Correction, Dated, PauseIn
 from smartbed_service.api.schemas.care import ChartedEvent, Pause
-from smartbed_service.store import history
 
 router = APIRouter(tags=["charting"], dependencies=[NURSES_ONLY])
 
 
 @router.post("/stays/{stay}/charted", status_code=201)
 def chart(stay: str, entry: Charting, changes: Changes) -> ChartedEvent:
-    """Record a turn, a skin check, a refusal, or that the patient is too unstable to turn."""
+    """Record something that staff did or found, such as a turn or a skin check."""
     with changes.to_care() as act:
         event = charting.chart(act, stay, **entry.model_dump())
         changes.note(bed=event.bed, detail=entry.kind)
@@ -24,7 +23,7 @@ def chart(stay: str, entry: Charting, changes: Changes) -> ChartedEvent:
 def correct_charting(entry: str, correction: Correction, changes: Changes) -> ChartedEvent:
     """Append a correction. The first entry stays, marked as corrected."""
     with changes.to_care() as act:
-        event = charting.correct(act, entry, **correction.model_dump())
+        event = charting.correct(act, entry, **correction.model_dump(exclude_unset=True))
         changes.note(bed=event.bed, stay_id=event.stay_id)
     return ChartedEvent.model_validate(event)
 
@@ -34,14 +33,14 @@ def pause(stay: str, wanted: PauseIn, changes: Changes) -> Pause:
     """Silence the patient's alerts for a time. The clocks go on."""
     with changes.to_care() as act:
         started = charting.pause(act, stay, **wanted.model_dump())
-        changes.note(bed=history.stay(act.db, stay).bed, detail=wanted.reason)
+        changes.note(bed=act.stay(stay).bed, detail=wanted.reason)
     return Pause.model_validate(started)
 
 
 @router.post("/stays/{stay}/resume")
-def resume(stay: str, changes: Changes) -> Pause:
+def resume(stay: str, changes: Changes, when: Dated | None = None) -> Pause:
     """End a pause early."""
     with changes.to_care() as act:
-        ended = charting.resume(act, stay)
-        changes.note(bed=history.stay(act.db, stay).bed)
+        ended = charting.resume(act, stay, when.time if when else None)
+        changes.note(bed=act.stay(stay).bed)
     return Pause.model_validate(ended)

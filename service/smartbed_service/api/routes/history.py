@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from fastapi import APIRouter, Depends, Request, Response
 
+from smartbed_service.actions import reports
 from smartbed_service.api import audit, queries
 from smartbed_service.api.dependencies import CurrentService, CurrentSettings, Db
 from smartbed_service.api.queries import LARGEST_PAGE, Paging, Span
@@ -15,9 +16,9 @@ from smartbed_service.api.schemas.poses import Frame, Pose, frame_json, pose_jso
 from smartbed_service.api.schemas.reports import Handover
 from smartbed_service.api.spreadsheets import CsvResponse, every_page, spreadsheet, spreadsheet_of
 from smartbed_service.care.errors import NotFoundError
+from smartbed_service.care.pictures import Snapshot
 from smartbed_service.csv_rows import POSE_COLUMNS, flat_pose
-from smartbed_service.live import Snapshot
-from smartbed_service.store import alerts, history, poses, reports
+from smartbed_service.store import alerts, history, poses
 
 # Times go out rounded to a microsecond, and one that comes back must still find its pose.
 _ROUNDING_S = 1e-6

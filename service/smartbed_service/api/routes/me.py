@@ -5,6 +5,7 @@ import time
 from fastapi import APIRouter, HTTPException, Request
 from msgspec import structs
 
+from smartbed_service.actions import board
 from smartbed_service.api.auth.signing_in import password_holder
 from smartbed_service.api.dependencies import (
     HASHING,
@@ -18,7 +19,6 @@ from smartbed_service.api.dependencies import (
 )
 from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.people import Me, PasswordChange, Session
-from smartbed_service.store import board
 from smartbed_service.store.people import my_patients, users
 from smartbed_service.store.people.credentials import Kind
 from smartbed_service.store.people.passwords import hash_password

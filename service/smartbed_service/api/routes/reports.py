@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from smartbed_core.pose import Posture
 from smartbed_core.settings import Settings
+from smartbed_service.actions import board, reports
 from smartbed_service.api import audit, queries
 from smartbed_service.api.dependencies import CurrentSettings, Db
 from smartbed_service.api.queries import LONGEST_REPORT_DAYS, ChosenBeds, Span, SpanQuery
@@ -15,7 +16,6 @@ from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.reports import Handover, Totals, WardReport
 from smartbed_service.api.spreadsheets import CsvResponse, spreadsheet
 from smartbed_service.care import records
-from smartbed_service.store import board, reports
 
 router = APIRouter(tags=["reports"])
 

@@ -1,14 +1,28 @@
 """What staff send."""
 
-from msgspec import convert
+from typing import Annotated
+
+from msgspec.structs import replace
 from pydantic import Field
 
 from smartbed_core.pose import Posture
-from smartbed_core.sites import Site
 from smartbed_service.api.schemas.base import Input, Line, Note, TimeIn
-from smartbed_service.care.records import ChartKind, Patient, PauseReason, Plan
+from smartbed_service.api.schemas.plans import PlanIn
+from smartbed_service.care.records import ChartKind, Patient, PauseReason
 
-_WEEK_S = 7 * 86400
+_SameBody = Annotated[
+    bool | None,
+    Field(description="Whether the body in the bed is this patient. With none, the mats decide."),
+]
+_AnotherPatient = Annotated[
+    bool, Field(description="Answers the 409 whose `code` is `similar_record_number`.")
+]
+
+
+class Dated(Input):
+    """Something that may be entered after it happened."""
+
+    time: TimeIn | None = Field(default=None, description="When it happened, if not just now.")
 
 
 class PatientIn(Input):
@@ -16,45 +30,67 @@ class PatientIn(Input):
 
     name: Line = Field(min_length=1)
     record_number: Line = ""
+    authority: Line | None = Field(default=None, description="Who gave the record number.")
+    visit_number: Line | None = None
 
-    def record(self) -> Patient:
-        """As care keeps it."""
-        return Patient(self.name, self.record_number)
-
-
-class PlanIn(Input):
-    """A whole care plan."""
-
-    turn_every_s: float | None = Field(default=None, gt=0, le=_WEEK_S, strict=True)
-    forbidden: list[Posture] = Field(default=[], max_length=len(Posture))
-    wounds: list[Site] = Field(default=[], max_length=len(Site))
-    fall_risk: bool = False
-    risk_scale: Line = ""
-    risk_score: int | None = Field(default=None, ge=0, le=1000)
-    notes: Note = ""
-
-    def record(self) -> Plan:
-        """As care keeps it."""
-        return convert(self.model_dump(), Plan)
+    def record(self, known: Patient | None = None) -> Patient:
+        """As care keeps it. An authority or a visit number that is not given stays as known."""
+        given = self.model_dump(include=set(PatientIn.model_fields), exclude_none=True)
+        return replace(known or Patient(""), **given)
 
 
-class Admission(Input):
-    """A patient and a plan."""
+class Naming(PatientIn):
+    """Whose stay it is."""
+
+    another_patient: _AnotherPatient = False
+
+
+class PlanChange(PlanIn, Dated):
+    """A whole care plan. An earlier `time` corrects what has held since then."""
+
+
+class Admission(Dated):
+    """A patient and a plan. With no `time`, a body in the bed is theirs since it got in."""
 
     patient: PatientIn
     plan: PlanIn = Field(default_factory=PlanIn)
+    same_body: _SameBody = None
+    another_patient: _AnotherPatient = False
 
 
-class Transfer(Input):
-    """Where the patient goes."""
+class Transfer(Dated):
+    """Where the patient goes. With no `time`, it is when the mats saw the move, or else now."""
 
     to_bed: Line
+    with_mat: bool = Field(default=False, description="The mat went along, under the patient.")
+    swap: bool = Field(default=False, description="That bed's patient went the opposite way.")
+    same_body: _SameBody = None
 
 
-class _Entry(Input):
+class Reopening(Input):
+    """Where a patient who was discharged by mistake is."""
+
+    to_bed: Line | None = Field(default=None, description="With none, the bed that they left.")
+
+
+class MoveCorrection(Dated):
+    """What a move should have said. What is left out stays as it was."""
+
+    to_bed: Line | None = None
+    with_mat: bool | None = None
+    same_body: _SameBody = None
+    struck: bool = Field(default=False, description="The move never happened.")
+
+
+class MatChoice(Dated):
+    """The mat that is on a bed."""
+
+    mat: Line | None
+
+
+class _Entry(Dated):
     posture: Posture | None = None
     note: Note = ""
-    time: TimeIn | None = Field(default=None, description="When it happened, if not just now.")
 
 
 class Charting(_Entry):
@@ -64,12 +100,12 @@ class Charting(_Entry):
 
 
 class Correction(_Entry):
-    """What an entry should have said."""
+    """What an entry should have said. What is left out stays as it was."""
 
     kind: ChartKind | None = Field(description="Null strikes the entry out.")
 
 
-class PauseIn(Input):
+class PauseIn(Dated):
     """A pause of the patient's alerts."""
 
     reason: PauseReason

@@ -67,6 +67,7 @@ class Refusal(Output):
 
     detail: str
     errors: list[FieldProblem] = []
+    code: str | None = Field(default=None, description="Set where the refusal is a question.")
     current: dict[str, Any] | None = Field(None, description="With a 412: how it stands now.")
 
 

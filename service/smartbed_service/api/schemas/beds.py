@@ -5,11 +5,12 @@ from typing import Any, Self
 from msgspec import structs
 from pydantic import Field
 
+from smartbed_core.mat import SeenFrom
 from smartbed_core.pose import Posture
-from smartbed_core.settings.beds import MatSettings
-from smartbed_core.sites import Site
+from smartbed_core.settings import Settings
+from smartbed_core.sites import Site, SiteState
 from smartbed_service.api.schemas.base import Output, Time
-from smartbed_service.api.schemas.care import Alert, AnonymousAlert, Pause, Stay
+from smartbed_service.api.schemas.care import Alert, AnonymousAlert, Patient, Pause, Stay
 from smartbed_service.api.schemas.poses import Pose
 from smartbed_service.care import records
 from smartbed_service.care.records import Surface
@@ -21,6 +22,7 @@ class Load(Output):
     loaded: bool
     loaded_s: float
     relieved_at: Time | None
+    state: SiteState = Field(description="A clock runs on while it is `unseen`.")
 
 
 class Mat(Output):
@@ -33,18 +35,38 @@ class Mat(Output):
     mmhg_per_count: float | None
 
 
+class PlacedMat(Output):
+    """A mat, and the bed that it is on."""
+
+    id: str
+    bed: str | None
+    size: str
+    seen_from: SeenFrom
+
+
+class BedMat(Output):
+    """A bed, and the mat that is on it."""
+
+    bed: str
+    mat: str | None
+
+
 class _Clocks(Output):
     """The part of a bed's state that names nobody and holds nothing that staff typed."""
 
     id: str
     ward: str
     as_of: Time
+    revision: int = Field(description="It changes whenever staff record something here.")
     status: records.BedStatus
     monitored: bool = Field(description="False if no care worker looks after the bed.")
+    mat_id: str | None
     occupied: bool
+    body_since: Time | None = Field(description="When the body that the mat sees got there.")
     posture: Posture = Field(description="The confirmed one; the last, unless `observed`.")
     posture_since: Time | None
     observed: bool
+    gap: records.Gap | None = Field(description="Why the patient is not observed.")
     unobserved_since: Time | None
     roll_deg: float | None
     shallow_tilt: bool
@@ -52,20 +74,32 @@ class _Clocks(Output):
     turn_every_s: float
     turn_due_at: Time | None
     turn_state: records.TurnState
+    must_turn_now: bool = Field(description="The plan forbids the posture.")
     turn_to: Posture | None
+    turn_to_wounds: list[Site] = Field(description="Those that `turn_to` would load.")
     last_turn_at: Time | None
     surfaces: dict[Surface, Load]
     sites: dict[Site, Load]
+    site_limit_s: float
     in_chair: bool
     faults: list[str]
     rate_hz: float | None
     too_slow_for_exit: bool
 
 
+class Discharge(Output):
+    """A discharge that can still be undone."""
+
+    stay_id: str
+    patient: Patient
+    time: Time
+
+
 class BedState(_Clocks):
     """A bed's patient, clocks and open alerts."""
 
     stay: Stay
+    last_discharge: Discharge | None
     pause: Pause | None
     alerts: list[Alert]
 
@@ -75,8 +109,10 @@ class _OnBoard(Output):
     mat: Mat
 
     @classmethod
-    def of(cls, state: records.BedState, mat: MatSettings, **more: Any) -> Self:
+    def of(cls, state: records.BedState, settings: Settings, **more: Any) -> Self:
         """The bed in this state. Fields that the schema does not list are left out."""
+        blocks = settings.beds_by_id
+        mat = (blocks.get(state.mat_id or "") or blocks[state.id]).mat
         cells = {**structs.asdict(mat.grid), "mmhg_per_count": mat.mmhg_per_count}
         fields = {**structs.asdict(state), "urgency": -state.urgency[0], "mat": cells}
         return cls.model_validate(fields | more)
@@ -116,7 +152,7 @@ class WallBed(_OnBoard, _Clocks):
     alerts: list[AnonymousAlert]
 
     @classmethod
-    def of(cls, state: records.BedState, mat: MatSettings, **more: Any) -> Self:
+    def of(cls, state: records.BedState, settings: Settings, **more: Any) -> Self:
         stay = state.stay
         nameless = {"id": stay.id, "admitted": stay.patient is not None, "plan": stay.plan}
-        return super().of(state, mat, stay=nameless, **more)
+        return super().of(state, settings, stay=nameless, **more)

@@ -7,6 +7,7 @@ from pydantic import Field, computed_field
 from smartbed_core.pose import Posture
 from smartbed_core.sites import Site
 from smartbed_service.api.schemas.base import Output, Time, Versioned
+from smartbed_service.api.schemas.plans import Plan
 from smartbed_service.care import records
 from smartbed_service.care.records import Surface
 
@@ -16,18 +17,8 @@ class Patient(Output):
 
     name: str
     record_number: str
-
-
-class Plan(Output):
-    """A patient's care plan."""
-
-    turn_every_s: float | None = Field(description="Null means the ward's interval.")
-    forbidden: list[Posture]
-    wounds: list[Site]
-    fall_risk: bool
-    risk_scale: str
-    risk_score: int | None
-    notes: str
+    authority: str
+    visit_number: str
 
 
 class Stay(Versioned):
@@ -43,7 +34,7 @@ class Stay(Versioned):
     plan: Plan
 
 
-class Placement(Output):
+class Occupancy(Output):
     """A stay's time in one bed."""
 
     bed: str
@@ -54,7 +45,27 @@ class Placement(Output):
 class StayInFull(Stay):
     """A stay, with the beds that it has been in."""
 
-    placements: list[Placement]
+    placements: list[Occupancy]
+
+
+class Move(Output):
+    """An admission, a transfer or a discharge. A correction is a later move."""
+
+    id: str
+    stay_id: str
+    kind: records.MoveKind
+    bed: str | None
+    from_bed: str | None
+    time: Time
+    recorded_at: Time
+    by: str
+    late: bool
+    with_mat: bool
+    swap: bool
+    same_body: bool | None
+    corrects: str | None
+    corrected_by: str | None
+    struck: bool = Field(description="It only takes back the move that it corrects.")
 
 
 class Episode(Output):
@@ -134,6 +145,7 @@ class ChartedEvent(Output):
     by: str
     posture: Posture | None
     note: str
+    late: bool
     corrects: str | None
     corrected_by: str | None
     sensed: records.Sensed | None = Field(description="What the mat made of a charted turn.")
@@ -148,6 +160,8 @@ class Pause(Output):
     by: str
     start: Time
     until: Time
+    recorded_at: Time
+    late: bool
     note: str
     ended_at: Time | None
     ended_by: str | None

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 from smartbed_core.pose import Movement, Posture
 from smartbed_core.sites import Site, SiteState, sites_json
 from smartbed_service.api.schemas.base import Output, Time
-from smartbed_service.live import Snapshot
+from smartbed_service.care.pictures import Snapshot
 
 
 class Keypoint(TypedDict):

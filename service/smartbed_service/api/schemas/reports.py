@@ -1,9 +1,20 @@
 """The handover and the ward report."""
 
+from pydantic import Field
+
 from smartbed_core.pose import Posture
 from smartbed_service.api.schemas.base import Output, Time
 from smartbed_service.api.schemas.beds import BedState
-from smartbed_service.api.schemas.care import Alert, ChartedEvent, Episode, Pause, Stay
+from smartbed_service.api.schemas.care import (
+    Alert,
+    AlertEvent,
+    ChartedEvent,
+    Episode,
+    Move,
+    Pause,
+    Stay,
+)
+from smartbed_service.api.schemas.plans import PlanVersion
 from smartbed_service.care.records import AlertKind
 
 
@@ -24,6 +35,12 @@ class Totals(Output):
     alerts: dict[AlertKind, int]
 
 
+class Piece(Episode):
+    """An episode, cut to a report's times."""
+
+    began: Time | None = Field(description="Its own start.")
+
+
 class Handover(Output):
     """One stay's shift, for the next nurse."""
 
@@ -31,11 +48,14 @@ class Handover(Output):
     start: Time
     end: Time
     turn_every_s: float
-    timeline: list[Episode]
+    timeline: list[Piece]
     totals: Totals
     alerts: list[Alert]
     charted: list[ChartedEvent]
     pauses: list[Pause]
+    moves: list[Move]
+    plans: list[PlanVersion]
+    answers: list[AlertEvent]
     restlessness: list[tuple[Time, float]]
     state: BedState | None
 

@@ -15,10 +15,10 @@ from smartbed_ingest.filter import Frames
 from smartbed_ingest.frames import frames_of_recording
 from smartbed_models.reader import PoseReader
 from smartbed_service.actions import admissions, charting
+from smartbed_service.actions.board import current_stay_id
 from smartbed_service.care.records import ChartKind, Patient
 from smartbed_service.cli.demo.stories import HISTORY_S, HOUR_S, STORIES, Story
 from smartbed_service.store import open_store
-from smartbed_service.store.board import current_stay_id
 from smartbed_service.workers.care.backfill import Backfill
 from smartbed_simulator.bed import SimulatedBed
 

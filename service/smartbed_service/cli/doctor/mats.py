@@ -11,10 +11,10 @@ from smartbed_core.settings.sources import MqttSource, SimulatedSource
 from smartbed_ingest.formats import format_for
 from smartbed_ingest.sources.inbox import Arrival
 from smartbed_ingest.sources.receiver import Receiver
+from smartbed_service.actions.board import bed_states
 from smartbed_service.care.records import BedState, BedStatus
 from smartbed_service.cli.doctor import Finding
 from smartbed_service.cli.doctor.servers import usable_database
-from smartbed_service.store.board import bed_states
 
 
 def check_mats(settings: Settings) -> Iterator[Finding]:

@@ -1,20 +1,22 @@
 """Running the rules over past times into a store, as a care worker would have."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
 from smartbed_core.errors import StoreError
 from smartbed_core.messages import Observation
 from smartbed_core.settings import Settings
+from smartbed_core.stage import PARTITIONS
+from smartbed_service.actions.housekeeping import follow_settings
 from smartbed_service.actions.transaction import Act, acting
-from smartbed_service.care import ward
 from smartbed_service.care.limits import limits_of
-from smartbed_service.care.sampling import PoseRow
-from smartbed_service.care.steady import Stamp
-from smartbed_service.store import poses, saving
-from smartbed_service.store.database import Store
-from smartbed_service.store.memories import load_beds
-from smartbed_service.workers.care.watched import WatchedBed, batch_of
+from smartbed_service.care.observing import observe
+from smartbed_service.care.sampling import KeptPose
+from smartbed_service.store import Store
+from smartbed_service.store.revision import flagged_beds
+from smartbed_service.workers.care.loading import Share, load
+from smartbed_service.workers.care.saving import save
+from smartbed_service.workers.care.watched import Watched
 
 _MOST_POSES_WAITING = 5000
 
@@ -24,50 +26,57 @@ class Backfill:
 
     def __init__(self, store: Store, settings: Settings, start: float) -> None:
         self._store = store
-        self._settings = settings
+        self._share = Share(settings, frozenset(range(PARTITIONS)))
         self._limits = limits_of(settings.care)
-        self._pose_rows: list[PoseRow] = []
+        self.watched = Watched(self._limits, "")
+        self._poses: list[KeptPose] = []
         self._now = start
-        with store.reading() as db:
-            stored = load_beds(db, settings.beds_by_id, Stamp(start))
-        self._beds = {bed: WatchedBed(found, self._limits, start) for bed, found in stored.items()}
-        for bed in self._beds.values():
-            bed.monitor.tick(start)
+        self._revision: int | None = None
+        follow_settings(store, settings, None, start)
+        self._read(settings.beds_by_id)
 
     def observe(self, observations: Sequence[Observation]) -> None:
-        """Take frames, each at its `reading.time`. Each bed's must be in order."""
+        """Take frames, each at its `reading.time`. Each mat's must be in order."""
         if not observations:
             return
-        sightings = [(self._beds[o.reading.bed], o, o.reading.time) for o in observations]
-        self._pose_rows += ward.observe(sightings, self._limits, replaying=True)[1]
+        mats = self.watched.mats
+        sightings = [(mats[seen.reading.bed], seen, seen.reading.time) for seen in observations]
+        self._poses += observe(sightings, replaying=True)[1]
         self._now = max(self._now, *(at for _, _, at in sightings))
-        if len(self._pose_rows) >= _MOST_POSES_WAITING:
+        if len(self._poses) >= _MOST_POSES_WAITING:
             self._write()
 
     @contextmanager
     def acting(self, at: float, by: str) -> Iterator[Act]:
-        """Staff act at that time. Give every bed's frames up to then first."""
+        """Staff act at that time. Give every mat's frames up to then first."""
         self.finish(at)
-        with acting(self._store, self._settings, None, by, now=self._now) as act:
+        with acting(self._store, self._share.settings, None, by, now=self._now) as act:
             yield act
-        with self._store.reading() as db:
-            changed = load_beds(db, act.beds & self._beds.keys(), Stamp(self._now))
-        for bed, stored in changed.items():
-            self._beds[bed].follow(stored, self._now)
-            self._beds[bed].monitor.tick(self._now)
+        self._read()
 
     def finish(self, at: float) -> None:
         """Let time pass until then, and store everything."""
         self._now = max(self._now, at)
-        for bed in self._beds.values():
-            ward.advance(bed.monitor, self._now)
-            bed.monitor.tick(self._now)
+        for monitor in self.watched.beds.values():
+            monitor.advance(self._now)
+        self.watched.tick_due(self._now)
         self._write()
+        self._read()
 
     def _write(self) -> None:
-        batch = batch_of(((bed, "") for bed in self._beds.values()), Stamp(self._now))
+        watched = self.watched
+        for monitor in watched.beds.values():
+            watched.note_change(monitor)
+        batch = watched.batch(self._now, self._poses, watched.mats)
         with self._store.writing() as db:
-            if saving.save(db, batch).refused:
+            if save(db, batch, self._limits).refused_mats:
                 raise StoreError("a care worker is writing these beds; stop it first")
-            poses.add_poses(db, self._pose_rows)
-        self._pose_rows = []
+        watched.saved(batch)
+        self._poses = []
+
+    def _read(self, beds: Collection[str] = ()) -> None:
+        with self._store.reading() as db:
+            self._revision, flagged = flagged_beds(db, self._revision)
+            known = self.watched.mats.keys()
+            loaded = load(db, self._share, {*beds, *flagged}, known, self._limits, self._now)
+        self.watched.take(loaded, self._now)

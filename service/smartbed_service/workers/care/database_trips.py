@@ -1,38 +1,31 @@
 """The care worker's trips to the database. They have a thread, so that none delays an alert."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass
 
 from smartbed_core.bus import Bus
 from smartbed_core.errors import StoreError
-from smartbed_core.settings import Settings
 from smartbed_service.actions import housekeeping
-from smartbed_service.care.records import AlertEvent, new_id
-from smartbed_service.care.sampling import PoseRow
-from smartbed_service.care.steady import Stamp
-from smartbed_service.store import Store, open_store, poses, saving
-from smartbed_service.store.memories import StoredBed, load_beds
-from smartbed_service.store.saving import Batch, Saved
+from smartbed_service.care.limits import limits_of
+from smartbed_service.store import Store, mats, open_store, poses
+from smartbed_service.store.clock import Clock, clock_of
+from smartbed_service.store.revision import flagged_beds
+from smartbed_service.workers.care.loading import Loaded, Share, load
+from smartbed_service.workers.care.saving import Batch, Saved, save
 
 _DROPPED_AT_ONCE = 1000
 
 
 @dataclass
-class Errand:
+class Trip:
     """What one trip is for."""
 
-    settings: Settings
-    stamp: Stamp
-    batch: Batch | None = None
-    salvage: Sequence[AlertEvent] = ()
-    pose_rows: Sequence[PoseRow] = ()
-    beat: bool = False
-    wanted: Collection[str] = ()
-    """Beds to load, beside those that staff have changed and those whose write is refused."""
-    reread: bool = False
-    """Take every bed as changed by staff."""
-    owns: Callable[[str], bool] = lambda _: True
-    tidy: bool = False
+    share: Share
+    batch: Batch
+    known_mats: frozenset[str]
+    is_new_share: bool = False
+    """The settings or the partitions have changed, so every bed is to be read."""
+    tidy: Collection[str] | None = None
     drop_poses_before: float | None = None
 
 
@@ -41,33 +34,31 @@ class Outcome:
     """What came of it. The steps before an `error` have been done."""
 
     saved: Saved | None = None
-    poses_stored: bool = False
-    loaded: dict[str, StoredBed] = field(default_factory=dict)
+    loaded: Loaded | None = None
+    clock: Clock | None = None
     more_to_drop: bool = False
     error: str | None = None
 
 
-class Courier:
-    """Runs errands, one at a time. It opens the database when it can."""
+class DatabaseTrips:
+    """Makes one trip at a time. It opens the database when it can."""
 
-    def __init__(self, bus: Bus) -> None:
-        self.watcher = new_id()
+    def __init__(self, bus: Bus, watcher: str) -> None:
         self._bus = bus
+        self._watcher = watcher
         self._store: Store | None = None
         self._revision: int | None = None
 
-    def run(self, errand: Errand) -> Outcome:
+    def make(self, trip: Trip) -> Outcome:
         """Write, then read. A database that is full can still be read, so that is tried anyway."""
         outcome = Outcome()
-        if errand.reread:
-            self._revision = -1
         try:
-            self._store = store = self._store or open_store(errand.settings)
+            self._store = store = self._store or open_store(trip.share.settings)
             try:
-                self._write(store, errand, outcome)
+                self._write(store, trip, outcome)
             except StoreError as error:
                 outcome.error = str(error)
-            self._read(store, errand, outcome)
+            self._read(store, trip, outcome)
         except StoreError as error:
             outcome.error = str(error)
         return outcome
@@ -77,33 +68,32 @@ class Courier:
         if self._store:
             self._store.close()
 
-    def _write(self, store: Store, errand: Errand, outcome: Outcome) -> None:
+    def _write(self, store: Store, trip: Trip, outcome: Outcome) -> None:
+        settings, batch = trip.share.settings, trip.batch
+        if trip.is_new_share:
+            housekeeping.follow_settings(store, settings, self._bus)
         saved = Saved()
-        if errand.batch or errand.salvage:
-            with store.writing() as db:
-                saved = saving.save(db, errand.batch) if errand.batch else saved
-                salvaged = saving.salvage(db, errand.salvage) if errand.salvage else []
-            saved = Saved(saved.refused, [*saved.events, *salvaged])
+        with store.writing() as db:
+            if batch.mats or batch.watchers or batch.poses:
+                saved = save(db, batch, limits_of(settings.care))
+            mats.beat(db, self._watcher, batch.now)
+            clock_of(db).save(db)
         outcome.saved = saved
-        if errand.beat or errand.pose_rows:
+        if trip.tidy is not None:
+            housekeeping.tidy(store, settings, self._bus, trip.tidy, batch.now)
+        if trip.drop_poses_before is not None:
             with store.writing() as db:
-                saving.beat(db, self.watcher, errand.stamp)
-                poses.add_poses(db, errand.pose_rows)
-        outcome.poses_stored = True
-        if errand.tidy:
-            housekeeping.tidy(store, errand.settings, self._bus, errand.owns, errand.stamp.time)
-        if errand.drop_poses_before is not None:
-            with store.writing() as db:
-                dropped = poses.drop_poses(db, errand.drop_poses_before, _DROPPED_AT_ONCE)
+                dropped = poses.drop_poses(db, trip.drop_poses_before, _DROPPED_AT_ONCE)
             outcome.more_to_drop = dropped == _DROPPED_AT_ONCE
 
-    def _read(self, store: Store, errand: Errand, outcome: Outcome) -> None:
+    def _read(self, store: Store, trip: Trip, outcome: Outcome) -> None:
+        settings = trip.share.settings
+        refused = outcome.saved.refused_mats if outcome.saved else frozenset()
         with store.reading() as db:
-            revision, changed = saving.staff_changes(db, self._revision)
-            wanted = set(errand.wanted)
-            # Staff actions are taken up only on top of all that the worker has written.
-            if outcome.saved:
-                wanted.update(filter(errand.owns, changed), outcome.saved.refused)
-            outcome.loaded = load_beds(db, wanted, errand.stamp)
-        if outcome.saved or self._revision is None:
-            self._revision = revision
+            revision, flagged = flagged_beds(db, self._revision)
+            beds = {*flagged, *(settings.beds_by_id if trip.is_new_share or refused else ())}
+            clock, known = clock_of(db), trip.known_mats - refused
+            outcome.loaded = load(
+                db, trip.share, beds, known, limits_of(settings.care), clock.now()
+            )
+        outcome.clock, self._revision = clock, revision

@@ -2,20 +2,27 @@
 
 import logging
 from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 
-from smartbed_core.stage import Stage, partition_of
-from smartbed_service.care.alert_changes import resolved
+from msgspec.structs import replace
+
+from smartbed_core.errors import StoreError
+from smartbed_core.stage import Stage
+from smartbed_service.care.alerts.changes import resolved
 from smartbed_service.care.limits import limits_of
-from smartbed_service.care.records import AlertEvent, BedState
-from smartbed_service.care.sampling import PoseRow
-from smartbed_service.care.steady import SteadyClock, steady_s
+from smartbed_service.care.records import NEVER, AlertEvent, MatState, new_id
+from smartbed_service.care.sampling import KeptPose
+from smartbed_service.care.sensing.sensor import MatRecord
 from smartbed_service.care.view import bed_state
 from smartbed_service.live import Live, announce
-from smartbed_service.store.memories import StoredBed, unwritten_bed
-from smartbed_service.store.saving import Batch
-from smartbed_service.workers.care.database_trips import Courier, Errand, Outcome
-from smartbed_service.workers.care.watched import WatchedBed, batch_of
+from smartbed_service.store.beds import unwritten_bed
+from smartbed_service.store.clock import Clock, steady_s
+from smartbed_service.workers.care.database_trips import DatabaseTrips, Outcome, Trip
+from smartbed_service.workers.care.loading import Share
+from smartbed_service.workers.care.saving import MatWrite
+from smartbed_service.workers.care.spooling import CareSpool
+from smartbed_service.workers.care.watched import Watched
 
 log = logging.getLogger(__name__)
 
@@ -26,226 +33,221 @@ _RETRY_EVERY_S = 0.5
 _TIDY_EVERY_S = 60.0
 _SLOW_S = 1.0
 """Past this, staff are told of alerts without waiting for the database."""
-_FIRST_LOAD_S = 8.0
+_SILENT_S = 3.0
+_RETELL_EVERY_S = 2.0
+_CLOSING_S = 5.0
 _MOST_POSES_WAITING = 20_000
 
 
-class Keeper:
-    """The beds of one worker. Nothing here waits for the database."""
+class StoreSync:
+    """Nothing here waits for the database."""
 
-    def __init__(self, stage: Stage, clock: SteadyClock) -> None:
-        self.beds: dict[str, WatchedBed] = {}
-        self.pose_rows: deque[PoseRow] = deque(maxlen=_MOST_POSES_WAITING)
-        self.unloaded: set[str] = set()
-        """Beds not yet read from the store. While it is down they run on the ward's defaults."""
+    def __init__(self, stage: Stage) -> None:
+        watcher = new_id()
         self._stage = stage
-        self._clock = clock
         self._limits = limits_of(stage.settings.care)
-        self._courier = Courier(stage.bus)
+        self.watched = Watched(self._limits, watcher)
+        self.poses: deque[KeptPose] = deque(maxlen=_MOST_POSES_WAITING)
+        self._spool = CareSpool(stage.settings, watcher)
+        self._spooled = self._spool.read()
+        self.clock = Clock(self._spooled.anchors, self._spooled.latest)
+        self._trips = DatabaseTrips(stage.bus, watcher)
         self._thread = ThreadPoolExecutor(1, "care-store")
-        self._trip: tuple[Errand, Future[Outcome]] | None = None
-        self._trip_began = self._beaten = self._tidied = float("-inf")
-        self._failed_batch: Batch | None = None
+        self._trip: tuple[Trip, Future[Outcome]] | None = None
+        self._share = Share(stage.settings, frozenset())
+        self._followed: Share | None = None
+        self._spooled_share: Share | None = None
+        self._trip_began = self._tidied = self._spooled_at = self._retold = -NEVER
         self._error: str | None = None
-        self._unsaved: set[str] = set()
+        self._unknown: set[str] = set()
+        """Beds that run on the ward's defaults, since neither the store nor the spool has them."""
         self._untold: set[str] = set()
-        self._told: dict[str, list[AlertEvent]] = {}
-        """Alert events that were broadcast before they were stored, by bed."""
-        self._salvage: list[AlertEvent] = []
-        self._leaving: dict[str, WatchedBed] = {}
-        self._refused: set[str] = set()
-        self._urgent = self._more_to_drop = self._reread = False
+        self._unspooled: set[str] = set()
+        self._spooled_mats: dict[str, tuple[int, bool]] = {}
+        self._told: set[object] = set()
+        """The keys of the alert events that were broadcast before they were stored."""
+        self._urgent = self._more_to_drop = False
 
     @property
     def is_waiting(self) -> bool:
         """Whether news is held up by a trip that should end at any moment."""
-        if self._error:
-            return False
-        errand = self._trip and self._trip[0]
-        return self._urgent or bool(errand and (errand.batch or errand.wanted))
+        trip = self._trip and self._trip[0]
+        is_due = self._urgent or bool(trip and (trip.batch.watchers or trip.is_new_share))
+        return is_due and not self._error
 
-    def watch(self, ids: set[str]) -> None:
-        """Look after these beds and no others."""
-        for bed in self.beds.keys() - ids:
-            watched = self.beds.pop(bed)
-            if bed not in self.unloaded:
-                self._leaving[bed] = watched
-        for bed in ids & self._leaving.keys():
-            self.beds[bed] = self._leaving.pop(bed)
-            self._unsaved.add(bed)
-            self._reread = True  # Staff actions on it were passed over meanwhile.
-        self.unloaded = (self.unloaded & ids) | (ids - self.beds.keys())
-        self._unsaved &= ids
-        self._untold &= ids
-        self._tidied, self._urgent = float("-inf"), True
-
-    def note(self, bed: WatchedBed) -> None:
-        """The bed's rules have changed something."""
-        bed.monitor.changed = False
-        self._untold.add(bed.id)
-        if bed.id not in self.unloaded:
-            self._unsaved.add(bed.id)
-            self._urgent = self._urgent or bool(bed.monitor.book.events)
+    def follow(self, share: Share) -> None:
+        """Look after this share and no other. What a dead worker left unsaved of it is saved."""
+        watched = self.watched
+        self._write_spool()
+        watched.keep_only(share)
+        self._share, self._spooled, self._urgent = share, self._spool.read(), True
+        for id_, write in self._spooled.mats.items():
+            if share.has_mat(id_) and id_ not in watched.mats and write.record.unsaved_from:
+                watched.left_mats.setdefault(id_, replace(write, watcher=""))
+        for id_, bed in self._spooled.beds.items():
+            if share.has_mat(bed.mat or id_) and id_ not in watched.beds and bed.unsaved:
+                watched.left_beds.setdefault(id_, bed.unsaved)
 
     def hurry(self) -> None:
         """Staff have done something."""
-        self._urgent = True
-
-    def shift(self, step_s: float) -> None:
-        """Follow a stepped system clock."""
-        now = self._clock.now()
-        for bed in (*self.beds.values(), *self._leaving.values()):
-            bed.shift(step_s, now)
         self._urgent = True
 
     def step(self) -> None:
         """Take in a trip that has ended, and start the next when it is due."""
         if self._trip and self._trip[1].done():
             self._finish()
+        self._note_ticks()
         since_s = steady_s() - self._trip_began
+        if self._trip and since_s > _SILENT_S:
+            self._fail("the database does not answer")
+        if self._error or (self._trip and since_s > _SLOW_S):
+            self._tell_early()
+        if steady_s() - self._spooled_at >= _BEAT_EVERY_S:
+            self._write_spool()
         if self._trip is None and since_s >= self._pause_s():
             self._start()
-        elif self._error or (self._trip and since_s > _SLOW_S):
-            if since_s > _FIRST_LOAD_S:
-                self._fail("the database does not answer")
-            self._tell_early()
 
     def close(self) -> None:
-        """Store what is left, and let every bed go."""
-        with self._thread:
-            self.watch(set())
-            for _ in range(3):
-                if self._trip:
-                    self._finish()
-                if self._leaving or self._failed_batch or self.pose_rows:
-                    self._start()
-            if self._trip:
-                self._finish()
-            self._thread.submit(self._courier.close)
-        if self._leaving or self._failed_batch:
-            log.error("Stopped with changes that could not be stored. %s", self._error)
+        """Store what is left, and let every bed go. What cannot be stored stays in the spool."""
+        self._note_ticks()
+        self._write_spool()
+        self._wait_for_trip()
+        self.watched.keep_only(share := self._share._replace(partitions=frozenset()))
+        self._share = self._followed = share
+        if self._trip is None:
+            self._start()
+            self._wait_for_trip()
+        self._thread.submit(self._trips.close)
+        self._thread.shutdown(wait=self._trip is None)
+        is_spooled = self._spool.close()
+        if self.watched.has_unsaved and not is_spooled:
+            raise StoreError(f"care stopped with changes that could not be kept: {self._error}")
+        if self.watched.has_unsaved:
+            log.warning("Changes wait on this machine for the database: %s", self._error)
+
+    def _wait_for_trip(self) -> None:
+        if self._trip and wait([self._trip[1]], _CLOSING_S).done:
+            self._finish()
+
+    def _note_ticks(self) -> None:
+        ticked, self.watched.ticked = self.watched.ticked, set()
+        self._untold |= ticked
+        self._unspooled |= ticked
+        self._urgent = self._urgent or any(self.watched.beds[bed].book.events for bed in ticked)
 
     def _pause_s(self) -> float:
         if self._error:
             return _RETRY_EVERY_S
         if self._urgent:
             return _URGENT_EVERY_S
-        busy = self._unsaved or self._leaving or self.pose_rows or self._more_to_drop
-        return _WRITE_EVERY_S if busy else _BEAT_EVERY_S
+        return _WRITE_EVERY_S if self._untold or self.poses or self._more_to_drop else _BEAT_EVERY_S
 
     def _start(self) -> None:
-        stage, steady = self._stage, steady_s()
-        partitions = stage.partitions
-        errand = Errand(stage.settings, self._clock.stamp(), self._failed_batch, self._salvage)
-        errand.owns = lambda bed: partition_of(bed) in partitions
-        errand.wanted = self.unloaded | self._refused
-        errand.reread, self._reread = self._reread, False
-        if errand.batch is None:
-            # A heartbeat vouches for the beds as stored, so none goes with a batch that is old.
-            errand.batch, errand.beat = self._next_batch(errand), steady - self._beaten >= 0.9
-            errand.pose_rows, self._salvage = list(self.pose_rows), []
-            self.pose_rows.clear()
-            errand.tidy = (
-                steady - self._tidied >= _TIDY_EVERY_S and not self.unloaded and bool(partitions)
-            )
-            if errand.tidy or self._more_to_drop:
-                # A clock that is stepped far forward must not sweep every picture away.
-                now = min(self._clock.now(), self._clock.unstepped())
-                errand.drop_poses_before = now - stage.settings.care.keep_poses.total_seconds()
-        self._beaten = steady if errand.beat or errand.pose_rows else self._beaten
-        self._tidied = steady if errand.tidy else self._tidied
+        watched, share, now, steady = self.watched, self._share, self.clock.now(), steady_s()
+        batch = watched.batch(now, list(self.poses), watched.unsaved_mats)
+        self.poses.clear()
+        trip = Trip(share, batch, frozenset(watched.mats), self._followed is not share)
+        if steady - self._tidied >= _TIDY_EVERY_S and not trip.is_new_share and share.partitions:
+            trip.tidy, self._tidied = frozenset(watched.beds), steady
+        if trip.tidy is not None or self._more_to_drop:
+            trip.drop_poses_before = now - share.settings.care.keep_poses.total_seconds()
         self._trip_began, self._urgent = steady, False
-        self._trip = errand, self._thread.submit(self._courier.run, errand)
-
-    def _next_batch(self, errand: Errand) -> Batch | None:
-        beds = [(self.beds[bed], self._courier.watcher) for bed in self._unsaved - self._refused]
-        beds += [(bed, "") for bed in self._leaving.values()]
-        self._unsaved, self._leaving = set(), {}
-        return batch_of(beds, errand.stamp) if beds else None
+        self._trip = trip, self._thread.submit(self._trips.make, trip)
 
     def _finish(self) -> None:
         assert self._trip is not None
-        errand, outcome = self._trip[0], self._trip[1].result()
-        self._trip = None
-        self._more_to_drop = outcome.more_to_drop
-        self._failed_batch = None if outcome.saved else errand.batch
-        if outcome.saved is None:
-            self._salvage = list(errand.salvage)
-        if outcome.poses_stored:
-            self._stage.count("poses_stored", len(errand.pose_rows))
+        (trip, future), self._trip = self._trip, None
+        outcome, watched, batch = future.result(), self.watched, trip.batch
+        self.clock, self._more_to_drop = outcome.clock or self.clock, outcome.more_to_drop
+        self._note_ticks()
+        now, events = self.clock.now(), []
+        if saved := outcome.saved:
+            watched.saved(batch)
+            self._stage.count("poses_stored", len(batch.poses))
+            self._unspooled.update(event.alert.bed for event in batch.events)
+            withdrawn = [resolved(e.alert, now) for e in saved.void if e.key in self._told]
+            events = [*saved.events, *withdrawn]
+            self._told.difference_update(event.key for event in batch.events)
         else:
-            self.pose_rows = deque([*errand.pose_rows, *self.pose_rows], _MOST_POSES_WAITING)
-        news = Live()
-        if outcome.saved:
-            news.alerts += outcome.saved.events
-            self._refused |= outcome.saved.refused
-            for bed in outcome.saved.refused:
-                self._salvage += self._told.get(bed, ())
-        for bed, stored in outcome.loaded.items():
-            news.alerts += self._take(bed, stored, errand)
-        if outcome.saved and errand.batch:
-            written = {write.stay.bed for write in errand.batch.writes} - self._refused
-            for bed in written - self._unsaved:
-                self._told.pop(bed, None)
-            news.beds = self._states((written & self.beds.keys()) - self._unsaved)
-        announce(self._stage.bus, news)
+            watched.failed(batch)
+            self.poses = deque([*batch.poses, *self.poses], _MOST_POSES_WAITING)
+        self._take(trip, outcome, now)
         if outcome.error:
             self._fail(outcome.error)
         elif self._error:
             log.info("The database is back")
-            self._error, self._urgent = None, True
+            self._error, self._urgent, self._tidied = None, True, -NEVER
         self._stage.status.details["database"] = self._error or "ok"
+        if saved:
+            settled = (bed for bed in batch.watchers if bed in watched.beds)
+            self._tell(events, {bed for bed in settled if not watched.beds[bed].book.events})
 
-    def _take(self, bed: str, stored: StoredBed, errand: Errand) -> list[AlertEvent]:
-        """Take up a bed as stored. It gives the withdrawal of alerts that will never be stored."""
-        now, old = self._clock.now(), self.beds.get(bed)
-        afresh = bed in self.unloaded or bed in self._refused
-        if step_s := errand.stamp.step_to(self._clock.stamp()):
-            stored.shift(step_s)  # The system clock was stepped during the trip.
-        self._refused.discard(bed)
-        if old and not afresh:
-            old.follow(stored, now)
-        elif old or bed in self.unloaded:
-            self.beds[bed] = WatchedBed(stored, self._limits, now)
-            self.unloaded.discard(bed)
-        else:
-            return []
-        self.beds[bed].monitor.tick(now)
-        self.note(self.beds[bed])
-        if not (afresh and old and self._told.pop(bed, None)):
-            return []
-        kept = {alert.id for alert in stored.orders.open_alerts}
-        kept.update(event.alert.id for event in self._salvage)
-        return [
-            resolved(alert, now) for alert in old.monitor.book.open.values() if alert.id not in kept
-        ]
+    def _take(self, trip: Trip, outcome: Outcome, now: float) -> None:
+        if outcome.loaded is None or trip.share is not self._share:
+            self._followed = None  # Whatever this trip was to read, the next must.
+            return
+        self.watched.take(outcome.loaded, now)
+        self._unknown -= outcome.loaded.beds.keys()
+        if trip.is_new_share and outcome.saved:
+            self._followed, self._tidied, self._urgent = trip.share, -NEVER, True
 
     def _fail(self, error: str) -> None:
         if self._error is None:
             log.error("Alerts go on, and will be stored when the database is back: %s", error)
         self._stage.status.details["database"] = self._error = error
-        now = self._clock.now()
-        for bed in self.unloaded - self.beds.keys():
-            self.beds[bed] = WatchedBed(unwritten_bed(bed, now), self._limits, now)
+        if self._followed is not self._share and self._spooled_share is not self._share:
+            self._spooled_share = self._share
+            self._carry_on_without_store()
+
+    def _carry_on_without_store(self) -> None:
+        """Watch what is not watched yet from the spool, or else on the ward's defaults."""
+        watched, share, spooled, now = self.watched, self._share, self._spooled, self.clock.now()
+        records = []
+        for bed in share.settings.beds_by_id.keys() - watched.beds.keys():
+            known = spooled.beds.get(bed)
+            if share.has_bed(bed, known.mat if known else bed):
+                record = known and known.record
+                self._unknown.update(() if record else [bed])
+                records.append(record or unwritten_bed(bed, self._limits, now))
+        for mat in {*share.declared_mats, *(r.mat for r in records if r.mat)} - watched.mats.keys():
+            blank = MatWrite(MatRecord(MatState(mat)), "", new_id(), 0, "")
+            watched.add_mat(watched.left_mats.pop(mat, spooled.mats.get(mat, blank)), now)
+        for record in records:
+            watched.add_bed(
+                replace(record, unsaved=watched.left_beds.pop(record.facts.stay.bed, [])), now
+            )
+
+    def _write_spool(self) -> None:
+        watched, mats = self.watched, {}
+        for id_, mat in watched.mats.items():
+            mats[id_] = mat.sensor.changes, mat.sensor.record.unsaved_from is None
+        changed = [id_ for id_, state in mats.items() if self._spooled_mats.get(id_) != state]
+        beds = (self._unspooled & watched.beds.keys()) - self._unknown
+        self._spool.write(watched, beds, changed, self.clock.now(), self.clock.anchors)
+        self._unspooled, self._spooled_mats, self._spooled_at = set(), mats, steady_s()
 
     def _tell_early(self) -> None:
-        """Broadcast what has changed, though it is not stored."""
-        batch = self._trip[0].batch if self._trip else self._failed_batch
-        waiting = {w.stay.bed: w.changes.alert_events for w in batch.writes} if batch else {}
-        news = Live()
-        for bed in self._untold:
-            told = self._told.setdefault(bed, [])
-            known = set(told)
-            events = (*waiting.get(bed, ()), *self.beds[bed].monitor.book.events)
-            fresh = [event for event in events if event not in known]
-            told += fresh
-            news.alerts += fresh
-        # The stay of a bed that was never loaded is a stand-in, and must not replace the real one.
-        news.beds = self._states(self._untold - self.unloaded)
-        self._untold.clear()
-        announce(self._stage.bus, news)
+        """Broadcast what has changed, though it is not stored. It goes to the spool first."""
+        beds = self.watched.beds
+        if self._error and steady_s() - self._retold >= _RETELL_EVERY_S:
+            # A page that connects now has nowhere else to learn of the beds.
+            self._untold, self._retold = set(beds), steady_s()
+        untold = self._untold & beds.keys()
+        events = [e for bed in untold for e in beds[bed].book.events if e.key not in self._told]
+        if events:
+            self._write_spool()
+        self._told.update(event.key for event in events)
+        self._tell(events, untold)
 
-    def _states(self, beds: set[str]) -> list[BedState]:
-        self._untold -= beds
-        settings, now = self._stage.settings.beds_by_id, self._clock.now()
-        return [bed_state(self.beds[bed].monitor, settings[bed].ward, now) for bed in beds]
+    def _tell(self, events: list[AlertEvent], beds: Iterable[str]) -> None:
+        told, blocks, now = set(beds), self._share.settings.beds_by_id, self.clock.now()
+        self._untold = (self._untold - told) & self.watched.beds.keys()
+        # The stay of an unknown bed is a stand-in, and must not replace the real one.
+        told |= {event.alert.bed for event in events} & self.watched.beds.keys()
+        states = [
+            bed_state(self.watched.beds[bed], blocks[bed].ward, now) for bed in told - self._unknown
+        ]
+        announce(
+            self._stage.bus,
+            Live(alerts=self.clock.shown(events), beds=self.clock.shown(states, now)),
+        )

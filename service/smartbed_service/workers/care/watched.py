@@ -1,78 +1,158 @@
-"""Beds whose rules run in memory, and what the store has yet to hear of them."""
+"""The beds and mats whose rules run in memory, and what the store has yet to hear of them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from smartbed_core.messages import Reading
+from msgspec.structs import replace
+
 from smartbed_service.care.limits import Limits
-from smartbed_service.care.steady import Stamp
-from smartbed_service.care.ward import Bed
-from smartbed_service.store.memories import StoredBed, checkpoint
-from smartbed_service.store.saving import Batch, BedWrite
+from smartbed_service.care.monitor import BedMonitor, BedRecord
+from smartbed_service.care.observing import WatchedMat
+from smartbed_service.care.records import AlertEvent, new_id
+from smartbed_service.care.sampling import KeptPose
+from smartbed_service.workers.care.loading import Loaded, Share
+from smartbed_service.workers.care.saving import Batch, MatWrite
 
 
-class WatchedBed(Bed):
-    """A bed, with the stored state that its rules carry on from."""
+class Watched:
+    """It reads no clock and does no I/O. Nothing is let go of until it has been saved."""
 
-    def __init__(self, stored: StoredBed, limits: Limits, now: float) -> None:
-        super().__init__(stored.monitor(limits, now))
-        self.id = stored.orders.stay.bed
-        self.placement_id = stored.placement_id
-        self.version = stored.version
-        self._latest: tuple[int, float, float] | None = None
+    def __init__(self, limits: Limits, watcher: str) -> None:
+        self.mats: dict[str, WatchedMat] = {}
+        self.beds: dict[str, BedMonitor] = {}
+        self.ticked: set[str] = set()
+        """The beds whose rules have run since whoever wants to know last emptied it."""
+        self.left_mats: dict[str, MatWrite] = {}
+        self.left_beds: dict[str, list[AlertEvent]] = {}
+        """What is still to be saved of those that are no longer watched."""
+        self._limits = limits
+        self._watcher = watcher
+        self._saved: dict[str, MatWrite] = {}
+        self._unsaved_beds: set[str] = set()
 
-    def is_new(self, reading: Reading, at: float) -> bool:
-        """False for a reading that has come before, or that a later one has overtaken."""
-        if self._latest and reading.seq <= self._latest[0]:
-            seq, time, latest_at = self._latest
-            # `seq` starts again with ingest, and the times go back with a stepped clock. A
-            # reading that is behind on both is late, unless all have been so for a while.
-            lately = at - latest_at < self.monitor.limits.stale_after_s / 2
-            if (reading.seq, reading.time) == (seq, time) or (reading.time <= time and lately):
-                return False
-        self._latest = reading.seq, reading.time, at
-        return True
+    @property
+    def unsaved_mats(self) -> list[str]:
+        """Those that have changed since they were last saved."""
+        saved = self._saved
+        return [id_ for id_, mat in self.mats.items() if mat.sensor.changes != saved[id_].count]
 
-    def follow(self, stored: StoredBed, now: float) -> None:
-        """Take up a staff action. All that the rules had changed before it must be stored."""
-        if stored.placement_id == self.placement_id:
-            self.monitor.follow(stored.orders, now)
-            return
-        old = self.monitor
-        stored.bed = old.bed
-        super().__init__(stored.monitor(old.limits, now))
-        self.placement_id = stored.placement_id
-        self.monitor.book.events += (e for e in old.book.events if e.alert.kind.technical)
-        self.monitor.book.adopt(stored.orders.open_alerts)
-        if not old.bed.mat.live:
-            self.monitor.lose_signal()
+    @property
+    def has_unsaved(self) -> bool:
+        """Whether a batch would have anything in it."""
+        return bool(self._unsaved_beds or self.left_mats or self.left_beds or self.unsaved_mats)
 
-    def shift(self, step_s: float, now: float) -> None:
-        """Follow a stepped system clock."""
-        self.monitor.shift(step_s, now)
-        self.sampler.shift(step_s)
-        if self._latest:
-            seq, time, at = self._latest
-            self._latest = seq, time + step_s, at + step_s
+    def tick(self, monitor: BedMonitor, now: float) -> None:
+        """Run one bed's rules."""
+        monitor.tick(now)
+        self.note_change(monitor)
 
-    def write(self, watcher: str, now: Stamp) -> BedWrite:
-        """All that has changed since the last write."""
-        monitor = self.monitor
-        return BedWrite(
-            monitor.orders.stay,
-            self.placement_id,
-            self.version,
-            watcher,
-            checkpoint(monitor.bed, now),
-            checkpoint(monitor.memory, now),
-            monitor.memory.turns.body_seen,
-            monitor.take_changes(),
+    def note_change(self, monitor: BedMonitor) -> None:
+        """A bed's rules have run."""
+        self.ticked.add(monitor.stay.bed)
+        self._unsaved_beds.add(monitor.stay.bed)
+
+    def tick_due(self, now: float) -> None:
+        """Run the rules of each bed for which something may have happened."""
+        for monitor in self.beds.values():
+            if monitor.next_tick <= now:
+                self.tick(monitor, now)
+        for mat in self.mats.values():
+            if mat.monitor is None:
+                mat.sensor.tick(now)
+
+    def take(self, loaded: Loaded, now: float) -> None:
+        """Carry on from what the store has. What it has yet to get is laid on top."""
+        for stored in loaded.mats.values():
+            self.add_mat(MatWrite(stored.record, stored.version, new_id(), 0, ""), now)
+        for bed, record in loaded.beds.items():
+            old = self.beds.get(bed)
+            if record is None:
+                self._drop_bed(bed)
+            else:
+                unsaved = old.book.events if old else self.left_beds.pop(bed, [])
+                self.add_bed(replace(record, unsaved=unsaved), now)
+
+    def add_mat(self, start: MatWrite, now: float) -> None:
+        """Watch a mat from this record on."""
+        id_ = start.record.state.id
+        mat = self.mats[id_] = WatchedMat(start.record, self._limits)
+        mat.sensor.changes, self._saved[id_] = start.count + 1, start
+        mat.sensor.listen(now)
+
+    def add_bed(self, record: BedRecord, now: float) -> None:
+        """Watch a bed, in place of what was known of it. Its mat must be watched already."""
+        bed = record.facts.stay.bed
+        self._detach(bed)
+        mat = self.mats[record.mat] if record.mat else None
+        monitor = self.beds[bed] = BedMonitor(
+            record, mat.sensor if mat else None, self._limits, now
+        )
+        if mat:
+            mat.monitor = monitor
+        self.tick(monitor, now)
+
+    def keep_only(self, share: Share) -> None:
+        """Let go of all that is not in the share."""
+        for bed, monitor in tuple(self.beds.items()):
+            if not share.has_bed(bed, monitor.record.mat):
+                self._drop_bed(bed)
+        declared = share.declared_mats
+        for id_, mat in tuple(self.mats.items()):
+            if id_ not in declared and mat.monitor is None:
+                if id_ not in share.settings.beds_by_id and mat.sensor.state.live:
+                    mat.sensor.tick(mat.sensor.stale_at)  # No frame will come to say so.
+                self.left_mats[id_] = replace(self.mat_write(id_), watcher="")
+                del self.mats[id_], self._saved[id_]
+
+    def mat_write(self, id_: str) -> MatWrite:
+        """A mat as it is now."""
+        sensor = self.mats[id_].sensor
+        changed = {"record": sensor.copied(), "count": sensor.changes, "watcher": self._watcher}
+        return replace(self._saved[id_], **changed)
+
+    def batch(self, now: float, poses: Sequence[KeptPose], mats: Iterable[str]) -> Batch:
+        """All that is unsaved, with these mats. Tell `saved` or `failed` what comes of it."""
+        beds, self._unsaved_beds = self._unsaved_beds & self.beds.keys(), set()
+        events = [event for theirs in self.left_beds.values() for event in theirs]
+        events += [event for bed in beds for event in self.beds[bed].book.events]
+        watchers = dict.fromkeys(self.left_beds, "") | dict.fromkeys(beds, self._watcher)
+        return Batch(
+            now, [*self.left_mats.values(), *map(self.mat_write, mats)], watchers, events, poses
         )
 
+    def saved(self, batch: Batch) -> None:
+        """The store has dealt with a batch."""
+        for write in batch.mats:
+            id_ = write.record.state.id
+            if self.left_mats.get(id_) is write:
+                del self.left_mats[id_]
+            elif (mat := self.mats.get(id_)) and self._saved[id_].token == write.token:
+                self._saved[id_] = replace(self._saved[id_], count=write.count)
+                if mat.sensor.changes == write.count:
+                    mat.sensor.record.unsaved_from = None
+                    mat.sensor.forget_before(
+                        (mat.sensor.state.seen_at or 0) - 2 * self._limits.settled_s
+                    )
+        keys = {event.key for event in batch.events}
+        for bed, watcher in batch.watchers.items():
+            if monitor := self.beds.get(bed):
+                monitor.book.events = [e for e in monitor.book.events if e.key not in keys]
+            if bed in self.left_beds:
+                self.left_beds[bed] = [e for e in self.left_beds[bed] if e.key not in keys]
+                if not (watcher or self.left_beds[bed]):
+                    del self.left_beds[bed]
 
-def batch_of(beds: Iterable[tuple[WatchedBed, str]], now: Stamp) -> Batch:
-    """One batch of these beds' changes, each with its watcher. It is their next version."""
-    pairs = list(beds)
-    batch = Batch([bed.write(watcher, now) for bed, watcher in pairs])
-    for bed, _ in pairs:
-        bed.version = batch.version
-    return batch
+    def failed(self, batch: Batch) -> None:
+        """A batch could not be saved."""
+        self._unsaved_beds.update(batch.watchers)
+
+    def _detach(self, bed: str) -> BedMonitor | None:
+        old = self.beds.pop(bed, None)
+        mat = self.mats.get(old.record.mat or "") if old else None
+        if mat and mat.monitor is old:
+            mat.monitor = None
+        return old
+
+    def _drop_bed(self, bed: str) -> None:
+        if old := self._detach(bed):
+            self.left_beds[bed] = old.book.events
+            self.ticked.discard(bed)

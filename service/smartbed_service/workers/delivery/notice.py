@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from smartbed_core.settings import Settings
 from smartbed_service.care.records import (
     Alert,
-    AlertKind,
     AlertState,
     Change,
     Patient,
@@ -21,15 +20,8 @@ from smartbed_service.care.records import (
 )
 from smartbed_service.workers.delivery.entries import Entry
 from smartbed_service.workers.outages import OUTAGE_WORDS
+from smartbed_web.words import WORDS
 
-ALERT_TITLES = {
-    AlertKind.PROLONGED_POSTURE: "Turn overdue",
-    AlertKind.SITE_NOT_RELIEVED: "Site not relieved",
-    AlertKind.RESTRICTED_POSTURE: "Restricted posture",
-    AlertKind.BED_EXIT: "Bed exit",
-    AlertKind.NO_SIGNAL: "No signal",
-    AlertKind.MAT_FAULT: "Mat fault",
-}
 _MOST_BEDS_NAMED = 20
 _PREFIXES = {
     "unacknowledged": "Not acknowledged",
@@ -85,7 +77,7 @@ def notice_of(entries: Sequence[Entry], settings: Settings, with_patient: bool) 
         **more,
         **({"patient": first.patient} if with_patient else {}),
     }
-    title = f"{ALERT_TITLES[alert.kind]}, {subject}"
+    title = f"{WORDS['alert'][alert.kind]}, {subject}"
     marks = ["Simulated" if settings.simulated else None, _PREFIXES.get(change), title]
     where = ", ".join(sorted({ward for ward in wards if ward}))
     patient = first.patient if with_patient else None

@@ -129,7 +129,7 @@ def _put_back(case: _Case) -> str | None:
     """PV1-3 is where the patient was before the transfer or the discharge."""
     if (stay := case.has_just_left) is None or (bed := case.bed) is None:
         return _place(case)
-    admissions.cancel_discharge(case.act, stay.id, bed)
+    admissions.reopen(case.act, stay.id, bed)
     return None
 
 
@@ -139,7 +139,7 @@ def _swap(act: Act, settings: Settings, adt: Adt) -> str:
         raise AdtError(Fault.MISSING_FIELD, "A17 needs two PID segments, each with its PV1")
     one, other = (_Case.of(act, settings, visit) for visit in adt.visits)
     if one.stay and other.stay and (one.bed, other.bed) == (other.stay.bed, one.stay.bed):
-        admissions.swap(act, one.stay.bed, other.stay.bed)
+        admissions.transfer(act, one.stay.id, other.stay.bed, swap=True)
         return ""
     # Whoever is in one of our beds leaves it first.
     for case in sorted((one, other), key=lambda case: case.stay is None):

@@ -1,0 +1,49 @@
+"""When a move happened, where staff record it afterwards and give no time."""
+
+from smartbed_service.care.monitor import BedMonitor
+from smartbed_service.care.records import Patient
+
+
+def admitted_at(bed: BedMonitor, patient: Patient, same_body: bool | None, now: float) -> float:
+    """A body that is in the bed is this patient, unless it is the last one, still waiting to go."""
+    last = bed.record.last_discharge
+    number = patient.record_number
+    is_back = bool(number and last and last.patient.record_number == number)
+    at = None if same_body is False else _arrival(bed, bool(same_body) or is_back)
+    return at or now
+
+
+def transferred_at(old: BedMonitor, new: BedMonitor, same_body: bool | None, now: float) -> float:
+    """A body that got into the new bed after the patient left the old one is the patient."""
+    at = None if same_body is False else _arrival(new, bool(same_body))
+    if at is None or not (same_body or old.folded.state.could_be(at)):
+        return now
+    return max(at, _entered(old))
+
+
+def swapped_at(one: BedMonitor, other: BedMonitor, within_s: float, now: float) -> float:
+    """Both mats have lately seen a new body, or each the posture that the other had."""
+    first, second = _arrival(one, True), _arrival(other, True)
+    states = one.folded.state, other.folded.state
+    if first and second and states[0].could_be(second) and states[1].could_be(first):
+        at = min(first, second)
+    else:
+        ours, theirs = ([e for e in bed.folded.episodes if not e.gap][-2:] for bed in (one, other))
+        if len(ours) < 2 or [e.posture for e in ours] != [e.posture for e in reversed(theirs)]:
+            return now
+        at = min(ours[1].start, theirs[1].start)
+        if max(ours[1].start, theirs[1].start) - at > one.limits.confirm_after_s:
+            return now
+    return at if at > max(now - within_s, _entered(one), _entered(other)) else now
+
+
+def _arrival(bed: BedMonitor, even_leftover: bool) -> float | None:
+    """Since when the body that the mat sees has been in the bed's present stay."""
+    body_since = bed.sensor and bed.sensor.body_since
+    if not body_since or (bed.folded.state.leftover_until and not even_leftover):
+        return None
+    return max(body_since, _entered(bed))
+
+
+def _entered(bed: BedMonitor) -> float:
+    return bed.record.facts.occupancies[-1].start

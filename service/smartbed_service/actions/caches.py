@@ -1,0 +1,58 @@
+"""Keeping the caches true to the facts. Losing one loses nothing."""
+
+from collections.abc import Mapping
+
+from sqlalchemy import Connection, select
+
+from smartbed_service.care.fold import fold
+from smartbed_service.care.limits import Limits
+from smartbed_service.care.occupancy import occupancies_of, placements_of
+from smartbed_service.care.records import NEVER
+from smartbed_service.store import Store, facts, folds, moves, tables
+from smartbed_service.store.clock import clock_of
+from smartbed_service.store.revision import lock_record
+
+_STAYS_AT_ONCE = 50
+
+
+def refold(db: Connection, changed_from: Mapping[str, float], limits: Limits, now: float) -> None:
+    """Work these stays out again, each from its time on."""
+    checkpoint_at = now - 2 * limits.settled_s
+    found = facts.stay_facts(db, changed_from, limits, changed_from)
+    folds.write_folds(
+        db,
+        {
+            id_: fold(theirs, now, min(checkpoint_at, theirs.stay.end or NEVER))
+            for id_, theirs in found.items()
+        },
+    )
+
+
+def restore(store: Store, limits: Limits, now: float | None = None) -> None:
+    """Work out whatever is missing. It costs two queries when nothing is."""
+    with store.reading() as db:
+        is_whole = not (_unoccupied_beds(db) or folds.unfolded_stays(db, 1))
+    while not is_whole:
+        with store.writing() as db:
+            lock_record(db)
+            if beds := _unoccupied_beds(db):
+                _restore_whereabouts(db, beds)
+            stay_ids = folds.unfolded_stays(db, _STAYS_AT_ONCE)
+            refold(db, dict.fromkeys(stay_ids, -NEVER), limits, now or clock_of(db).now())
+            is_whole = not stay_ids
+
+
+def _unoccupied_beds(db: Connection) -> list[str]:
+    beds, occupancies = tables.beds.c, tables.occupancies.c
+    occupied = select(occupancies.bed).where(occupancies.bed == beds.id).exists()
+    return list(db.scalars(select(beds.id).where(~occupied)))
+
+
+def _restore_whereabouts(db: Connection, beds: list[str]) -> None:
+    stay_ids: set[str] = set()
+    for bed in beds:
+        found = occupancies_of(bed, moves.through_beds(db, [bed]), NEVER)
+        moves.replace_occupancies(db, bed, -NEVER, found)
+        stay_ids.update(occupancy.stay_id for occupancy in found)
+    moves.follow_occupancies(db, stay_ids)
+    moves.replace_placements(db, beds, placements_of(moves.standing_mat_moves(db)))

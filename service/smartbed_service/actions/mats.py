@@ -1,0 +1,31 @@
+"""Putting a mat on a bed, and taking it off."""
+
+from smartbed_service.actions.transaction import Act
+from smartbed_service.actions.whereabouts import add_mat_moves
+from smartbed_service.care.errors import ConflictError, NotFoundError
+from smartbed_service.care.records import NEVER, MatMove
+from smartbed_service.store import history, moves
+from smartbed_service.store.beds import stays_and_mats
+
+
+def place_mat(act: Act, bed: str, mat: str | None, time: float | None = None) -> None:
+    """Put a mat in the place of the bed's own. It is never taken from under another patient."""
+    at = act.time_of(time)
+    act.known_bed(bed)
+    if mat is not None:
+        if mat not in act.settings.beds_by_id:
+            raise NotFoundError("there is no such mat")
+        act.known_bed(mat)
+    lying = {p.bed: p.mat for p in moves.all_placements(act.db) if p.start <= at < (p.end or NEVER)}
+    if lying.get(bed) == mat:
+        return
+    for other in (other for other, theirs in lying.items() if theirs == mat):
+        stay_id, its_mat = stays_and_mats(act.db, [other])[other]
+        if its_mat == mat and history.stay(act.db, stay_id).patient:
+            raise ConflictError(f"that mat is under the patient in bed {other}; take it off first")
+    move = (
+        MatMove(mat, bed, at, act.now, act.by)
+        if mat
+        else MatMove(lying[bed], None, at, act.now, act.by)
+    )
+    add_mat_moves(act, [move])

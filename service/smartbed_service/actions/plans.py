@@ -1,0 +1,25 @@
+"""Changing a care plan."""
+
+from smartbed_service.actions.transaction import Act
+from smartbed_service.care.errors import InvalidError
+from smartbed_service.care.records import SURFACE_OF, Plan, PlanVersion, Stay
+from smartbed_service.store import entries
+
+_LONGEST_INTERVAL_S = 7 * 86400
+
+
+def change_plan(act: Act, stay_id: str, plan: Plan, time: float | None = None) -> Stay:
+    """Replace the plan from now on, or from an earlier time to correct it. No clock is reset."""
+    stay = act.current_stay(stay_id)
+    add_plan(act, stay_id, plan, act.time_within(stay, time))
+    return act.stay(stay_id)
+
+
+def add_plan(act: Act, stay_id: str, plan: Plan, start: float) -> None:
+    """Append a version."""
+    if plan.turn_every_s is not None and not 0 < plan.turn_every_s <= _LONGEST_INTERVAL_S:
+        raise InvalidError("the turn interval must be more than zero, and at most 7 days")
+    if not SURFACE_OF.keys() >= set(plan.forbidden):
+        raise InvalidError("a plan can forbid only a posture of a body in the bed")
+    entries.add_plan(act.db, PlanVersion(stay_id, start, act.now, act.by, plan))
+    act.changed([stay_id], start)

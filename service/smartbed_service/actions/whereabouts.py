@@ -1,0 +1,127 @@
+"""Adding moves to the record, and letting all else follow: beds, entries, poses and alerts."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from smartbed_service.actions.transaction import Act
+from smartbed_service.care.alerts.changes import resolved
+from smartbed_service.care.errors import ConflictError
+from smartbed_service.care.occupancy import check_moves, in_order, occupancies_of, placements_of
+from smartbed_service.care.records import (
+    NEVER,
+    AlertEvent,
+    Change,
+    MatMove,
+    Move,
+    Occupancy,
+)
+from smartbed_service.store import alerts, entries, history, moves, poses, tables
+from smartbed_service.store.beds import stays_and_mats
+from smartbed_service.store.rows import add
+
+
+def add_moves(
+    act: Act,
+    new: Sequence[Move],
+    since: float,
+    *,
+    heirs: Mapping[str, str] | None = None,
+    keep_opening: bool = False,
+) -> None:
+    """Append moves and corrections, none of which changes anything before `since`.
+
+    The open alerts of a stay that ends are resolved, unless it has an heir.
+    """
+    db, stay_ids = act.db, {move.stay_id for move in new}
+    old = [move for theirs in moves.of_stays(db, stay_ids).values() for move in theirs]
+    add(db, tables.moves, new)
+    for theirs in moves.of_stays(db, stay_ids).values():
+        check_moves(in_order(theirs))
+    beds = {move.bed for move in (*old, *new) if move.bed}
+    before, history_of_beds = moves.occupancies_in(db, beds, since), moves.through_beds(db, beds)
+    changed: set[Occupancy] = set()
+    after: list[Occupancy] = []
+    for bed in sorted(beds):
+        found = [
+            o for o in occupancies_of(bed, history_of_beds, since) if (o.end or NEVER) >= since
+        ]
+        if found != before[bed]:
+            moves.replace_occupancies(db, bed, since, found)
+            changed |= set(found) ^ set(before[bed])
+            after += found
+            act.beds.add(bed)
+    touched = {occupancy.stay_id for occupancy in changed}
+    moves.follow_occupancies(db, touched)
+    anonymous = {o.stay_id for theirs in before.values() for o in theirs if o.anonymous}
+    entries.follow_occupants(db, after, anonymous)
+    if any(move.with_mat for move in (*old, *new)):
+        _carry_mats(act, new)
+        touched |= _place_mats(act, since)
+    _follow_poses(act, touched, beds, since)
+    _follow_alerts(act, touched, anonymous, heirs or {})
+    act.changed(touched, since, keep_opening=keep_opening)
+
+
+def add_mat_moves(act: Act, new: Sequence[MatMove]) -> None:
+    """Append moves of mats."""
+    since = min(move.time for move in new)
+    add(act.db, tables.mat_moves, new)
+    touched = _place_mats(act, since)
+    _follow_poses(act, touched, (), since)
+    act.changed(touched, since)
+
+
+def _carry_mats(act: Act, new: Sequence[Move]) -> None:
+    """A transfer with the mat takes the one that lay under the patient until then."""
+    placed, carried = placements_of(moves.standing_mat_moves(act.db)), []
+    for move in (move for move in new if move.with_mat and not move.struck):
+        theirs = history.with_origins(moves.of_stays(act.db, [move.stay_id])[move.stay_id])
+        bed = next(each.from_bed for each in theirs if each.id == move.id)
+        there = [p for p in placed if p.bed == bed and p.start <= move.time < (p.end or NEVER)]
+        if not there:
+            raise ConflictError(f"bed {bed} had no mat to take along")
+        carried.append(MatMove(there[0].mat, move.bed, move.time, act.now, act.by, move.id))
+    add(act.db, tables.mat_moves, carried)
+
+
+def _place_mats(act: Act, since: float) -> set[str]:
+    """Work the placements out again. It gives the stays that lay where they have changed."""
+    placed = placements_of(moves.standing_mat_moves(act.db))
+    beds = {placement.bed for placement in set(placed) ^ set(moves.all_placements(act.db))}
+    moves.replace_placements(act.db, beds, placed)
+    act.beds |= beds
+    occupied = moves.occupancies_in(act.db, beds, since)
+    return {occupancy.stay_id for theirs in occupied.values() for occupancy in theirs}
+
+
+def _follow_poses(act: Act, stay_ids: Collection[str], beds: Collection[str], since: float) -> None:
+    poses.take_from_stays(act.db, stay_ids, since)
+    there = {*act.beds, *beds}
+    mats = {p.mat for p in moves.all_placements(act.db, there) if (p.end or NEVER) > since}
+    poses.give_to_stays(act.db, moves.segments_on(act.db, dict.fromkeys(mats, since)))
+
+
+def _follow_alerts(
+    act: Act, stay_ids: Collection[str], anonymous: Collection[str], heirs: Mapping[str, str]
+) -> None:
+    stays, events = history.recorded_stays(act.db, stay_ids), []
+    open_alerts = alerts.open_of_stays(act.db, stay_ids)
+    present = stays_and_mats(act.db, {stay.bed for stay in stays.values()})
+    taken = {(alert.stay_id, alert.kind) for alert in open_alerts}
+    for alert in open_alerts:
+        stay = stays[alert.stay_id or ""]
+        if stay.end is None:
+            if stay.bed != alert.bed:
+                events.append(
+                    AlertEvent(Change.MOVED, act.now, replace(alert, bed=stay.bed), act.by)
+                )
+            continue
+        # An anonymous body that turns out to have been somebody's takes its alerts along.
+        was_somebody = stay.id in anonymous and (stay.end < act.now or stay.end == stay.start)
+        heir = present[stay.bed][0] if was_somebody else heirs.get(stay.id)
+        if heir and (heir, alert.kind) not in taken:
+            events.append(AlertEvent(Change.UPDATED, act.now, replace(alert, stay_id=heir), act.by))
+        else:
+            events.append(resolved(alert, act.now, act.by))
+    act.record(events)

@@ -1,0 +1,1 @@
+"""Alerts: their kinds, the conditions that call for each, and their changes."""

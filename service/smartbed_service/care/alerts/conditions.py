@@ -1,0 +1,173 @@
+"""When each kind of alert is needed, and what it says. Each is asked again on every tick."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from smartbed_core.pose import Posture
+from smartbed_service.care.alerts.book import AlertBook, Moment, Need
+from smartbed_service.care.limits import Limits, in_words
+from smartbed_service.care.records import NEVER, AlertKind, PauseReason, Priority, Surface
+from smartbed_service.care.sensing.health import faults_of
+from smartbed_service.care.sensing.sensor import MatSensor
+from smartbed_service.care.skin import AT_RISK
+from smartbed_service.care.stay_state import StayState
+
+_ON = {
+    Surface.BACK: "On the back",
+    Surface.LEFT: "On the left side",
+    Surface.RIGHT: "On the right side",
+    Surface.FRONT: "On the front",
+    Surface.UNKNOWN: "No turn seen",
+}
+_LYING = {
+    Posture.SUPINE: "Lying on the back",
+    Posture.LEFT: "Lying on the left side",
+    Posture.RIGHT: "Lying on the right side",
+    Posture.PRONE: "Lying face down",
+    Posture.SITTING: "Sitting up",
+    Posture.EDGE: "Sitting on the edge",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Situation:
+    """All that a condition may look at."""
+
+    state: StayState
+    sensor: MatSensor | None
+    book: AlertBook
+    limits: Limits
+    moment: Moment
+    is_admitted: bool
+    fall_risk: bool
+    """The patient is one, or the body that the last patient may have left in the bed."""
+    last_tick: float
+
+
+def prolonged_posture(bed: Situation) -> Need | None:
+    """The running clock has reached the interval."""
+    state, limits, reached = bed.state, bed.limits, bed.moment.reached
+    surface, due_at = state.weight.surface, state.due_at
+    if surface is None or due_at is None or not reached(due_at):
+        return None
+    if state.seated_at is None:
+        detail = f"{_ON[surface]} for longer than {in_words(state.interval_s)}."
+    else:
+        detail = "In the chair, and due for a change of position."
+    clock = state.weight.clocks.of[surface]
+    return Need(
+        Priority.MEDIUM if reached(due_at + limits.medium_after_s) else Priority.LOW,
+        detail,
+        reopens_from=clock.began if clock.banked_s >= state.interval_s else due_at,
+        escalated=reached(due_at + limits.escalate_after_s),
+        surface=surface,
+    )
+
+
+def site_not_relieved(bed: Situation) -> Need | None:
+    """A site has stayed loaded through a turn. While the mat is blind, no more are named."""
+    state = bed.state
+    limit_s = bed.limits.site_intervals * state.interval_s
+    alert = bed.book.open.get(AlertKind.SITE_NOT_RELIEVED)
+    named = alert.sites if alert else ()
+    # A site that the last turn itself put under load has not stayed loaded through it.
+    before_turn = (state.last_turn_at or -NEVER) - bed.limits.confirm_after_s
+    sites = tuple(
+        site
+        for site in (named if state.gap else AT_RISK)
+        if (clock := state.skin.clocks.of.get(site))
+        and clock.began < before_turn
+        and bed.moment.reached(clock.reaches(limit_s))
+    )
+    if not sites:
+        return None
+    names = ", ".join(site.replace("_", " ") for site in sites).capitalize()
+    detail = f"{names}: under load for over {in_words(limit_s)}, although the patient has turned."
+    if state.skin.unseen_sites.issuperset(sites):
+        detail += " The mat cannot see there now."
+    return Need(Priority.LOW, detail, sites=sites)
+
+
+def restricted_posture(bed: Situation) -> Need | None:
+    """The confirmed posture is one that the plan forbids."""
+    if not bed.state.is_restricted:
+        return None
+    return Need(Priority.MEDIUM, f"{_LYING[bed.state.posture]}, which the plan forbids.")
+
+
+def bed_exit(bed: Situation) -> Need | None:
+    """A patient at risk of falling has left the bed, and nobody has answered for it."""
+    state, sensor = bed.state, bed.sensor
+    if not bed.fall_risk:
+        return None
+    left_at = state.left_at
+    if sensor and (exit_at := sensor.exit_at) and exit_at > state.entered_at:
+        is_back = sensor.exits.is_in_bed and exit_at <= bed.last_tick
+        left_at = None if is_back else exit_at
+    if left_at is None or bed.book.last_resolved(AlertKind.BED_EXIT) >= left_at:
+        return None
+    detail = "A patient at risk of falling is at the edge or out of bed."
+    return Need(Priority.HIGH, detail, happened_at=left_at)
+
+
+def load_vanished(bed: Situation) -> Need | None:
+    """The load went from under a patient who was not seen to get up: a fall, or a dead mat."""
+    state = bed.state
+    if state.vanished_at is None or state.charted_at >= state.vanished_at or bed.fall_risk:
+        return None
+    detail = "The mat feels nobody, but saw nobody get up. Look, and chart what you find."
+    return Need(Priority.MEDIUM, detail)
+
+
+def patient_away(bed: Situation) -> Need | None:
+    """The patient has been out of bed for long, and nobody has said where."""
+    state, pause = bed.state, bed.state.pause
+    is_out = state.posture is Posture.EMPTY and state.body_since is None and not state.in_chair
+    if not (bed.is_admitted and is_out) or AlertKind.BED_EXIT in bed.book.open:
+        return None
+    since = max(state.since or 0, state.said_out_at)
+    if (
+        pause
+        and pause.reason is PauseReason.OFF_WARD
+        and not pause.ended_at
+        and pause.until > since
+    ):
+        if not bed.moment.reached(pause.until):
+            return None
+        return Need(Priority.LOW, "The pause has run out, and the patient is not back in bed.")
+    since = max(since, (pause and pause.ended_at) or 0, bed.book.last_resolved(AlertKind.BED_EXIT))
+    after_s = bed.limits.away_after_s
+    if state.plan.walks_alone or not state.first_body_at or not bed.moment.reached(since + after_s):
+        return None
+    detail = f"Out of bed for over {in_words(after_s)}. If they are in a chair, record that."
+    return Need(Priority.LOW, detail)
+
+
+def no_signal(bed: Situation) -> Need | None:
+    """No live frame has come for `stale_after`."""
+    if bed.sensor is None or (mat := bed.sensor.state).live:
+        return None
+    # Frames may have been coming while no worker was there, so give them time to arrive.
+    waits = mat.awaited_since and not mat.frozen and AlertKind.NO_SIGNAL not in bed.book.open
+    if waits and not bed.moment.reached((mat.awaited_since or 0) + bed.limits.stale_after_s):
+        return None
+    return _blind(bed, "The mat's picture is frozen." if mat.frozen else "No signal from the mat.")
+
+
+def mat_fault(bed: Situation) -> Need | None:
+    """The mat sends, but something is wrong with it."""
+    if bed.sensor is None or not (faults := faults_of(bed.sensor.state)):
+        return None
+    detail = " ".join(f"{fault[:1].upper()}{fault[1:].rstrip('.')}." for fault in faults)
+    return _blind(bed, detail) if bed.sensor.state.unreadable else Need(Priority.LOW, detail)
+
+
+def _blind(bed: Situation, detail: str) -> Need:
+    if bed.fall_risk:
+        return Need(Priority.MEDIUM, f"{detail} A bed exit would not be seen.")
+    return Need(Priority.LOW, detail)
+
+
+CONDITIONS: dict[AlertKind, Callable[[Situation], Need | None]] = {
+    kind: globals()[kind] for kind in AlertKind
+}

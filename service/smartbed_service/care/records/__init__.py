@@ -1,0 +1,86 @@
+"""What care keeps and shows: one shape and one word for each thing."""
+
+from smartbed_service.care.records.alert_kinds import AlertKind
+from smartbed_service.care.records.alerts import Alert, AlertEvent, AlertState, Change, Priority
+from smartbed_service.care.records.base import NEVER, TIME, Time, id_of, is_late, new_id
+from smartbed_service.care.records.board import BedState, BedStatus, Discharge, Load, TurnState
+from smartbed_service.care.records.charting import (
+    ChartedEvent,
+    ChartKind,
+    Pause,
+    PauseReason,
+    Sensed,
+)
+from smartbed_service.care.records.reports import Handover, Totals, WardReport
+from smartbed_service.care.records.sensed import (
+    IN_BED,
+    LYING,
+    SILENT,
+    SURFACE_OF,
+    Episode,
+    Gap,
+    MatState,
+    SiteStretch,
+    Stretch,
+    Surface,
+)
+from smartbed_service.care.records.stays import (
+    MatMove,
+    Move,
+    MoveKind,
+    Occupancy,
+    Patient,
+    Placement,
+    Plan,
+    PlanVersion,
+    Stay,
+    WardRules,
+)
+
+__all__ = [
+    "IN_BED",
+    "LYING",
+    "NEVER",
+    "SILENT",
+    "SURFACE_OF",
+    "TIME",
+    "Alert",
+    "AlertEvent",
+    "AlertKind",
+    "AlertState",
+    "BedState",
+    "BedStatus",
+    "Change",
+    "ChartKind",
+    "ChartedEvent",
+    "Discharge",
+    "Episode",
+    "Gap",
+    "Handover",
+    "Load",
+    "MatMove",
+    "MatState",
+    "Move",
+    "MoveKind",
+    "Occupancy",
+    "Patient",
+    "Pause",
+    "PauseReason",
+    "Placement",
+    "Plan",
+    "PlanVersion",
+    "Priority",
+    "Sensed",
+    "SiteStretch",
+    "Stay",
+    "Stretch",
+    "Surface",
+    "Time",
+    "Totals",
+    "TurnState",
+    "WardReport",
+    "WardRules",
+    "id_of",
+    "is_late",
+    "new_id",
+]

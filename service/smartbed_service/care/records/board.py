@@ -1,0 +1,111 @@
+"""A bed as the board shows it."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from smartbed_core.pose import Posture
+from smartbed_core.sites import Site, SiteState
+from smartbed_service.care.records.alerts import Alert, Priority
+from smartbed_service.care.records.base import NEVER, Time
+from smartbed_service.care.records.charting import Pause
+from smartbed_service.care.records.sensed import Gap, Surface
+from smartbed_service.care.records.stays import Patient, Stay
+
+
+class Load(Struct, frozen=True):
+    """A clock as staff see it, at the bed state's `as_of`."""
+
+    loaded: bool
+    loaded_s: float
+    """Time under load since the last relief. It goes on rising while `loaded`."""
+    relieved_at: Time | None = None
+    """When the clock will be cleared, if the patient is seen to stay off it."""
+    state: SiteState = SiteState.UNSEEN
+    """What the mat says of it now. A clock runs on while it is `unseen`."""
+
+
+class BedStatus(StrEnum):
+    """Whether usable frames are coming in."""
+
+    LIVE = "live"
+    NO_SIGNAL = "no_signal"
+    NO_MAT = "no_mat"
+
+
+class TurnState(StrEnum):
+    """Where the running clock stands."""
+
+    NO_CLOCK = "no_clock"
+    OK = "ok"
+    DUE_SOON = "due_soon"
+    OVERDUE = "overdue"
+
+
+class Discharge(Struct, frozen=True):
+    """A discharge that can still be undone."""
+
+    stay_id: str
+    patient: Patient
+    time: Time
+
+
+class BedState(Struct, frozen=True, kw_only=True):
+    """All that the board shows of a bed but its picture."""
+
+    id: str
+    ward: str
+    as_of: Time
+    revision: int
+    """It changes whenever staff record something of this bed or its stay."""
+    status: BedStatus
+    monitored: bool
+    """False if no care worker has looked after the bed lately. It is then never live."""
+    mat_id: str | None
+    stay: Stay
+    last_discharge: Discharge | None
+    occupied: bool
+    """A body is in the bed, or was when the mat last saw."""
+    body_since: Time | None
+    """When the body that the mat sees now got there, whoever it is."""
+    posture: Posture
+    """The confirmed posture. With no signal it is the last one, and `observed` is false."""
+    posture_since: Time | None
+    observed: bool
+    gap: Gap | None
+    unobserved_since: Time | None
+    roll_deg: float | None
+    shallow_tilt: bool
+    """The patient leans to one side, but too little for a turn."""
+    surface: Surface | None
+    turn_every_s: float
+    turn_due_at: Time | None
+    turn_state: TurnState
+    must_turn_now: bool
+    """The patient is in a posture that the plan forbids."""
+    turn_to: Posture | None
+    turn_to_wounds: tuple[Site, ...]
+    """The wounds that `turn_to` would load, when the plan leaves no posture that spares them."""
+    last_turn_at: Time | None
+    surfaces: dict[Surface, Load]
+    sites: dict[Site, Load]
+    """Only those with time under load."""
+    site_limit_s: float
+    pause: Pause | None
+    in_chair: bool
+    alerts: tuple[Alert, ...]
+    """The open ones, most urgent first."""
+    faults: tuple[str, ...]
+    rate_hz: float | None
+    too_slow_for_exit: bool
+    """The mat sends under one frame a second, so `bed_exit` comes late."""
+
+    @property
+    def urgency(self) -> tuple[int, float]:
+        """A sort key that puts first the bed that needs staff first."""
+        ranks = [
+            alert.priority.rank + 1
+            for alert in self.alerts
+            if alert.priority is not Priority.LOW or not alert.kind.technical
+        ]
+        return -max(ranks, default=0), self.turn_due_at or NEVER

@@ -1,0 +1,75 @@
+"""The handover and the ward report."""
+
+from msgspec import Struct
+
+from smartbed_core.pose import Posture
+from smartbed_service.care.records.alert_kinds import AlertKind
+from smartbed_service.care.records.alerts import Alert, AlertEvent
+from smartbed_service.care.records.base import Time
+from smartbed_service.care.records.board import BedState
+from smartbed_service.care.records.charting import ChartedEvent, Pause
+from smartbed_service.care.records.sensed import Episode
+from smartbed_service.care.records.stays import Move, PlanVersion, Stay
+
+
+class Totals(Struct, frozen=True):
+    """How a stretch of care went. The first four times add up to `patient_s`."""
+
+    within_plan_s: float = 0.0
+    """Observed, not overdue and not in a forbidden posture."""
+    overdue_s: float = 0.0
+    restricted_s: float = 0.0
+    unobserved_s: float = 0.0
+    posture_s: dict[Posture, float] = {}
+    sensed_turns: int = 0
+    charted_turns: int = 0
+    charted_turns_not_seen: int = 0
+    alerts: dict[AlertKind, int] = {}
+
+    @property
+    def patient_s(self) -> float:
+        """The time for which there was a patient to look after."""
+        return self.within_plan_s + self.overdue_s + self.restricted_s + self.unobserved_s
+
+    @property
+    def within_plan_share(self) -> float | None:
+        """From 0 to 1. Unobserved time counts against it."""
+        return self.within_plan_s / self.patient_s if self.patient_s else None
+
+    @property
+    def alerts_per_patient_day(self) -> float | None:
+        """Alerts of every kind."""
+        return sum(self.alerts.values()) * 86400 / self.patient_s if self.patient_s else None
+
+
+class Handover(Struct, frozen=True, kw_only=True):
+    """One stay's shift, for the next nurse."""
+
+    stay: Stay
+    start: Time
+    end: Time
+    turn_every_s: float
+    timeline: tuple[Episode, ...]
+    """Cut to the report's times, each with an end. Time with no record is filled with a gap."""
+    totals: Totals
+    alerts: tuple[Alert, ...]
+    """Those open at any time in the shift, oldest first."""
+    charted: tuple[ChartedEvent, ...]
+    pauses: tuple[Pause, ...]
+    moves: tuple[Move, ...]
+    plans: tuple[PlanVersion, ...]
+    answers: tuple[AlertEvent, ...]
+    """Each time that staff acknowledged or resolved one of those alerts."""
+    restlessness: tuple[tuple[Time, float], ...]
+    """(time, 0 to 1), evenly spaced but for gaps."""
+    state: BedState | None
+    """The bed now, while the stay lasts."""
+
+
+class WardReport(Struct, frozen=True, kw_only=True):
+    """Time within the plan and alerts per patient-day. It names no patient."""
+
+    start: Time
+    end: Time
+    totals: Totals
+    beds: dict[str, Totals]

@@ -1,0 +1,65 @@
+"""Following whether a mat is sending, and what is wrong with it."""
+
+from smartbed_core.messages import Reading
+from smartbed_core.pose import Pose
+from smartbed_service.care.limits import FEWEST_FRAMES, Limits
+from smartbed_service.care.records import LYING, MatState
+
+UPSIDE_DOWN = "The head is at the foot end; the mat may be the wrong way round."
+
+_INTERVAL_TOLERANCE = 0.15
+
+
+def faults_of(mat: MatState) -> tuple[str, ...]:
+    """One sentence for each."""
+    return (*mat.reported, UPSIDE_DOWN) if mat.upside_down else mat.reported
+
+
+class HealthWatch:
+    """Keeps a mat's state up with its frames."""
+
+    def __init__(self, mat: MatState, limits: Limits) -> None:
+        self._mat = mat
+        self._lasting_s = limits.confirm_after_s
+        self._differs_since: float | None = None
+        self._turning_since: float | None = None
+        self._turning_frames = 0
+
+    def see(self, reading: Reading, pose: Pose, at: float) -> bool:
+        """Take one live frame. True if the state changed, but for `seen_at`."""
+        mat = self._mat
+        changed = not mat.live or mat.awaited_since is not None
+        if changed:
+            mat.live, mat.frozen, mat.awaited_since = True, False, None
+        mat.seen_at = at
+        usual_s = mat.interval_s
+        if usual_s is None or abs(reading.interval_s - usual_s) > _INTERVAL_TOLERANCE * usual_s:
+            mat.interval_s, changed = reading.interval_s, True
+        if reading.faults or mat.reported:
+            changed |= self._see_faults(reading, at)
+        if (pose.upside_down > 0.5) is mat.upside_down:
+            self._turning_since = None
+        elif pose.posture in LYING:
+            changed |= self._see_other_way_round(at)
+        return changed
+
+    def _see_faults(self, reading: Reading, at: float) -> bool:
+        mat = self._mat
+        if (reading.faults, reading.unreadable) == (mat.reported, mat.unreadable):
+            self._differs_since = None
+            return False
+        self._differs_since = self._differs_since or at
+        worse = not mat.reported or reading.unreadable > mat.unreadable
+        if not worse and at - self._differs_since < self._lasting_s:
+            return False
+        mat.reported, mat.unreadable, self._differs_since = reading.faults, reading.unreadable, None
+        return True
+
+    def _see_other_way_round(self, at: float) -> bool:
+        if self._turning_since is None:
+            self._turning_since, self._turning_frames = at, 0
+        self._turning_frames += 1
+        if self._turning_frames < FEWEST_FRAMES or at - self._turning_since < self._lasting_s:
+            return False
+        self._mat.upside_down, self._turning_since = not self._mat.upside_down, None
+        return True

@@ -1,0 +1,1 @@
+"""The clocks of surfaces, and whom to turn where."""

@@ -1,0 +1,68 @@
+"""Writing what staff enter about a stay."""
+
+from collections.abc import Iterable
+
+import msgspec
+from sqlalchemy import Connection, insert, select, update
+
+from smartbed_service.care.records import NEVER, Occupancy, Patient, PlanVersion, Stay
+from smartbed_service.care.stay_state import Opening
+from smartbed_service.store.database import upsert
+from smartbed_service.store.rows import STAY_COLUMNS, add, as_stay
+from smartbed_service.store.tables import alerts, charted, openings, pauses, plans, stays
+
+
+def add_stay(db: Connection, stay_id: str, bed: str, start: float) -> None:
+    """Add a stay that has no patient and no plan yet."""
+    db.execute(insert(stays).values(id=stay_id, bed=bed, start=start, plan={}, body_seen=False))
+
+
+def set_patient(db: Connection, stay_id: str, patient: Patient | None) -> None:
+    """Say whose stay it is."""
+    columns = "patient_name", "record_number", "authority", "visit_number"
+    values = msgspec.structs.astuple(patient) if patient else (None,) * len(columns)
+    db.execute(
+        update(stays).where(stays.c.id == stay_id).values(dict(zip(columns, values, strict=True)))
+    )
+
+
+def admitted_stays(db: Connection) -> list[Stay]:
+    """The current stays that have a record number."""
+    query = select(*STAY_COLUMNS).where(stays.c.end.is_(None), stays.c.record_number != "")
+    return [as_stay(row) for row in db.execute(query)]
+
+
+def add_plan(db: Connection, version: PlanVersion) -> None:
+    """Add a version. The latest that was entered is the stay's plan now."""
+    add(db, plans, [version])
+    theirs = update(stays).where(stays.c.id == version.stay_id)
+    db.execute(theirs.values(plan=msgspec.to_builtins(version.plan)))
+
+
+def set_opening(db: Connection, stay_id: str, opening: Opening) -> None:
+    """Give a stay the clocks that it starts from."""
+    values = {"at": opening.at, "opening": msgspec.to_builtins(opening)}
+    new = upsert(db, openings).values(stay_id=stay_id, **values)
+    db.execute(new.on_conflict_do_update(index_elements=["stay_id"], set_=values))
+
+
+def end_pause(db: Connection, pause_id: str, at: float, by: str) -> None:
+    """Note that staff resumed."""
+    db.execute(update(pauses).where(pauses.c.id == pause_id).values(ended_at=at, ended_by=by))
+
+
+def follow_occupants(
+    db: Connection, occupancies: Iterable[Occupancy], anonymous: Iterable[str]
+) -> None:
+    """Give what was entered of a bed, and these stays' past alerts, to whoever was in it then."""
+    past = alerts.c.stay_id.in_(list(anonymous)), alerts.c.resolved_at.is_not(None)
+    for occupancy in occupancies:
+        bed, start, end = occupancy.bed, occupancy.start, occupancy.end or NEVER
+        for time, *theirs in (
+            (charted.c.time, charted.c.of_bed == bed),
+            (pauses.c.start, pauses.c.of_bed == bed),
+            (alerts.c.raised_at, alerts.c.bed == bed, *past),
+        ):
+            table = time.table
+            then = time >= start, time < end, table.c.stay_id != occupancy.stay_id
+            db.execute(update(table).where(*theirs, *then).values(stay_id=occupancy.stay_id))

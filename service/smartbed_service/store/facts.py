@@ -1,0 +1,132 @@
+"""Reading what the fold needs of some stays, in a handful of queries however many they are."""
+
+from collections.abc import Collection, Mapping
+
+from sqlalchemy import Connection, case, select
+
+from smartbed_service.care.fold import checkpoint_format
+from smartbed_service.care.limits import Limits
+from smartbed_service.care.records import (
+    NEVER,
+    ChartedEvent,
+    Occupancy,
+    Pause,
+    Placement,
+    PlanVersion,
+    SiteStretch,
+    Stretch,
+    WardRules,
+)
+from smartbed_service.care.stay_state import Opening
+from smartbed_service.care.timeline import StayFacts, segments_of
+from smartbed_service.store import tables
+from smartbed_service.store.rows import (
+    STAY_COLUMNS,
+    as_stay,
+    by_key,
+    converted,
+    fetch,
+    since_each,
+)
+from smartbed_service.store.tables import charted, folds, openings, pauses, stays
+
+_STAYS = (
+    select(
+        *STAY_COLUMNS,
+        stays.c.imported_until,
+        *folds.c["format", "at", "checkpoint"],
+        openings.c.opening,
+    )
+    .outerjoin(folds, folds.c.stay_id == stays.c.id)
+    .outerjoin(openings, openings.c.stay_id == stays.c.id)
+)
+_OCCUPANCIES = select(tables.occupancies).order_by("start", "seq")
+_PLACEMENTS = select(tables.placements).order_by("start", "seq")
+_PLANS = select(tables.plans).order_by("seq")
+_RULES = select(tables.ward_rules).order_by("seq")
+_corrections = charted.alias()
+_STANDING = (
+    select(charted)
+    .where(~select(_corrections.c.id).where(_corrections.c.corrects == charted.c.id).exists())
+    .where(charted.c.kind.is_not(None))
+    .order_by("seq")
+)
+_PAUSES = select(pauses).order_by("seq")
+_PAUSE_END = case((pauses.c.ended_at > pauses.c.until, pauses.c.ended_at), else_=pauses.c.until)
+
+
+def ward_rules(db: Connection) -> list[WardRules]:
+    """Every version, oldest first."""
+    return fetch(db, _RULES, WardRules)
+
+
+def occupancies(db: Connection, stay_ids: Collection[str]) -> dict[str, list[Occupancy]]:
+    """The beds that each stay has been in, oldest first."""
+    theirs = _OCCUPANCIES.where(tables.occupancies.c.stay_id.in_(stay_ids))
+    return by_key(db, theirs, "stay_id", Occupancy)
+
+
+def plans(db: Connection, stay_ids: Collection[str]) -> dict[str, list[PlanVersion]]:
+    """Each stay's plans, in the order of entering."""
+    return by_key(db, _PLANS.where(tables.plans.c.stay_id.in_(stay_ids)), "stay_id", PlanVersion)
+
+
+def stay_facts(
+    db: Connection,
+    stay_ids: Collection[str],
+    limits: Limits,
+    changed_from: Mapping[str, float] | None = None,
+) -> dict[str, StayFacts]:
+    """Each stay's facts since its checkpoint, which must be no later than its `changed_from`."""
+    if not stay_ids:
+        return {}
+    rules = ward_rules(db) or [limits.ward_rules(0)]
+    found: dict[str, StayFacts] = {}
+    since: dict[str, float] = {}
+    for row in db.execute(_STAYS.where(stays.c.id.in_(stay_ids))):
+        facts = found[row.id] = StayFacts(
+            as_stay(row), rules, imported_until=row.imported_until or 0
+        )
+        facts.opening = row.opening and converted(row.opening, Opening)
+        is_sound = row.format == checkpoint_format() and row.checkpoint
+        if is_sound and row.at <= (changed_from or {}).get(row.id, NEVER):
+            facts.checkpoint = row.checkpoint
+        since[row.id] = row.at if facts.checkpoint else facts.start
+    theirs, versions = occupancies(db, stay_ids), plans(db, stay_ids)
+    entries = since_each(db, _STANDING, charted.c.stay_id, charted.c.time, since, ChartedEvent)
+    # A chair outlasts its pause, so a fold from the beginning needs them all.
+    paused_since = {id_: at if found[id_].checkpoint else 0 for id_, at in since.items()}
+    paused = since_each(db, _PAUSES, pauses.c.stay_id, _PAUSE_END, paused_since, Pause)
+    for id_, facts in found.items():
+        facts.occupancies, facts.plans = theirs[id_], versions[id_]
+        facts.charted, facts.pauses = entries[id_], paused[id_]
+    _add_sensed(db, found, since)
+    return found
+
+
+def sensed_since(
+    db: Connection, since: Mapping[str, float]
+) -> tuple[dict[str, list[Stretch]], dict[str, list[SiteStretch]]]:
+    """Each mat's stretches and site stretches that end at its time or later, oldest first."""
+    lanes = tables.stretches, tables.site_stretches
+    first, second = ((select(t).order_by("start"), t.c.mat, t.c.end, since) for t in lanes)
+    return since_each(db, *first, Stretch), since_each(db, *second, SiteStretch)
+
+
+def _add_sensed(db: Connection, found: dict[str, StayFacts], since: dict[str, float]) -> None:
+    beds = {occupancy.bed for facts in found.values() for occupancy in facts.occupancies}
+    placed = by_key(db, _PLACEMENTS.where(tables.placements.c.bed.in_(beds)), "bed", Placement)
+    mats_of: dict[str, set[str]] = {}
+    wanted: dict[str, float] = {}
+    for id_, facts in found.items():
+        facts.placements = [p for bed in {o.bed for o in facts.occupancies} for p in placed[bed]]
+        mats_of[id_] = set()
+        for segment in segments_of(facts.occupancies, facts.placements):
+            if segment.mat and segment.end > since[id_]:
+                mats_of[id_].add(segment.mat)
+                at = max(segment.start, since[id_])
+                wanted[segment.mat] = min(at, wanted.get(segment.mat, at))
+    stretches, sites = sensed_since(db, wanted)
+    for id_, facts in found.items():
+        facts.stretches = {mat: stretches[mat] for mat in mats_of[id_]}
+        facts.sites = {mat: sites[mat] for mat in mats_of[id_]}

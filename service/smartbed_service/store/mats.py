@@ -1,0 +1,88 @@
+"""Mats: their state, their stretches, and the heartbeats that vouch for them."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection, Table, bindparam, delete, func, select, update
+
+from smartbed_service.care.records import MatState, SiteStretch, Stretch
+from smartbed_service.care.sensing.sensor import MatRecord, ending_from
+from smartbed_service.store import facts
+from smartbed_service.store.database import upsert
+from smartbed_service.store.rows import add, as_records, as_rows
+from smartbed_service.store.tables import beds, heartbeats, mats, site_stretches, stretches
+
+_MATS = select(mats, heartbeats.c.time).outerjoin(
+    heartbeats, heartbeats.c.watcher == mats.c.watcher
+)
+
+
+class StoredMat(NamedTuple):
+    """A mat's record, and the version that a write must name to build on it."""
+
+    record: MatRecord
+    version: str
+
+
+def mat_states(db: Connection, ids: Collection[str]) -> dict[str, StoredMat]:
+    """These mats, with no stretches. One that is not in the store has never sent."""
+    rows = db.execute(_MATS.where(mats.c.id.in_(ids))).all() if ids else []
+    found = {}
+    for row, state in zip(rows, as_records(rows, MatState), strict=True):
+        state.vouch(row.time)
+        found[state.id] = StoredMat(MatRecord(state), row.version)
+    return {id_: found.get(id_) or StoredMat(MatRecord(MatState(id_)), "") for id_ in ids}
+
+
+def mat_records(db: Connection, ids: Collection[str], back_s: float) -> dict[str, StoredMat]:
+    """These mats, each with the stretches of so long before its last frame."""
+    found = mat_states(db, ids)
+    since = {id_: (mat.record.state.seen_at or 0) - back_s for id_, mat in found.items()}
+    sensed, sites = facts.sensed_since(db, since)
+    for id_, (record, _) in found.items():
+        record.stretches, record.sites = sensed[id_], sites[id_]
+    return found
+
+
+def versions(db: Connection, ids: Collection[str]) -> dict[str, str]:
+    """The version of each of these that is in the store."""
+    query = select(mats.c.id, mats.c.version).where(mats.c.id.in_(ids))
+    return {row.id: row.version for row in db.execute(query)}
+
+
+def write_mats(db: Connection, written: Sequence[tuple[StoredMat, str]]) -> None:
+    """Store each mat's state, version and watcher, and put its latest stretches in place."""
+    if not written:
+        return
+    records = [mat.record for mat, _ in written]
+    rows = as_rows((record.state for record in records), mats)
+    for row, (mat, watcher) in zip(rows, written, strict=True):
+        row.update(key=row.pop("id"), version=mat.version, watcher=watcher)
+    db.execute(update(mats).where(mats.c.id == bindparam("key")), rows)
+    changed = [(record, at) for record in records if (at := record.unsaved_from) is not None]
+    _replace_ends(db, stretches, [ending_from(record.stretches, at) for record, at in changed])
+    _replace_ends(db, site_stretches, [ending_from(record.sites, at) for record, at in changed])
+
+
+def beat(db: Connection, watcher: str, now: float) -> None:
+    """Say that this worker's beds and mats still stand as they were last written."""
+    row = upsert(db, heartbeats).values(watcher=watcher, time=now)
+    db.execute(row.on_conflict_do_update(index_elements=["watcher"], set_={"time": now}))
+
+
+def drop_old_heartbeats(db: Connection) -> None:
+    """Delete those of workers that have nothing left, but for the latest, which dates a reboot."""
+    in_use = select(beds.c.watcher).union(select(mats.c.watcher))
+    latest = select(func.max(heartbeats.alias().c.time)).scalar_subquery()
+    db.execute(
+        delete(heartbeats).where(heartbeats.c.watcher.not_in(in_use), heartbeats.c.time < latest)
+    )
+
+
+def _replace_ends(
+    db: Connection, table: Table, ends: Sequence[Sequence[Stretch | SiteStretch]]
+) -> None:
+    if firsts := [{"key": end[0].mat, "after": end[0].start} for end in ends if end]:
+        later = table.c.mat == bindparam("key"), table.c.end > bindparam("after")
+        db.execute(delete(table).where(*later), firsts)
+        add(db, table, [stretch for end in ends for stretch in end])

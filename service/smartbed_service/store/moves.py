@@ -1,0 +1,120 @@
+"""Moves of patients and mats, and the occupancies and placements that are made of them."""
+
+from collections.abc import Collection, Iterable, Mapping
+
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, or_, select, update
+
+from smartbed_service.care.errors import NotFoundError
+from smartbed_service.care.records import (
+    NEVER,
+    MatMove,
+    Move,
+    MoveKind,
+    Occupancy,
+    Placement,
+    Plan,
+    Stay,
+)
+from smartbed_service.care.timeline import Segment, segments_of
+from smartbed_service.store import facts
+from smartbed_service.store.database import upsert
+from smartbed_service.store.rows import add, as_rows, by_key, fetch
+from smartbed_service.store.tables import beds, mat_moves, moves, occupancies, placements, stays
+
+_later = moves.alias()
+_correction = select(_later.c.id).where(_later.c.corrects == moves.c.id).scalar_subquery()
+_MOVES = select(moves, _correction.label("corrected_by")).order_by(moves.c.seq)
+
+
+def move(db: Connection, move_id: str) -> Move:
+    """One move, or NotFoundError."""
+    found = fetch(db, _MOVES.where(moves.c.id == move_id, moves.c.kind != MoveKind.CLEARED), Move)
+    if not found:
+        raise NotFoundError("there is no such move")
+    return found[0]
+
+
+def of_stays(db: Connection, stay_ids: Collection[str]) -> dict[str, list[Move]]:
+    """Each stay's moves in the order of entering, corrected ones too."""
+    theirs = _MOVES.where(moves.c.stay_id.in_(stay_ids), moves.c.kind != MoveKind.CLEARED)
+    return by_key(db, theirs, "stay_id", Move)
+
+
+def through_beds(db: Connection, ids: Collection[str]) -> list[Move]:
+    """Every move of every stay that was ever in one of these beds."""
+    theirs = select(_later.c.stay_id).where(_later.c.bed.in_(ids), _later.c.stay_id != "")
+    return fetch(db, _MOVES.where(or_(moves.c.stay_id.in_(theirs), moves.c.bed.in_(ids))), Move)
+
+
+def standing_mat_moves(db: Connection) -> list[MatMove]:
+    """All that no correction has taken back, in the order of entering."""
+    corrected = select(moves.c.id).where(moves.c.corrects == mat_moves.c.move_id).exists()
+    return fetch(db, select(mat_moves).where(~corrected).order_by("seq"), MatMove)
+
+
+def occupancies_in(
+    db: Connection, ids: Collection[str], since: float
+) -> dict[str, list[Occupancy]]:
+    """Those of each bed that end at that time or later, oldest first."""
+    query = select(occupancies).where(occupancies.c.bed.in_(ids), _lasts(occupancies, since))
+    return by_key(db, query.order_by("start", "seq"), "bed", Occupancy)
+
+
+def replace_occupancies(db: Connection, bed: str, since: float, new: Iterable[Occupancy]) -> None:
+    """Put these in the place of those that `occupancies_in` gives."""
+    db.execute(delete(occupancies).where(occupancies.c.bed == bed, _lasts(occupancies, since)))
+    add(db, occupancies, new)
+
+
+def follow_occupancies(db: Connection, stay_ids: Collection[str]) -> None:
+    """Give these stays their beds and times, and each bed its present stay."""
+    theirs = facts.occupancies(db, stay_ids)
+    found = [
+        Stay(id_, own[-1].bed, own[0].start, own[-1].end, None, Plan())
+        for id_ in stay_ids
+        if (own := sorted(theirs[id_], key=lambda o: (o.start, o.end or NEVER)))
+    ]
+    if rows := [row | {"body_seen": False} for row in as_rows(found, stays)]:
+        new = upsert(db, stays)
+        times = {name: new.excluded[name] for name in ("bed", "start", "end")}
+        db.execute(new.on_conflict_do_update(index_elements=["id"], set_=times), rows)
+    gone = stays.c.id.in_(set(stay_ids) - {stay.id for stay in found})
+    db.execute(update(stays).where(gone).values(end=stays.c.start))
+    if current := [{"key": stay.bed, "stay_id": stay.id} for stay in found if stay.end is None]:
+        db.execute(update(beds).where(beds.c.id == bindparam("key")), current)
+
+
+def all_placements(db: Connection, ids: Collection[str] | None = None) -> list[Placement]:
+    """Every mat's time on these beds, or on all, oldest first."""
+    query = select(placements).order_by("start", "seq")
+    return fetch(db, query if ids is None else query.where(placements.c.bed.in_(ids)), Placement)
+
+
+def replace_placements(db: Connection, ids: Collection[str], new: Iterable[Placement]) -> None:
+    """Put these in the place of those beds' placements, and give each bed its present mat."""
+    theirs = [placement for placement in new if placement.bed in ids]
+    db.execute(delete(placements).where(placements.c.bed.in_(ids)))
+    add(db, placements, theirs)
+    present = {placement.bed: placement.mat for placement in theirs if placement.end is None}
+    if rows := [{"key": bed, "mat": present.get(bed)} for bed in ids]:
+        db.execute(update(beds).where(beds.c.id == bindparam("key")), rows)
+
+
+def segments_on(db: Connection, since: Mapping[str, float]) -> list[Segment]:
+    """Who lay on each mat from its time on."""
+    if not since:
+        return []
+    earliest = min(since.values())
+    query = select(placements).where(placements.c.mat.in_(since), _lasts(placements, earliest))
+    placed = by_key(db, query.order_by("start"), "bed", Placement)
+    occupied = occupancies_in(db, list(placed), earliest)
+    return [
+        segment
+        for bed, theirs in placed.items()
+        for segment in segments_of(occupied[bed], theirs)
+        if segment.mat and segment.end > since[segment.mat]
+    ]
+
+
+def _lasts(table: Table, since: float) -> ColumnElement[bool]:
+    return or_(table.c.end.is_(None), table.c.end >= since)

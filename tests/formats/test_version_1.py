@@ -1,0 +1,172 @@
+"""What the first release stored opens whole, and gives the answers that it gave."""
+
+import gzip
+import json
+import re
+import shutil
+import threading
+import time
+from contextlib import closing, contextmanager
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import URL, delete, text
+from starlette.testclient import TestClient
+
+from smartbed_core.bus import MemoryBus
+from smartbed_core.errors import StoreError
+from smartbed_core.settings import SettingsFile
+from smartbed_core.stage import Stage
+from smartbed_service.actions import admissions, board, caches, charting
+from smartbed_service.api.app import create_app
+from smartbed_service.api.service import Service
+from smartbed_service.care.limits import limits_of
+from smartbed_service.care.records import Patient
+from smartbed_service.store import backup, database, history, open_store, tables
+from smartbed_service.store.migrations import migrate
+from smartbed_service.workers.care.backfill import Backfill
+from tests.service.care.scenes import observation
+
+FROZEN = Path(__file__).with_name("version_1")
+ASKED = json.loads(gzip.decompress((FROZEN / "answers.json.gz").read_bytes()))
+END = ASKED["time"]
+
+
+def unpacked(name, folder):
+    (folder / name).write_bytes(gzip.decompress((FROZEN / f"{name}.gz").read_bytes()))
+    return folder / name
+
+
+def as_it_was(url, file):
+    """Put the frozen database in place, still at migration 0003."""
+    if url.get_backend_name() == "sqlite":
+        shutil.copy(file, url.database)
+        return
+    with closing(database.connect(url)) as server:
+        migrate(server, to="0003")
+        source = database.connect(URL.create("sqlite", database=str(file)))
+        with closing(source), source.reading() as rows, server.writing() as target:
+            backup._copy_rows(rows, target)
+
+
+@contextmanager
+def upgraded(folder, database_url, how="in place"):
+    config = folder / "ward.toml"
+    config.write_text(f'database_url = "{database_url}"\n{(FROZEN / "smartbed.toml").read_text()}')
+    file, old = SettingsFile(config), folder / "old"
+    old.mkdir()
+    url = database.database_url(file.current)
+    if how == "in place":
+        as_it_was(url, unpacked("smartbed.db", old))
+    else:
+        backup.restore(unpacked("backup.db", old), url, replace=False, keep_in=old)
+    with closing(open_store(file.current)) as store:
+        yield file, store
+
+
+@pytest.fixture
+def ward(tmp_path):
+    with upgraded(tmp_path, f"sqlite:///{tmp_path / 'new.db'}") as (file, store):
+        yield file.current, store
+
+
+def differences(old, new, path=""):
+    """Where the new answer lacks or changes something of the old. It may have more fields."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        for bundle in (old, new):  # A FHIR search with no `_sort` has no order.
+            bundle.get("entry", []).sort(key=lambda entry: entry["fullUrl"])
+        for key, value in old.items():
+            yield from differences(value, new.get(key, "missing"), f"{path}.{key}")
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for index, pair in enumerate(zip(old, new, strict=True)):
+            yield from differences(*pair, f"{path}[{index}]")
+    elif old != new and not abs(number(old) - number(new)) < 0.1:
+        yield f"{path}: was {old!r:.100}, is {new!r:.100}"
+
+
+def number(value):
+    if isinstance(value, str) and re.fullmatch(r"\d{4}-\d\d-\d\dT.*", value):
+        return datetime.fromisoformat(value).timestamp()
+    return value if isinstance(value, float | int) else float("nan")
+
+
+def changed_answers(file, store):
+    stage = Stage("serve", "serve", file, MemoryBus(), threading.Event())
+    token = {"Authorization": f"Bearer {ASKED['token']}"}
+    client = TestClient(create_app(Service(stage, store)), "http://127.0.0.1:8000", headers=token)
+    return [
+        difference
+        for path, old in ASKED["answers"].items()
+        for difference in differences(old, client.get(path).json(), path)
+        # No care worker runs here, and the words for a gap are now those of the pages.
+        if not re.search(r"\.(monitored|dataAbsentReason\.text):", difference)
+    ]
+
+
+@pytest.mark.parametrize("how", ["in place", "from its backup"])
+def test_it_gives_the_same_answers_and_due_times(tmp_path, database_url, how, monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: END)
+    with upgraded(tmp_path, database_url, how) as (file, store):
+        with store.reading() as db:
+            assert compare_metadata(MigrationContext.configure(db), tables.metadata) == []
+        assert changed_answers(file, store) == []
+        if how == "in place":
+            with store.writing() as db:
+                db.execute(delete(tables.episodes).where(~tables.episodes.c.imported))
+                for cache in (tables.folds, tables.occupancies, tables.placements):
+                    db.execute(delete(cache))
+            caches.restore(store, limits_of(file.current.care), END)
+            assert changed_answers(file, store) == []
+
+
+def test_banked_load_and_open_alerts_carry_on(ward):
+    settings, store = ward
+    before = {bed["id"]: bed for bed in ASKED["answers"]["/api/v1/beds"]["items"]}
+    assert before["a"]["surfaces"]["back"]["loaded_s"] > 5400
+    past = Backfill(store, settings, END + 30)
+    past.observe([observation("supine", END + 30 + second) for second in range(1, 90)])
+    past.observe([observation("left", END + 30 + second, "c") for second in range(1, 90)])
+    past.finish(END + 120)
+    with store.reading() as db:
+        one, two = board.bed_states(db, settings, "ac", END + 120)
+        newest = history.episodes(db, two.stay.id).items[-1]
+    assert (one.turn_state, [a.kind for a in one.alerts]) == ("overdue", ["prolonged_posture"])
+    assert two.turn_due_at == pytest.approx(number(before["c"]["turn_due_at"]))
+    assert [alert.id for alert in two.alerts] == [alert["id"] for alert in before["c"]["alerts"]]
+    assert newest.id == ASKED["answers"][f"/api/v1/stays/{two.stay.id}/episodes"]["items"][-1]["id"]
+
+
+def test_what_it_stored_can_be_corrected(ward):
+    settings, store = ward
+    past = Backfill(store, settings, END)
+    with past.acting(END + 5, "Nurse") as act:
+        blind, body = board.bed_states(act.db, settings, "ed", act.now)
+        (turn,) = history.charted(act.db, settings, blind.stay.id).items
+        charting.correct(act, turn.id, None)
+        (left,) = history.stays(act.db, current=False, admitted=True).items
+        admissions.reopen(act, left.id, "b")
+        named = admissions.name_stay(act, body.stay.id, Patient("Simulated patient 6"))
+    with store.reading() as db:
+        struck, back, same = board.bed_states(db, settings, "ebd", END + 5)
+    assert (blind.turn_state, struck.turn_state, struck.surface) == ("ok", "overdue", "back")
+    assert (back.stay.id, back.stay.plan.fall_risk) == (left.id, True)
+    assert (same.stay, same.turn_due_at) == (named, body.turn_due_at)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        """UPDATE openings SET opening = replace(opening, '"format": 1', '"format": 2')""",
+        "UPDATE openings SET opening = replace(opening, 'banked_s', 'saved_s')",
+        "UPDATE plans SET plan = replace(plan, 'fall_risk', 'falls')",
+    ],
+)
+def test_what_this_version_does_not_know_is_refused_and_never_read_as_nothing(ward, damage):
+    settings, store = ward
+    with store.writing() as db:
+        db.execute(text(damage))
+    with store.reading() as db, pytest.raises(StoreError, match="cannot be read"):
+        board.bed_states(db, settings, now=END)
