@@ -50,6 +50,7 @@ class Mats(AbstractContextManager):
     """Calls `send(bed, message)` for each bed that is playing, `rate_hz` times a second."""
 
     def __init__(self, send, rate_hz=5):
+        self.sent = 0
         self._send = send
         self._interval_s = 1 / rate_hz
         self._playing = {}
@@ -74,3 +75,4 @@ class Mats(AbstractContextManager):
         while not self._stop.wait(self._interval_s):
             for bed, messages in list(self._playing.items()):
                 self._send(bed, next(messages))
+                self.sent += 1

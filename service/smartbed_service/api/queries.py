@@ -8,11 +8,10 @@ from fastapi import Depends, Query, Request
 from smartbed_core.settings import Settings
 from smartbed_service.actions import board
 from smartbed_service.api import audit
-from smartbed_service.api.dependencies import Caller, CurrentSettings, Db, DbIfAble
+from smartbed_service.api.dependencies import Caller, CurrentSettings, CurrentStore, Db, DbIfAble
 from smartbed_service.api.schemas.base import TimeIn
 from smartbed_service.care.errors import InvalidError, NotFoundError
 from smartbed_service.store import history
-from smartbed_service.store.database import DatabaseAwayError
 from smartbed_service.store.people.my_patients import my_beds
 
 LARGEST_PAGE = 1000
@@ -90,7 +89,7 @@ def beds_of(settings: Settings, ward: str | None) -> list[str]:
 
 def _chosen_beds(
     request: Request,
-    db: DbIfAble,
+    store: CurrentStore,
     settings: CurrentSettings,
     caller: Caller,
     ward: str | None = None,
@@ -100,9 +99,9 @@ def _chosen_beds(
     audit.note(request, detail="own patients" if mine else ward or "all beds")
     if not mine:
         return beds
-    if db is None:
-        raise DatabaseAwayError("only the database knows whose patients are whose")
-    own = my_beds(db, caller.user_id)
+    # Not the request's own transaction, which a long report would hold while it waits.
+    with store.reading() as db:
+        own = my_beds(db, caller.user_id)
     return [bed for bed in beds if bed in own]
 
 

@@ -50,9 +50,9 @@ def run(stage: Stage) -> None:
         service = Service(stage, store)
         server = uvicorn.Server(_config(service))
         log.info("Serving on %s", settings.server.url)
-        new_loop = server.config.get_loop_factory() or asyncio.new_event_loop
-        with closing(service.remembered), closing(new_loop()) as loop:
-            _run_threads(service, server, listener, loop)
+        runner = asyncio.Runner(loop_factory=server.config.get_loop_factory())
+        with closing(service.remembered), runner:
+            _run_threads(service, server, listener, runner.get_loop())
 
 
 def _run_threads(

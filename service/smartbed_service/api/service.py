@@ -4,6 +4,7 @@ import asyncio
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+import anyio
 from starlette.requests import HTTPConnection
 
 from smartbed_core.settings import Settings
@@ -35,6 +36,7 @@ class Service:
         # Fewer than the store's connections. Else every thread could wait for a connection whose
         # holder waits for a thread.
         self.readers = asyncio.Semaphore(8)
+        self.long_readers = anyio.CapacityLimiter(2)
         # A password hash takes 64 MB and a whole core, which the beds need more.
         self.hashing = asyncio.Lock()
 

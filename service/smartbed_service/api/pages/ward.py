@@ -4,6 +4,7 @@ import time
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
+from starlette.concurrency import run_in_threadpool
 
 from smartbed_service.actions import reports
 from smartbed_service.api import queries
@@ -15,7 +16,7 @@ from smartbed_service.api.dependencies import (
 )
 from smartbed_service.api.pages.rendering import render
 from smartbed_service.api.queries import ChosenBeds, SpanQuery, StayInBed
-from smartbed_service.api.routes.reports import handovers_of
+from smartbed_service.api.routes.reports import handovers_of, ward_report_of
 
 router = APIRouter()
 
@@ -23,9 +24,12 @@ _Hours = Annotated[float | None, Query(ge=0.01, le=queries.LONGEST_HANDOVER_DAYS
 
 
 @router.get("/", dependencies=[ACTIVITY, UNAUDITED])
-def open_board(request: Request, ward: str = "", mine: bool = False) -> Response:
+def open_board(
+    request: Request, settings: CurrentSettings, ward: str = "", mine: bool = False
+) -> Response:
     """The ward board. What it then fetches is audited, and says so if the ward is gone."""
-    return render(request, "board.html", ward=ward or None, mine=mine)
+    has_hl7 = settings.integrations.hl7.enabled
+    return render(request, "board.html", ward=ward or None, mine=mine, has_hl7=has_hl7)
 
 
 @router.get("/beds/{bed}", dependencies=[ACTIVITY, Depends(queries.audit_bed)])
@@ -68,9 +72,8 @@ def open_handover(
 
 
 @router.get("/report", dependencies=[ACTIVITY])
-def open_ward_report(
+async def open_ward_report(
     request: Request,
-    db: Db,
     settings: CurrentSettings,
     beds: ChosenBeds,
     ward: str = "",
@@ -78,8 +81,9 @@ def open_ward_report(
 ) -> Response:
     """The ward report."""
     now = time.time()
-    report = reports.ward_report(db, settings, now - days * 86400, now, beds)
-    return render(request, "report.html", report=report, ward=ward or None, days=days)
+    report = await ward_report_of(request, settings, beds, now - days * 86400, now)
+    shown = {"report": report, "ward": ward or None, "days": days}
+    return await run_in_threadpool(render, request, "report.html", 200, **shown)
 
 
 def _last(hours: float | None) -> SpanQuery:

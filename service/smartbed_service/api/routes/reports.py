@@ -1,6 +1,7 @@
 """The handover of many beds, and the ward report."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request
@@ -11,6 +12,7 @@ from smartbed_core.settings import Settings
 from smartbed_service.actions import board, reports
 from smartbed_service.api import audit, queries
 from smartbed_service.api.dependencies import CurrentSettings, Db
+from smartbed_service.api.long_reads import read_long
 from smartbed_service.api.queries import LONGEST_REPORT_DAYS, ChosenBeds, Span, SpanQuery
 from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.reports import Handover, Totals, WardReport
@@ -32,9 +34,19 @@ def handovers_of(
     return reports.handovers(db, settings, stays, **queries.shift(settings, span))
 
 
-def _report(db: Db, settings: CurrentSettings, beds: ChosenBeds, span: Span) -> WardReport:
+async def ward_report_of(
+    request: Request, settings: Settings, beds: Sequence[str], start: float, end: float
+) -> records.WardReport:
+    """The report of these beds, however long it takes."""
+    read = partial(reports.ward_report, settings=settings, start=start, end=end, beds=beds)
+    return await read_long(request, read, bed_days=len(beds) * (end - start) / 86400)
+
+
+async def _report(
+    request: Request, settings: CurrentSettings, beds: ChosenBeds, span: Span
+) -> WardReport:
     start, end = queries.bounded(span, _WEEK_S, LONGEST_REPORT_DAYS)
-    return WardReport.model_validate(reports.ward_report(db, settings, start, end, beds))
+    return WardReport.model_validate(await ward_report_of(request, settings, beds, start, end))
 
 
 _Report = Annotated[WardReport, Depends(_report)]

@@ -1,0 +1,38 @@
+"""A long report runs apart from the alerts, and only while its client waits."""
+
+import os
+import socket
+from datetime import UTC, datetime, timedelta
+
+import psutil
+
+from smartbed_service.actions import reports
+from smartbed_service.api import long_reads
+from tests.service.api import endless_report
+from tests.service.api.ward import HTML
+from tests.support.waiting import wait_for
+
+
+def test_a_long_report_is_the_same_from_its_own_process(ward, monkeypatch):
+    ward.admit("a")
+    now = datetime.now(UTC)
+    year = {"from": (now - timedelta(days=365)).isoformat(), "to": now.isoformat()}
+    apart = ward.get("report", **year)
+    assert ward.viewer.get("/report?days=365", headers=HTML).status_code == 200
+    monkeypatch.setattr(long_reads, "_MOST_BED_DAYS_IN_A_THREAD", float("inf"))
+    assert apart == ward.get("report", **year)
+    assert apart["totals"]["patient_s"] > 0
+
+
+def test_it_has_a_low_priority_and_ends_when_its_client_leaves(ward, monkeypatch):
+    monkeypatch.setattr(reports, "ward_report", endless_report.ward_report)
+    pid_file, token = ward.settings.data_dir / "pid", ward.viewer.headers["Authorization"]
+    with socket.create_connection(("127.0.0.1", ward.port)) as client:
+        request = f"GET /report?days=365 HTTP/1.1\r\nHost: a\r\nAuthorization: {token}\r\n\r\n"
+        client.sendall(request.encode())
+        wait_for(pid_file.exists, 90)
+        worker = psutil.Process(int(pid_file.read_text()))
+        assert worker.pid != os.getpid()
+        assert worker.nice() >= 10
+        assert ward.get("beds")["items"]
+    wait_for(lambda: not worker.is_running())
