@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
+    BeforeValidator,
     Field,
     IPvAnyNetwork,
     SecretStr,
@@ -116,6 +117,10 @@ class PushSettings(Section):
         return origin is not None and any(fnmatchcase(origin[0], each) for each in self.services)
 
 
+def _one_or_more(names: object) -> object:
+    return [names] if isinstance(names, str) else names
+
+
 class Hl7Settings(Section):
     """The MLLP listener for ADT messages."""
 
@@ -125,6 +130,8 @@ class Hl7Settings(Section):
     allow_from: tuple[IPvAnyNetwork, ...] = ()
     """Who may connect, besides this machine."""
     encoding: Literal["utf-8", "iso-8859-1", "iso-8859-15", "cp1252"] = "utf-8"
+    facility: Annotated[tuple[str, ...], BeforeValidator(_one_or_more)] = ()
+    """Our hospital, as PV1-3.4 names it. A bed in any other is not ours."""
     identifier_type: str = "MR"
     """Which of the identifiers in PID-3 is the record number, when there are several."""
     locations: dict[str, str] = Field(default_factory=dict)

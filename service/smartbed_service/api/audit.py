@@ -32,6 +32,11 @@ def note_seen(connection: HTTPConnection, stay_ids: Iterable[str | None]) -> Non
 
 async def unaudited(connection: HTTPConnection) -> None:
     """A dependency for routes that neither show nor change anything about a patient or a user."""
+    skip(connection)
+
+
+def skip(connection: HTTPConnection) -> None:
+    """Make no entry for this request."""
     connection.scope[_DONE] = True
 
 

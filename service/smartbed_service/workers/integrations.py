@@ -41,7 +41,7 @@ class _Worker:
             from smartbed_service.workers.hl7.listener import Listener
 
             responder = Responder(store, stage.bus, lambda: stage.settings, self._count)
-            self._hl7 = Listener(settings.hl7, responder.answer)
+            self._hl7 = Listener(settings.hl7, responder)
 
     def run(self) -> None:
         """Each part that can block has a thread. If one fails, they all end with its error."""

@@ -9,55 +9,35 @@ from hl7apy.parser import parse_message
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from smartbed_core.bus import MemoryBus
 from smartbed_core.errors import SettingsError
 from smartbed_core.settings.integrations import Hl7Settings
 from smartbed_service.actions import admissions
 from smartbed_service.care.records import Patient, Plan
-from smartbed_service.store import history
-from smartbed_service.workers.hl7.answering import Responder
+from smartbed_service.workers.hl7.acknowledgement import acknowledgement
+from smartbed_service.workers.hl7.faults import AdtError
 from smartbed_service.workers.hl7.listener import LARGEST_MESSAGE_BYTES, may_connect
 from smartbed_service.workers.hl7.locations import bed_at
-from smartbed_service.workers.hl7.message import AdtError, acknowledgement, read_adt
+from smartbed_service.workers.hl7.message import read_adt
+from tests.service.integrations.adt import (
+    ONE,
+    TWO,
+    adt,
+    answer_to,
+    asked,
+    code_of,
+    one,
+    patients,
+    two,
+    ward,
+)
 from tests.service.integrations.site import Site
 from tests.support.service import mqtt_bed
 from tests.support.waiting import free_port, wait_for
 
-ONE, TWO = Patient("Patient One", "111"), Patient("Patient Two", "222")
-
-
-def adt(event, control_id, *patients, more=""):
-    """A message by hand, about (record number, PID-5, PV1-3) of each patient."""
-    header = f"MSH|^~\\&|PAS|GENERAL|SMARTBED||20300131080000||ADT^{event}|{control_id}|P|2.5\r"
-    visits = [f"PID|1||{number}||{name}\rPV1|1|I|{place}\r" for number, name, place in patients]
-    return (header + "".join(visits) + more).encode()
-
-
-def one(place):
-    return "111", "One^Patient", place
-
-
-def two(place):
-    return "222", "Two^Patient", place
-
-
-def code_of(answer):
-    return parse_message(answer.decode()).msa.msa_1.value
-
-
-def ward(site):
-    with site.store.reading() as db:
-        return {stay.bed: stay for stay in history.stays(db, admitted=True, current=True).items}
-
-
-def patients(site):
-    return {bed: stay.patient for bed, stay in ward(site).items()}
-
 
 @pytest.fixture
 def send(site):
-    responder = Responder(site.store, MemoryBus(), lambda: site.settings, lambda _: None)
-    return lambda *parts, **more: code_of(responder.answer(adt(*parts, **more)))
+    return lambda *parts, **more: code_of(answer_to(site, adt(*parts, **more)))
 
 
 @contextmanager
@@ -82,7 +62,7 @@ def built(event, control_id, place):
     message.msh.msh_9 = f"ADT^{event}^ADT_{event}"
     message.msh.msh_10, message.msh.msh_11 = control_id, "P"
     message.evn.evn_2 = "20300131080000"
-    message.pid.pid_3, message.pid.pid_5 = "111^^^GENERAL^MR", "One^Patient"
+    message.pid.pid_3, message.pid.pid_5 = "111^^^^MR", "One^Patient"
     message.pv1.pv1_2, message.pv1.pv1_3 = "I", place
     message.validate()
     return message.to_mllp().encode()
@@ -214,18 +194,16 @@ def test_a_control_id_that_is_used_again_for_another_message_is_no_repeat(site, 
     ids=lambda value: "" if isinstance(value, bytes) else value,
 )
 def test_a_message_that_admits_nobody_is_told_why(site, message, code, reason):
-    answer = Responder(site.store, MemoryBus(), lambda: site.settings, lambda _: None).answer(
-        message
-    )
+    answer = answer_to(site, message)
     assert (code_of(answer), patients(site)) == (code, {})
     assert reason in answer.decode()
+    assert [reason in each.reason for each in asked(site)] == [True] * (code != "AA")
 
 
 def test_a_message_is_rejected_for_now_while_the_database_is_down(site):
     with site.store.writing() as db:
         db.exec_driver_sql("DROP TABLE hl7_receipts")
-    responder = Responder(site.store, MemoryBus(), lambda: site.settings, lambda _: None)
-    answer = responder.answer(adt("A01", 1, one("^^icu-1")))
+    answer = answer_to(site, adt("A01", 1, one("^^icu-1")))
     assert (code_of(answer), b"send it again" in answer) == ("AR", True)
 
 
@@ -235,15 +213,39 @@ def test_messages_as_senders_really_write_them_read_the_same():
     for variant in (
         clean.replace(b"\r", b"\r\n"),
         clean.replace(b"\r", b"\n"),
-        clean.replace(b"PID|", b"EVN|A01|2030\rZZ1|x\rPID|") + b"OBX|1|" + b"^" * 500_000,
-        clean.replace(b"|111|", b"|999^^^NHS^NH~111^^^GENERAL&1.2.3&ISO^MR|"),
+        clean.replace(b"PID|", b"EVN|A01\rZZ1|x\rPID|") + b"OBX|1|" + b"^" * 500_000,
+        clean.replace(b"|111|", b"|999^^^NHS^NH~111^^^^MR|"),
         clean.replace(b"One^Patient", b'One^Patient^""^^^^L~Alias^Other'),
         clean.replace(b"One^", b"One\\.sp999999999999\\^"),
-        clean.replace(b"icu-1", b"icu-1^GENERAL^^N"),
+        clean.replace(b"One^Patient", b"Maiden^Patient^^^^^M~One^Patient^^^^^L"),
+        clean.replace(b"One^Patient", b"Nick^^^^^^N~~One^Patient"),
+        clean.replace(b"One^", b"\\H\\\\X4F6E\\e\\N\\\\X0D0A\\^"),
+        clean.replace(b"icu-1", b"icu-1^^^N"),
+        clean.replace(b"ADT^A01", b"ADT").replace(b"PID|", b"EVN|A01\rPID|"),
+        b"\xef\xbb\xbf" + clean,
     ):
         assert read_adt(variant, Hl7Settings()) == expected
-    latin = read_adt(clean.replace(b"One", b"M\xfcller"), Hl7Settings(encoding="iso-8859-1"))
-    assert latin.visits[0].name == "Patient Müller"
+    assert b"MSA|AA|1" in acknowledgement(b"\xef\xbb\xbf" + clean)
+
+
+@pytest.mark.parametrize(
+    ("family", "encoding", "declared", "expected"),
+    [
+        (b"M\xfcller", "iso-8859-1", "", "Müller"),
+        (b"M\xfcller", "utf-8", "8859/1", "Müller"),
+        ("Müller".encode(), "utf-8", "8859/1", "Müller"),
+        ("Müller".encode(), "cp1252", "UNICODE UTF-8", "Müller"),
+        (rb"M\XC3BC\ller", "utf-8", "", "Müller"),
+        (rb"M\XC3\\XBC\ller", "utf-8", "", "Müller"),
+        (rb"M\Xfc\ller", "utf-8", "", "Müller"),
+        (rb"\X8A\imon", "cp1252", "", "Šimon"),
+        (rb"O\T\X41\T\\X7C5E\e", "utf-8", "", "O&X41&|^e"),
+    ],
+)
+def test_letters_are_read_in_the_senders_character_set(family, encoding, declared, expected):
+    message = adt("A01", 1, one("^^icu-1")).replace(b"|2.5", f"|2.5||||||{declared}".encode())
+    read = read_adt(message.replace(b"One", family), Hl7Settings(encoding=encoding))
+    assert read.visits[0].name == f"Patient {expected}"
 
 
 @settings(max_examples=200)

@@ -47,3 +47,22 @@ hl7_receipts = Table(
     Column("fingerprint", Text, primary_key=True),
     Column("time", Double, nullable=False, index=True),
 )
+
+hl7_questions = Table(
+    "hl7_questions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("time", Double, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("event", Text, nullable=False),
+    Column("control_id", Text, nullable=False),
+    Column("bed", Text),
+    Column("patient_name", Text, nullable=False),
+    Column("record_number", Text, nullable=False),
+    Column("authority", Text, nullable=False),
+    Column("fingerprint", Text, nullable=False),
+    Column("message", JSON(none_as_null=True)),
+    Column("messages", Integer, nullable=False),
+)
+
+hl7_facilities = Table("hl7_facilities", metadata, Column("name", Text, primary_key=True))

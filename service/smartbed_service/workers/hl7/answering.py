@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 
 from smartbed_core.bus import Bus
 from smartbed_core.errors import StoreError
@@ -10,12 +11,13 @@ from smartbed_service.actions.transaction import acting
 from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
 from smartbed_service.store import Store
 from smartbed_service.store.messages.receipts import is_first_receipt
-from smartbed_service.workers.hl7.events import apply_event
-from smartbed_service.workers.hl7.message import Adt, AdtError, Fault, acknowledgement, read_adt
+from smartbed_service.workers.hl7.acknowledgement import acknowledgement
+from smartbed_service.workers.hl7.events import AUTHOR
+from smartbed_service.workers.hl7.faults import AdtError, Fault
+from smartbed_service.workers.hl7.message import Adt, read_adt
+from smartbed_service.workers.hl7.settling import apply_message, note_refusal
 
 log = logging.getLogger(__name__)
-
-AUTHOR = "HL7"
 
 
 class Responder:
@@ -31,17 +33,24 @@ class Responder:
 
     def answer(self, block: bytes) -> bytes:
         """The acknowledgement of one MLLP block."""
-        settings, which = self._settings(), "a message"
+        settings, adt = self._settings(), None
         try:
             adt = read_adt(block, settings.integrations.hl7)
-            which = f"{adt.event!r:.10} {adt.control_id!r:.40}"
             remark = self._take(adt, settings)
         except AdtError as error:
-            self._count("hl7_messages_refused")
-            log.warning("HL7 refused %s: %s", which, error)
-            return acknowledgement(block, error)
+            return self.refuse(block, error, adt)
         self._count("hl7_messages_accepted")
         return acknowledgement(block, remark=remark)
+
+    def refuse(self, block: bytes, error: AdtError, adt: Adt | None = None) -> bytes:
+        """The answer to a message that cannot be taken. Staff are shown it too."""
+        self._count("hl7_messages_refused")
+        which = f"{adt.event!r:.10} {adt.control_id!r:.40}" if adt else "a message"
+        log.warning("HL7 refused %s: %s", which, error)
+        if error.fault is not Fault.TRY_AGAIN:
+            with suppress(StoreError), self._store.writing() as db:
+                note_refusal(db, self._settings(), adt, error)
+        return acknowledgement(block, error)
 
     def _take(self, adt: Adt, settings: Settings) -> str:
         if not adt.is_production and not settings.simulated:
@@ -50,7 +59,7 @@ class Responder:
             with acting(self._store, settings, self._bus, by=AUTHOR) as act:
                 if not is_first_receipt(act.db, adt.fingerprint, act.now):
                     return "this is a repeat"
-                return apply_event(act, settings, adt)
+                return apply_message(act, adt)
         except (ConflictError, InvalidError, NotFoundError) as error:
             raise AdtError(Fault.CONFLICT, str(error)) from error
         except StoreError as error:

@@ -4,12 +4,12 @@ import asyncio
 import logging
 import socket
 import threading
-from collections.abc import Callable
 from contextlib import closing, suppress
 from ipaddress import ip_address
 
 from smartbed_core.settings.integrations import Hl7Settings
-from smartbed_service.workers.hl7.message import AdtError, Fault, acknowledgement
+from smartbed_service.workers.hl7.answering import Responder
+from smartbed_service.workers.hl7.faults import AdtError, Fault
 
 log = logging.getLogger(__name__)
 
@@ -21,12 +21,12 @@ _TRY_PORT_EVERY_S = 1.0
 
 
 class Listener:
-    """Serves `answer(block)` over MLLP, one message at a time, in the order of arrival."""
+    """Answers over MLLP, one message at a time, in the order of arrival."""
 
-    def __init__(self, settings: Hl7Settings, answer: Callable[[bytes], bytes]) -> None:
+    def __init__(self, settings: Hl7Settings, responder: Responder) -> None:
         self.state = "starting"
         self._settings = settings
-        self._answer = answer
+        self._responder = responder
         self._connections: set[asyncio.StreamWriter] = set()
         self._one_at_a_time = asyncio.Lock()
 
@@ -78,16 +78,18 @@ class Listener:
         return True
 
     async def _answer_one(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> bool:
+        # The hl7 library's own reader drops a block that has a line end before it, and throws
+        # away the header of one that is too long, which its refusal must quote.
         try:
             block = (await reader.readuntil(_END)).removesuffix(_END).rpartition(_START)[2]
         except asyncio.LimitOverrunError:
             error = AdtError(Fault.UNREADABLE, f"the message is over {LARGEST_MESSAGE_BYTES} bytes")
-            log.warning("HL7 closed a connection: %s", error)
             start = (await reader.read(4096)).rpartition(_START)[2]
-            writer.write(_START + acknowledgement(start, error) + _END)
+            refusal = await asyncio.to_thread(self._responder.refuse, start, error)
+            writer.write(_START + refusal + _END)
             return False
         async with self._one_at_a_time:
-            answer = await asyncio.to_thread(self._answer, block)
+            answer = await asyncio.to_thread(self._responder.answer, block)
         writer.write(_START + answer + _END)
         await writer.drain()
         return True

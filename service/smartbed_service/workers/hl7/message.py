@@ -1,170 +1,153 @@
-"""Reading an ADT message, and writing its acknowledgement."""
+"""What an ADT message says: whom it is about, on which visit, where and when."""
 
 import hashlib
-import logging
-import re
-import secrets
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from enum import Enum
+from itertools import zip_longest
 
 import hl7
+import msgspec
+from msgspec import Struct
 
-from smartbed_core.errors import SmartbedError
 from smartbed_core.settings.integrations import Hl7Settings
+from smartbed_service.workers.hl7.faults import AdtError, Fault
+from smartbed_service.workers.hl7.segments import field_text, read_segments, repeats
 
-# The library logs the text of a field whose escapes it cannot read, and that may be a name.
-logging.getLogger(hl7.util.logger.name).disabled = True
-
-_SEGMENTS_READ = ("MSH", "PID", "PV1", "MRG")
-_MOST_CHARACTERS_READ = 32_000
-_HEADER = re.compile(r"MSH[^\w\s]{5}")
-_BLANK_HEADER = "MSH|^~\\&|||||||||P|2.5"
-_NULL = '""'
+# Of HL7 table 0200: the legal name, then one with no type, then the one to display.
+_NAME_TYPES = ("L", "", "D")
+_TIME_IN_PV1 = {"A01": 44, "A03": 45}
 
 
-class Fault(Enum):
-    """Why a message was not taken: its acknowledgement code, and its row of HL7 table 0357."""
+class RecordNumber(Struct, frozen=True):
+    """A number means one patient only within the authority that gave it."""
 
-    UNREADABLE = ("AR", "100", "Segment sequence error")
-    MISSING_FIELD = ("AE", "101", "Required field missing")
-    NOT_ADT = ("AR", "200", "Unsupported message type")
-    NOT_PRODUCTION = ("AR", "202", "Unsupported processing id")
-    CONFLICT = ("AE", "207", "Application internal error")
-    TRY_AGAIN = ("AR", "207", "Application internal error")
+    number: str
+    authority: tuple[str, ...] = ()
+    """Its name, its universal id, or both."""
 
 
-class AdtError(SmartbedError):
-    """A message that cannot be taken. The reason goes into logs, so it names no patient."""
+class Place(Struct, frozen=True):
+    """Where in which hospital."""
 
-    def __init__(self, fault: Fault, reason: str) -> None:
-        super().__init__(reason)
-        self.fault = fault
+    location: str = ""
+    """`point of care^room^bed`."""
+    facility: tuple[str, ...] = ()
+    """Its name, its universal id, or both."""
 
 
-@dataclass(frozen=True)
-class Visit:
+class Visit(Struct, frozen=True):
     """A patient, and where the hospital says that they are."""
 
-    record_number: str
+    record_numbers: tuple[RecordNumber, ...]
     name: str
-    location: str
-    """PV1-3 as `point of care^room^bed`."""
+    number: str = ""
+    patient_class: str = ""
+    place: Place = Place()
+    prior_place: Place = Place()
+    prior_record_numbers: tuple[RecordNumber, ...] = ()
+    prior_number: str = ""
+    has_ended: bool = False
 
 
-@dataclass(frozen=True)
-class Adt:
-    """What we read of one message."""
+class Adt(Struct, frozen=True):
+    """What we read of one message. A message that waits for staff is stored in this form."""
 
     event: str
-    sender: str
+    application: str
+    facility: str
     control_id: str
     is_production: bool
     visits: tuple[Visit, ...]
-    prior_record_number: str
+    happened: str = ""
+    sent: str = ""
+    """Both times are as the sender wrote them."""
 
     @property
     def fingerprint(self) -> str:
         """The same for a repeat. It covers the content too, since senders reuse control ids."""
-        return hashlib.sha256(repr(self).encode()).hexdigest()
+        unsent = msgspec.structs.replace(self, sent="")
+        return hashlib.sha256(msgspec.json.encode(unsent)).hexdigest()
 
 
 def read_adt(block: bytes, settings: Hl7Settings) -> Adt:
     """The meaning of one MLLP block, or an AdtError."""
-    try:
-        message = _parse(block.decode(settings.encoding))
-    except UnicodeDecodeError:
-        reason = f"the message is not {settings.encoding} text; check integrations.hl7.encoding"
-        raise AdtError(Fault.UNREADABLE, reason) from None
+    message = read_segments(block, settings.encoding)
     header = message.segment("MSH")
-    if _text(header, 9) != "ADT":
+    evn, pv1 = (next(iter(_all(message, kind)), None) for kind in ("EVN", "PV1"))
+    if field_text(header, 9) != "ADT":
         raise AdtError(Fault.NOT_ADT, "only ADT messages are taken")
-    if not _text(header, 10) or not _text(header, 9, component=2):
+    event = field_text(header, 9, component=2) or field_text(evn, 1)
+    if not field_text(header, 10) or not event:
         raise AdtError(Fault.MISSING_FIELD, "MSH-9 needs a trigger event, and MSH-10 a control id")
-    merges = _segments(message, "MRG")
+    own_time = field_text(pv1, _TIME_IN_PV1[event]) if event in _TIME_IN_PV1 else ""
     return Adt(
-        event=_text(header, 9, component=2),
-        sender=f"{header(3)}|{header(4)}",
-        control_id=_text(header, 10),
-        is_production=_text(header, 11) in ("P", ""),
-        visits=_visits(message, settings),
-        prior_record_number=_record_number(merges[0], 1, settings) if merges else "",
+        event=event,
+        application=field_text(header, 3),
+        facility=field_text(header, 4),
+        control_id=field_text(header, 10),
+        is_production=field_text(header, 11) in ("P", ""),
+        visits=tuple(_visit(*group, settings) for group in _groups(message)),
+        happened=field_text(evn, 6) or own_time or field_text(evn, 2),
+        sent=field_text(header, 7),
     )
 
 
-def acknowledgement(block: bytes, error: AdtError | None = None, remark: str = "") -> bytes:
-    """The answer to a block, however broken that is."""
-    # Latin-1 maps bytes to themselves, so what we echo keeps the sender's own encoding.
-    try:
-        message = _parse(re.split(rb"[\r\n]", block.lstrip(), maxsplit=1)[0].decode("latin-1"))
-    except AdtError:
-        message = hl7.parse(_BLANK_HEADER)
-    header = message.segment("MSH")
-    theirs = [str(field) for field in header] + [""] * 12
-    field, component = theirs[1], theirs[2][0]
-    kind = component.join(["ACK", message.escape(_text(header, 9, component=2)), "ACK"])
-    now = f"{datetime.now(UTC):%Y%m%d%H%M%S%z}"
-    ends = [theirs[5], theirs[6], theirs[3], theirs[4]]
-    segments = [["MSH", theirs[2], *ends, now, "", kind, secrets.token_hex(10), *theirs[11:13]]]
-    if error is None:
-        segments.append(["MSA", "AA", theirs[10], *filter(None, [message.escape(remark)])])
-    else:
-        code, *condition = error.fault.value
-        reason = message.escape(str(error).encode("ascii", "replace").decode())
-        segments.append(["MSA", code, theirs[10], reason[:80].partition(message.esc)[0]])
-        coded = component.join([*condition, "HL70357"])
-        segments.append(["ERR", "", "", coded, "E", "", "", "", reason])
-    return "".join(field.join(segment) + "\r" for segment in segments).encode("latin-1")
-
-
-def _parse(text: str) -> hl7.Message:
-    lines = [line for line in re.split(r"[\r\n]+", text.strip()) if line.startswith(_SEGMENTS_READ)]
-    kept = "\r".join(lines)
-    if not _HEADER.match(kept) or len(set(kept[3:8])) < 5 or kept[3] not in kept[8:10]:
-        raise AdtError(Fault.UNREADABLE, "the message does not start with an MSH segment")
-    if len(kept) > _MOST_CHARACTERS_READ:
-        raise AdtError(Fault.UNREADABLE, "the MSH, PID, PV1 and MRG segments are too long")
-    if any(line.startswith("MSH") for line in lines[1:]):
-        raise AdtError(Fault.UNREADABLE, "send one message in each MLLP block")
-    # Formatting has no place in these segments, and `\.sp999999999\` would fill the memory.
-    escape = re.escape(kept[6])
-    return hl7.parse(re.sub(rf"{escape}\.[a-z]{{2}}[^{escape}]*{escape}", " ", kept))
-
-
-def _segments(message: hl7.Message, kind: str) -> list[hl7.Segment]:
+def _all(message: hl7.Message, kind: str) -> list[hl7.Segment]:
     return [segment for segment in message if str(segment[0]) == kind]
 
 
-def _text(segment: hl7.Segment, field: int, repeat: int = 1, component: int = 1) -> str:
-    try:
-        text: str = segment.extract_field(1, field, repeat, component, 1)
-    except IndexError:
-        return ""
-    return "" if text == _NULL else " ".join(text.split())
-
-
-def _visits(message: hl7.Message, settings: Hl7Settings) -> tuple[Visit, ...]:
-    places = [
-        "^".join(_text(visit, 3, component=part) for part in (1, 2, 3)).rstrip("^")
-        for visit in _segments(message, "PV1")
+def _groups(message: hl7.Message) -> list[tuple[hl7.Segment, hl7.Segment, hl7.Segment]]:
+    """Each PID with its PV1 and its MRG, or None. One with several merges comes once for each."""
+    patients: list[tuple[hl7.Segment, dict[str, list[hl7.Segment]]]] = []
+    for segment in message:
+        if (kind := str(segment[0])) == "PID":
+            patients.append((segment, {"PV1": [], "MRG": []}))
+        elif patients and kind in patients[-1][1]:
+            patients[-1][1][kind].append(segment)
+    return [
+        (pid, pv1, mrg)
+        for pid, theirs in patients
+        for pv1, mrg in zip_longest(theirs["PV1"] or [None], theirs["MRG"])
     ]
-    patients = _segments(message, "PID")
-    if len(places) != len(patients):
-        places = [""] * len(patients)
-    return tuple(
-        Visit(_record_number(patient, 3, settings), _name(patient), place)
-        for patient, place in zip(patients, places, strict=True)
+
+
+def _visit(pid: hl7.Segment, pv1: hl7.Segment, mrg: hl7.Segment, settings: Hl7Settings) -> Visit:
+    kind = settings.identifier_type
+    return Visit(
+        record_numbers=_record_numbers(pid, 3, kind),
+        name=_name(pid),
+        number=field_text(pv1, 19),
+        patient_class=field_text(pv1, 2).upper(),
+        place=_place(pv1, 3),
+        prior_place=_place(pv1, 6),
+        prior_record_numbers=_record_numbers(mrg, 1, kind) or _record_numbers(mrg, 4, kind),
+        prior_number=field_text(mrg, 5),
+        has_ended=bool(field_text(pv1, 45)),
     )
 
 
-def _record_number(segment: hl7.Segment, field: int, settings: Hl7Settings) -> str:
-    repeats = range(1, len(segment(field)) + 1) if field < len(segment) else range(0)
-    for repeat in repeats:
-        if _text(segment, field, repeat, component=5) == settings.identifier_type:
-            return _text(segment, field, repeat)
-    return _text(segment, field)
+def _record_numbers(segment: hl7.Segment, field: int, kind: str) -> tuple[RecordNumber, ...]:
+    """Those of this type, or with none of it the first."""
+    given = [repeat for repeat in repeats(segment, field) if field_text(segment, field, repeat)]
+    chosen = [repeat for repeat in given if field_text(segment, field, repeat, 5) == kind]
+    return tuple(
+        RecordNumber(field_text(segment, field, repeat), _designator(segment, field, repeat))
+        for repeat in chosen or given[:1]
+    )
 
 
-def _name(patient: hl7.Segment) -> str:
-    family, given, middle = (_text(patient, 5, component=part) for part in (1, 2, 3))
-    return " ".join(filter(None, (given, middle, family)))
+def _place(pv1: hl7.Segment, field: int) -> Place:
+    parts = (field_text(pv1, field, component=component) for component in (1, 2, 3))
+    return Place("^".join(parts).rstrip("^"), _designator(pv1, field))
+
+
+def _designator(segment: hl7.Segment, field: int, repeat: int = 1) -> tuple[str, ...]:
+    """An authority and a facility are both the fourth component."""
+    return tuple(filter(None, (field_text(segment, field, repeat, 4, part) for part in (1, 2))))
+
+
+def _name(pid: hl7.Segment) -> str:
+    names: dict[str, str] = {}
+    for repeat in repeats(pid, 5):
+        family, given, middle = (field_text(pid, 5, repeat, part) for part in (1, 2, 3))
+        if name := " ".join(filter(None, (given, middle, family))):
+            names.setdefault(field_text(pid, 5, repeat, 7).upper(), name)
+    return next((names[kind] for kind in (*_NAME_TYPES, *names) if kind in names), "")

@@ -2,6 +2,7 @@
 
 import { adviseInChart } from "../actions.js";
 import { Card } from "../board/card.js";
+import { watchHl7Questions } from "../board/hl7_questions.js";
 import { Mine } from "../board/mine.js";
 import { byName, byNeed } from "../board/order.js";
 import { Overview } from "../board/overview.js";
@@ -72,4 +73,5 @@ feed.addEventListener("change", () => {
   else for (const card of cards.byKey.values()) card.showPicture();
 });
 adviseInChart(feed);
+watchHl7Questions();
 watchAsStaff(feed);

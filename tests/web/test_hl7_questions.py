@@ -1,0 +1,36 @@
+"""A refused HL7 message shows on the board until a nurse settles it."""
+
+from playwright.sync_api import expect
+
+from tests.service.api.ward import Ward
+from tests.service.integrations.adt import adt, answer_to
+
+
+def test_a_nurse_applies_an_admission_once_she_has_freed_its_bed(chromium, tmp_path):
+    with (
+        Ward(tmp_path, integrations={"hl7": {"enabled": True}}) as ward,
+        chromium.new_context(base_url=ward.url) as browser,
+    ):
+        stay = ward.admit("a")
+        answer_to(ward, adt("A01", 1, ("222", "<b>Two", "East^^a")))
+        answer_to(ward, b"not HL7")
+        cookies = ward.signed_in("Nurse one").cookies.items()
+        browser.add_cookies([{"name": k, "value": v, "url": ward.url} for k, v in cookies])
+        page = browser.new_page()
+        page.goto("/")
+        rows, dialog = page.locator("#hl7-questions li"), page.locator("#settle")
+        expect(rows).to_have_count(2)
+        expect(rows.first).to_contain_text("a: Admission of <b>Two (222)")
+
+        rows.first.get_by_role("button").click()
+        dialog.get_by_role("button", name="apply it").click()
+        expect(dialog.locator(".problem")).to_contain_text("has a patient")
+        ward.post(f"stays/{stay['id']}/discharge")
+        dialog.get_by_role("button", name="apply it").click()
+        expect(page.locator('.card[data-bed="a"]')).to_contain_text("<b>Two")
+
+        expect(rows).to_have_count(1)
+        rows.get_by_role("button").click()
+        expect(dialog.get_by_role("button", name="apply it")).to_be_hidden()
+        dialog.get_by_role("button", name="Dismiss it").click()
+        expect(page.locator("#hl7-questions")).to_be_hidden()
