@@ -13,7 +13,7 @@ from smartbed_core.pose import Pose, Posture
 from smartbed_core.settings.care import CareSettings
 from smartbed_ingest.recordings.counts import DATES_FROM_S
 from smartbed_ingest.recordings.stamps import DAY_S
-from smartbed_service.care.offline import Course
+from smartbed_service.care.offline import Course, Turn
 from smartbed_service.care.records import Handover
 
 
@@ -28,7 +28,7 @@ class Outcome:
     """How many frames showed each."""
     handover: Handover | None = None
     """None unless the recording was read to its end."""
-    turns: list[tuple[float, Posture, Posture]] = field(default_factory=list)
+    turns: list[Turn] = field(default_factory=list)
     offset_s: float = 0.0
     """How far the times of the handover and the turns are ahead of the recording's own."""
     faults: dict[str, None] = field(default_factory=dict)
@@ -77,7 +77,4 @@ class Rules:
         """Bring the outcome's handover and turns up to the last frame."""
         if self._course is None:
             return
-        self._outcome.handover = handover = self._course.handover()
-        lying = [e for e in handover.timeline if not e.gap and e.posture is not Posture.EMPTY]
-        pairs = zip(lying, lying[1:], strict=False)  # noqa: RUF007
-        self._outcome.turns = [(b.start, a.posture, b.posture) for a, b in pairs if b.turn]
+        self._outcome.handover, self._outcome.turns = self._course.handover(), self._course.turns

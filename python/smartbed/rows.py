@@ -8,9 +8,10 @@ import msgspec
 
 from smartbed.job import TimedPose
 from smartbed.outcome import Outcome
-from smartbed_core.pose import JOINTS, Pose, Posture
-from smartbed_core.sites import SITES, sites_json
+from smartbed_core.pose import Pose, Posture
+from smartbed_core.sites import sites_json
 from smartbed_ingest.recordings.counts import DATES_FROM_S
+from smartbed_service.csv_rows import JOINT_COLUMNS, SITE_COLUMNS, flat_pose
 
 Row = dict[str, Any]
 Columns = dict[str, type]
@@ -27,11 +28,8 @@ FRAME_COLUMNS: Columns = {
     "bed_head_deg": float,
     "movement": str,
 }
-_SITE_PARTS: Columns = {"x": float, "y": float, "load": float, "state": str}
-# A hip is both a joint and a site, so a site's columns need a word of their own.
 BODY_COLUMNS: Columns = {
-    **{f"{joint}_{part}": float for joint in JOINTS for part in ("x", "y", "score", "height_mm")},
-    **{f"site_{site}_{part}": kind for site in SITES for part, kind in _SITE_PARTS.items()},
+    name: str if name.endswith("state") else float for name in (*JOINT_COLUMNS, *SITE_COLUMNS)
 }
 COLUMNS: dict[OutcomeTable, Columns] = {
     "episodes": {
@@ -82,7 +80,7 @@ def date_time(time: float, zone: tzinfo | None) -> str | None:
 
 
 def _once_a_body(
-    poses: Iterable[TimedPose], make: Callable[[Row, Row], _Made]
+    poses: Iterable[TimedPose], make: Callable[[Row], _Made]
 ) -> Iterator[tuple[TimedPose, Row, _Made]]:
     """Each pose in its public form, and what `make` gives for its keypoints and sites.
 
@@ -93,7 +91,7 @@ def _once_a_body(
         pose = timed.pose
         if last is None or pose.keypoints is not last.keypoints or pose.sites is not last.sites:
             record = pose.to_json()
-            body = make(record["keypoints"], sites_json(pose.sites))
+            body = make({"keypoints": record["keypoints"], "sites": sites_json(pose.sites)})
         elif pose.movement != last.movement or pose.posture != last.posture:
             record = pose.to_json()
         last = pose
@@ -103,8 +101,7 @@ def _once_a_body(
 def json_lines(poses: Iterable[TimedPose], file: str | None) -> bytes:
     """A line for each pose. `file` tells the recordings of a folder apart."""
 
-    def encoded(keypoints: Row, sites: Row) -> Row:
-        parts = {"keypoints": keypoints, "sites": sites}
+    def encoded(parts: Row) -> Row:
         return {key: msgspec.Raw(msgspec.json.encode(part)) for key, part in parts.items()}
 
     start = {} if file is None else {"file": file}
@@ -120,11 +117,7 @@ def pose_rows(
 ) -> Iterator[tuple[Row, Row]]:
     """Each pose's FRAME_COLUMNS and its BODY_COLUMNS. Poses that repeat share the second."""
 
-    def flat(keypoints: Row, sites: Row) -> Row:
-        points = keypoints | {f"site_{name}": site for name, site in sites.items()}
-        return {f"{name}_{part}": at[part] for name, at in points.items() for part in at}
-
-    for (frame, time, _), record, body in _once_a_body(poses, flat):
+    for (frame, time, _), record, body in _once_a_body(poses, flat_pose):
         when = {"file": file, "frame": frame, "time": time, "date_time": date_time(time, zone)}
         yield record | when, body
 

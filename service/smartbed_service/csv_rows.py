@@ -6,24 +6,26 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from smartbed_core.pose import JOINTS
+from smartbed_core.sites import SITES
 
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 _BYTE_ORDER_MARK = "\ufeff"  # Without it, Excel misreads accented names.
 
-POSE_COLUMNS = (
-    "posture",
-    "confidence",
-    "roll_deg",
-    "bed_head_deg",
-    "movement",
-    *(f"{joint}_{part}" for joint in JOINTS for part in ("x", "y", "score", "height_mm")),
+JOINT_COLUMNS = tuple(
+    f"{joint}_{part}" for joint in JOINTS for part in ("x", "y", "score", "height_mm")
+)
+POSE_COLUMNS = "posture", "confidence", "roll_deg", "bed_head_deg", "movement", *JOINT_COLUMNS
+# A hip is both a joint and a site, so a site's columns need a word of their own.
+SITE_COLUMNS = tuple(
+    f"site_{site}_{part}" for site in SITES for part in ("x", "y", "load", "state")
 )
 
 
 def flat_pose(record: Mapping[str, Any]) -> dict[str, Any]:
-    """A record that holds a pose in its public form, with a column for each part of a keypoint."""
-    points = record["keypoints"].items()
-    parts = {f"{joint}_{part}": value for joint, point in points for part, value in point.items()}
+    """A record that holds a pose in its public form, with its keypoints and sites as columns."""
+    sites = {f"site_{name}": site for name, site in record.get("sites", {}).items()}
+    points = (record["keypoints"] | sites).items()
+    parts = {f"{name}_{part}": value for name, point in points for part, value in point.items()}
     return {**record, **parts}
 
 

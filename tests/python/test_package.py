@@ -161,3 +161,10 @@ def test_times_as_people_have_them(frames, times):
 def test_a_wrong_argument_is_named_as_python_spells_it(frames, arguments, cause):
     with pytest.raises(smartbed.SmartbedError, match=cause):
         smartbed.analyze(**{"frames_or_path": frames[:3], "seen_from": "above"} | arguments)
+
+
+def test_frames_that_confirm_no_posture_are_not_called_a_lost_signal():
+    empty = lying("empty")
+    frames = np.concatenate([empty, lying("supine"), *[empty] * 4])
+    episodes = smartbed.analyze(frames, "above").episodes
+    assert episodes[["posture", "gap"]].tolist() == [("unknown", "unconfirmed"), ("empty", "")]

@@ -119,6 +119,14 @@ def ward_report(
     return period.clock.shown(report, as_of=end)
 
 
+def timeline(
+    db: Connection, settings: Settings, stay_id: str, start: float, end: float
+) -> list[Episode]:
+    """A stay's episodes as its handover has them, over any length of the record's time."""
+    stays = _Stays(db, settings, [stay_id], clock_of(db).now())
+    return reports.timeline(stays.by_id[stay_id], stays.episodes(start, end)[stay_id], start, end)
+
+
 class _Period:
     """The times that were asked for, on the record's time."""
 

@@ -28,6 +28,7 @@ from smartbed_service.api.routes import (
     beds,
     charting,
     credentials,
+    exports,
     history,
     hl7,
     live,
@@ -125,6 +126,7 @@ def create_app(service: Service) -> FastAPI:
         charting,
         hl7,
         reports,
+        exports,
         mats,
         me,
         shift,
@@ -134,6 +136,8 @@ def create_app(service: Service) -> FastAPI:
         audit_log,
     ):
         app.include_router(resource.router, prefix=API)
+    app.include_router(exports.sites_of_bed, prefix=f"{API}/beds/{{bed}}")
+    app.include_router(exports.sites_of_stay, prefix=f"{API}/stays/{{stay}}")
     app.include_router(history.of_bed, prefix=f"{API}/beds/{{bed}}")
     app.include_router(history.of_stay, prefix=f"{API}/stays/{{stay}}")
     app.include_router(deliveries.router, prefix=API)

@@ -36,7 +36,10 @@ def page(
     if limit < 1:
         raise InvalidError("limit must be at least 1")
     if cursor is not None:
-        ours, after = tuple_(*keys), tuple_(*_read_cursor(cursor, keys))
+        ours, after = (
+            tuple_(*keys),
+            tuple_(*read_cursor(cursor, [key.type.python_type for key in keys])),
+        )
         query = query.where(ours < after if descending else ours > after)
     labelled = [key.label(f"page_key_{index}") for index, key in enumerate(keys)]
     order = [key.desc() for key in keys] if descending else keys
@@ -55,10 +58,11 @@ def during(
     return conditions
 
 
-def _read_cursor(cursor: str, keys: Sequence[ColumnElement[Any]]) -> list[Any]:
+def read_cursor(cursor: str, kinds: Sequence[type]) -> list[Any]:
+    """The numbers in a cursor, or InvalidError."""
     try:
-        parts = zip(keys, cursor.split("_"), strict=True)
-        values = [key.type.python_type(part) for key, part in parts]
+        parts = zip(kinds, cursor.split("_"), strict=True)
+        values = [kind(part) for kind, part in parts]
         if all(abs(value) < _LARGEST_KEY and math.isfinite(value) for value in values):
             return values
     except ValueError:

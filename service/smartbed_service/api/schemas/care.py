@@ -5,7 +5,7 @@ from typing import ClassVar
 from pydantic import Field, computed_field
 
 from smartbed_core.pose import Posture
-from smartbed_core.sites import Site
+from smartbed_core.sites import Site, SiteState
 from smartbed_service.api.schemas.base import Output, Time, Versioned
 from smartbed_service.api.schemas.plans import Plan
 from smartbed_service.care import records
@@ -84,6 +84,15 @@ class Episode(Output):
     overdue_from: Time | None
     overdue_until: Time | None
     stepped_s: float = Field(description="How far the system clock was stepped while it lasted.")
+
+
+class SitePeriod(Output):
+    """A time for which a body site kept one state. While nothing is observed it is `unseen`."""
+
+    site: Site
+    state: SiteState
+    start: Time
+    end: Time | None
 
 
 class AnonymousAlert(Output):

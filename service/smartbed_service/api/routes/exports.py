@@ -1,0 +1,106 @@
+"""A stay's body sites, and a ward's history across stays."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Annotated, Any, Literal
+
+import msgspec
+from fastapi import APIRouter, Depends, Request
+from sqlalchemy import Connection
+
+from smartbed_core.sites import sites_json
+from smartbed_service.actions import exports
+from smartbed_service.api import audit, queries
+from smartbed_service.api.dependencies import CurrentService, CurrentSettings, Db
+from smartbed_service.api.queries import LARGEST_PAGE, ChosenBeds, Paging, Span, SpanQuery
+from smartbed_service.api.schemas import care
+from smartbed_service.api.schemas.base import Listing, Output
+from smartbed_service.api.schemas.poses import pose_json
+from smartbed_service.api.service import Service
+from smartbed_service.api.spreadsheets import CsvResponse, every_page, spreadsheet, spreadsheet_of
+from smartbed_service.care.pictures import Snapshot
+from smartbed_service.care.records import Occupancy
+from smartbed_service.csv_rows import POSE_COLUMNS, SITE_COLUMNS, flat_pose
+from smartbed_service.store import poses
+from smartbed_service.store.paging import Page
+
+router = APIRouter(tags=["history"])
+
+_WHOSE = "stay_id", "bed"
+_Rows = Iterator[list[dict[str, Any]]]
+
+
+@router.get("/export/{table}.csv", response_class=CsvResponse)
+def export_ward(
+    request: Request,
+    table: Literal["poses", "episodes", "sites"],
+    db: Db,
+    service: CurrentService,
+    beds: ChosenBeds,
+    span: Span,
+    ward: str | None = None,
+) -> CsvResponse:
+    """The history of everyone who was in these beds, as one CSV file. It names no patient."""
+    occupied = exports.occupied(db, beds, **span)
+    audit.note(request, detail=f"{table} of {ward or 'all beds'}")
+    audit.note_seen(request, (each.stay_id for each in occupied))
+    if table == "poses":
+        columns = *_WHOSE, "time", *POSE_COLUMNS, *SITE_COLUMNS
+        return spreadsheet(table, columns, _poses(service, occupied, span))
+    schema: type[Output] = care.Episode if table == "episodes" else care.SitePeriod
+    read = exports.episodes if table == "episodes" else exports.sites
+    fields = list(dict.fromkeys([*_WHOSE, *schema.model_fields]))
+    return spreadsheet(table, fields, _records(service, occupied, schema, read))
+
+
+def _poses(service: Service, occupied: list[Occupancy], span: SpanQuery) -> _Rows:
+    beds = {each.bed for each in occupied}
+
+    def fetch(stay_id: str, db: Connection, cursor: str | None) -> Page[Snapshot]:
+        return poses.poses(db, stay_id, cursor=cursor, limit=LARGEST_PAGE, **span)
+
+    def row(snapshot: Snapshot) -> dict[str, Any]:
+        whose = {"stay_id": snapshot.stay_id, "bed": snapshot.bed}
+        pose = msgspec.to_builtins(pose_json(snapshot))
+        return flat_pose({**whose, **pose, "sites": sites_json(snapshot.pose.sites)})
+
+    for stay_id in dict.fromkeys(each.stay_id for each in occupied):
+        for snapshots in every_page(service.store, partial(fetch, stay_id)):
+            yield [row(snapshot) for snapshot in snapshots if snapshot.bed in beds]
+
+
+def _records(
+    service: Service, occupied: list[Occupancy], schema: type[Output], read: Callable[..., Any]
+) -> _Rows:
+    for each in occupied:
+        with service.store.reading() as db:
+            records = read(db, service.settings, each)
+        whose = {"stay_id": each.stay_id, "bed": each.bed}
+        yield [schema.model_validate(item).model_dump(mode="json") | whose for item in records]
+
+
+def _sites_router(find_stay: Callable[..., str]) -> APIRouter:
+    sites = APIRouter(tags=["history"])
+    stay = Depends(find_stay)
+
+    @sites.get("/sites")
+    def list_sites(
+        stay_id: Annotated[str, stay], db: Db, settings: CurrentSettings, span: Span, paging: Paging
+    ) -> Listing[care.SitePeriod]:
+        """Stretches in which a body site was loaded, free or unseen, oldest first."""
+        page = exports.sites_of_stay(db, settings, stay_id, **span, **paging)
+        return Listing[care.SitePeriod].model_validate(page)
+
+    @sites.get("/sites.csv", response_class=CsvResponse)
+    def download_sites(
+        stay_id: Annotated[str, stay], db: Db, settings: CurrentSettings, span: Span
+    ) -> CsvResponse:
+        """All those stretches as CSV."""
+        periods = exports.sites_of_stay(db, settings, stay_id, **span).items
+        return spreadsheet_of(f"sites-{stay_id}", care.SitePeriod, [periods])
+
+    return sites
+
+
+sites_of_bed = _sites_router(queries.stay_in_bed)
+sites_of_stay = _sites_router(queries.known_stay)
