@@ -20,7 +20,7 @@ from smartbed_core.bus import MemoryBus
 from smartbed_core.errors import StoreError
 from smartbed_core.settings import SettingsFile
 from smartbed_core.stage import Stage
-from smartbed_service.actions import admissions, board, caches, charting
+from smartbed_service.actions import admissions, board, caches, charting, corrections
 from smartbed_service.api.app import create_app
 from smartbed_service.api.service import Service
 from smartbed_service.care.limits import limits_of
@@ -147,7 +147,7 @@ def test_what_it_stored_can_be_corrected(ward):
         (turn,) = history.charted(act.db, settings, blind.stay.id).items
         charting.correct(act, turn.id, None)
         (left,) = history.stays(act.db, current=False, admitted=True).items
-        admissions.reopen(act, left.id, "b")
+        corrections.reopen(act, left.id, "b")
         named = admissions.name_stay(act, body.stay.id, Patient("Simulated patient 6"))
     with store.reading() as db:
         struck, back, same = board.bed_states(db, settings, "ebd", END + 5)

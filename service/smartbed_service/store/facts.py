@@ -42,7 +42,15 @@ _STAYS = (
 )
 _OCCUPANCIES = select(tables.occupancies).order_by("start", "seq")
 _PLACEMENTS = select(tables.placements).order_by("start", "seq")
-_PLANS = select(tables.plans).order_by("seq")
+_PLAN = tables.plans.c
+_PLANS = (
+    select(*_PLAN["stay_id", "recorded_at", "by", "plan"])
+    .add_columns(
+        case((_PLAN.start > stays.c.start, _PLAN.start), else_=stays.c.start).label("start")
+    )
+    .join(stays, stays.c.id == _PLAN.stay_id)
+    .order_by(_PLAN.seq)
+)
 _RULES = select(tables.ward_rules).order_by("seq")
 _corrections = charted.alias()
 _STANDING = (
@@ -67,8 +75,8 @@ def occupancies(db: Connection, stay_ids: Collection[str]) -> dict[str, list[Occ
 
 
 def plans(db: Connection, stay_ids: Collection[str]) -> dict[str, list[PlanVersion]]:
-    """Each stay's plans, in the order of entering."""
-    return by_key(db, _PLANS.where(tables.plans.c.stay_id.in_(stay_ids)), "stay_id", PlanVersion)
+    """Each stay's plans, in the order of entering. None starts before its stay."""
+    return by_key(db, _PLANS.where(_PLAN.stay_id.in_(stay_ids)), "stay_id", PlanVersion)
 
 
 def stay_facts(

@@ -75,6 +75,28 @@ def test_a_worker_that_starts_on_a_full_disk_follows_the_plan_and_loses_nothing(
             assert_heard_and_then_stored(ward, stage, lambda: disk.update(full=False))
 
 
+def test_a_worker_that_starts_with_no_database_carries_on_from_its_spool(tmp_path):
+    path = tmp_path / "ward.db"
+    with (
+        LiveWard(tmp_path, f"sqlite:///{path}", MemoryBus()) as ward,
+        closing(sqlite3.connect(path, isolation_level=None)) as db,
+    ):
+        with ward.worker():
+            ward.do(admissions.admit, "a", Patient("Simulated patient 1"), Plan(fall_risk=True))
+            due_at = ward.lie("supine").turn_due_at
+            wait_for(lambda: ward.hear().beds[-1].stay.patient)
+        db.execute("ALTER TABLE revision RENAME TO hidden")
+        with ward.worker():
+            ward.postures["a"] = "edge"
+            (alert,) = wait_for(lambda: ward.heard_of("bed_exit", "raised"))
+        db.execute("ALTER TABLE hidden RENAME TO revision")
+        for _ in range(2):
+            with ward.worker():
+                assert ward.lie("edge").turn_due_at == due_at
+        assert ward.alerts("bed_exit") == [alert]
+        assert [event.change for event in ward.read(alerts.alert_history, alert.id)] == ["raised"]
+
+
 def test_a_worker_that_cannot_open_the_database_alerts_on_the_wards_defaults(tmp_path):
     path = tmp_path / "ward.db"
     with LiveWard(tmp_path, f"sqlite:///{path}", MemoryBus(), turn_every="1s") as ward:

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from smartbed_service.actions import admissions, board, charting, housekeeping, plans
+from smartbed_service.actions import admissions, board, charting, corrections, housekeeping, plans
 from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
 from smartbed_service.care.records import ChartKind, Patient, PauseReason, Plan
 from smartbed_service.store import alerts, history, poses
@@ -114,11 +114,11 @@ def test_a_swap_exchanges_clocks(scene):
 def test_cancellations_undo_their_actions(scene):
     stay = overdue_patient(scene)
     scene.do(admissions.transfer, stay.id, "b")
-    assert scene.do(admissions.cancel_transfer, stay.id).bed == "a"
+    assert scene.do(corrections.cancel_transfer, stay.id).bed == "a"
     scene.lie("supine", 2 * MIN)
     scene.do(admissions.discharge, stay.id)
     scene.lie("supine", 30 * MIN, 20)
-    back = scene.do(admissions.reopen, stay.id)
+    back = scene.do(corrections.reopen, stay.id)
     assert (back.end, back.plan.fall_risk, scene.due()) == (None, True, 2 * HOUR)
     assert "prolonged_posture" in scene.open()
     scene.do(admissions.cancel_admission, stay.id)
@@ -135,8 +135,8 @@ def test_what_does_not_fit_is_refused_and_changes_nothing(scene):
         (ConflictError, admissions.admit, "b", Patient("Simulated patient 1", "17")),
         (ConflictError, admissions.transfer, stay.id, "a"),
         (ConflictError, admissions.transfer, other.id, "a"),
-        (ConflictError, admissions.cancel_transfer, stay.id),
-        (ConflictError, admissions.reopen, other.id, "a"),
+        (ConflictError, corrections.cancel_transfer, stay.id),
+        (ConflictError, corrections.reopen, other.id, "a"),
         (ConflictError, charting.chart, other.id, ChartKind.TURNED),
         (InvalidError, plans.change_plan, stay.id, Plan(turn_every_s=0)),
         (InvalidError, plans.change_plan, stay.id, Plan(forbidden=("empty",))),

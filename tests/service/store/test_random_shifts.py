@@ -9,7 +9,7 @@ from itertools import pairwise
 import pytest
 
 from smartbed_core.pose import Posture
-from smartbed_service.actions import admissions, board, charting, plans
+from smartbed_service.actions import admissions, board, charting, corrections, plans
 from smartbed_service.care.errors import ConflictError
 from smartbed_service.care.records import ChartKind, Patient, PauseReason, Plan
 from smartbed_service.store import alerts, history
@@ -29,11 +29,11 @@ def act_at_random(act, chance, beds):
         (admissions.discharge, stay_id),
         (plans.change_plan, stay_id, plan),
         (admissions.cancel_admission, stay_id),
-        (admissions.cancel_transfer, stay_id),
+        (corrections.cancel_transfer, stay_id),
         (charting.chart, stay_id, ChartKind.TURNED),
         (charting.pause, stay_id, chance.choice(list(PauseReason))),
         (charting.resume, stay_id),
-        *((admissions.reopen, stay.id, bed) for stay in ended),
+        *((corrections.reopen, stay.id, bed) for stay in ended),
         *(
             (chance.choice([charting.acknowledge, charting.resolve]), alert.id)
             for alert in alerts.open_alerts(act.db)[:2]

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Depends, Request, Response
 from msgspec import structs
 
-from smartbed_service.actions import admissions, plans
+from smartbed_service.actions import admissions, corrections, plans
 from smartbed_service.api import audit
 from smartbed_service.api.audit_words import plan_in_words
 from smartbed_service.api.dependencies import NURSES_ONLY, Changes, Db
@@ -115,7 +115,7 @@ def discharge(stay: str, changes: Changes, when: Dated | None = None) -> Stay:
 def undo_discharge(stay: str, changes: Changes, where: Reopening | None = None) -> Stay:
     """Undo a discharge. The plan, the history and the clocks are as if it had never been."""
     with changes.to_care() as act:
-        back = admissions.reopen(act, stay, where.to_bed if where else None)
+        back = corrections.reopen(act, stay, where.to_bed if where else None)
         changes.note(bed=back.bed)
     return Stay.model_validate(back)
 
@@ -124,7 +124,7 @@ def undo_discharge(stay: str, changes: Changes, where: Reopening | None = None) 
 def correct_move(move: str, correction: MoveCorrection, changes: Changes) -> Move:
     """Append a correction of an admission, a transfer or a discharge. The first move stays."""
     with changes.to_care() as act:
-        new = admissions.correct_move(act, move, **correction.model_dump())
+        new = corrections.correct_move(act, move, **correction.model_dump())
         what = f"{new.kind}: struck out" if new.struck else new.kind
         changes.note(bed=new.bed or new.from_bed, stay_id=new.stay_id, detail=what)
     return Move.model_validate(new)

@@ -109,7 +109,7 @@ def _add_moves(new: defaultdict[str, list[_Row]], stay: Any, places: list[_Row])
         flags = {"anonymous": is_filler, "leftover": False, "leftover_fall_risk": False}
         new["occupancies"].append({"stay_id": stay.id} | span | flags)
     start = spans[0]["start"] if spans else stay.start
-    entered = {"start": start, "recorded_at": start, "by": ""}
+    entered = {"start": 0, "recorded_at": start, "by": ""}
     new["plans"].append({"stay_id": stay.id, "plan": stay.plan} | entered)
 
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from smartbed_service.actions import admissions
+from smartbed_service.actions import admissions, corrections
 from smartbed_service.care.records import MoveKind, Patient, Plan
 from smartbed_service.workers.hl7.cases import Case, Context
 from smartbed_service.workers.hl7.faults import AdtError, Fault
@@ -164,9 +164,9 @@ def _put_back(case: Case) -> str | None:
         return ANOTHER_VISIT
     ended, last, bed = case.just_ended_stay, case.last_move, case.bed
     if bed and ended and case.visit_match is not Match.NO and _has_no_other_number(case):
-        admissions.reopen(case.act, ended.id, bed)
+        corrections.reopen(case.act, ended.id, bed)
     elif case.stay and last and last.kind is MoveKind.TRANSFERRED and last.from_bed == bed:
-        admissions.cancel_transfer(case.act, case.stay.id)
+        corrections.cancel_transfer(case.act, case.stay.id)
     else:
         return _place(case)
     return None

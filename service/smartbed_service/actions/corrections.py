@@ -1,0 +1,92 @@
+"""Correcting a move, or taking it back."""
+
+from smartbed_service.actions.moving import (
+    check_free,
+    check_not_admitted,
+    correction_of,
+    giving_way,
+    new_move,
+    standing_moves,
+)
+from smartbed_service.actions.transaction import Act
+from smartbed_service.actions.whereabouts import add_moves
+from smartbed_service.care.errors import ConflictError, InvalidError
+from smartbed_service.care.records import Move, MoveKind, Stay
+from smartbed_service.store import history, moves
+
+
+def reopen(act: Act, stay_id: str, to_bed: str | None = None) -> Stay:
+    """Undo a discharge, as if it had never been. If the bed has been used since, admit again."""
+    stay, theirs = act.recorded_stay(stay_id), standing_moves(act, stay_id)
+    if stay.end is None:
+        raise ConflictError("that stay has not ended")
+    if not theirs or stay.patient is None:
+        raise ConflictError("nobody was admitted to that stay")
+    check_not_admitted(act, stay_id, stay.patient, another_patient=True)
+    bed = act.known_bed(to_bed or stay.bed)
+    since = moves.occupancies_in(act.db, [bed], stay.end)[bed]
+    there = act.recorded_stay(since[-1].stay_id)
+    check_free(there)
+    if any(not o.anonymous and (o.end or act.now) > stay.end for o in since):
+        again = new_move(act, stay_id, MoveKind.ADMITTED, bed, act.now)
+        add_moves(act, [*giving_way(act, there, act.now), again], act.now)
+    elif bed == stay.bed:
+        add_moves(act, [correction_of(act, theirs[-1], struck=True)], stay.end)
+    else:
+        add_moves(
+            act, [correction_of(act, theirs[-1], kind=MoveKind.TRANSFERRED, bed=bed)], stay.end
+        )
+    return act.stay(stay_id)
+
+
+def correct_move(
+    act: Act,
+    move_id: str,
+    *,
+    time: float | None = None,
+    to_bed: str | None = None,
+    with_mat: bool | None = None,
+    same_body: bool | None = None,
+    struck: bool = False,
+) -> Move:
+    """Add a move that replaces an earlier one. What is not given stays as it was."""
+    old = moves.move(act.db, move_id)
+    if not old.stands:
+        raise ConflictError("that move has been corrected already; correct the correction")
+    if struck and old.kind is MoveKind.ADMITTED:
+        raise ConflictError("an admission cannot be struck out; correct it, or discharge")
+    if to_bed not in (None, old.bed) and (old.bed is None or old.swap):
+        raise InvalidError("a discharge or a swap has no bed to correct; strike it out")
+    if with_mat and old.kind is not MoveKind.TRANSFERRED:
+        raise InvalidError("only a transfer can take the mat along")
+    stay = act.recorded_stay(old.stay_id)
+    if struck and old.kind is MoveKind.DISCHARGED and stay.patient:
+        check_not_admitted(act, stay.id, stay.patient, another_patient=True)
+    at = old.time if time is None else act.time_of(time)
+    shared = {
+        "time": at,
+        "with_mat": old.with_mat if with_mat is None else with_mat,
+        "struck": struck,
+    }
+    bed = act.known_bed(to_bed) if to_bed else old.bed
+    claim = old.same_body if same_body is None and bed == old.bed else same_body
+    new = [correction_of(act, old, **shared, bed=bed, same_body=claim)]
+    for half in standing_moves(act, old.swapped_with) if old.swapped_with else ():
+        if (half.swapped_with, half.time) == (old.stay_id, old.time):
+            new.append(correction_of(act, half, **shared))
+    add_moves(act, new, min(at, old.time))
+    made = [next(m for m in history.stay_moves(act.db, n.stay_id) if m.id == n.id) for n in new]
+    if len(made) > 1 and not struck and [m.bed for m in made] != [m.from_bed for m in made[::-1]]:
+        raise ConflictError(
+            "others were in those beds then; strike the swap out, and enter it again"
+        )
+    return made[0]
+
+
+def cancel_transfer(act: Act, stay_id: str) -> Stay:
+    """Take a stay's last transfer back."""
+    theirs = standing_moves(act, act.current_stay(stay_id).id)
+    if not theirs or theirs[-1].kind is not MoveKind.TRANSFERRED:
+        raise ConflictError("that stay has not been transferred")
+    correct_move(act, theirs[-1].id, struck=True)
+    return act.stay(stay_id)

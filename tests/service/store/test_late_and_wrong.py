@@ -1,0 +1,282 @@
+"""What staff enter late, early, wrongly or twice."""
+
+from contextlib import closing
+
+import pytest
+
+from smartbed_service.actions import admissions, charting, corrections, housekeeping, mats, plans
+from smartbed_service.care.errors import ConflictError, InvalidError, QuestionError
+from smartbed_service.care.records import ChartKind, Patient, Plan
+from smartbed_service.store import history, poses
+from tests.service.care.scenes import HOUR, MIN, START, Scene, settings_for
+
+
+@pytest.fixture
+def scene(tmp_path):
+    with closing(Scene(f"sqlite:///{tmp_path / 'ward.db'}", "abc", stale_after="40s")) as scene:
+        yield scene
+
+
+def kinds(scene, bed):
+    return set(scene.open(bed)) - {"no_signal"}
+
+
+class TestAnOverduePatientIsTransferred:
+    @pytest.fixture
+    def stay(self, scene):
+        stay = scene.admit(fall_risk=True, forbidden=("left",))
+        scene.lie("supine", 125 * MIN, 20, b="empty")
+        return stay
+
+    def assert_still_overdue(self, scene, stay):
+        state = scene.state("b")
+        assert (state.stay.plan, state.turn_state, scene.due("b")) == (
+            stay.plan,
+            "overdue",
+            2 * HOUR,
+        )
+        assert kinds(scene, "b") == {"prolonged_posture"}
+        assert scene.handover("b").totals.within_plan_s == 2 * HOUR
+
+    def test_before_he_is_moved(self, scene, stay):
+        scene.do(admissions.transfer, stay.id, "b")
+        scene.lie("supine", 20 * MIN, 20, b="empty")
+        self.assert_still_overdue(scene, stay)
+        assert (scene.state("b").gap, scene.state("b").posture) == ("awaited", "supine")
+        scene.get_up(10, b="empty")
+        assert kinds(scene, "a") == {"bed_exit"}, "he is a fall risk in his old bed too"
+
+    def test_with_his_bed_and_its_mat(self, scene, stay):
+        scene.do(admissions.transfer, stay.id, "b", with_mat=True)
+        scene.lie("supine", 20 * MIN, 20, b="empty")
+        self.assert_still_overdue(scene, stay)
+        assert (scene.state("b").mat_id, scene.state("b").observed) == ("a", True)
+        assert (scene.state("a").status, scene.open("a")) == ("no_mat", {})
+        scene.get_up(10, b="empty")
+        assert "bed_exit" in kinds(scene, "b")
+
+    def test_with_the_mat_forgotten_and_then_corrected(self, scene, stay):
+        scene.do(admissions.transfer, stay.id, "b")
+        scene.lie("supine", 10 * MIN, 20, b="empty")
+        scene.lie("right", 10 * MIN, 20, b="empty")
+        move = scene.read(history.stay_moves, stay.id)[-1]
+        scene.do(corrections.correct_move, move.id, with_mat=True)
+        assert (scene.state("b").posture, kinds(scene, "b")) == ("right", set())
+        assert scene.read(poses.pose_at, stay.id).pose.posture == "right"
+
+
+@pytest.mark.parametrize("late_s", [30, 5 * MIN])
+@pytest.mark.parametrize("between_s", [0, 15, 90])
+def test_two_patients_who_change_beds_keep_their_own_history(scene, late_s, between_s):
+    one, other = scene.admit(), scene.admit("b", "Simulated patient 2")
+    scene.lie("supine", HOUR, 20, b="left")
+    scene.lie("empty", between_s, b="empty")
+    scene.lie("left", late_s, 1, b="supine")
+    scene.do(admissions.transfer, one.id, "b", swap=True)
+    scene.lie("left", 5 * MIN, b="supine")
+    for bed, stay, posture in (("b", one, "supine"), ("a", other, "left")):
+        sheet = scene.handover(bed)
+        assert (sheet.stay.id, scene.state(bed).observed, sheet.totals.sensed_turns) == (
+            stay.id,
+            True,
+            0,
+        )
+        assert {piece.posture for piece in sheet.timeline if not piece.gap} == {posture}
+        assert scene.due(bed) == 2 * HOUR
+
+
+def test_a_swap_recorded_early_shows_doubt_until_the_patients_have_moved(scene):
+    one, _ = scene.admit(), scene.admit("b", "Simulated patient 2")
+    scene.lie("supine", HOUR, 20, b="left")
+    scene.do(admissions.transfer, one.id, "b", swap=True)
+    scene.lie("supine", 2 * MIN, b="left")
+    scene.lie("supine", 5 * MIN, b="right")
+    assert (scene.state("b").gap, scene.handover("b").totals.sensed_turns) == ("awaited", 0)
+    scene.lie("empty", 20, b="empty")
+    scene.lie("right", 2 * MIN, b="supine")
+    assert (scene.state("b").gap, scene.due("b")) == (None, 2 * HOUR)
+
+
+def test_a_discharge_by_mistake_is_undone_with_all_that_happened_since(scene):
+    stay = scene.admit(number="17", forbidden=("right",))
+    scene.lie("supine", 125 * MIN, 20)
+    alert = scene.open()["prolonged_posture"]
+    scene.do(admissions.discharge, stay.id)
+    assert (scene.open(), scene.state().last_discharge.stay_id) == ({}, stay.id)
+    scene.lie("supine", 10 * MIN, 20)
+    scene.do(charting.chart, scene.state().stay.id, ChartKind.REFUSED)
+    assert scene.do(corrections.reopen, stay.id) == stay
+    assert (scene.due(), scene.state().turn_to) == (2 * HOUR, "left")
+    assert (scene.open()["prolonged_posture"].id, scene.episodes()) == (
+        alert.id,
+        [("supine", 0, None)],
+    )
+    assert [entry.kind for entry in scene.handover().charted] == ["refused"]
+
+
+@pytest.mark.parametrize("plugged_in_first", [False, True])
+@pytest.mark.parametrize("posture", ["left", "supine"])
+def test_the_next_patient_on_an_unplugged_mat_has_a_clean_record(scene, plugged_in_first, posture):
+    first = scene.admit()
+    scene.lie("supine", HOUR, 20)
+    scene.do(admissions.discharge, first.id)
+    scene.lie("supine", 10 * MIN, 20)
+    scene.do(charting.chart, scene.state().stay.id, ChartKind.SKIN_CHECKED, note="Of the first")
+    scene.lie("supine", MIN)
+    scene.wait(3 * MIN)
+    unplugged_until = scene.t
+    scene.lie(posture, 2 * MIN * plugged_in_first)
+    stay = scene.admit(name="Simulated patient 2")
+    scene.lie(posture, 5 * MIN)
+    sheet = scene.handover()
+    assert stay.start >= START + unplugged_until
+    assert (sheet.charted, sheet.totals.sensed_turns, list(sheet.state.surfaces)) == (
+        (),
+        0,
+        [sheet.state.surface],
+    )
+    assert sheet.state.turn_due_at == stay.start + 2 * HOUR
+
+
+def test_a_stricter_plan_makes_no_earlier_hour_overdue(scene):
+    stay = scene.admit(turn_every_s=4 * HOUR)
+    scene.lie("supine", 210 * MIN, 20)
+    scene.do(plans.change_plan, stay.id, Plan(2 * HOUR))
+    scene.lie("supine", 5 * MIN, 20)
+    alert = scene.open()["prolonged_posture"]
+    assert (alert.priority, alert.escalated_at, scene.due()) == ("low", None, 210 * MIN)
+    scene.lie("left", 5 * MIN, 20)
+    assert scene.handover().totals.overdue_s == 5 * MIN
+    versions = scene.read(history.plans, stay.id)
+    assert [(v.start - START, v.by, v.plan.turn_every_s) for v in versions] == [
+        (0, "Nurse", 4 * HOUR),
+        (210 * MIN, "Nurse", 2 * HOUR),
+    ]
+
+
+def test_new_settings_change_no_earlier_hour_either(scene):
+    scene.admit()
+    scene.lie("supine", 90 * MIN, 20)
+    scene.wait(0)
+    scene.settings = settings_for(
+        str(scene.store.engine.url), "abc", stale_after="40s", turn_every="1h"
+    )
+    scene.restart()
+    scene.lie("supine", 5 * MIN, 20)
+    assert (scene.handover().totals.overdue_s, scene.due()) == (5 * MIN, 90 * MIN)
+
+
+def test_forbidden_time_counts_from_when_it_is_forbidden_until_it_is_allowed(scene):
+    stay = scene.admit()
+    scene.lie("left", 30 * MIN, 20)
+    scene.do(plans.change_plan, stay.id, Plan(forbidden=("left",)))
+    scene.lie("left", 10 * MIN, 20)
+    assert (scene.handover().state.must_turn_now, kinds(scene, "a")) == (
+        True,
+        {"restricted_posture"},
+    )
+    scene.do(plans.change_plan, stay.id, Plan())
+    scene.lie("left", 20 * MIN, 20)
+    sheet = scene.handover()
+    assert (sheet.totals.restricted_s, sheet.totals.within_plan_s) == (10 * MIN, 50 * MIN)
+    assert (sheet.state.must_turn_now, sheet.state.posture_since) == (False, START)
+
+
+def test_the_log_has_each_move_plan_answer_and_correction_with_its_author(scene):
+    stay = scene.admit()
+    scene.lie("supine", 125 * MIN, 20, b="empty")
+    for _ in range(2):
+        scene.do(charting.acknowledge, scene.open()["prolonged_posture"].id)
+        scene.wait(1)
+    turn = scene.do(charting.chart, stay.id, ChartKind.TURNED, posture="left", note="With a wedge")
+    fixed = scene.do(charting.correct, turn.id, ChartKind.TURNED, time=START + HOUR)
+    scene.do(admissions.transfer, stay.id, "c", time=START + 2 * HOUR)
+    wrong = scene.read(history.stay_moves, stay.id)[-1]
+    scene.do(corrections.correct_move, wrong.id, to_bed="b")
+    sheet = scene.handover("b")
+    assert (fixed.note, fixed.posture, fixed.late, turn.late) == (
+        "With a wedge",
+        "left",
+        True,
+        False,
+    )
+    assert [(m.kind, m.from_bed, m.bed, m.late, m.stands) for m in sheet.moves] == [
+        ("admitted", None, "a", False, True),
+        ("transferred", "a", "c", True, False),
+        ("transferred", "a", "b", True, True),
+    ]
+    assert [(event.change, event.by) for event in sheet.answers] == [("acknowledged", "Nurse")] * 2
+    assert (len(sheet.plans), scene.state("c").stay.patient) == (1, None)
+
+
+def test_a_record_number_much_like_one_in_a_bed_is_a_question(scene):
+    scene.admit(number="MRN-9")
+    alike = Patient("Simulated patient 2", "mrn 9")
+    with pytest.raises(QuestionError, match="bed a"):
+        scene.do(admissions.admit, "b", alike)
+    assert scene.do(admissions.admit, "b", alike, another_patient=True).bed == "b"
+    with pytest.raises(ConflictError, match="already"):
+        scene.do(admissions.admit, "c", alike, another_patient=True)
+
+
+class TestWhoseBody:
+    @pytest.fixture(autouse=True)
+    def body(self, scene):
+        scene.lie("empty", 10 * MIN, 20)
+        scene.lie("left", HOUR, 20)
+        scene.lie("supine", HOUR, 20)
+
+    def admit(self, scene, **said):
+        return scene.do(admissions.admit, "a", Patient("Simulated patient 1"), **said)
+
+    def test_by_default_it_is_the_patient_since_it_got_in(self, scene):
+        assert (self.admit(scene).start, scene.due()) == (START + 10 * MIN, 190 * MIN)
+
+    def test_staff_can_say_since_when(self, scene):
+        self.admit(scene, time=START + 100 * MIN, same_body=True)
+        assert (scene.episodes(), scene.due()) == ([("supine", 100 * MIN, None)], 220 * MIN)
+
+    def test_or_that_it_is_somebody_else(self, scene):
+        scene.wait(1)
+        stay = self.admit(scene, same_body=False)
+        scene.lie("right", 10 * MIN, 20)
+        assert (scene.state().gap, scene.read(poses.pose_at, stay.id)) == ("awaited", None)
+        scene.get_up(5 * MIN)
+        scene.lie("left", 2 * MIN)
+        assert [name for name, *_ in scene.episodes()] == ["awaited", "empty", "left"]
+
+
+def test_a_time_that_does_not_fit_is_refused(scene):
+    first = scene.admit()
+    scene.lie("supine", HOUR, 20)
+    scene.do(admissions.discharge, first.id)
+    scene.wait(HOUR)
+    patient, (admitted, discharged) = (
+        Patient("Simulated patient 2"),
+        scene.read(history.stay_moves, first.id),
+    )
+    for error, action, *arguments, time in [
+        (ConflictError, admissions.admit, "a", patient, START + 30 * MIN),
+        (InvalidError, admissions.admit, "a", patient, START + 3 * HOUR),
+        (InvalidError, charting.chart, first.id, ChartKind.TURNED, START + 90 * MIN),
+        (ConflictError, corrections.correct_move, admitted.id, START + 90 * MIN),
+        (ConflictError, corrections.correct_move, discharged.id, START - MIN),
+    ]:
+        with pytest.raises(error):
+            scene.do(action, *arguments, time=time)
+    assert scene.do(charting.chart, first.id, ChartKind.TURNED, time=START + MIN).late
+
+
+def test_a_mat_stays_where_staff_put_it_until_its_block_is_edited(scene):
+    scene.admit()
+    scene.lie("supine", HOUR, 20, b="empty")
+    with pytest.raises(ConflictError, match="under the patient"):
+        scene.do(mats.place_mat, "c", "a")
+    scene.do(mats.place_mat, "a", "b")
+    scene.restart()
+    scene.lie("empty", 2 * MIN, b="empty")
+    assert (scene.state().mat_id, scene.state().gap, scene.due()) == ("b", "awaited", 2 * HOUR)
+    blocks = [block.model_copy(update={"ward": "West"}) for block in scene.settings.beds]
+    edited = scene.settings.model_copy(update={"beds": tuple(blocks)})
+    housekeeping.follow_settings(scene.store, edited, None, START + scene.t)
+    assert [scene.state(bed).mat_id for bed in "abc"] == ["a", "b", "c"]
