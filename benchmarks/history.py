@@ -16,7 +16,7 @@ from contextlib import closing
 from functools import partial
 
 import numpy as np
-from sqlalchemy import Connection, Table, func, insert, literal, select, text, true, update
+from sqlalchemy import Connection, Table, case, delete, insert, literal, select, text, true, update
 
 from smartbed_core.mat import GRID_32X64
 from smartbed_core.messages import Observation, Reading
@@ -25,9 +25,10 @@ from smartbed_core.settings import Settings
 from smartbed_core.settings.model import ModelSettings
 from smartbed_ingest.filter import median_of_recording
 from smartbed_models.reader import PoseReader
-from smartbed_service.actions import admissions, board, charting, reports
+from smartbed_service.actions import admissions, board, caches, charting, reports
 from smartbed_service.actions.transaction import acting
-from smartbed_service.care.records import ChartKind, Patient
+from smartbed_service.care.limits import limits_of
+from smartbed_service.care.records import NEVER, ChartKind, Patient, Stay
 from smartbed_service.store import Store, alerts, history, open_store, poses, tables
 from smartbed_service.workers.care.backfill import Backfill
 from smartbed_simulator.bed import SimulatedBed
@@ -59,7 +60,7 @@ def turned_every_130_minutes(t: float) -> int:
 
 def live_a_day(
     store: Store, settings: Settings, scenes: Film, frames: Frames, rate_hz: int = 1
-) -> str:
+) -> Stay:
     """Store the last 24 hours of the first bed, and give its stay."""
     start, bed = time.time() - DAY_S, settings.beds[0].id
     past = Backfill(store, settings, start)
@@ -76,7 +77,7 @@ def live_a_day(
             with past.acting(start + minute * 60 + 60, "Nurse") as act:
                 charting.chart(act, stay.id, ChartKind.TURNED)
     past.finish(start + DAY_S)
-    return stay.id
+    return stay
 
 
 def size_mb(store: Store) -> float:
@@ -102,38 +103,43 @@ def sizes(new_database: Callable[[], str], scenes: Film) -> None:
             print(f"  a bed-day, {name}: {size_mb(store) - before_mb:.1f} MB")
 
 
-def copy_day(db: Connection, table: Table, first: str, day: int, times: list[str]) -> None:
+def copy_day(db: Connection, table: Table, first: Stay, day: int, times: list[str]) -> None:
     """Copy the first stay's rows to every other stay, in time order as a ward would write them."""
     stays, made = tables.stays, {name: table.c[name] - day * DAY_S for name in times}
-    made |= {"stay_id": stays.c.id, "bed": stays.c.bed}
+    made |= {"stay_id": stays.c.id, "bed": stays.c.bed, "mat": stays.c.bed}
     if "id" in table.c:
         made["id"] = table.c.id + stays.c.id + literal(str(day))
     for last in {"end", "resolved_at"} & made.keys():
-        made[last] = func.coalesce(table.c[last], time.time()) - day * DAY_S
+        day_end = literal(first.start + DAY_S)
+        made[last] = case((table.c[last] < day_end, table.c[last]), else_=day_end) - day * DAY_S
     columns = {c.name: made.get(c.name, c) for c in table.c if c.name != "seq"}
     rows = select(*columns.values()).join_from(table, stays, true()).order_by(table.c[times[0]])
-    others = stays.c.patient_name.is_not(None), stays.c.id != first
-    db.execute(insert(table).from_select([*columns], rows.where(table.c.stay_id == first, *others)))
+    theirs = table.c.stay_id == first.id if "stay_id" in table.c else table.c.mat == first.bed
+    others = stays.c.patient_name.is_not(None), stays.c.id != first.id
+    db.execute(insert(table).from_select([*columns], rows.where(theirs, *others)))
 
 
 def fill(store: Store, settings: Settings, scenes: Film, days: int) -> list[str]:
     """Give every bed but the first a stay of so many days."""
     only_first = settings.model_copy(update={"beds": settings.beds[:1]})
     first = live_a_day(store, only_first, scenes, turned_every_130_minutes)
-    with acting(store, settings, None, "Nurse", now=time.time() - days * DAY_S) as act:
+    with acting(store, settings, None, "Nurse", now=first.start - (days - 1) * DAY_S) as act:
         patient = Patient("Simulated patient")
         stay_ids = [admissions.admit(act, bed.id, patient).id for bed in settings.beds[1:]]
     for day in reversed(range(days)):
         with store.writing() as db:
             copy_day(db, tables.poses, first, day, ["time"])
-            copy_day(db, tables.episodes, first, day, ["start", "end", "overdue_from"])
+            stretch = ["start", "end", "confirmed_at", "maybe_from"]
+            copy_day(db, tables.stretches, first, day, stretch)
+            copy_day(db, tables.site_stretches, first, day, ["start", "end"])
             copy_day(db, tables.alerts, first, day, ["raised_at", "resolved_at"])
             copy_day(db, tables.charted, first, day, ["time", "recorded_at"])
     with store.writing() as db:
         db.execute(update(tables.alerts).values(state="resolved").where(text("resolved_at > 0")))
-        for table, model in ((tables.stays, first), (tables.beds, settings.beds[0].id)):
-            checkpoint = db.scalar(select(table.c.checkpoint).where(table.c.id == model))
-            db.execute(update(table).values(checkpoint=checkpoint))
+        for lane in (tables.stretches, tables.site_stretches):
+            db.execute(update(lane).where(lane.c.end >= first.start + DAY_S).values(end=NEVER))
+        db.execute(delete(tables.folds))
+    caches.restore(store, limits_of(settings.care))
     if store.engine.dialect.name == "postgresql":
         with store.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as db:
             db.execute(text("VACUUM ANALYZE"))  # Its autovacuum would have, over a month.

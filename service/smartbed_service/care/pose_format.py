@@ -5,7 +5,6 @@ import zlib
 import msgspec
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
 from smartbed_core.errors import StoreError
 from smartbed_core.pose import Movement, Pose, Posture
@@ -35,6 +34,8 @@ class _StoredPose(Struct, array_like=True):
     restlessness: float
     upside_down: float
     sites: _Array | None = None
+    loaded_sites: int = 0
+    unseen_sites: int = 0
     mean_contact: float | None = None
 
 
@@ -52,20 +53,13 @@ def pack_pose(pose: Pose) -> bytes:
 def unpack_pose(data: bytes, format_: int) -> Pose:
     """A stored pose of any format that has been released."""
     if format_ == FORMAT:
-        stored = _decode_second(data)
-        sites = _array(stored.sites)
-    elif format_ == 1:
-        stored, beside = _decode_first(data)
-        rows = np.frombuffer(beside, "<f2").reshape(-1, 3)
-        sites = np.column_stack([rows, rows[:, 2] >= _FIRST_THRESHOLDS]) if beside else None
-    else:
+        return _as_pose(_decode_second(data))
+    if format_ != 1:
         raise StoreError(f"a pose is stored in format {format_}, which a newer smartbed wrote")
-    fields = msgspec.structs.asdict(stored)
-    arrays = {"keypoints": _array(stored.keypoints), "heights_mm": _array(stored.heights_mm)}
-    fields.update(arrays, sites=None)
-    pose = Pose(**fields)
-    if sites is not None:
-        pose.set_sites(sites)
+    stored, beside = _decode_first(data)
+    pose, rows = _as_pose(stored), np.frombuffer(beside, "<f2").reshape(-1, 3)
+    if beside:
+        pose.set_sites(np.column_stack([rows, rows[:, 2] >= _FIRST_THRESHOLDS]))
     return pose
 
 
@@ -87,5 +81,9 @@ def unpack_picture(data: bytes) -> Picture:
     return Picture(columns, rows, peak, levels.tobytes())
 
 
-def _array(packed: _Array | None) -> NDArray[np.float16] | None:
-    return packed and np.ndarray(packed[1], packed[0], packed[2])
+def _as_pose(stored: _StoredPose) -> Pose:
+    fields = msgspec.structs.asdict(stored)
+    for name in ("keypoints", "heights_mm", "sites"):
+        if packed := fields[name]:
+            fields[name] = np.ndarray(packed[1], packed[0], packed[2])
+    return Pose(**fields)
