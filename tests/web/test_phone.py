@@ -14,7 +14,12 @@ SUBSCRIBE_AT_STAND_IN = """PushManager.prototype.subscribe = async ({application
     const subscription = await subscribeAtStandIn(applicationServerKey);
     return {toJSON: () => subscription};
 }"""
-SHOWN = """async () => (await registration.getNotifications())
+# Chromium forgets a notification that is asked after while it is still being shown.
+NOTE_SHOWING = """() => {
+    const show = registration.showNotification.bind(registration);
+    registration.showNotification = (...given) => show(...given).then(() => (self.isShown = true));
+}"""
+SHOWN = """async () => self.isShown && (await registration.getNotifications())
     .map(({title, body, actions}) => ({title, body, actions: actions.map((each) => each.title)}))"""
 # Nothing outside the browser can tap a notification, so the tap is made inside the worker.
 TAP_ACKNOWLEDGE = """async () => {
@@ -48,6 +53,7 @@ def test_a_push_is_shown_and_acknowledged_with_the_page_closed(chromium, tmp_pat
         assert (manifest["errors"], json.loads(manifest["data"])["display"]) == ([], "standalone")
         page.close()
         [worker] = phone.service_workers
+        worker.evaluate(NOTE_SHOWING)
 
         blank, registrations = phone.new_page(), []
         devtools = phone.new_cdp_session(blank)

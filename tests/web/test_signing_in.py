@@ -43,9 +43,10 @@ def opened(browser, path):
     return page
 
 
-def enter(page, name, password=PASSWORD):
+def enter(page, name):
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
     page.get_by_label("Name").fill(name)
-    page.get_by_label("Password").fill(password)
+    page.get_by_label("Password").fill(PASSWORD)
     press(page, "Sign in")
     return expect_signed_in(page, name)
 
@@ -208,3 +209,27 @@ def test_an_old_people_page_does_not_enable_a_leaver(browser, ward):
     expect(dialog.get_by_role("alert")).to_contain_text("Disabled")
     press(dialog, "Save")
     expect(page.get_by_role("row").filter(has_text="Leaver")).to_contain_text("Viewer Disabled")
+
+
+def test_a_nurse_who_is_kept_to_her_ward_opens_another_in_an_emergency(browser, ward):
+    ward.add_user("Of the West")
+    page = enter(opened(browser, "/people"), "Lead")
+    dialog = page.get_by_role("dialog")
+    press(page, "Edit: Of the West")
+    dialog.get_by_label("West", exact=True).check()
+    press(dialog, "Save")
+    expect(page.get_by_role("cell", name="Nurse West")).to_be_visible()
+    sign_out(page)
+
+    expect(enter(page, "Of the West").locator(".card")).to_have_count(1)
+    page.goto("/beds/a")
+    page.get_by_role("link", name="Open East in an emergency").click()
+    dialog.get_by_label("Reason").fill("Crash call")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("main")).to_contain_text("Named patient")
+    page.goto("/beds/a")
+    other = opened(browser, "/account")
+    other.wait_for_selector("body[data-link=live]")
+    press(other, "Close again")
+    press(other, "Close them")
+    expect(page.locator(".card")).to_have_attribute("data-bed", "d")

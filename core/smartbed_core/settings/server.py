@@ -32,6 +32,8 @@ class OidcSettings(Section):
     client_secret: SecretStr | None = None
     roles: dict[str, Role] = Field(min_length=1)
     """The role of each of the provider's groups. Somebody in none of them cannot sign in."""
+    wards: dict[str, tuple[str, ...]] | None = None
+    """The wards of each group. Without it, an admin chooses each person's wards."""
     groups_claim: str = "groups"
     scopes: tuple[str, ...] = ("openid", "profile", "email")
     label: str = "Sign in with your hospital account"

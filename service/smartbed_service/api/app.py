@@ -3,7 +3,7 @@
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.staticfiles import StaticFiles
 from pydantic.json_schema import models_json_schema
 from starlette.middleware import Middleware
@@ -11,6 +11,7 @@ from starlette.middleware import Middleware
 from smartbed_service.api import errors, idempotency
 from smartbed_service.api.auth.gate import Gate
 from smartbed_service.api.auth.headers import SecurityHeaders
+from smartbed_service.api.auth.ward_limits import check_wards
 from smartbed_service.api.fhir import routes as fhir
 from smartbed_service.api.pages import (
     alerting,
@@ -41,6 +42,7 @@ from smartbed_service.api.routes import (
     status,
     stays,
     users,
+    wards,
 )
 from smartbed_service.api.routes import deliveries as deliveries
 from smartbed_service.api.schemas.base import Refusal
@@ -108,6 +110,7 @@ def create_app(service: Service) -> FastAPI:
         max_body_size=LARGEST_BODY_BYTES,
         # Spans would carry queries and bodies, and with them patients' names.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        dependencies=[Depends(check_wards)],
         middleware=[
             Middleware(SecurityHeaders),
             Middleware(Gate),
@@ -132,6 +135,7 @@ def create_app(service: Service) -> FastAPI:
         shift,
         receivers,
         users,
+        wards,
         credentials,
         audit_log,
     ):

@@ -14,6 +14,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import RedirectResponse, Response
 
 from smartbed_core.errors import StoreError
+from smartbed_service.api.auth.ward_limits import OtherWardError, without_other_beds
 from smartbed_service.api.fhir.routes import outcome
 from smartbed_service.api.pages.rendering import render
 from smartbed_service.api.preconditions import OutOfDateError
@@ -52,6 +53,8 @@ def respond(connection: HTTPConnection, error: Exception) -> Response:
     """The response that tells of this error."""
     if isinstance(error, NotSignedInError) and _wants_page(connection):
         return _to_sign_in(connection, error.locked)
+    if isinstance(error, OtherWardError) and _wants_page(connection):
+        return _refuse(connection, error.status_code, error.detail, other_ward=error.ward)
     if isinstance(error, OutOfDateError):
         current = error.current.model_dump(mode="json")
         return _refuse(connection, error.status_code, error.detail, error.headers, current=current)
@@ -66,10 +69,11 @@ def respond(connection: HTTPConnection, error: Exception) -> Response:
         log.warning("A request failed: %s", error)
         message = "the database is not answering; try again in a moment"
         return _refuse(connection, 503, message, {"Retry-After": "2"})
+    message = without_other_beds(connection, str(error))
     if isinstance(error, QuestionError):
-        return _refuse(connection, 409, str(error), code=error.code)
+        return _refuse(connection, 409, message, code=error.code)
     status = next(status for kind, status in _STATUS.items() if isinstance(error, kind))
-    return _refuse(connection, status, str(error))
+    return _refuse(connection, status, message)
 
 
 def _to_sign_in(connection: HTTPConnection, locked: bool) -> Response:
@@ -93,7 +97,7 @@ def _refuse(
     if not _wants_page(connection):
         body = json.dumps({"detail": message, **more})
         return Response(body, status, headers, "application/json")
-    page = render(connection, "error.html", status, status=status, message=message)
+    page = render(connection, "error.html", status, status=status, message=message, **more)
     page.headers.update(headers or {})
     return page
 

@@ -8,6 +8,7 @@ from fastapi import Depends, Query, Request
 from smartbed_core.settings import Settings
 from smartbed_service.actions import board
 from smartbed_service.api import audit
+from smartbed_service.api.auth.ward_limits import check_ward
 from smartbed_service.api.dependencies import Caller, CurrentSettings, CurrentStore, Db, DbIfAble
 from smartbed_service.api.schemas.base import TimeIn
 from smartbed_service.care.errors import InvalidError, NotFoundError
@@ -95,7 +96,8 @@ def _chosen_beds(
     ward: str | None = None,
     mine: Annotated[bool, Query(description="Only the caller's own patients.")] = False,
 ) -> list[str]:
-    beds = beds_of(settings, ward)
+    beds = [bed for bed in beds_of(settings, ward) if caller.sees(settings.beds_by_id[bed].ward)]
+    check_ward(request, ward)
     audit.note(request, detail="own patients" if mine else ward or "all beds")
     if not mine:
         return beds

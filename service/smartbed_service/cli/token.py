@@ -8,7 +8,7 @@ import typer
 from smartbed_core.errors import SmartbedError
 from smartbed_core.settings.server import Role
 from smartbed_service.cli.options import DEFAULT_CONFIG, Config
-from smartbed_service.cli.user import changing_people, print_people
+from smartbed_service.cli.user import OnlyWards, changing_people, chosen_wards, print_people
 
 app = typer.Typer(help="Make, list and revoke bearer tokens for the API.", no_args_is_help=True)
 
@@ -17,6 +17,7 @@ app = typer.Typer(help="Make, list and revoke bearer tokens for the API.", no_ar
 def create(
     name: Annotated[str, typer.Argument(help="What the audit log and the chart will call it.")],
     role: Annotated[Role, typer.Option(help="What it may do.")] = Role.VIEWER,
+    wards: OnlyWards = None,
     days: Annotated[
         int | None, typer.Option(min=1, max=3650, help="Let it expire after this many days.")
     ] = None,
@@ -26,8 +27,11 @@ def create(
     from smartbed_service.store.people import credentials
 
     lifetime = timedelta(days=days) if days else None
-    with changing_people(config, "create token", f"{name}, {role}") as db:
-        _, secret = credentials.issue(db, credentials.Kind.TOKEN, name, role, lifetime=lifetime)
+    only, words = chosen_wards(config, wards)
+    with changing_people(config, "create token", f"{name}, {role}, {words}") as db:
+        _, secret = credentials.issue(
+            db, credentials.Kind.TOKEN, name, role, wards=only, lifetime=lifetime
+        )
     typer.echo(secret)
 
 

@@ -20,20 +20,26 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Add and change the people who sign in.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(help="The name that the user signs in with.")]
+OnlyWards = Annotated[
+    list[str] | None,
+    typer.Option("--ward", help="The only ward to be seen. It may be repeated. With none, all."),
+]
 
 
 @app.command()
 def add(
     name: Name,
     role: Annotated[Role, typer.Option(help="What the user may do.")] = Role.VIEWER,
+    wards: OnlyWards = None,
     config: Config = DEFAULT_CONFIG,
 ) -> None:
     """Add a user. The password is asked for, or read from a pipe."""
     from smartbed_service.store.people import users
 
+    only, words = chosen_wards(config, wards)
     password_hash = _new_password_hash()
-    with changing_people(config, "add user", f"{name}, {role}") as db:
-        users.add(db, name, role, password_hash)
+    with changing_people(config, "add user", f"{name}, {role}, {words}") as db:
+        users.add(db, name, role, password_hash, wards=only)
     typer.echo(f"Added {name} as {role}.")
 
 
@@ -64,6 +70,17 @@ def change_role(name: Name, role: Role, config: Config = DEFAULT_CONFIG) -> None
     _change(config, name, role.value, role=role)
 
 
+@app.command("wards")
+def change_wards(name: Name, wards: OnlyWards = None, config: Config = DEFAULT_CONFIG) -> None:
+    """Change which wards a user may see."""
+    from smartbed_service.store.people import users
+
+    only, words = chosen_wards(config, wards)
+    with changing_people(config, "change user", f"{name}, {words}") as db:
+        users.change(db, _id_of(db, name), wards=only)
+    typer.echo(f"{name} now has these {words}.")
+
+
 @app.command()
 def disable(name: Name, config: Config = DEFAULT_CONFIG) -> None:
     """Sign a user out and keep them out."""
@@ -79,14 +96,19 @@ def enable(name: Name, config: Config = DEFAULT_CONFIG) -> None:
 @app.command("list")
 def list_users(config: Config = DEFAULT_CONFIG) -> None:
     """List the users."""
-    from smartbed_service.store.people import users
+    from smartbed_service.store.people import credentials, users
 
     with changing_people(config, "list users") as db:
         everyone = users.all_users(db)
     print_people(
-        ["name", "role", "signs in"],
+        ["name", "role", "signs in", "wards"],
         [
-            [u.name, u.role, "disabled" if u.disabled else "provider" if u.sso else "password"]
+            [
+                u.name,
+                u.role,
+                "disabled" if u.disabled else "provider" if u.sso else "password",
+                credentials.wards_in_words(u.wards),
+            ]
             for u in everyone
         ],
     )
@@ -102,6 +124,14 @@ def changing_people(config: Path, action: str, detail: str = "") -> Iterator["Co
         yield db
         entry = audit.Entry(time.time(), "command line", None, "cli", action, detail=detail)
         audit.write(db, [entry])
+
+
+def chosen_wards(config: Path, wards: list[str] | None) -> tuple[tuple[str, ...] | None, str]:
+    """The wards that `--ward` gave, or None for all, and the same in words."""
+    from smartbed_service.store.people.credentials import existing_wards, wards_in_words
+
+    only = existing_wards(load_settings(config), wards)
+    return only, f"wards: {wards_in_words(only)}"
 
 
 def print_people(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

@@ -11,6 +11,7 @@ from smartbed_service.store import facts, tables
 from smartbed_service.store.clock import clock_of
 from smartbed_service.store.database import upsert
 from smartbed_service.store.paging import Page, during, page
+from smartbed_service.store.people.whereabouts import within
 from smartbed_service.store.rows import AnyRow, as_records, as_rows, by_key, fetch, fetch_by_id
 
 _OPEN = select(tables.alerts).where(tables.alerts.c.resolved_at.is_(None))
@@ -33,6 +34,7 @@ def alerts(
     stay_id: str | None = None,
     states: Collection[AlertState] = (),
     kind: AlertKind | None = None,
+    in_beds: Collection[str] | None = None,
     start: float | None = None,
     end: float | None = None,
     cursor: str | None = None,
@@ -44,7 +46,7 @@ def alerts(
     """
     column, clock = tables.alerts.c, clock_of(db)
     then = during(column.raised_at, column.resolved_at, clock.recorded(start), clock.recorded(end))
-    query = select(tables.alerts).where(*then)
+    query = select(tables.alerts).where(*then, within(tables.alerts, in_beds))
     if bed is not None:
         current = db.scalar(select(tables.beds.c.stay_id).where(tables.beds.c.id == bed))
         query = query.where(_of_stay(db, current or ""))

@@ -27,6 +27,7 @@ from smartbed_service.care.reports import sensed
 from smartbed_service.store import facts, moves, tables
 from smartbed_service.store.clock import clock_of
 from smartbed_service.store.paging import Page, during, page
+from smartbed_service.store.people.whereabouts import within
 from smartbed_service.store.rows import (
     STAY_COLUMNS,
     AnyRow,
@@ -101,13 +102,14 @@ def stays(
     record_number: str | None = None,
     admitted: bool | None = None,
     current: bool | None = None,
+    in_beds: Collection[str] | None = None,
     cursor: str | None = None,
     limit: int = 100,
 ) -> Page[Stay]:
     """Stays, newest first, but for those with no patient and no body. `bed` is any of a stay's."""
     column, placed = tables.stays.c, tables.occupancies.c
     named = column.patient_name.is_not(None)
-    query = select(*STAY_COLUMNS).where(named | column.body_seen)
+    query = select(*STAY_COLUMNS).where(named | column.body_seen, within(tables.stays, in_beds))
     if bed is not None:
         query = query.where(column.id.in_(select(placed.stay_id).where(placed.bed == bed)))
     if record_number is not None:

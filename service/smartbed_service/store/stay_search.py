@@ -1,6 +1,7 @@
 """Finding stays by part of a patient's name or record number."""
 
 import unicodedata
+from collections.abc import Collection
 from itertools import islice
 
 from sqlalchemy import Connection, select
@@ -8,14 +9,18 @@ from sqlalchemy import Connection, select
 from smartbed_service.care.records import Stay
 from smartbed_service.store import history
 from smartbed_service.store.paging import Page
+from smartbed_service.store.people.whereabouts import within
 from smartbed_service.store.tables import stays
 
 
-def search_stays(db: Connection, text: str, before: int | None, limit: int) -> Page[Stay]:
+def search_stays(
+    db: Connection, text: str, beds: Collection[str] | None, before: int | None, limit: int
+) -> Page[Stay]:
     """Stays that have every word of the text, whatever its case and accents. Newest first."""
     words, column = _plain(text.replace(",", " ")).split(), stays.c
     query = select(column.seq, column.id, column.patient_name, column.record_number)
     query = query.where(column.patient_name.is_not(None)).order_by(column.seq.desc())
+    query = query.where(within(stays, beds))
     if before is not None:
         query = query.where(column.seq < before)
 

@@ -12,6 +12,7 @@ from tests.service.api.ward import HTML, first, messages
 OPEN = {"/healthz", "/sign-out", "/service-worker.js"}
 FOR_ADMINS = ("/api/v1/users", "/api/v1/tokens", "/api/v1/displays", "/api/v1/audit")
 FOR_ADMINS += ("/api/v1/deliveries/", "/api/v1/receivers", "/people", "/audit", "/receivers")
+EMERGENCY = ("POST", "/api/v1/me/emergency-access")
 SOCKETS = ["/api/v1/live", "/wall/live"]
 
 
@@ -30,7 +31,7 @@ def routes():
 def needed_role(method, path):
     if path.startswith(FOR_ADMINS):
         return "admin"
-    if path.startswith(("/api/v1/me/shift", "/shift")):
+    if path.startswith(("/api/v1/me/shift", "/shift")) or (method, path) == EMERGENCY:
         return "nurse"
     reads = method == "GET" or path.startswith(("/api/v1/me/", "/api/v1/stays/search", "/fhir/"))
     return "viewer" if reads else "nurse"

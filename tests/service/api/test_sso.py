@@ -107,6 +107,19 @@ def test_with_the_provider_down_the_page_says_so_and_passwords_work(tmp_path):
         assert ok(ward.signed_in("local").get("/api/v1/me"))["name"] == "local"
 
 
+def test_groups_can_give_wards_which_an_admin_then_cannot(tmp_path, provider):
+    server = oidc(provider.issuer)
+    server["oidc"]["wards"] = {"west-staff": ["West"]}
+    with Ward(tmp_path, stages=(), server=server) as ward:
+        for groups, beds in ((["ward-staff", "west-staff"], 1), (["ward-staff"], 0)):
+            browser = ward.client()
+            browser.get(callback_for(browser, provider, sub="8", groups=groups))
+            assert len(ok(browser.get("/api/v1/beds"))["items"]) == beds
+        path = f"/api/v1/users/{ward.get('users')['items'][0]['id']}"
+        assert ward.admin.patch(path, json={"wards": ["East"]}).status_code == 409
+        assert ok(ward.admin.patch(path, json={"name": "Renamed", "wards": []}))["wards"] == []
+
+
 def test_a_provider_elsewhere_needs_tls():
     with pytest.raises(ValidationError, match="must start with https"):
         OidcSettings(issuer="http://id.example", client_id="beds", roles=ROLES)

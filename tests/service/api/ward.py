@@ -121,13 +121,13 @@ class Ward(ExitStack):
         self.callback(client.close)
         return client
 
-    def add_user(self, name, role="nurse"):
+    def add_user(self, name, role="nurse", wards=None):
         with self.store.writing() as db:
-            return users.add(db, name, Role(role), PASSWORD_HASH)
+            return users.add(db, name, Role(role), PASSWORD_HASH, wards=wards)
 
-    def signed_in(self, name, role="nurse"):
+    def signed_in(self, name, role="nurse", wards=None):
         """The browser of a new user."""
-        self.add_user(name, role)
+        self.add_user(name, role, wards)
         return self.sign_in_again(self.client(), name)
 
     def sign_in_again(self, browser, name):

@@ -88,7 +88,9 @@ def identify(
 def session_of(connection: HTTPConnection) -> Credential | None:
     """The browser's session, which may be locked. It blocks."""
     offered = [(Kind.SESSION, cookies.session_secret(connection))]
-    return identify(service_of(connection), offered, to_watch=connection.scope["method"] in _READS)
+    return identify(
+        service_of(connection), offered, to_watch=connection.scope.get("method", "GET") in _READS
+    )
 
 
 async def _admit(connection: HTTPConnection) -> None:
@@ -104,6 +106,8 @@ async def _admit(connection: HTTPConnection) -> None:
     offered = _offered(connection)
     check = partial(identify, service, offered, to_watch=not writes)
     caller = await run_in_threadpool(check) if offered else None
+    if caller and caller.kind is Kind.DISPLAY and caller.wards is not None and path in WALL_PATHS:
+        caller = await run_in_threadpool(_display_or_session, connection, caller)
     if caller is None:
         raise errors.NotSignedInError(locked=False)
     if caller.kind is Kind.LOCKED and not _is_for_walls(path):
@@ -116,6 +120,15 @@ async def _admit(connection: HTTPConnection) -> None:
     elif caller.kind is Kind.TOKEN and time.time() - (caller.last_used_at or 0) > _NOTE_USE_EVERY_S:
         service.audit_writer.mark_used(caller.id)
     scope["user"], scope["auth"] = caller, dict(offered).get(caller.kind)
+
+
+def _display_or_session(connection: HTTPConnection, display: Credential) -> Credential:
+    """The person at a screen may have wards that its display has not."""
+    session = session_of(connection)
+    if session is None or display.sees(connection.query_params.get("ward")):
+        return display
+    theirs = session.visible_wards
+    return display if theirs is not None and all(map(display.sees, theirs)) else session
 
 
 def _offered(connection: HTTPConnection) -> list[tuple[Kind, str | None]]:

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from smartbed_service.api.live.client import Client, View
 from smartbed_service.api.service import Service
 from smartbed_service.store.people import audit, credentials
-from smartbed_service.store.people.credentials import Kind
+from smartbed_service.store.people.credentials import Credential, Kind
 
 NOTE_DISPLAY_EVERY_S = 30
 
@@ -25,7 +25,7 @@ def review_sockets(service: Service, db: Connection) -> list[Client]:
     ended = []
     for client in clients:
         caller = callers.get(client.credential_id)
-        if caller is None or (caller.kind is Kind.LOCKED and not client.view.wall):
+        if caller is None or not _may_watch(caller, client.view):
             ended.append(client)
         elif caller.kind is Kind.DISPLAY and (
             time.time() - (caller.last_used_at or 0) > NOTE_DISPLAY_EVERY_S
@@ -47,3 +47,9 @@ def audit_watching(service: Service, clients: Sequence[Client]) -> None:
         if entry := client.audit_entry:
             shown = stays_in(client.view)
             service.audit_writer.add_once(replace(entry, time=now, seen_stays=shown), lasting=True)
+
+
+def _may_watch(caller: Credential, view: View) -> bool:
+    if caller.kind is Kind.LOCKED and not view.wall:
+        return False
+    return all(map(caller.sees, [view.ward] if view.ward else view.visible_wards or ()))

@@ -49,7 +49,14 @@ def start_session(
     _end_session(request, db, next_user_id=now.id)
     lifetime = service_of(request).settings.server.longest_session
     _, secret = credentials.issue(
-        db, Kind.SESSION, now.name, now.role, user_id=now.id, lifetime=lifetime, id_token=id_token
+        db,
+        Kind.SESSION,
+        now.name,
+        now.role,
+        user_id=now.id,
+        wards=now.wards,
+        lifetime=lifetime,
+        id_token=id_token,
     )
     users.mark_signed_in(db, now.id)
     address = client_address(request)

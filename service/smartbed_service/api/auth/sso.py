@@ -11,7 +11,7 @@ from authlib.integrations.starlette_client import OAuth
 from starlette.exceptions import HTTPException
 
 from smartbed_core.settings.server import OidcSettings, Role
-from smartbed_service.store.people.credentials import digest
+from smartbed_service.store.people.credentials import Wards, digest
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +24,7 @@ class Identity(NamedTuple):
     subject: str
     name: str
     role: Role | None
+    wards: Wards
     groups_left_out: bool
     id_token: str
 
@@ -90,13 +91,22 @@ class Provider:
         # Entra ID gives one of these in place of a list of over 200 groups.
         elsewhere = self._settings.groups_claim in (claims.get("_claim_names") or ())
         left_out = role is None and (elsewhere or bool(claims.get("hasgroups")))
-        return Identity(subject, name, role, left_out, token["id_token"])
+        return Identity(subject, name, role, self._wards(claims), left_out, token["id_token"])
 
     def _role(self, claims: Mapping[str, Any]) -> Role | None:
-        groups = claims.get(self._settings.groups_claim)
-        groups = groups if isinstance(groups, list) else [groups]
+        groups = self._groups(claims)
         roles = [role for group, role in self._settings.roles.items() if group in groups]
         return max(roles, key=lambda role: role.rank, default=None)
+
+    def _wards(self, claims: Mapping[str, Any]) -> Wards:
+        if (by_group := self._settings.wards) is None:
+            return None
+        groups = self._groups(claims)
+        return tuple(ward for group in by_group if group in groups for ward in by_group[group])
+
+    def _groups(self, claims: Mapping[str, Any]) -> list[Any]:
+        groups = claims.get(self._settings.groups_claim)
+        return groups if isinstance(groups, list) else [groups]
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """The five types of resource: where each one's rows are, and what they can be searched by."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from sqlalchemy import ColumnElement, Row, Select, Table, case, exists, func, null, select
@@ -19,6 +20,7 @@ from smartbed_service.api.fhir.parameters import (
 )
 from smartbed_service.care.records import AlertState, ChartKind
 from smartbed_service.store.clock import shown_in_sql
+from smartbed_service.store.people.whereabouts import within
 from smartbed_service.store.tables import alerts, beds, charted, episodes, mat_moves, stays
 
 
@@ -30,6 +32,8 @@ class Kind:
     key: ColumnElement[Any]
     parameters: Mapping[str, Parameter]
     resource: Callable[[Row[Any], Settings], resources.Json]
+    in_beds: Callable[[Collection[str]], Condition]
+    """Whether a row's patient is in one of these beds, or was last."""
     time: ColumnElement[Any] | None = None
     """What `_sort=date` sorts by."""
 
@@ -55,6 +59,11 @@ def _is_patient(reference: str, _: Settings) -> Condition:
     same = (_others.c.id == patient_id) | (_others.c.record_number == number)
     # The last term alone would do. The first lets the database use its indexes.
     return stays.c.id.in_(select(_others.c.id).where(same)) & (_patient_id == patient_id)
+
+
+def _has_a_stay_in(chosen: Collection[str]) -> Condition:
+    another = exists().where(_same_number, _others.c.bed.in_(chosen)).correlate(stays)
+    return stays.c.bed.in_(chosen) | another
 
 
 def _has_record_number(value: str, settings: Settings) -> Condition:
@@ -114,6 +123,7 @@ KINDS = {
         key=stays.c.seq,
         parameters={"_id": token(stays.c.id), "identifier": Parameter("token", _has_record_number)},
         resource=resources.patient,
+        in_beds=_has_a_stay_in,
     ),
     "Device": Kind(
         rows=lambda settings: (
@@ -130,6 +140,7 @@ KINDS = {
         resource=lambda row, settings: resources.device(
             settings.beds_by_id[row.id], row.patient_id
         ),
+        in_beds=beds.c.id.in_,
     ),
     "Observation": Kind(
         # What a mat makes of a bed that nobody has lain in is no observation of a body.
@@ -148,6 +159,7 @@ KINDS = {
             "status": token(_episode_status),
         },
         resource=resources.observation,
+        in_beds=partial(within, episodes),
     ),
     "Procedure": Kind(
         rows=lambda _: _with_patients(charted, _turn_status).where(charted.c.kind.in_(_TURNS)),
@@ -161,6 +173,7 @@ KINDS = {
             "status": token(_turn_status),
         },
         resource=resources.procedure,
+        in_beds=partial(within, charted),
     ),
     "Flag": Kind(
         rows=lambda _: _with_patients(alerts, _alert_status),
@@ -175,5 +188,6 @@ KINDS = {
             "status": token(_alert_status),
         },
         resource=resources.flag,
+        in_beds=partial(within, alerts),
     ),
 }

@@ -13,6 +13,7 @@ from sqlalchemy import Connection, Row
 from smartbed_core.settings import Settings
 from smartbed_service.api import audit
 from smartbed_service.api.auth.origins import base_url
+from smartbed_service.api.auth.ward_limits import visible_beds
 from smartbed_service.api.dependencies import UNAUDITED, CurrentSettings, Db
 from smartbed_service.api.fhir.kinds import KINDS
 from smartbed_service.api.fhir.resources import Json, device_id, finished, instant
@@ -133,7 +134,7 @@ def _find(
     if kind not in KINDS:
         raise HTTPException(404, f"the types of resource here are {', '.join(KINDS)}")
     try:
-        found = search(db, settings, kind, query)
+        found = search(db, settings, kind, query, visible_beds(request))
     except InvalidError as error:
         raise HTTPException(400, str(error)) from error
     stays = sorted({row.stay_id for row in found.rows} - {None})

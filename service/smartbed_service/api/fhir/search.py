@@ -1,6 +1,6 @@
 """Running a search, a page at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, func, or_, select
@@ -27,12 +27,18 @@ class Found(NamedTuple):
 
 
 def search(
-    db: Connection, settings: Settings, name: str, query: Sequence[tuple[str, str]]
+    db: Connection,
+    settings: Settings,
+    name: str,
+    query: Sequence[tuple[str, str]],
+    beds: Collection[str] | None,
 ) -> Found:
-    """The page of a type of resource that a query asks for."""
+    """The page of a type of resource that a query asks for, of the patients in these beds."""
     kind = KINDS[name]
     controls = {key: value for key, value in query if key in _CONTROLS}
     matches = _matching(kind, settings, name, [pair for pair in query if pair[0] not in _CONTROLS])
+    if beds is not None:
+        matches = matches.where(kind.in_beds(beds))
     size = _page_size(controls)
     total = None
     if CURSOR not in controls and controls.get("_total") != "none":

@@ -46,23 +46,30 @@ class View:
     screen: bool = False
     """People rely on it to sound alerts, so it must never be left watching nothing."""
     lost_ward: str | None = None
-    """The ward that a screen asked for, while there is none of that name."""
+    """The ward that a screen asked for, while there is none of that name, or none for it."""
+    visible_wards: frozenset[str] | None = None
+    """The only wards that its credential may see, if that is limited."""
 
     def under(self, settings: Settings) -> Self:
         """The view that these settings give. A screen whose ward is gone gets every ward."""
         asked = self.ward or self.lost_ward
         if not (self.screen and asked):
             return self
-        if any(bed.ward == asked for bed in settings.beds):
+        if self.may_see(asked) and any(bed.ward == asked for bed in settings.beds):
             return replace(self, ward=asked, lost_ward=None)
         return replace(self, ward=None, lost_ward=asked)
+
+    def may_see(self, ward: str | None) -> bool:
+        """Whether its credential has this ward."""
+        return self.visible_wards is None or ward in self.visible_wards
 
     def shows(self, settings: Settings, bed: str) -> bool:
         """Whether the bed is one of those asked for."""
         if self.beds is not None and bed not in self.beds:
             return False
         known = settings.beds_by_id.get(bed)
-        return not self.ward or (known is not None and known.ward == self.ward)
+        ward = known.ward if known else None
+        return self.may_see(ward) and (not self.ward or ward == self.ward)
 
 
 class Client:

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from starlette.concurrency import run_in_threadpool
@@ -21,7 +22,7 @@ _SOUNDING = "sounding"
 async def serve(socket: WebSocket, view: View) -> None:
     """Send the view's news until either side ends the connection."""
     service = service_of(socket)
-    view = view.under(service.settings)
+    view = replace(view, visible_wards=socket.user.visible_wards).under(service.settings)
     client = Client(view, socket.user.id)
     # It joins before the store is read, so that nothing falls between the two.
     with service.hub.joined(client):

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 
+from smartbed_core.settings import Settings
 from smartbed_core.stage import Stage
 from smartbed_service.api.health import Health
 from smartbed_service.api.live import encoding
@@ -79,9 +80,8 @@ class Hub:
     def heartbeat(self, view: View) -> str:
         """The service's status, as this view shows it."""
         status = self._health.status(partial(view.shows, self._stage.settings))
-        if view.lost_ward:
-            message = f"There is no ward {view.lost_ward} any more, so this screen has every ward."
-            status.problems.append(Problem(code="ward_gone", message=message))
+        if problem := _missing_ward(view, self._stage.settings):
+            status.problems.append(problem)
         return encoding.status_message(status)
 
     async def beat_forever(self) -> None:
@@ -125,3 +125,14 @@ class Hub:
                 stays = bed in new.beds_by_id and client.view.shows(new, bed)
                 if client.view.shows(old, bed) and not stays:
                     client.offer_latest(("bed", bed), encoding.bed_removed_message(bed))
+
+
+def _missing_ward(view: View, settings: Settings) -> Problem | None:
+    if view.visible_wards is None:
+        gone = f"There is no ward {view.lost_ward} any more, so this screen has every ward."
+    elif any(view.may_see(bed.ward) for bed in settings.beds):
+        gone = f"{view.lost_ward} is not open to this screen, so it has its own wards."
+    else:
+        message = "This screen has no ward that exists, so no alert can reach it. Ask an admin."
+        return Problem(code="no_wards", message=message)
+    return Problem(code="ward_gone", message=gone) if view.lost_ward else None

@@ -30,9 +30,9 @@ def open_shift(
 ) -> Response:
     """A nurse takes her patients, and has their alerts sent to this phone."""
     settings, phone = service.settings, phone_of(request, db)
-    wards = [bed.ward for bed in settings.beds]
+    wards = [bed.ward for bed in settings.beds if nurse.sees(bed.ward)]
     ward = next((each for each in (phone and phone.ward, ward, *wards) if each in wards), "")
-    states = service.latest.bed_states(db, settings, beds_of(settings, ward))
+    states = service.latest.bed_states(db, settings, beds_of(settings, ward) if ward else [])
     audit.note_seen(request, (state.stay.id for state in states))
     everyone = audience.read(db)
     others = [each for each in everyone.phones if each.user_id != nurse.user_id]

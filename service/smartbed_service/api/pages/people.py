@@ -9,9 +9,17 @@ from fastapi import APIRouter, Request, Response
 from smartbed_core.settings.server import Role
 from smartbed_service.api import audit
 from smartbed_service.api.auth.open_sockets import NOTE_DISPLAY_EVERY_S
-from smartbed_service.api.dependencies import ACTIVITY, ADMINS_ONLY, UNAUDITED, Caller, Db
+from smartbed_service.api.dependencies import (
+    ACTIVITY,
+    ADMINS_ONLY,
+    UNAUDITED,
+    Caller,
+    CurrentSettings,
+    Db,
+)
 from smartbed_service.api.pages.rendering import page_user, render
 from smartbed_service.api.routes.audit_log import MOST_STAYS, AuditPage, Filter
+from smartbed_service.api.routes.wards import EMERGENCY_S
 from smartbed_service.api.schemas.people import User
 from smartbed_service.care.errors import NotFoundError
 from smartbed_service.store import history
@@ -60,7 +68,20 @@ def open_audit_log(request: Request, page: AuditPage, wanted: Filter, db: Db) ->
 
 
 @router.get("/account", dependencies=[UNAUDITED])
-def open_account(request: Request, db: Db, caller: Caller) -> Response:
+def open_account(
+    request: Request, db: Db, caller: Caller, settings: CurrentSettings, emergency: str = ""
+) -> Response:
     """One's own account."""
     user = page_user(caller, bool(caller.user_id and users.user(db, caller.user_id).password_hash))
-    return render(request, "account.html", user=user, min_password_length=MIN_PASSWORD_LENGTH)
+    every_ward = dict.fromkeys(bed.ward for bed in settings.beds)
+    return render(
+        request,
+        "account.html",
+        user=user,
+        min_password_length=MIN_PASSWORD_LENGTH,
+        own_wards=caller.wards,
+        other_wards=[ward for ward in every_ward if ward not in (caller.wards or ())],
+        opened={ward: until for ward, until in caller.opened_wards.items() if caller.sees(ward)},
+        emergency=emergency,
+        emergency_s=EMERGENCY_S,
+    )

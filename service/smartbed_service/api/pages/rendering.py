@@ -25,6 +25,7 @@ class PageUser(NamedTuple):
     can_chart: bool
     is_admin: bool
     has_password: bool
+    is_limited: bool
 
 
 def render(
@@ -34,11 +35,12 @@ def render(
     settings = service_of(connection).settings
     caller: Credential | None = connection.scope.get("user")
     zone = ward_zone(settings)
+    every_ward = dict.fromkeys(bed.ward for bed in settings.beds)
     shared = {
         "user": page_user(caller),
         "csrf_token": cookies.csrf_token(connection.cookies.get(cookies.SESSION, "")),
         "simulated": settings.simulated,
-        "wards": list(dict.fromkeys(bed.ward for bed in settings.beds)) if caller else [],
+        "wards": [ward for ward in every_ward if caller and caller.sees(ward)],
         "care": settings.care,
         "now": datetime.now(zone),
         "zone": zone,
@@ -60,7 +62,14 @@ def page_user(caller: Credential | None, has_password: bool = False) -> PageUser
     if caller is None or caller.kind in (Kind.DISPLAY, Kind.LOCKED):
         return None
     can_chart = caller.role.rank >= Role.NURSE.rank
-    return PageUser(caller.name, caller.role, can_chart, caller.role is Role.ADMIN, has_password)
+    return PageUser(
+        caller.name,
+        caller.role,
+        can_chart,
+        caller.role is Role.ADMIN,
+        has_password,
+        caller.wards is not None,
+    )
 
 
 def _address(connection: HTTPConnection) -> str:

@@ -93,7 +93,8 @@ def _start_provided_session(request: Request, identity: "Identity") -> str:
             "Ask an admin to have it send only the groups that are assigned to smartbed.",
         )
     with service_of(request).store.writing() as db:
-        if user := users.from_provider(db, identity.subject, identity.name, identity.role):
+        vouched = identity.subject, identity.name, identity.role, identity.wards
+        if user := users.from_provider(db, *vouched):
             return start_session(request, db, user, "sso", identity.id_token)
     record_refusal(request, identity.name, "sso", "in no group with a role")
     raise HTTPException(403, "Your account is in no group that may use smartbed. Ask an admin.")

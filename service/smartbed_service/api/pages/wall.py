@@ -22,11 +22,10 @@ from smartbed_service.api.live.client import View
 from smartbed_service.api.live.connection import serve
 from smartbed_service.api.pages.rendering import render
 from smartbed_service.api.pages.sign_in_form import local_path
-from smartbed_service.api.queries import beds_of
 from smartbed_service.api.schemas.base import Line, Listing
 from smartbed_service.api.schemas.beds import WallBed
 from smartbed_service.care.errors import NotFoundError
-from smartbed_service.store.people import displays
+from smartbed_service.store.people import credentials, displays
 from smartbed_service.store.people.credentials import Kind
 
 router = APIRouter(prefix="/wall")
@@ -62,7 +61,12 @@ def open_wall_display(
         # With the database away, the session itself opens the wall, even once it has locked.
         with suppress(StoreError):
             with changes.to_people() as db:
-                issued = displays.add(db, caller, ward or None, address)
+                issued = request.cookies.get(cookies.DISPLAY, "")
+                if display := credentials.find(db, Kind.DISPLAY, issued, timedelta()):
+                    displays.widen(db, display, caller)
+                    displays.change(db, display.id, ward=ward or None, address=address)
+                else:
+                    issued = displays.add(db, caller, ward or None, address)
             secret = issued
     elif caller.kind is Kind.DISPLAY:
         secret = request.auth
@@ -76,10 +80,13 @@ def open_wall_display(
 
 
 @router.get("/beds", dependencies=[UNAUDITED])
-def list_wall_beds(db: DbIfAble, service: CurrentService, ward: str = "") -> Listing[WallBed]:
+def list_wall_beds(
+    caller: Caller, db: DbIfAble, service: CurrentService, ward: str = ""
+) -> Listing[WallBed]:
     """The beds, with no names. A wall whose ward has gone shows every bed, and not none."""
     settings = service.settings
-    beds = [bed.id for bed in settings.beds if bed.ward == ward] or beds_of(settings, None)
+    visible = [bed for bed in settings.beds if caller.sees(bed.ward)]
+    beds = [bed.id for bed in [bed for bed in visible if bed.ward == ward] or visible]
     states = service.latest.bed_states(db, settings, beds)
     items = [WallBed.of(state, settings) for state in states]
     return Listing[WallBed](items=items, next=None)

@@ -7,6 +7,7 @@ from starlette.requests import HTTPConnection
 
 from smartbed_service.actions import charting
 from smartbed_service.api import audit
+from smartbed_service.api.auth.ward_limits import visible_beds
 from smartbed_service.api.dependencies import NURSES_ONLY, Changes, CurrentSettings, Db
 from smartbed_service.api.queries import Paging, Span, known_stay, stay_in_bed
 from smartbed_service.api.schemas.base import Listing
@@ -36,7 +37,14 @@ def list_alerts(
     if stay:
         known_stay(request, db, stay)
     page = alerts.alerts(
-        db, bed=bed or None, stay_id=stay or None, states=state or (), kind=kind, **span, **paging
+        db,
+        bed=bed or None,
+        stay_id=stay or None,
+        states=state or (),
+        kind=kind,
+        in_beds=visible_beds(request),
+        **span,
+        **paging,
     )
     audit.note_seen(request, (alert.stay_id for alert in page.items))
     return Listing[Alert].model_validate(page)

@@ -5,7 +5,7 @@ from datetime import timedelta
 from fastapi import APIRouter
 from msgspec import structs
 
-from smartbed_service.api.dependencies import ADMINS_ONLY, Changes, Db
+from smartbed_service.api.dependencies import ADMINS_ONLY, Changes, CurrentSettings, Db
 from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.people import (
     Credential,
@@ -15,7 +15,7 @@ from smartbed_service.api.schemas.people import (
     NewToken,
 )
 from smartbed_service.store.people import credentials, displays
-from smartbed_service.store.people.credentials import Kind
+from smartbed_service.store.people.credentials import Kind, existing_wards, wards_in_words
 
 router = APIRouter(tags=["people"], dependencies=[ADMINS_ONLY])
 
@@ -27,12 +27,15 @@ def list_tokens(db: Db) -> Listing[Credential]:
 
 
 @router.post("/tokens", status_code=201)
-def create_token(new: NewToken, changes: Changes) -> IssuedToken:
+def create_token(new: NewToken, settings: CurrentSettings, changes: Changes) -> IssuedToken:
     """Make a token."""
+    wards = existing_wards(settings, new.wards)
     lifetime = timedelta(days=new.expires_in_days) if new.expires_in_days else None
     with changes.to_people() as db:
-        token, secret = credentials.issue(db, Kind.TOKEN, new.name, new.role, lifetime=lifetime)
-        changes.note(detail=f"{token.name}, {token.role}")
+        token, secret = credentials.issue(
+            db, Kind.TOKEN, new.name, new.role, wards=wards, lifetime=lifetime
+        )
+        changes.note(detail=f"{token.name}, {token.role}, wards: {wards_in_words(wards)}")
     return IssuedToken.model_validate({**structs.asdict(token), "token": secret})
 
 

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from smartbed_core.sites import sites_json
 from smartbed_service.actions import exports
 from smartbed_service.api import audit, queries
+from smartbed_service.api.auth.ward_limits import visible_beds
 from smartbed_service.api.dependencies import CurrentService, CurrentSettings, Db
 from smartbed_service.api.queries import LARGEST_PAGE, ChosenBeds, Paging, Span, SpanQuery
 from smartbed_service.api.schemas import care
@@ -23,6 +24,7 @@ from smartbed_service.care.records import Occupancy
 from smartbed_service.csv_rows import POSE_COLUMNS, SITE_COLUMNS, flat_pose
 from smartbed_service.store import poses
 from smartbed_service.store.paging import Page
+from smartbed_service.store.people import whereabouts
 
 router = APIRouter(tags=["history"])
 
@@ -42,6 +44,9 @@ def export_ward(
 ) -> CsvResponse:
     """The history of everyone who was in these beds, as one CSV file. It names no patient."""
     occupied = exports.occupied(db, beds, **span)
+    if (visible := visible_beds(request)) is not None:
+        not_moved_on = whereabouts.stays_within(db, visible)
+        occupied = [each for each in occupied if each.stay_id in not_moved_on]
     audit.note(request, detail=f"{table} of {ward or 'all beds'}")
     audit.note_seen(request, (each.stay_id for each in occupied))
     if table == "poses":

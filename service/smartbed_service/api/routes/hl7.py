@@ -1,9 +1,11 @@
 """HL7 messages that wait for somebody to settle them."""
 
 from fastapi import APIRouter, Request
+from msgspec.structs import replace
 from pydantic import Field
 
 from smartbed_service.api import audit
+from smartbed_service.api.auth.ward_limits import visible_beds, without_other_beds
 from smartbed_service.api.dependencies import NURSES_ONLY, Changes, CurrentSettings, Db
 from smartbed_service.api.schemas.base import Listing, Output, Time
 from smartbed_service.store.messages import questions
@@ -34,6 +36,9 @@ def list_hl7_questions(
     """Oldest first. Those about no bed are listed for every ward, and an unknown ward gets all."""
     beds = {bed.id for bed in settings.beds if bed.ward == ward}
     found = [q for q in questions.open_questions(db) if not beds or q.bed in (None, *beds)]
+    if (visible := visible_beds(request)) is not None:
+        theirs = (q for q in found if q.bed is None or q.bed in visible)
+        found = [replace(q, reason=without_other_beds(request, q.reason)) for q in theirs]
     if not found:
         audit.skip(request)
     return Listing[Hl7Question].model_validate({"items": found})

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, WebSocket
 
 from smartbed_service.api import audit
+from smartbed_service.api.auth.ward_limits import check_bed, check_ward
 from smartbed_service.api.dependencies import CurrentSettings
 from smartbed_service.api.live.client import View
 from smartbed_service.api.live.connection import serve
@@ -31,6 +32,10 @@ async def watch_live(
     chosen = frozenset(bed.strip() for bed in beds.split(",")) - {""}
     if unknown := chosen.difference(beds_of(settings, "" if screen else ward)):
         raise NotFoundError(f"there is no bed {min(unknown)[:64]}")
+    for bed in chosen:
+        check_bed(socket, bed)
+    if not screen:
+        check_ward(socket, ward)
     if len(chosen) == 1:
         audit.note(socket, bed=min(chosen))
     else:

@@ -64,7 +64,8 @@ def change_own_password(
 def list_own_beds(db: Db, caller: Caller, settings: CurrentSettings) -> Listing[str]:
     """The beds of the caller's own patients."""
     mine = my_patients.my_beds(db, caller.user_id)
-    return Listing[str].model_validate({"items": [b for b in settings.beds_by_id if b in mine]})
+    beds = [bed.id for bed in settings.beds if bed.id in mine and caller.sees(bed.ward)]
+    return Listing[str](items=beds)
 
 
 @router.put("/beds/{bed}", status_code=204)

@@ -19,10 +19,10 @@ from smartbed_service.api.dependencies import (
     CurrentSettings,
     Db,
 )
-from smartbed_service.api.queries import beds_of
 from smartbed_service.api.schemas.base import Input, Line, Listing, Output
 from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
 from smartbed_service.store.messages import audience, outbox
+from smartbed_service.store.people.credentials import existing_wards
 from smartbed_service.workers.delivery.notice import trial_notice
 from smartbed_service.workers.delivery.senders import sender_for
 
@@ -70,8 +70,7 @@ def add_receiver(new: NewReceiver, settings: CurrentSettings, changes: Changes) 
     """Add a receiver. It starts with the alerts that are active now."""
     if new.name in settings.integrations.receivers:
         raise ConflictError(f"the settings file has a receiver named {new.name}")
-    for ward in new.wards:
-        beds_of(settings, ward)
+    existing_wards(settings, new.wards)
     keys = _settings_of(new)
     try:
         receiver = audience.RECEIVER.validate_python(keys)

@@ -4,6 +4,7 @@ from fastapi import APIRouter, Request
 from pydantic import Field
 
 from smartbed_service.api import audit
+from smartbed_service.api.auth.ward_limits import visible_beds
 from smartbed_service.api.dependencies import Db
 from smartbed_service.api.queries import Paging, number_in
 from smartbed_service.api.schemas.base import Input, Line, Listing
@@ -22,6 +23,7 @@ class Search(Input):
 @router.post("/stays/search")
 def search_stays(request: Request, search: Search, db: Db, paging: Paging) -> Listing[Stay]:
     """Current and ended stays, newest first. It is a POST so that no name is in a URL."""
-    page = stay_search.search_stays(db, search.text, number_in(paging["cursor"]), paging["limit"])
+    before, beds = number_in(paging["cursor"]), visible_beds(request)
+    page = stay_search.search_stays(db, search.text, beds, before, paging["limit"])
     audit.note_seen(request, (stay.id for stay in page.items))
     return Listing[Stay].model_validate(page)

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from smartbed_core.errors import SmartbedError
 from smartbed_service.api.auth import cookies
+from smartbed_service.api.auth.ward_limits import OtherWardError
 from smartbed_service.api.dependencies import (
     NURSES_ONLY,
     UNAUDITED,
@@ -90,6 +91,8 @@ def start_shift(
 ) -> Shift:
     """Send this browser the alerts of the caller's patients, and those that nobody answers."""
     beds_of(settings, shift.ward)
+    if nurse.wards is not None and shift.ward not in nurse.wards:
+        raise OtherWardError(None)
     if not settings.integrations.push.allows(shift.endpoint):
         raise InvalidError("this browser's push service is not in integrations.push.services")
     try:
@@ -101,7 +104,13 @@ def start_shift(
         phones.make_signing_key(db)
         credentials.end(db, Kind.PHONE, request.cookies.get(cookies.PHONE, ""))
         credential, secret = credentials.issue(
-            db, Kind.PHONE, nurse.name, nurse.role, user_id=user_id, lifetime=lifetime
+            db,
+            Kind.PHONE,
+            nurse.name,
+            nurse.role,
+            user_id=user_id,
+            wards=nurse.wards,
+            lifetime=lifetime,
         )
         phones.add(db, credential.id, shift.ward, endpoint=shift.endpoint, **dict(shift.keys))
         changes.note(detail=f"{shift.ward}, {shift.hours:g} h")

@@ -1,8 +1,9 @@
 """Readiness, the service's status and its metrics."""
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 
+from smartbed_service.api.auth.ward_limits import visible_beds
 from smartbed_service.api.dependencies import UNAUDITED, CurrentService, DbIfAble
 from smartbed_service.api.schemas.status import Readiness, Status
 
@@ -19,10 +20,11 @@ def read_readiness(service: CurrentService, response: Response) -> Readiness:
 
 
 @router.get("/api/v1/status")
-def read_status(service: CurrentService) -> Status:
+def read_status(request: Request, service: CurrentService) -> Status:
     """What is wrong with the service, if anything. The WebSocket sends the same each second."""
     service.health.read_roster()
-    return service.health.status()
+    visible = visible_beds(request)
+    return service.health.status(lambda bed: visible is None or bed in visible)
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

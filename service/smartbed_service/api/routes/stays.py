@@ -6,6 +6,7 @@ from msgspec import structs
 from smartbed_service.actions import admissions, corrections, plans
 from smartbed_service.api import audit
 from smartbed_service.api.audit_words import plan_in_words
+from smartbed_service.api.auth.ward_limits import check_bed, visible_beds
 from smartbed_service.api.dependencies import NURSES_ONLY, Changes, Db
 from smartbed_service.api.preconditions import with_etag
 from smartbed_service.api.queries import Paging, known_stay
@@ -36,7 +37,8 @@ def list_stays(
     current: bool | None = None,
 ) -> Listing[Stay]:
     """Stays, newest first."""
-    page = history.stays(db, bed=bed, admitted=admitted, current=current, **paging)
+    beds = visible_beds(request)
+    page = history.stays(db, bed=bed, admitted=admitted, current=current, in_beds=beds, **paging)
     audit.note_seen(request, (stay.id for stay in page.items))
     return Listing[Stay].model_validate(page)
 
@@ -93,8 +95,10 @@ def change_plan(stay: str, plan: PlanChange, changes: Changes, response: Respons
 
 
 @router.post("/stays/{stay}/transfer", dependencies=[NURSES_ONLY])
-def transfer(stay: str, move: Transfer, changes: Changes) -> Stay:
+def transfer(request: Request, stay: str, move: Transfer, changes: Changes) -> Stay:
     """Move a patient, with their history and clocks, to a free bed, or swap two."""
+    if move.swap:
+        check_bed(request, move.to_bed)
     how = ", as a swap" * move.swap + ", with the mat" * move.with_mat
     with changes.to_care() as act:
         changes.note(bed=act.stay(stay).bed, detail=f"to {move.to_bed}{how}")

@@ -10,6 +10,10 @@ from smartbed_service.store.people.credentials import MAX_TOKEN_DAYS
 from smartbed_service.store.people.passwords import MAX_PASSWORD_LENGTH, MIN_PASSWORD_LENGTH
 
 _Password = Annotated[str, Field(min_length=MIN_PASSWORD_LENGTH, max_length=MAX_PASSWORD_LENGTH)]
+_Wards = Annotated[
+    list[Line] | None,
+    Field(max_length=500, description="The only wards that they may see. Null or [] is all."),
+]
 
 
 class Me(Output):
@@ -28,11 +32,12 @@ class Session(Output):
 class User(Versioned):
     """Somebody who signs in."""
 
-    editable: ClassVar = {"name", "role", "disabled"}
+    editable: ClassVar = {"name", "role", "disabled", "wards"}
 
     id: str
     name: str
     role: Role
+    wards: list[str] | None = Field(description="Null is every ward.")
     disabled: bool
     sso: bool
     created_at: Time
@@ -45,6 +50,7 @@ class NewUser(Input):
     name: Line
     role: Role
     password: _Password
+    wards: _Wards = None
 
 
 class UserChange(Input):
@@ -52,6 +58,7 @@ class UserChange(Input):
 
     name: Line | None = None
     role: Role | None = None
+    wards: _Wards = None
     disabled: bool | None = None
     password: _Password | None = None
 
@@ -69,6 +76,7 @@ class Credential(Output):
     id: str
     name: str
     role: Role
+    wards: list[str] | None = Field(description="Null is every ward.")
     created_at: Time
     last_used_at: Time | None
     expires_at: Time | None
@@ -94,6 +102,7 @@ class NewToken(Input):
 
     name: Line
     role: Role
+    wards: _Wards = None
     expires_in_days: int | None = Field(None, ge=1, le=MAX_TOKEN_DAYS)
 
 

@@ -61,7 +61,8 @@ class Audience(Struct, frozen=True):
     ) -> list[Phone]:
         """The phones to tell of a bed. A patient whom nobody has taken is the whole ward's."""
         on_shift = [phone for phone in self.phones if now < phone.expires_at]
-        own = [phone for phone in on_shift if bed in self.own_beds[phone.id]]
+        allowed = [phone for phone in on_shift if phone.wards is None or ward in phone.wards]
+        own = [phone for phone in allowed if bed in self.own_beds[phone.id]]
         rest = [phone for phone in on_shift if phone.ward == ward and phone not in own]
         return own + rest if whole_ward or not own else own
 

@@ -11,6 +11,7 @@ from enum import StrEnum
 from msgspec import Struct, convert, structs
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
+from smartbed_core.settings import Settings
 from smartbed_core.settings.server import Role
 from smartbed_service.care.errors import InvalidError, NotFoundError
 from smartbed_service.care.records import new_id
@@ -20,6 +21,9 @@ MAX_NAME_LENGTH = 64
 MAX_TOKEN_DAYS = 3650
 TOKEN_MARK = "(API token)"
 LOCKED_FOR_S = 30 * 86400
+
+Wards = tuple[str, ...] | None
+"""The wards that somebody is kept to. None is every ward."""
 
 
 class Kind(StrEnum):
@@ -47,6 +51,21 @@ class Credential(Struct, frozen=True):
     created_at: float
     last_used_at: float | None = None
     expires_at: float | None = None
+    wards: Wards = None
+    opened_wards: dict[str, float] = {}
+    """Until when each ward is open that was opened in an emergency."""
+
+    @property
+    def visible_wards(self) -> frozenset[str] | None:
+        """Its own wards and those that are open to it now, or None for every ward."""
+        if self.wards is None:
+            return None
+        opened = (ward for ward, until in self.opened_wards.items() if time.time() < until)
+        return frozenset((*self.wards, *opened))
+
+    def sees(self, ward: str | None) -> bool:
+        """Whether it may see a ward's patients now."""
+        return (visible := self.visible_wards) is None or ward in visible
 
     @property
     def author(self) -> str:
@@ -79,6 +98,25 @@ def checked_name(name: str) -> str:
     return name
 
 
+def existing_wards(settings: Settings, wards: Collection[str] | None) -> Wards:
+    """Wards that somebody has chosen, where none means all. A slip would leave them no alerts."""
+    if unknown := set(wards or ()) - {bed.ward for bed in settings.beds}:
+        raise InvalidError(f"there is no ward {min(unknown)}")
+    return tuple(wards) if wards else None
+
+
+def checked_wards(role: Role, wards: Wards) -> Wards:
+    """Wards in their stored order."""
+    if wards is not None and role is Role.ADMIN:
+        raise InvalidError("an admin has every ward, since an admin can change anybody's")
+    return wards and tuple(sorted(set(wards)))
+
+
+def wards_in_words(wards: Wards) -> str:
+    """For the audit log and the command line."""
+    return "all" if wards is None else " and ".join(wards) or "none"
+
+
 def fold(name: str) -> str:
     """A name with case and spacing taken out, which is how names are compared."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
@@ -96,6 +134,7 @@ def issue(
     role: Role,
     *,
     user_id: str | None = None,
+    wards: Wards = None,
     lifetime: timedelta | None = None,
     id_token: str | None = None,
 ) -> tuple[Credential, str]:
@@ -109,6 +148,7 @@ def issue(
         "name": checked_name(name),
         "role": role,
         "user_id": user_id,
+        "wards": checked_wards(role, wards),
         "created_at": now,
         "expires_at": None if lifetime is None else now + lifetime.total_seconds(),
     }
@@ -164,6 +204,12 @@ def end(db: Connection, kind: Kind, secret: str) -> tuple[Credential, str | None
     its = credentials.c.digest == digest(secret), credentials.c.kind == kind
     row = db.execute(delete(credentials).where(*its).returning(credentials)).first()
     return (convert(row, Credential, from_attributes=True), row.id_token) if row else None
+
+
+def set_opened_wards(db: Connection, session_id: str, opened_wards: dict[str, float]) -> None:
+    """Say which wards are open to a session besides its own, and until when."""
+    its = credentials.c.id == session_id
+    db.execute(update(credentials).where(its).values(opened_wards=opened_wards))
 
 
 def rename_all(db: Connection, user_id: str, name: str) -> None:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from sqlalchemy import Connection, delete, insert, select
 
 from smartbed_service.store.database import upsert
+from smartbed_service.store.people.credentials import Wards
 from smartbed_service.store.people.tables import credentials, phones, push_key
 from smartbed_service.store.rows import fetch
 
@@ -23,6 +24,8 @@ class Phone(Struct, frozen=True):
     p256dh: str
     auth: str
     expires_at: float
+    wards: Wards
+    """Its nurse's."""
 
 
 def add(db: Connection, credential_id: str, ward: str, **subscription: str) -> None:
@@ -34,7 +37,7 @@ def add(db: Connection, credential_id: str, ward: str, **subscription: str) -> N
 
 def on_shift(db: Connection) -> list[Phone]:
     """The phones whose shift has not ended, by their nurse's name."""
-    whose = credentials.c["name", "user_id", "expires_at"]
+    whose = credentials.c["name", "user_id", "expires_at", "wards"]
     query = select(phones, *whose).join(credentials).where(credentials.c.expires_at > time.time())
     return fetch(db, query.order_by(credentials.c.name, phones.c.id), Phone)
 

@@ -1,6 +1,7 @@
 """The tables of people, what they sign in with, and what they saw and changed."""
 
 from sqlalchemy import (
+    JSON,
     BigInteger,
     Boolean,
     Column,
@@ -14,6 +15,9 @@ from sqlalchemy import (
 
 from smartbed_service.store.tables import Serial, metadata
 
+_WARDS = JSON(none_as_null=True)
+"""A list of names, or null for every ward."""
+
 users = Table(
     "users",
     metadata,
@@ -26,6 +30,7 @@ users = Table(
     Column("disabled", Boolean, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("last_sign_in_at", Double),
+    Column("wards", _WARDS),
 )
 
 # Only a secret's digest is kept, so a copy of the database signs nobody in.
@@ -43,6 +48,8 @@ credentials = Table(
     Column("expires_at", Double),
     # The provider wants it back when it is asked to end its own sign-in. It opens nothing.
     Column("id_token", Text),
+    Column("wards", _WARDS),
+    Column("opened_wards", JSON, nullable=False, server_default="{}"),
 )
 
 displays = Table(

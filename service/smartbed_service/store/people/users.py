@@ -3,14 +3,20 @@
 import time
 from typing import Any
 
-from msgspec import Struct, convert
+from msgspec import UNSET, Struct, UnsetType, convert
 from sqlalchemy import ColumnElement, Connection, insert, select, update
 
 from smartbed_core.settings.server import Role
 from smartbed_service.care.errors import ConflictError, NotFoundError
 from smartbed_service.care.records import new_id
 from smartbed_service.store.people import credentials, throttle
-from smartbed_service.store.people.credentials import Kind, fold
+from smartbed_service.store.people.credentials import (
+    Kind,
+    Wards,
+    checked_wards,
+    fold,
+    wards_in_words,
+)
 from smartbed_service.store.people.tables import users
 
 _SIGN_INS = (Kind.SESSION, Kind.LINK)
@@ -29,6 +35,7 @@ class User(Struct, frozen=True):
     disabled: bool
     created_at: float
     last_sign_in_at: float | None
+    wards: Wards
 
     @property
     def sso(self) -> bool:
@@ -66,6 +73,7 @@ def add(
     role: Role,
     password_hash: str | None = None,
     sso_subject: str | None = None,
+    wards: Wards = None,
 ) -> User:
     """A new user. The first admin also ends every set-up link."""
     user_id = new_id()
@@ -78,6 +86,7 @@ def add(
             role=role,
             password_hash=password_hash,
             sso_subject=sso_subject,
+            wards=checked_wards(role, wards),
             disabled=False,
             created_at=time.time(),
         )
@@ -88,19 +97,25 @@ def add(
 
 
 def change(
-    db: Connection, user_id: str, *, role: Role | None = None, disabled: bool | None = None
+    db: Connection,
+    user_id: str,
+    *,
+    role: Role | None = None,
+    disabled: bool | None = None,
+    wards: Wards | UnsetType = UNSET,
 ) -> User:
     """Change what a user may do, which signs them out everywhere."""
     take_turn(db)
     old = user(db, user_id)
     role = role or old.role
     disabled = old.disabled if disabled is None else disabled
-    if (role, disabled) == (old.role, old.disabled):
+    wards = _wards_in(role, old.wards) if wards is UNSET else checked_wards(role, wards)
+    if (role, disabled, wards) == (old.role, old.disabled, old.wards):
         return old
     if admins(db) == [old]:
         raise ConflictError(f"{old.name} is the only admin; make another one first")
     credentials.revoke_all(db, user_id, _ALL)
-    return _update(db, user_id, role=role, disabled=disabled)
+    return _update(db, user_id, role=role, disabled=disabled, wards=wards)
 
 
 def rename(db: Connection, user_id: str, name: str) -> User:
@@ -122,29 +137,37 @@ def set_password(
     return _update(db, user_id, password_hash=password_hash)
 
 
-def from_provider(db: Connection, subject: str, name: str, role: Role | None) -> User | None:
-    """The user whom the provider vouches for, in the role that it gives now. None is no role."""
+def from_provider(
+    db: Connection, subject: str, name: str, role: Role | None, wards: Wards = None
+) -> User | None:
+    """The user whom the provider vouches for, in the role that it gives now. None is no role.
+
+    If it gives no wards, the user keeps those that an admin has chosen.
+    """
     take_turn(db)
     known = next(iter(_select(db, users.c.sso_subject == subject)), None)
-    if known and known.role is not role:
+    wards = _wards_in(role, known.wards if known and wards is None else wards)
+    if known and (known.role, known.wards) != (role, wards):
         credentials.revoke_all(db, known.id, _ALL)
     if role is None:
         return None
     if known:
-        return _update(db, known.id, role=role)
+        return _update(db, known.id, role=role, wards=wards)
     # The same name must never open somebody else's account.
     name = name[: credentials.MAX_NAME_LENGTH - 9]
     if named(db, name):
         name = f"{name} ({credentials.digest(subject)[:6]})"
-    return add(db, name, role, sso_subject=subject)
+    return add(db, name, role, sso_subject=subject, wards=wards)
 
 
 def changes_in_words(old: User, new: User) -> str:
     """For the audit log."""
+    wards = f"wards from {wards_in_words(old.wards)} to {wards_in_words(new.wards)}"
     changes = {
         f"renamed to {new.name}": old.name != new.name,
         f"role from {old.role} to {new.role}": old.role != new.role,
         "disabled" if new.disabled else "enabled": old.disabled != new.disabled,
+        wards: old.wards != new.wards,
         "new password": old.password_hash != new.password_hash,
     }
     return f"{old.name}: {', '.join(filter(changes.get, changes)) or 'no change'}"
@@ -159,6 +182,10 @@ def take_turn(db: Connection) -> None:
     """Make changes to people wait for each other. SQLite has only one writer anyway."""
     if db.dialect.name == "postgresql":
         db.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_USERS_LOCK})")
+
+
+def _wards_in(role: Role | None, wards: Wards) -> Wards:
+    return None if role is None or role is Role.ADMIN else checked_wards(role, wards)
 
 
 def _free_name(db: Connection, name: str, user_id: str) -> str:

@@ -1,4 +1,4 @@
-"""Repeated requests, displays, who saw which stays, phones, and receivers added on a page."""
+"""Repeated requests, displays, who saw which stays, phones, added receivers and ward limits."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -62,3 +62,7 @@ def upgrade() -> None:
         sa.Column("settings", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("name", name="pk_added_receivers"),
     )
+    for table in ("users", "credentials"):
+        op.add_column(table, sa.Column("wards", sa.JSON()))
+    opened = sa.Column("opened_wards", sa.JSON(), nullable=False, server_default="{}")
+    op.add_column("credentials", opened)

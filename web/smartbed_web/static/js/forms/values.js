@@ -62,7 +62,7 @@ export function fillForm(form, body) {
     /** @type {any} */
     const value = field.name.replace("[]", "").split(".").reduce((outer, name) => outer?.[name], body);
     if (value === undefined) continue;
-    if (field.name.endsWith("[]")) setState(field, value.includes(field.value));
+    if (field.name.endsWith("[]")) setState(field, (value ?? []).includes(field.value));
     else if (field.type === "checkbox") setState(field, value);
     else setState(field, field.type === "radio" ? field.value === String(value ?? "") : String(value ?? ""));
   }

@@ -3,7 +3,7 @@
 import { setClock } from "../clock.js";
 import { page } from "../page.js";
 import { readPictures } from "../picture/records.js";
-import { link, request } from "../rest.js";
+import { bedPath, link, request } from "../rest.js";
 import { stayConnected } from "./connection.js";
 
 /** @import {PoseMessage, Status, WallBedMessage} from "api" */
@@ -42,7 +42,7 @@ export class Feed extends EventTarget {
 
   /**
    * @param {string} path the WebSocket's
-   * @param {string} probe a URL that answers 401 once this browser is signed out
+   * @param {string} probe a URL that answers 401 once this browser is signed out, and 403 once its bed is not hers
    */
   constructor(path, probe) {
     super();
@@ -67,7 +67,10 @@ export class Feed extends EventTarget {
         this.revision++;
         this.#changed();
         // A refused WebSocket does not say why, and a request does.
-        request("GET", probe).catch(({ status }) => (this.refused = status === 401));
+        request("GET", probe).catch(({ status }) => {
+          this.refused = status === 401;
+          if (status === 403) location.assign("/");
+        });
       },
     };
     stayConnected(path, listener, this.#closing.signal);
@@ -79,7 +82,8 @@ export class Feed extends EventTarget {
    * @returns {Feed}
    */
   static forStaff(query) {
-    return new Feed(link("/api/v1/live", { states: "true", batch: "true", screen: "true", ...query }), "/api/v1/me");
+    const probe = `/api/v1${query.beds ? bedPath(query.beds) : "/me"}`;
+    return new Feed(link("/api/v1/live", { states: "true", batch: "true", screen: "true", ...query }), probe);
   }
 
   /**

@@ -82,8 +82,8 @@ function showFrame(feeds, ward) {
 
   const news = link === "lost" ? "Not live · " : active.length ? `(${active.length}) ` : "";
   if (document.title !== news + title) document.title = news + title;
-  // With either of these no new alert could sound, so they must.
-  const deaf = link === "lost" || codes.includes("care_down");
+  // With any of these no new alert could sound, so they must.
+  const deaf = link === "lost" || codes.includes("care_down") || codes.includes("no_wards");
   if (!deaf) workingAtMs = performance.now();
   const sounding = refused || performance.now() - workingAtMs > DEAFNESS_SOUNDS_AFTER_MS;
   const causes = sounding && active[0]?.priority !== "high" ? [DEAFNESS, ...active] : active;
