@@ -19,8 +19,9 @@ _LEARNING_RATE = 2e-4
 # The user's frames in each batch: how many, how far they are moved, and whether they stay as this
 # mat read them. Some hardly move, so that the mat's own weak cells stay where they are.
 _OWN_PER_BATCH = ((8, 0.25, True), (10, 1.0, True), (10, 1.0, False))
-_SIMULATED_PER_BATCH = 40
-_MOST_SIMULATED = 12_000
+# Simulated frames in each batch: how many, and whether a worn mat has read them.
+_SIMULATED_PER_BATCH = ((28, False), (12, True))
+_STEPS_ON_FRESH_FRAMES = 300
 _WEIGHTS = LossWeights(pixel=LAST_PIXEL_WEIGHT)
 
 
@@ -40,8 +41,9 @@ def tuned(network: PoseNetwork, positions: Sequence[Position], steps: int) -> Po
         for per_batch, reach, as_recorded in _OWN_PER_BATCH
         for examples in by_posture
     ]
-    simulated = from_simulator(min(steps * _SIMULATED_PER_BATCH, _MOST_SIMULATED), seed=0)
-    sources.append(Source(simulated, _SIMULATED_PER_BATCH, SIMULATED_REACH))
+    for per_batch, worn in _SIMULATED_PER_BATCH:
+        simulated = from_simulator(min(steps, _STEPS_ON_FRESH_FRAMES) * per_batch, 0, worn)
+        sources.append(Source(simulated, per_batch, SIMULATED_REACH, as_sensed=worn))
 
     task = PoseTask(deepcopy(network), sources, _WEIGHTS, device)
     # Statistics from batches this small would disturb what the networks have learnt.
