@@ -239,6 +239,7 @@ def test_two_mats_in_one_table_are_never_read_as_one(read):
     with pytest.raises(RecordingError, match="'7', '8'"):
         read(text)
     assert np.array_equal(read(text, sensor="7")[0], FRAMES[::2])
+    assert np.array_equal(read(text, sensor="all")[0], FRAMES)
 
 
 def test_a_recording_of_a_later_format_is_refused(read):

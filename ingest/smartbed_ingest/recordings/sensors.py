@@ -58,10 +58,11 @@ class SensorChoice:
             if len(names) > 1 and self._wanted is None:
                 raise FrameError(
                     f"it holds more than one sensor ({_listed(names)}); "
-                    f"choose one, as with --sensor {next(iter(names))!r}"
+                    f"choose one, as with --sensor {next(iter(names))!r}, "
+                    "or 'all' if they are one mat"
                 )
-        wanted = self._wanted and self._wanted.casefold()
-        is_taken = not wanted or wanted in (name.strip().casefold() for name in named.values())
+        takers = "all", *(name.strip().casefold() for name in named.values())
+        is_taken = self._wanted is None or self._wanted.casefold() in takers
         self._has_come |= is_taken
         return is_taken
 
