@@ -43,7 +43,9 @@ class AuditWriter:
         One that is `lasting`, or that shows many stays, is repeated less often.
         """
         now, same = entry.time, structs.replace(entry, time=0)
-        within_s = _REPEAT_LASTING_WITHIN_S if lasting or entry.seen_stays else _REPEAT_WITHIN_S
+        within_s = (
+            _REPEAT_LASTING_WITHIN_S if lasting or len(entry.seen_stays) > 1 else _REPEAT_WITHIN_S
+        )
         with self._adding:
             if abs(now - self._pruned_at) > _REPEAT_WITHIN_S:
                 since, self._pruned_at = now - _REPEAT_LASTING_WITHIN_S, now

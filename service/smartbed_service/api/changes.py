@@ -57,4 +57,6 @@ class Transactions:
             yield act
             if before and (changes := changes_in_words(before, act.stay(before.id))):
                 self.note(detail="; ".join(changes))
+            # A swap, or a correction of one, changes another patient too.
+            audit.note_seen(connection, act.stay_ids)
             audit.write_with_change(connection, act.db)

@@ -30,7 +30,7 @@ class Service:
         folder = stage.settings.state_folder("serve")
         self.remembered = RememberedCredentials(store, folder / "credentials.db")
         self.latest = Latest()
-        self.stays_by_bed: dict[str, str] = {}
+        self.stays_by_bed: dict[str, list[str]] = {}
         self.health = Health(stage, self.latest)
         self.hub = Hub(stage, self.health)
         # Fewer than the store's connections. Else every thread could wait for a connection whose

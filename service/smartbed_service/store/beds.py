@@ -52,7 +52,7 @@ def load_beds(
         row.stay_id: mat.seen_at or 0 for row in rows if (mat := states.get(row.id)) and mat.live
     }
     theirs = facts.stay_facts(db, [row.stay_id for row in rows], limits, seen_at)
-    open_alerts, discharges = alerts.open_in_beds(db, ids), _last_discharges(db, ids, now)
+    open_alerts, discharges = alerts.open_in_beds(db, ids), last_discharges(db, ids, now)
     found = {}
     for row in rows:
         record = BedRecord(theirs[row.stay_id], row.mat, row.staff_revision, open_alerts[row.id])
@@ -77,7 +77,8 @@ def set_watchers(db: Connection, watchers: Mapping[str, str]) -> None:
         db.execute(update(beds).where(beds.c.id == bindparam("key")), rows)
 
 
-def _last_discharges(db: Connection, ids: Collection[str], now: float) -> dict[str, Discharge]:
+def last_discharges(db: Connection, ids: Collection[str], now: float) -> dict[str, Discharge]:
+    """Of each bed, the discharge that can still be undone."""
     lately = stays.c.end > now - UNDONE_WITHIN_S, stays.c.bed.in_(ids)
     ended = map(as_stay, db.execute(select(*STAY_COLUMNS).where(*lately).order_by(stays.c.end)))
     return {s.bed: Discharge(s.id, s.patient, s.end) for s in ended if s.patient and s.end}

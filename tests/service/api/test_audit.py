@@ -47,6 +47,14 @@ def test_a_page_left_open_sees_the_next_patient_and_a_wall_sees_nobody(ward):
     actors = [each["actor"] for each in ward.get("audit", stay=stay)["items"]]
     assert sorted(actors) == ["board", "nurse token", "one"]
 
+    # A swap changes two patients, and a free bed names whom it has just discharged.
+    other = ward.get("beds/d")["stay"]["id"]
+    ok(wall.post(f"/api/v1/stays/{stay}/transfer", json={"to_bed": "d", "swap": True}))
+    assert seen_by(ward, other, "wall") == {"transfer"}
+    ward.post(f"stays/{other}/discharge")
+    assert ok(board.get("/api/v1/beds/b"))["last_discharge"]["stay_id"] == other
+    assert "read bed" in seen_by(ward, other, "board")
+
 
 def test_changes_are_in_words_that_cannot_name_the_patient(ward):
     stay = ward.admit("c", "Zoë O'Neil", fall_risk=True)["id"]

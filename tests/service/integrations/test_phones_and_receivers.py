@@ -1,9 +1,18 @@
 """Alerts to nurses' phones, and to receivers that are added while the service runs."""
 
+from datetime import timedelta
+
 import pytest
 from standardwebhooks import Webhook as Verifier
 
+from smartbed_core.settings.server import Role
+from smartbed_service.actions import admissions
+from smartbed_service.care.records import Patient
+from smartbed_service.store.people import credentials, my_patients, phones, users
+from smartbed_service.workers.delivery import web_push
 from tests.service.api.ward import Ward, ok, sign_in
+from tests.service.integrations.site import event_of, new_alert, wait_until_following
+from tests.support.breakages import locked
 from tests.support.push_service import PushService
 from tests.support.waiting import wait_for
 from tests.support.webhooks import Webhook
@@ -117,3 +126,23 @@ def test_a_receiver_is_added_tested_and_removed_with_no_restart(ward):
     ok(ward.admin.delete("/api/v1/receivers/west"))
     wait_for(lambda: not spool.exists())
     assert ward.get("receivers")["items"] == []
+
+
+def test_a_phone_is_told_of_its_own_wards_even_with_the_database_locked(site, push):
+    site.configure(push={"services": [push.origin]})
+    with site.acting() as act:
+        stay_id, db = admissions.admit(act, "icu-1", Patient("Zebedee")).id, act.db
+        key = web_push.public_key(phones.make_signing_key(db))
+        for name in ("ICU", "East"):
+            user = users.add(db, name, Role.NURSE)
+            my_patients.mark(db, user.id, "icu-1", stay_id)
+            who = {"user_id": user.id, "wards": (name,), "lifetime": timedelta(hours=1)}
+            phone, _ = credentials.issue(db, credentials.Kind.PHONE, name, user.role, **who)
+            address = push.subscribe(name, key)
+            phones.add(db, phone.id, name, endpoint=address["endpoint"], **address["keys"])
+    with site.worker() as stage:
+        wait_until_following(stage)
+        with locked(site.store.engine.url.database):
+            site.tell_unstored(event_of(new_alert(stay_id=stay_id, kind="bed_exit"), "raised"))
+            assert wait_for(lambda: push.titles("ICU"), 10) == [EXIT("icu-1")]
+    assert not push.messages["East"]

@@ -8,8 +8,9 @@ import pytest
 from smartbed_core.settings import Settings
 from smartbed_core.settings.server import Role
 from smartbed_service.care.errors import ConflictError, InvalidError
-from smartbed_service.store import open_store
-from smartbed_service.store.people import credentials, throttle, users
+from smartbed_service.store import database, open_store
+from smartbed_service.store.migrations import migrate
+from smartbed_service.store.people import credentials, displays, throttle, users
 from smartbed_service.store.people.credentials import Kind
 from smartbed_service.store.people.passwords import hash_password, password_matches
 from smartbed_service.store.people.tables import credentials as credentials_table
@@ -73,3 +74,24 @@ def test_a_password_matches_however_its_accents_were_typed():
     assert password_matches("cre\u0300me bru\u0302le\u0301e!", stored)
     assert not password_matches("creme brulee!", stored)
     assert not password_matches("", None)
+
+
+def test_a_display_of_the_first_release_is_kept_and_belongs_to_nobody(database_url):
+    settings = Settings(database_url=database_url)
+    with closing(database.connect(database.database_url(settings))) as store:
+        migrate(store, to="0003")
+        with store.writing() as db:
+            db.exec_driver_sql(
+                "INSERT INTO users (id, name, folded_name, role, disabled, created_at) "
+                "VALUES ('u', 'Lead', 'lead', 'nurse', false, 1)"
+            )
+            db.exec_driver_sql(
+                "INSERT INTO credentials (id, digest, kind, name, role, user_id, created_at) "
+                f"VALUES ('d', '{credentials.digest('old')}', 'display', 'Lead', 'viewer', 'u', 1)"
+            )
+    with closing(open_store(settings)) as store, store.writing() as db:
+        assert users.change(db, "u", disabled=True).wards is None
+        assert credentials.find(db, Kind.DISPLAY, "old", HOUR).sees("any ward")
+        assert [display.name for display in displays.all_displays(db)] == ["Lead"]
+        credentials.revoke(db, Kind.DISPLAY, "d")
+        assert displays.all_displays(db) == []

@@ -52,7 +52,7 @@ class Gate:
         scope["user"] = None
 
         async def send_and_record(message: Message) -> None:
-            if message["type"] == "http.response.start":
+            if message["type"] in ("http.response.start", "websocket.http.response.start"):
                 audit.record(connection, message["status"])
             await send(message)
 

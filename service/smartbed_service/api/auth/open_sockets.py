@@ -41,7 +41,7 @@ def audit_watching(service: Service, clients: Sequence[Client]) -> None:
 
     @cache
     def stays_in(view: View) -> frozenset[str]:
-        return frozenset(stay for bed, stay in stays.items() if view.shows(settings, bed))
+        return frozenset(stay for bed in stays if view.shows(settings, bed) for stay in stays[bed])
 
     for client in clients:
         if entry := client.audit_entry:

@@ -43,7 +43,7 @@ def open_wall_display(
     next: str = "",
 ) -> Response:
     """The display. A person who opens it makes their browser one, which never signs out."""
-    session, address = session_of(request), client_address(request)
+    session = session_of(request)
     locked = session is not None and session.kind is Kind.LOCKED
     if next and session and not locked:
         return RedirectResponse(local_path(next), 303)
@@ -56,24 +56,15 @@ def open_wall_display(
         locked=locked,
         next=next and local_path(next),
     )
-    secret = None
-    if caller.kind is Kind.SESSION:
-        # With the database away, the session itself opens the wall, even once it has locked.
-        with suppress(StoreError):
-            with changes.to_people() as db:
-                issued = request.cookies.get(cookies.DISPLAY, "")
-                if display := credentials.find(db, Kind.DISPLAY, issued, timedelta()):
-                    displays.widen(db, display, caller)
-                    displays.change(db, display.id, ward=ward or None, address=address)
-                else:
-                    issued = displays.add(db, caller, ward or None, address)
-            secret = issued
-    elif caller.kind is Kind.DISPLAY:
-        secret = request.auth
-    if caller.kind is Kind.DISPLAY and not locked:
-        # A wall must come back after a reload even while nothing can be written.
-        with suppress(StoreError, NotFoundError), store.writing() as db:
-            displays.change(db, caller.id, ward=ward or None, address=address)
+    secret = request.auth if caller.kind is Kind.DISPLAY else None
+    # A wall must come back after a reload even while nothing can be written. Until it can be made
+    # a display, the session itself opens the wall, even once it has locked.
+    with suppress(StoreError, NotFoundError):
+        if caller.kind is Kind.SESSION:
+            secret = _make_display(request, changes, ward or None)
+        elif caller.kind is Kind.DISPLAY and not locked:
+            with store.writing() as db:
+                displays.change(db, caller.id, ward=ward or None, address=client_address(request))
     if secret:
         cookies.set_cookie(request, page, cookies.DISPLAY, secret, _LONGEST_COOKIE)
     return page
@@ -97,3 +88,14 @@ async def watch_wall_display(socket: WebSocket, service: CurrentService, ward: s
     """The beds and their alerts as they change, with no names and no pictures."""
     view = View(ward=ward, poses=False, states=True, batch=True, wall=True, screen=True)
     await serve(socket, view)
+
+
+def _make_display(request: Request, changes: Changes, ward: str | None) -> str:
+    """The secret of the browser's display, which from now on has the caller's wards."""
+    secret, address = request.cookies.get(cookies.DISPLAY, ""), client_address(request)
+    with changes.to_people() as db:
+        if (display := credentials.find(db, Kind.DISPLAY, secret, timedelta())) is None:
+            return displays.add(db, request.user, ward, address)
+        displays.widen(db, display, request.user)
+        displays.change(db, display.id, ward=ward, address=address)
+    return secret

@@ -34,18 +34,20 @@ def list_beds(
     """Beds, in the order of the settings."""
     first = number_in(cursor or None) or 0
     end = first + (limit or len(beds))
-    items = _described(db, service, service.settings, caller, beds[first:end])
-    audit.note_seen(request, (bed.stay.id for bed in items))
+    items = _described(request, db, service, service.settings, caller, beds[first:end])
     return Listing[Bed](items=items, next=str(end) if end < len(beds) else None)
 
 
 @router.get("/{bed}", dependencies=[Depends(audit_bed)])
-def read_bed(bed: str, db: DbIfAble, service: CurrentService, caller: Caller) -> Bed:
+def read_bed(
+    request: Request, bed: str, db: DbIfAble, service: CurrentService, caller: Caller
+) -> Bed:
     """One bed."""
-    return _described(db, service, service.settings, caller, [bed])[0]
+    return _described(request, db, service, service.settings, caller, [bed])[0]
 
 
 def _described(
+    request: Request,
     db: Connection | None,
     service: Service,
     settings: Settings,
@@ -60,4 +62,6 @@ def _described(
         described.append(Bed.of(state, settings, pose=pose, mine=state.id in mine))
     if len(described) < len(beds):
         raise DatabaseAwayError("the database is away, and care has not told of every bed")
+    discharged = [bed.last_discharge.stay_id for bed in described if bed.last_discharge]
+    audit.note_seen(request, [*(bed.stay.id for bed in described), *discharged])
     return described

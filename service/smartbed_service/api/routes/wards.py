@@ -75,7 +75,8 @@ def open_ward_in_emergency(
     with changes.to_people() as db:
         credentials.set_opened_wards(db, nurse.id, {**nurse.opened_wards, emergency.ward: until})
         changes.note(detail=f"{emergency.ward}: {emergency.reason}")
-        audit.note_seen(request, map(stays_by_bed(db).get, beds))
+        stays = stays_by_bed(db)
+        audit.note_seen(request, (stay for bed in beds for stay in stays.get(bed, ())))
     return EmergencyAccess.model_validate({"ward": emergency.ward, "until": until})
 
 

@@ -6,10 +6,12 @@ from msgspec import Struct, structs
 from sqlalchemy import Column, ColumnElement, Connection, insert, select
 
 from smartbed_core.settings.server import Role
+from smartbed_service.store.beds import last_discharges
+from smartbed_service.store.clock import clock_of
 from smartbed_service.store.people.credentials import fold
 from smartbed_service.store.people.tables import audit, audit_stays
 from smartbed_service.store.rows import fetch
-from smartbed_service.store.tables import beds
+from smartbed_service.store.tables import beds, stays
 
 
 class Entry(Struct, frozen=True):
@@ -78,9 +80,15 @@ def entries(
     return fetch(db, query, Entry)
 
 
-def stays_by_bed(db: Connection) -> dict[str, str]:
-    """Whom a look at each bed would show now."""
-    return {row.id: row.stay_id for row in db.execute(select(beds.c.id, beds.c.stay_id))}
+def stays_by_bed(db: Connection) -> dict[str, list[str]]:
+    """Whom a look at each bed would show now: its stay, and one that has just been discharged."""
+    current = select(beds.c.id, beds.c.stay_id, stays.c.patient_name)
+    rows = db.execute(current.join(stays, stays.c.id == beds.c.stay_id)).all()
+    shown = {row.id: [row.stay_id] for row in rows}
+    free = [row.id for row in rows if row.patient_name is None]
+    for bed, discharge in last_discharges(db, free, clock_of(db).now()).items():
+        shown[bed].append(discharge.stay_id)
+    return shown
 
 
 def _is_or_has(db: Connection, column: Column[str], folded: str) -> ColumnElement[bool]:
