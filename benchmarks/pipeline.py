@@ -94,7 +94,9 @@ def main(
         service.start()
         service.wait_until_ready()
         bus = stack.enter_context(closing(RedisBus(redis.url)))
-        processes = {worker.stage: [psutil.Process(worker.pid)] for worker in living_workers(bus)}
+        # The integrations are a thread of care's process.
+        workers = [worker for worker in living_workers(bus) if worker.stage != "integrations"]
+        processes = {worker.stage: [psutil.Process(worker.pid)] for worker in workers}
         processes["supervisor"] = service.processes
         for name, server in servers.items():
             process = psutil.Process(server.process.pid)

@@ -63,6 +63,12 @@ SOUND = {
     "zeros after a patient who covered the whole mat": np.concatenate(
         [(lying(0) + 2) ** 0.4 * 40 + ROWS + NOISE, empty(0, 0)]
     ),
+    "a patient who slides off the edge": np.concatenate(
+        [
+            np.roll(BOX, 11, 2)[:20] * (abs(ROWS - 30) < 9) * (COLUMNS > edge)
+            for edge in (20, 27, 32)
+        ]
+    ),
     "a box": BOX,
     "an arm that is lifted": np.concatenate(
         [lying(0) + 100 * (COLUMNS > 26) * (abs(ROWS - 24) < 10), lying(0)]
@@ -184,6 +190,13 @@ def test_a_new_scale_is_adopted_when_the_patient_has_moved_on_it():
 def test_a_frozen_picture_or_a_short_loop_is_soon_noticed(frames, loop):
     found = readings(frames[np.arange(40) % loop])
     assert [reading.frozen for reading in found].index(True) == max(loop + 14, 2 * loop)
+
+
+def test_a_part_that_died_unloaded_is_found_when_the_patient_moves_onto_it():
+    frames = np.concatenate([lying(0, column=2)[:20], lying(0, column=20)])
+    found = readings(held(np.s_[:, :, 21:], 0, frames))
+    assert [reading.unreadable for reading in found[18:22]] == [False, False, True, True]
+    assert found[-1].faults == (f"Columns 21 to 31 are dead{BLIND}",)
 
 
 def test_a_dead_column_stays_dead_while_nobody_lies_on_it():

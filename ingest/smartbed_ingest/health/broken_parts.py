@@ -15,6 +15,9 @@ from smartbed_ingest.health.parts import Part, cells_of, parts_within
 
 CONFIRM_AFTER_S = 12.0
 _RIBS_REMEMBERED_S = 3600.0
+# A part that dies under a body is seen to go. After the first look, a straight edge alone is more
+# likely an arm, of which a day brings hundreds.
+_PLAINER = 1.6
 _FEWEST_WORKING_CELLS = 3
 _FEWEST_HELD_CELLS = 25
 
@@ -38,6 +41,7 @@ class BrokenParts:
         """The suspects that must show in every look. The rest stand until they work."""
         self._last_sharp: Frames | None = None
         self._ribs_until_s = -np.inf
+        self._has_seen_body = False
 
     @property
     def cells(self) -> Cells | None:
@@ -79,9 +83,11 @@ class BrokenParts:
 
     def see_shape(self, look: Look, is_body: bool, clock_s: float) -> None:
         """Take the signs that show in a body's picture, and confirm those that have lasted."""
-        cutting = (
-            dead_signs.cutting_the_load(look, self._has_ribs(look, clock_s)) if is_body else []
-        )
+        cutting = dead_signs.alternate_lines(look) if is_body else []
+        if is_body and not cutting and look.shows_load:
+            straighter = 1 if self._passing or not self._has_seen_body else _PLAINER
+            cutting = dead_signs.cutting_the_load(look, self._has_ribs(look, clock_s), straighter)
+            self._has_seen_body = True
         for part in self._passing.difference(cutting):
             self._suspects.pop(part, None)
         self._passing.intersection_update(cutting)

@@ -1,6 +1,7 @@
 """The signs of a dead part that show in one picture. No body has a straight edge along a wire."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from smartbed_ingest.health.parts import (
     NARROW,
     Axis,
     Part,
+    cells_of,
     edges_of,
     parts_within,
     quarters,
@@ -62,23 +64,25 @@ def below_baseline(sharp: Frames) -> tuple[list[Part], float]:
     return parts if is_level and is_whole else [], baseline / 2
 
 
-def cutting_the_load(look: Look, has_ribs: bool) -> list[Part]:
-    """Silent parts that a load runs right up to. With `has_ribs`, the mattress does so to rows."""
+def cutting_the_load(look: Look, has_ribs: bool, straighter: float = 1) -> list[Part]:
+    """Silent parts that a load runs right up to, along an edge this much straighter than a body's.
+
+    With `has_ribs`, the mattress does so to rows.
+    """
     axes = AXES[1:] if has_ribs else AXES
-    found = [part for axis in AXES for part in _alternate_lines(look, axis)]
-    found = found or [band for axis in axes for band in _crossed_bands(look, axis)]
+    found = [band for axis in axes for band in _crossed_bands(look, axis)]
     if look.length_mm < _LONGEST_OBJECT_MM:
         return found
     shape = look.load.shape
     for cut in _CUTS:
-        bands = [_straight_bands(look, axis, cut) for axis in axes]
+        bands = [_straight_bands(look, axis, cut, straighter) for axis in axes]
         # What is straight on both sides is a box, a bolster or a board.
-        if any(len(each) > 1 for each in bands):
+        if any(sum(len([*edges_of(band, shape)]) == 1 for band in each) > 1 for each in bands):
             break
         parts = [band for each in bands for band in each]
         if not (parts or has_ribs) and _middle_of(look.load).min() <= cut.silent:
             silent = [q for q in quarters(shape) if look.load[q.where].max() <= cut.silent]
-            parts = [quarter for quarter in silent if _straightness(look, quarter, cut) >= 1]
+            parts = [q for q in silent if _straightness(look, q, cut) >= straighter]
         if parts:
             return found + parts
     return found
@@ -90,11 +94,16 @@ def _middle_of(load: Frames) -> Frames:
     return load[row - 1 : row + 2, column - 1 : column + 2]
 
 
-def _alternate_lines(look: Look, axis: Axis) -> Iterator[Part]:
-    for first in 0, 1:
+def alternate_lines(look: Look) -> list[Part]:
+    """Every second row or column, if those are silent and the others show a load."""
+    found = []
+    for axis, first in product(AXES, (0, 1)):
         peaks = look.line_peaks[axis]
         if peaks[first::2].max() <= SILENT and np.sum(peaks > LOADED) >= _FEWEST_LIVE_LINES:
-            yield Part.of_lines(look.load.shape, axis, first, len(peaks), 2)
+            part = Part.of_lines(look.load.shape, axis, first, len(peaks), 2)
+            if look.without(cells_of([part], look.grid)).shows_load:
+                found.append(part)
+    return found
 
 
 def _crossed_bands(look: Look, axis: Axis) -> Iterator[Part]:
@@ -109,7 +118,7 @@ def _crossed_bands(look: Look, axis: Axis) -> Iterator[Part]:
                 yield Part.of_lines(look.load.shape, axis, start, stop)
 
 
-def _straight_bands(look: Look, axis: Axis, cut: _Cut) -> list[Part]:
+def _straight_bands(look: Look, axis: Axis, cut: _Cut, straighter: float) -> list[Part]:
     peaks, found = look.line_peaks[axis], []
     for start, stop in runs(peaks <= cut.silent):
         is_narrow = stop - start < NARROW * len(peaks)
@@ -117,7 +126,7 @@ def _straight_bands(look: Look, axis: Axis, cut: _Cut) -> list[Part]:
         if is_narrow and (cut.power < 1 or is_inside):
             continue
         band = Part.of_lines(look.load.shape, axis, start, stop)
-        if _straightness(look, band, cut) >= 1 + (is_narrow or is_inside):
+        if _straightness(look, band, cut) >= straighter + (is_narrow or is_inside):
             found.append(band)
     return found
 

@@ -16,6 +16,7 @@ from smartbed_ingest.health.parts import (
 
 _LEAST_LOST_SHARE = 0.04
 _UNCHANGED = 0.2
+_IN_BED_MM = 800
 _EXPLAINED = 0.8
 _SHORTEST_CUT_MM = 8
 _FEWEST_QUIET_CELLS = 30
@@ -43,7 +44,7 @@ def gone_dark(before: Look, look: Look) -> list[Part]:
         or (-change - 2 * SILENT - _UNCHANGED * before.load).clip(0).sum() > lost / 20
     ):
         return []
-    if not before.shows_load:
+    if not _is_in_bed(before):
         return []
     bands = [
         Part.of_lines(now.shape, axis, *band)
@@ -56,6 +57,11 @@ def gone_dark(before: Look, look: Look) -> list[Part]:
         found += sorted(corners, key=lambda part: gone[part.where].sum())[-1:]
     # When a limb is lifted, load also goes from cells outside any such part.
     return found if gone[cells_of(found, look.grid)].sum() >= _EXPLAINED * lost else []
+
+
+def _is_in_bed(look: Look) -> bool:
+    """Someone who slides off the edge also loses one line after another."""
+    return look.length_mm >= _IN_BED_MM and look.shows_load
 
 
 def _was_cut(before: Look, now: Frames, part: Part) -> bool:
@@ -95,4 +101,4 @@ def gone_quiet(before: Look, look: Look) -> list[Part]:
                 and kept >= (1 - _UNCHANGED) * edges[0].lines(was)[0].sum()
             ):
                 found.append(band)
-    return found if found and before.shows_load else []
+    return found if found and _is_in_bed(before) else []

@@ -116,7 +116,7 @@ class MatHealth:
         if levels.state.scales != scales:
             parts = self._parts = BrokenParts(grid, ())
         if has_news and not levels.is_unreadable:
-            parts.see_shape(look, self._is_body(look) and look.shows_load, clock_s)
+            parts.see_shape(look, self._is_body(look), clock_s)
         if clock_s - self._compared[1] >= _CHECK_IN_DOUBT_EVERY_S:
             self._compare(raw, whole.filtered, look, clock_s)
         self._is_in_doubt = parts.has_suspects or self._strays.has_suspects or not levels.is_settled
