@@ -65,7 +65,7 @@ SOUND = {
     ),
     "a patient who slides off the edge": np.concatenate(
         [
-            np.roll(BOX, 11, 2)[:20] * (abs(ROWS - 30) < 9) * (COLUMNS > edge)
+            np.roll(BOX, 11, 2)[:20] * (abs(ROWS - 30) < 9) * (edge < COLUMNS)
             for edge in (20, 27, 32)
         ]
     ),
@@ -188,8 +188,8 @@ def test_a_new_scale_is_adopted_when_the_patient_has_moved_on_it():
 @pytest.mark.parametrize("frames", [lying(), empty(45, 2)], ids=["a patient", "noise"])
 @pytest.mark.parametrize("loop", [1, 2, 10, 16])
 def test_a_frozen_picture_or_a_short_loop_is_soon_noticed(frames, loop):
-    found = readings(frames[np.arange(40) % loop])
-    assert [reading.frozen for reading in found].index(True) == max(loop + 14, 2 * loop)
+    found = readings(frames[np.arange(50) % loop])
+    assert [reading.frozen for reading in found].index(True) == (15 if loop == 1 else loop + 29)
 
 
 def test_a_part_that_died_unloaded_is_found_when_the_patient_moves_onto_it():

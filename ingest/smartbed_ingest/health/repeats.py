@@ -4,6 +4,8 @@ from collections import deque
 
 FROZEN_AFTER_S = 15.0
 """A mat that is polled faster than it scans repeats a frame for 5 s at most."""
+LOOPING_AFTER_S = 30.0
+"""Still well short of the time that confirming a posture takes."""
 LONGEST_LOOP = 16
 """In different frames. A recording that is replayed in a loop is longer."""
 _FEWEST_COPIES = 3
@@ -36,5 +38,5 @@ class Repeats:
                 self._returned.clear()
                 self._new_at_s, self._has_looped = clock_s, False
         if self._has_looped:
-            return clock_s - self._new_at_s >= FROZEN_AFTER_S
+            return clock_s - self._new_at_s >= LOOPING_AFTER_S
         return self._copies >= _FEWEST_COPIES and clock_s - self._changed_at_s >= FROZEN_AFTER_S
