@@ -33,6 +33,14 @@ def test_it_shows_the_picture_the_sites_and_an_unseen_turn_in_ward_time(signed_i
     expect(page.locator("[data-part=due]")).to_have_text(in_ward_time)
 
 
+def test_the_logs_first_line_is_not_cut_to_the_period(signed_in):
+    page = signed_in("viewer", "/handover?bed=overdue&hours=1")
+
+    expect(page.locator(".log tr").last).to_contain_text(
+        re.compile(r"back\s+for 2 h \d\d min", re.I)
+    )
+
+
 def test_the_timeline_replays_the_past_and_shows_nothing_in_a_gap(signed_in):
     page = signed_in("viewer", "/beds/overdue")
     caption, posture = page.locator("#pressure .mode"), page.locator("[data-part=posture] dd")

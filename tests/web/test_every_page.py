@@ -14,6 +14,7 @@ PAGES = (
     "/beds/overdue",
     "/handover?bed=overdue",
     "/report",
+    "/find",
     "/wall",
     "/people",
     "/audit",
@@ -57,6 +58,9 @@ def test_axe_finds_nothing_on_a_phone_or_a_desk(axe_findings, browser, signed_in
     found += axe_findings(page)
     for path in PAGES[1:]:
         found += axe_findings(visit(page, path))
+    visit(page, "/beds/overdue").get_by_role("link", name="Review the whole stay").click()
+    page.wait_for_selector("#site-totals")
+    found += axe_findings(page)
     page.goto("/beds/missing")
     expect(page.get_by_role("heading")).to_have_text("Not found")
     found += axe_findings(page)

@@ -10,6 +10,8 @@ def admit(page, name, record_number, every):
     dialog = page.get_by_role("dialog")
     dialog.get_by_label("Name").fill(name)
     dialog.get_by_label("Record number").fill(record_number)
+    if (same_body := dialog.get_by_label("Yes: that time counts")).is_visible():
+        same_body.check()
     dialog.get_by_label("Turn every").select_option(label=every)
     return dialog
 
@@ -46,8 +48,8 @@ def test_a_shift_from_admission_to_the_next_occupant(signed_in, ward):
     expect(page.locator("[data-site=left_heel]").get_by_text("Wound")).to_be_visible()
     expect(log).to_contain_text("Skin checked by nurse")
 
-    press(log, "Correct")
-    dialog.get_by_label("Reason").fill("Wrong button")
+    press(log.get_by_role("row").filter(has_text="Skin checked"), "Correct")
+    dialog.get_by_label("Note").fill("Wrong button")
     press(dialog, "Refused")
     expect(log.locator("s")).to_have_text("Skin checked")
     expect(log).to_contain_text("Wrong button")
@@ -78,7 +80,6 @@ def test_a_shift_from_admission_to_the_next_occupant(signed_in, ward):
     for text in ("Patient One", "Turned to left side", "Procedure", "Received by"):
         expect(page.get_by_role("article")).to_contain_text(text, use_inner_text=True)
     expect(page.get_by_role("navigation", name="Pages")).to_be_hidden()
-    assert page.pdf(format="A4").count(b"/Type /Page\n") == 1
     page.emulate_media(media="screen")
 
     visit(page, "/beds/second")

@@ -91,6 +91,9 @@ def test_the_handover_file_needs_nothing_else_and_keeps_gaps_and_text_apart():
         alerts=(),
         charted=(),
         pauses=(),
+        moves=(),
+        plans=(),
+        answers=(),
         restlessness=(),
         state=None,
     )

@@ -51,6 +51,7 @@ FILTERS: dict[str, Callable[..., str]] = {
     "percent": percent,
     "time_of_day": _in_ward_time(lambda time: f"{time.hour:02}:{time.minute:02}"),
     "day": _in_ward_time(lambda time: f"{time.day} {time:%b %Y}"),
+    "day_and_month": _in_ward_time(lambda time: f"{time.day} {time:%b}"),
     "day_and_time": _in_ward_time(lambda time: f"{time.day} {time:%b, %H:%M}"),
     "in_full": _in_ward_time(lambda time: f"{time:%a} {time.day} {time:%b %Y, %H:%M %Z}"),
     "iso": _in_ward_time(datetime.isoformat),

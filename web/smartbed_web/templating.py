@@ -53,7 +53,6 @@ class PageData(TypedDict):
     stale_after_s: float
     pose_heartbeat_s: float
     confirm_after_s: float
-    site_intervals: float
     words: dict[str, dict[str, str]]
     limbs: list[list[str]]
     viridis: list[list[int]]
@@ -73,7 +72,6 @@ def page_data(context: Context) -> PageData:
         "stale_after_s": care.stale_after.total_seconds(),
         "pose_heartbeat_s": care.pose_heartbeat.total_seconds(),
         "confirm_after_s": care.confirm_after.total_seconds(),
-        "site_intervals": care.site_intervals,
         "words": WORDS,
         "limbs": [[JOINTS[start], JOINTS[end]] for start, end in LIMBS],
         "viridis": _viridis(),

@@ -19,6 +19,7 @@ from smartbed_service.care.fold import fold
 from smartbed_service.care.openings import opening_of
 from smartbed_service.care.records import MoveKind, Patient, Plan, Stay, new_id
 from smartbed_service.store import entries, facts, moves
+from smartbed_service.store.people import my_patients
 
 _DEFAULT_PLAN = Plan()
 
@@ -42,6 +43,7 @@ def admit(
         at = arrivals.admitted_at(there, patient, same_body, act.now)
     entries.add_stay(act.db, stay_id, bed, at)
     entries.set_patient(act.db, stay_id, patient)
+    my_patients.pass_on(act.db, bed, stay_id)
     known = there.record.facts
     if plan == _DEFAULT_PLAN and at < act.now and known.plans:
         # An admission from another system brings no plan, and must not undo a nurse's.

@@ -32,8 +32,7 @@ def test_from_admission_to_discharge(tmp_path, database_url, caplog):
         del ward.lying["a"]
         assert ward.post(f"stays/{stay}/transfer", to_bed="b")["bed"] == "b"
         assert [each["bed"] for each in ward.get(f"stays/{stay}")["placements"]] == ["a", "b"]
-        assert ok(nurse.get("/api/v1/me/beds"))["items"] == ["a", "b"]
-        ok(nurse.delete("/api/v1/me/beds/a"))
+        assert ok(nurse.get("/api/v1/me/beds"))["items"] == ["b"]
         assert [bed["id"] for bed in ok(nurse.get("/api/v1/beds?mine=true"))["items"]] == ["b"]
 
         assert ward.post(f"stays/{stay}/discharge")["end"]

@@ -1,4 +1,4 @@
-"""A ward whose poses are scripted. It starts at once, so each file has its own."""
+"""A ward whose poses are scripted. It starts at once, so each test has its own."""
 
 import pytest
 
@@ -8,9 +8,9 @@ from tests.service.api.ward import Ward
 from tests.web.ward import visit
 
 
-@pytest.fixture(scope="module")
-def ward(tmp_path_factory):
-    with Ward(tmp_path_factory.mktemp("ward"), care={"time_zone": "Europe/London"}) as ward:
+@pytest.fixture
+def ward(tmp_path):
+    with Ward(tmp_path, care={"time_zone": "Europe/London"}) as ward:
         yield ward
 
 
@@ -40,16 +40,10 @@ def open_page(browser, sign_in_as):
 
 @pytest.fixture
 def admit(ward):
-    """Admits a patient who lies on the back. The beds are cleared after the test."""
+    """Admits a patient who lies on the back."""
 
     def admit(bed, name="Test patient", **plan):
         ward.lie(bed, "supine")
         return ward.admit(bed, name, **plan)
 
-    yield admit
-    for bed in ward.get("beds")["items"]:
-        for alert in bed["alerts"]:
-            if alert["waits_for_person"]:
-                ward.post(f"alerts/{alert['id']}/resolve")
-        if bed["stay"]["patient"]:
-            ward.post(f"stays/{bed['stay']['id']}/discharge")
+    return admit

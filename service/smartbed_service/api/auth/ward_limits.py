@@ -51,6 +51,7 @@ HAVE_NO_PATIENTS = frozenset(
         "open_account",
         "open_board",
         "open_docs",
+        "open_search",
         "open_wall_display",
         "open_ward_in_emergency",
         "read_docs_script",

@@ -33,9 +33,9 @@ def open_board(
 
 
 @router.get("/beds/{bed}", dependencies=[ACTIVITY, Depends(queries.audit_bed)])
-def open_bed(request: Request, bed: str) -> Response:
+def open_bed(request: Request, bed: str, settings: CurrentSettings) -> Response:
     """One bed."""
-    return render(request, "bed.html", bed_id=bed)
+    return render(request, "bed.html", bed_id=bed, all_beds=settings.beds)
 
 
 @router.get("/beds/{bed}/history")

@@ -70,7 +70,7 @@ def list_own_beds(db: Db, caller: Caller, settings: CurrentSettings) -> Listing[
 
 @router.put("/beds/{bed}", status_code=204)
 def add_own_bed(bed: str, user_id: UserId, settings: CurrentSettings, changes: Changes) -> None:
-    """Add a bed. If its patient is transferred, their new bed joins the list too."""
+    """Add a bed. If its patient is transferred, their new bed takes its place."""
     with changes.to_people() as db:
         my_patients.mark(db, user_id, bed, board.current_stay_id(db, settings, bed))
 
@@ -79,4 +79,4 @@ def add_own_bed(bed: str, user_id: UserId, settings: CurrentSettings, changes: C
 def remove_own_bed(bed: str, user_id: UserId, settings: CurrentSettings, changes: Changes) -> None:
     """Take a bed off the list."""
     with changes.to_people() as db:
-        my_patients.unmark(db, user_id, bed, board.current_stay_id(db, settings, bed))
+        my_patients.unmark(db, user_id, board.bed_settings(settings, bed).id)

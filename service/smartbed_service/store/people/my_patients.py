@@ -1,20 +1,20 @@
-"""Each nurse's own patients. A mark holds for the bed, and follows its patient to another."""
+"""Each nurse's own patients. A mark goes with its patient, and after a discharge stays put."""
 
-from sqlalchemy import Connection, delete, or_, select
+from sqlalchemy import ColumnElement, Connection, delete, func, select
 
 from smartbed_service.store.database import upsert
 from smartbed_service.store.people.tables import my_patients
-from smartbed_service.store.tables import beds
+from smartbed_service.store.tables import stays
+
+_BED_OF_STAY = select(stays.c.bed).where(stays.c.id == my_patients.c.stay_id).scalar_subquery()
+_marked_bed: ColumnElement[str] = func.coalesce(_BED_OF_STAY, my_patients.c.bed)
 
 
 def my_beds(db: Connection, user_id: str | None) -> set[str]:
-    """The beds that this user marked, and those to which their patients have moved."""
+    """The beds that have this user's mark now."""
     if user_id is None:
         return set()
-    theirs = my_patients.c.user_id == user_id
-    marked = select(my_patients.c.bed).where(theirs)
-    moved_to = select(beds.c.id).join(my_patients, my_patients.c.stay_id == beds.c.stay_id)
-    return set(db.scalars(marked.union(moved_to.where(theirs))))
+    return set(db.scalars(select(_marked_bed).where(my_patients.c.user_id == user_id)))
 
 
 def mark(db: Connection, user_id: str, bed: str, stay_id: str) -> None:
@@ -23,11 +23,13 @@ def mark(db: Connection, user_id: str, bed: str, stay_id: str) -> None:
     db.execute(upsert(db, my_patients).values(values).on_conflict_do_nothing())
 
 
-def unmark(db: Connection, user_id: str, bed: str, stay_id: str) -> None:
-    """Take a bed off the list, and leave every other bed on it as it is."""
-    others = my_beds(db, user_id) - {bed}
-    this = or_(my_patients.c.bed == bed, my_patients.c.stay_id == stay_id)
-    db.execute(delete(my_patients).where(my_patients.c.user_id == user_id, this))
-    lost = others - my_beds(db, user_id)
-    for other in db.execute(select(beds.c.id, beds.c.stay_id).where(beds.c.id.in_(lost))):
-        mark(db, user_id, other.id, other.stay_id)
+def unmark(db: Connection, user_id: str, bed: str) -> None:
+    """Take a bed off the list."""
+    db.execute(delete(my_patients).where(my_patients.c.user_id == user_id, _marked_bed == bed))
+
+
+def pass_on(db: Connection, bed: str, stay_id: str) -> None:
+    """Give a free bed's marks to the patient who is being admitted to it."""
+    for user_id in set(db.scalars(select(my_patients.c.user_id).where(_marked_bed == bed))):
+        unmark(db, user_id, bed)
+        mark(db, user_id, bed, stay_id)

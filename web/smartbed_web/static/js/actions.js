@@ -1,9 +1,10 @@
 /** What staff do to a bed from the board and from its own page alike. */
 
 import { alertTitle } from "./alerts.js";
-import { whoIsIn } from "./describe.js";
-import { find, findAll, setAttribute, setText, show } from "./dom.js";
-import { openDialog } from "./forms/dialogs.js";
+import { dayAndTime } from "./clock.js";
+import { whoIsIn, woundWarning } from "./describe.js";
+import { find, findAll, offerFields, setAttribute, setText, show } from "./dom.js";
+import { closeDialog, onOpening, openDialog } from "./forms/dialogs.js";
 import { bedName } from "./page.js";
 import { call } from "./rest.js";
 import { toast, toastFailure } from "./shell/toast.js";
@@ -29,19 +30,56 @@ export function openAdmit(bed) {
 }
 
 /**
- * Mark the side to turn to, and the forbidden ones, each time that the Chart dialog opens.
+ * The discharge that can be undone from this bed. It is not shown under the next patient.
+ * @param {Bed} bed
+ */
+export function undoableDischarge(bed) {
+  const last = bed.stay.patient ? null : bed.last_discharge;
+  return last && { stayId: last.stay_id, who: last.patient.name, words: `${last.patient.name} was discharged from this bed on ${dayAndTime(last.time)}.` };
+}
+
+/** @param {Bed} bed */
+export function openReopen(bed) {
+  const discharge = undoableDischarge(bed);
+  if (discharge) openDialog("reopen", { target: discharge.stayId, subject: `${bedName(bed.id)} · ${discharge.who}` });
+}
+
+/**
+ * Ask whose body it is, if the bed has one that is nobody's yet.
+ * @param {HTMLElement} question
+ * @param {Bed | undefined} bed
+ */
+export function askWhoseBody(question, bed) {
+  const since = bed && !bed.stay.patient && bed.body_since;
+  offerFields(question, since);
+  if (since) setText(find("legend", question), `The mat has felt somebody in ${bedName(bed.id)} since ${dayAndTime(since)}. Is it this patient?`);
+}
+
+/**
+ * Fill in what the Chart and Admit dialogs say of their bed, each time that they open.
  * @param {import("./shell/feed.js").Feed} feed
  */
-export function adviseInChart(feed) {
-  const dialog = document.getElementById("chart");
-  dialog?.addEventListener("opening", (event) => {
-    const bed = [...feed.beds.values()].find(({ stay }) => stay.id === /** @type {CustomEvent} */ (event).detail);
-    for (const button of findAll("[data-posture]", dialog)) {
+export function prepareSharedDialogs(feed) {
+  onOpening("chart", ({ form }, { target }) => {
+    const bed = [...feed.beds.values()].find(({ stay }) => stay.id === target);
+    for (const button of findAll("[data-posture]", form)) {
       const posture = /** @type {import("api").Posture} */ (button.dataset.posture);
-      const remark = posture === bed?.turn_to ? "Suggested" : bed?.stay.plan.forbidden.includes(posture) ? "Forbidden by the plan" : "";
-      button.classList.toggle("primary", posture === bed?.turn_to);
-      setText(find("small", button), remark);
+      const suggested = bed && posture === bed.turn_to;
+      const forbidden = bed?.stay.plan.forbidden.includes(posture);
+      button.classList.toggle("primary", Boolean(suggested));
+      setText(find("small", button), suggested ? woundWarning(bed) || "Suggested" : forbidden ? "Forbidden by the plan" : "");
     }
+  });
+  onOpening("admit", ({ body, discharged, undo }, { target = "" }) => {
+    const bed = feed.beds.get(target);
+    askWhoseBody(body, bed);
+    const discharge = bed && undoableDischarge(bed);
+    show(discharged, discharge);
+    setText(find("span", discharged), discharge?.words ?? "");
+    undo.onclick = () => {
+      closeDialog(undo);
+      if (bed) openReopen(bed);
+    };
   });
 }
 

@@ -35,6 +35,7 @@ function inWardTime(parts) {
 
 export const timeOfDay = inWardTime({ timeStyle: "short" });
 export const exactTime = inWardTime({ timeStyle: "medium" });
+export const dayAndYear = inWardTime({ dateStyle: "medium" });
 export const dayAndTime = inWardTime({ day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" });
 
 /**

@@ -38,9 +38,18 @@ export function countdown(bed, live) {
   const leftS = secondsUntil(bed.turn_due_at);
   const share = 1 - leftS / bed.turn_every_s;
   if (!live) return { lead: "Last known: due at", amount: timeOfDay(bed.turn_due_at), share };
-  if (openAlert(bed, "restricted_posture")) return { lead: "Forbidden:", amount: "Turn now", share };
+  if (bed.must_turn_now) return { lead: "Forbidden:", amount: "Turn now", share };
   if (bed.turn_state === "overdue") return { lead: "Overdue by", amount: duration(-leftS), share };
   return { lead: "Turn in", amount: duration(leftS), share };
+}
+
+/**
+ * What to beware of, when even the best side to turn to would load a wound.
+ * @param {Bed} bed
+ */
+export function woundWarning(bed) {
+  const sites = "turn_to_wounds" in bed ? bed.turn_to_wounds.map((site) => words.site[site].toLowerCase()) : [];
+  return sites.length ? `Loads a wound: ${sites.join(", ")}` : "";
 }
 
 /**
@@ -73,7 +82,7 @@ export function position(bed, live, pose) {
   }
   const since = bed.observed ? bed.posture_since : bed.unobserved_since;
   const lasting = since && live ? duration(-secondsUntil(since)) : "";
-  if (!bed.observed) return { what: "Unobserved", lasting };
+  if (!bed.observed) return { what: bed.gap ? words.gap[bed.gap] : "Unobserved", lasting };
   if (bed.in_chair) return { what: "In chair", lasting };
   if (isVacant(bed)) return { what: "Empty", lasting: "" };
   return { what: bed.shallow_tilt ? "Back: tilt too shallow" : postureWords(bed), lasting };
@@ -94,7 +103,9 @@ export function headline(bed, live) {
   if (bed.pause && !alert?.waits_for_person) return { text: `${words.pause[bed.pause.reason]} until ${timeOfDay(bed.pause.until)}`, icon: "pause" };
   if (alert) return { text: alertTitle(alert), icon: "bell-off", alert };
   const turn = bed.turn_state;
+  if (bed.must_turn_now) return { text: words.alert.restricted_posture, icon: "clock" };
   if (turn === "overdue") return { text: words.alert.prolonged_posture, icon: "clock" };
+  if (bed.status === "no_mat") return { text: words.gap.no_mat, icon: "eye-off" };
   if (!bed.observed) return { text: "Unobserved", icon: "eye-off" };
   if (turn === "due_soon") return { text: "Due soon", icon: "clock" };
   return turn === "ok" ? { text: "Within plan", icon: "check" } : { text: "", icon: "" };

@@ -75,6 +75,16 @@ export function show(element, shown) {
 }
 
 /**
+ * Show or hide a `<fieldset>`. While it is hidden, its fields are neither required nor sent.
+ * @param {Element} fieldset
+ * @param {unknown} offered
+ */
+export function offerFields(fieldset, offered) {
+  show(fieldset, offered);
+  fieldset.toggleAttribute("disabled", !offered);
+}
+
+/**
  * Fill a meter to a share of 0 to 1.
  * @param {HTMLElement | SVGElement} element
  * @param {number} share

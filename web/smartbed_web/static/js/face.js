@@ -2,7 +2,7 @@
 
 import { openAlert } from "./alerts.js";
 import { nowMs, timeOfDay } from "./clock.js";
-import { countdown, headline, isVacant, position, whoIsIn } from "./describe.js";
+import { countdown, headline, isVacant, position, whoIsIn, woundWarning } from "./describe.js";
 import { changeDetector, partsOf, setAttribute, setShare, setText, show } from "./dom.js";
 import { bedName, words } from "./page.js";
 
@@ -38,6 +38,7 @@ export class Face {
       lead,
       amount,
       side: turnTo ? words.turn_to[turnTo] : "",
+      caution: turnTo ? woundWarning(bed) : "",
       position: what,
       lasting,
     };

@@ -3,11 +3,23 @@
 import { AlertButton } from "../actions.js";
 import { alertTitle } from "../alerts.js";
 import { timeOfDay } from "../clock.js";
+import { isVacant } from "../describe.js";
 import { arrange, find, fromTemplate, partsOf, setAttribute, setText, show, Views } from "../dom.js";
 import { words } from "../page.js";
 
 /** @import {Alert} from "api" */
 /** @import {Bed} from "../types.js" */
+
+/** @type {Record<import("api").Gap, string>} */
+const WHAT_TO_DO = {
+  no_signal: "Check the mat and its cable, and chart each turn until it works.",
+  frozen: "The mat sends the same picture again and again. Unplug it, plug it in, and chart each turn until it works.",
+  unreadable: "The mat cannot tell how the patient lies. Look at them, and chart each turn.",
+  unconfirmed: "",
+  vanished: "The load went, but the mat did not see the patient get up. Look at them, and chart what you find.",
+  awaited: "The patient is recorded here, but this bed's mat has not felt them yet.",
+  no_mat: "Nothing senses this bed. Chart each turn.",
+};
 
 const rows = new Views(() => {
   const element = fromTemplate("alert");
@@ -45,7 +57,11 @@ export function showAlerts(bed, problem) {
   });
   arrange(find("#alerts"), shown.map(({ element }) => element));
 
-  const { pause } = bed;
+  const { pause, gap } = bed;
+  const advice = gap && (gap === "no_mat" || !isVacant(bed)) ? WHAT_TO_DO[gap] : "";
+  show(find("#doubt"), advice);
+  setText(find("#doubt b"), gap ? words.gap[gap] : "");
+  setText(find("#doubt span"), advice && bed.turn_due_at ? `${advice} The clocks run on.` : advice);
   show(find("#unmonitored"), !bed.monitored);
   show(find("#paused"), pause || bed.in_chair);
   const pauseWords = pause

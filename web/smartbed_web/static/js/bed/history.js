@@ -39,7 +39,7 @@ export class History {
       this.#stayId = bed.stay.id;
       for (const slot of Object.values(this.#slots)) slot.replaceChildren();
     }
-    const story = JSON.stringify([this.#hours, bed.stay, bed.posture_since, bed.observed, bed.pause, bed.alerts]);
+    const story = JSON.stringify([this.#hours, bed.stay.id, bed.revision, bed.posture_since, bed.gap, bed.alerts]);
     if (this.#fetching || (story === this.#story && performance.now() < this.#dueAtMs)) return;
     this.#fetching = true;
     this.#story = story;

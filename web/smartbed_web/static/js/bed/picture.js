@@ -9,7 +9,6 @@ import { lieInWords, pressedSites } from "./lie.js";
 /** @import {Bed, Snapshot} from "../types.js" */
 
 const WIDTH_PX = 270;
-const WITHOUT_REPLAY = { loading: "Replay: loading…", unseen: "Replay: nothing was seen", failed: "Replay failed. Drag to try again" };
 
 const panel = find("#pressure");
 const parts = partsOf(panel);
@@ -23,14 +22,14 @@ const isChecked = (box) => /** @type {HTMLInputElement} */ (box).checked;
  * @param {Bed} bed
  * @param {Snapshot | null} snapshot
  * @param {"live" | "stale" | "replay"} mode
- * @param {keyof typeof WITHOUT_REPLAY} [without] why a replay has no snapshot
+ * @param {string} [whyNone] why a replay has no snapshot
  */
-export function showPicture(bed, snapshot, mode, without = "unseen") {
+export function showPicture(bed, snapshot, mode, whyNone = "") {
   const taken = snapshot ? exactTime(snapshot.pose.time) : "";
   const caption = {
     live: "Live",
-    stale: snapshot ? `Not live: last seen ${taken}` : "No picture",
-    replay: snapshot ? `Replay of ${taken}` : WITHOUT_REPLAY[without],
+    stale: bed.gap === "frozen" ? "Not live: the picture is frozen" : snapshot ? `Not live: last seen ${taken}` : "No picture",
+    replay: snapshot ? `Replay of ${taken}` : whyNone,
   };
   setAttribute(panel, "data-mode", mode);
   setText(parts.mode, caption[mode]);

@@ -8,6 +8,7 @@ import { call } from "../rest.js";
 /** @import {Snapshot} from "../types.js" */
 
 const PLAY_EVERY_MS = 200;
+const LOADING = "Replay: loading…";
 
 export class Replay {
   /**
@@ -17,15 +18,13 @@ export class Replay {
   at = null;
   /** @type {Snapshot | null} */
   snapshot = null;
-  /**
-   * Why there is no snapshot. Only `unseen` says anything of the bed.
-   * @type {"loading" | "unseen" | "failed"}
-   */
-  without = "loading";
+  /** Why there is no snapshot, in words. */
+  whyNone = LOADING;
   #stayId = "";
   #fetching = false;
   #player = 0;
   #panel = find("#replay");
+  #toLive = document.querySelector("#go-live");
   #playButton = find("#play");
   #slider = /** @type {HTMLInputElement} */ (find("#scrub"));
 
@@ -33,7 +32,7 @@ export class Replay {
   constructor(onChange) {
     this.onChange = onChange;
     this.#slider.addEventListener("input", () => this.#seek(this.#sliderShare));
-    find("#go-live").addEventListener("click", () => this.#seek(1));
+    this.#toLive?.addEventListener("click", () => this.#seek(1));
     this.#playButton.addEventListener("click", () => this.#play(!this.#player));
     for (const input of /** @type {const} */ (["pointerdown", "pointermove"])) {
       find("#timeline").addEventListener(input, (event) => {
@@ -55,14 +54,14 @@ export class Replay {
 
   /** Put the slider and the cursor where the time lies on the timeline as it is now drawn. */
   showPlace() {
-    const { start, end } = this.#span;
+    const { start, end } = this.span;
     const share = this.at === null ? 1 : (this.at - start) / (end - start);
     const when = this.at === null ? "" : dayAndTime(this.at * 1000);
     this.#slider.value = String(share * Number(this.#slider.max));
     setShare(this.#panel, share);
-    setAttribute(this.#slider, "aria-valuetext", when || "Live");
+    setAttribute(this.#slider, "aria-valuetext", when || (this.#toLive ? "Live" : "None"));
     setAttribute(this.#panel, "data-replaying", this.at !== null);
-    setAttribute(find("#go-live", this.#panel), "aria-disabled", String(this.at === null));
+    this.#toLive?.setAttribute("aria-disabled", String(this.at === null));
     setText(find("#replay-time", this.#panel), when || "Drag to replay");
   }
 
@@ -70,14 +69,15 @@ export class Replay {
     return this.#slider.valueAsNumber / Number(this.#slider.max);
   }
 
-  get #span() {
+  /** The times that the timeline covers, in seconds since the epoch. */
+  get span() {
     const { start = 0, end = 0 } = findAll("#timeline .timeline")[0]?.dataset ?? {};
     return { start: Number(start), end: Number(end) };
   }
 
   /** @param {number} share of the way along the timeline; its end is live */
   #seek(share) {
-    const { start, end } = this.#span;
+    const { start, end } = this.span;
     if (share >= 1 || end <= start) this.#stop();
     else this.at = start + Math.max(share, 0) * (end - start);
     this.showPlace();
@@ -87,7 +87,7 @@ export class Replay {
 
   #stop() {
     this.at = this.snapshot = null;
-    this.without = "loading";
+    this.whyNone = LOADING;
     this.#play(false);
   }
 
@@ -110,7 +110,7 @@ export class Replay {
       const snapshot = await this.#frameAt(fetched).catch(() => undefined);
       if (this.at === null) break;
       this.snapshot = snapshot ?? null;
-      this.without = snapshot === undefined ? "failed" : "unseen";
+      this.whyNone = snapshot === undefined ? "Replay failed. Drag to try again" : "Replay: nothing was seen";
       this.onChange();
     }
     this.#fetching = false;
@@ -122,7 +122,7 @@ export class Replay {
    * @returns {Promise<Snapshot | null>}
    */
   async #frameAt(at) {
-    const inGap = findAll('#timeline [data-gap="no_signal"]').some(({ dataset }) => Number(dataset.from) <= at && at < Number(dataset.to));
+    const inGap = findAll('#timeline [data-gap="no_signal"], #timeline [data-gap="no_mat"], #timeline [data-gap="frozen"]').some(({ dataset }) => Number(dataset.from) <= at && at < Number(dataset.to));
     if (inGap) return null;
     const answer = call("GET", `/stays/${this.#stayId}/frame?time=${new Date(at * 1000).toISOString()}`);
     const frame = /** @type {import("api").Frame | null} */ (await answer.catch((error) => (error.status === 404 ? null : Promise.reject(error))));

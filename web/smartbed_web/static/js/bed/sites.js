@@ -4,7 +4,6 @@ import { openAlert } from "../alerts.js";
 import { duration, interval } from "../clock.js";
 import { loadedSeconds } from "../describe.js";
 import { find, findAll, partsOf, setAttribute, setShare, setText, show } from "../dom.js";
-import { page } from "../page.js";
 import { raisedHeels } from "./lie.js";
 
 /** @import {Bed, Snapshot} from "../types.js" */
@@ -48,7 +47,7 @@ function loadNow({ mat }, { pose, picture }, site) {
  * @param {Snapshot | null} snapshot only if it is live
  */
 export function showSites(bed, snapshot) {
-  const limitS = page.site_intervals * bed.turn_every_s;
+  const limitS = bed.site_limit_s;
   const alert = openAlert(bed, "site_not_relieved");
   const raised = snapshot ? raisedHeels(snapshot.pose) : [];
   setText(find("#site-scale"), `A full ring is ${interval(limitS)} under load. Load now is ${bed.mat.mmhg_per_count ? "in mmHg" : "a multiple of the body's mean pressure"}.`);

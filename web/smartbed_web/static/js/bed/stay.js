@@ -1,27 +1,18 @@
 /** Who is in the bed, their plan, and the buttons that change either. */
 
-import { openAdmit, openForStay } from "../actions.js";
-import { byName } from "../board/order.js";
+import { openAdmit, openForStay, openReopen, undoableDischarge } from "../actions.js";
 import { dayAndTime, interval } from "../clock.js";
 import { isAdmitted, isVacant, whoIsIn } from "../describe.js";
-import { find, findAll, partsOf, setText, show } from "../dom.js";
+import { find, findAll, partsOf, setAttribute, setText, show } from "../dom.js";
 import { bedName, words } from "../page.js";
-import { bedPath, call } from "../rest.js";
+import { call } from "../rest.js";
 import { toast, toastFailure } from "../shell/toast.js";
+import { followMoves, openPlaceMat, openTransfer } from "./moves.js";
 
 /** @import {Bed} from "../types.js" */
 
 const heading = partsOf(find("#heading"));
 const plan = partsOf(find("#plan"));
-
-/** @param {Bed} bed */
-async function openTransfer(bed) {
-  const { items: beds } = /** @type {import("api").ListingBed} */ (await call("GET", "/beds"));
-  const free = beds.filter((other) => other.id !== bed.id && !isAdmitted(other)).sort(byName);
-  const options = free.map(({ id, ward, occupied }) => new Option(`${bedName(id)} · ${ward}${occupied ? " · someone is in it" : ""}`, id));
-  find("#transfer select").replaceChildren(new Option(free.length ? "Choose a bed" : "No bed is free", ""), ...options);
-  openForStay("transfer", bed);
-}
 
 /** @type {Record<string, {run: (bed: Bed) => unknown, applies: (bed: Bed) => boolean}>} */
 const ACTIONS = {
@@ -33,6 +24,8 @@ const ACTIONS = {
   patient: { run: (bed) => openForStay("edit-patient", bed, bed.stay.patient ?? {}), applies: isAdmitted },
   transfer: { run: openTransfer, applies: (bed) => !isVacant(bed) },
   discharge: { run: (bed) => openForStay("discharge", bed), applies: (bed) => !isVacant(bed) },
+  reopen: { run: openReopen, applies: () => true },
+  mat: { run: openPlaceMat, applies: (bed) => bed.status === "no_mat" },
 };
 const buttons = findAll("[data-action]").map((element) => ({ element, ...ACTIONS[element.dataset.action ?? ""] }));
 
@@ -44,23 +37,26 @@ export function enableActions(current) {
       if (bed) Promise.resolve(run(bed)).catch(toastFailure);
     });
   }
-  document.querySelector("#transfer")?.addEventListener("saved", (event) => {
-    location.assign(bedPath(/** @type {CustomEvent} */ (event).detail.bed));
-  });
+  followMoves(current);
 }
 
 /** @param {Bed} bed */
 export function showStay(bed) {
-  const { patient, start, plan: { forbidden, wounds, fall_risk, risk_scale, risk_score, notes, turn_every_s } } = bed.stay;
+  const { patient, start, plan: { forbidden, wounds, fall_risk, walks_alone, risk_scale, risk_score, notes, turn_every_s } } = bed.stay;
   setText(heading.who, whoIsIn(bed));
   setText(heading.about, [bed.ward, patient?.record_number, patient && `here since ${dayAndTime(start)}`].filter(Boolean).join(" · "));
   show(heading.fall, fall_risk);
+  setAttribute(find("#review"), "href", `/stays/${bed.stay.id}`);
+  const discharge = undoableDischarge(bed);
+  show(find("#discharged"), discharge);
+  setText(find("#discharged p"), discharge?.words ?? "");
 
   setText(plan.interval, interval(bed.turn_every_s) + (turn_every_s ? "" : " (the ward's default)"));
   setText(plan.risk, risk_score === null ? "Not recorded" : `${risk_scale} ${risk_score}`);
   setText(plan.forbidden, forbidden.map((posture) => words.posture[posture]).join(", ") || "None");
   setText(plan.wounds, wounds.map((site) => words.site[site]).join(", ") || "None");
   setText(plan.fall, fall_risk ? "Yes: leaving the bed sounds an alarm" : "No");
+  setText(plan.walks, walks_alone ? "Yes" : "No");
   setText(plan.notes, notes || "None");
   show(plan.slow, bed.too_slow_for_exit);
   for (const { element, applies } of buttons) show(element, applies(bed));

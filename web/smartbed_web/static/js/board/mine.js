@@ -5,6 +5,8 @@ import { bedPath, call } from "../rest.js";
 import { toastFailure } from "../shell/toast.js";
 
 export class Mine {
+  /** While the stars cannot be looked up, no bed may be hidden for lack of one. */
+  unknown = false;
   /** @type {Set<string>} */
   #beds = new Set();
   #occupantsChanged = changeDetector();
@@ -33,8 +35,12 @@ export class Mine {
    */
   follow(beds) {
     const occupants = beds.map(({ stay }) => stay.id).join();
-    // After a failure, the next news tries again.
-    if (this.#occupantsChanged(occupants)) this.#load().catch(() => this.#occupantsChanged(""));
+    if (!this.#occupantsChanged(occupants)) return;
+    this.#load().catch(() => {
+      this.unknown = true;
+      // The next news tries again.
+      this.#occupantsChanged("");
+    });
   }
 
   async #load() {
@@ -42,6 +48,7 @@ export class Mine {
     const { items } = /** @type {import("api").ListingStr} */ (await call("GET", "/me/beds"));
     if (load !== this.#loads) return;
     this.#beds = new Set(items);
+    this.unknown = false;
     this.onChange();
   }
 }

@@ -1,6 +1,5 @@
 /** The orders in which beds are shown. */
 
-import { openAlert } from "../alerts.js";
 import { isVacant } from "../describe.js";
 
 /** @import {AnyBed as Bed} from "../types.js" */
@@ -12,7 +11,7 @@ const NATURAL = new Intl.Collator("en", { numeric: true });
  * @param {Bed} bed
  */
 function dueMs(bed) {
-  if (openAlert(bed, "restricted_posture")) return 0;
+  if (bed.must_turn_now) return 0;
   return bed.turn_due_at ? Date.parse(bed.turn_due_at) : Number.MAX_SAFE_INTEGER;
 }
 

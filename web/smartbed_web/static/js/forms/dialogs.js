@@ -3,10 +3,11 @@
  *
  * The form's `data-call` is a method and a path, in which `*` stands for the dialog's target.
  * It fires `opening` before it is filled in. On success it closes and fires `saved`, with the
- * answer. On failure it says why and stays open.
+ * answer. On failure it says why and stays open. A refusal that is a question brings out the part
+ * of the form whose `data-answers` is its code.
  */
 
-import { find, findAll, setText } from "../dom.js";
+import { find, findAll, offerFields, partsOf, setText } from "../dom.js";
 import { page } from "../page.js";
 import { call, Refusal } from "../rest.js";
 import { toast } from "../shell/toast.js";
@@ -41,7 +42,8 @@ export function openDialog(id, opening) {
   const form = /** @type {HTMLFormElement} */ (find("form", dialog));
   openings.set(form, opening);
   form.reset();
-  form.dispatchEvent(new CustomEvent("opening", { detail: opening.target, bubbles: true }));
+  for (const part of findAll("[data-answers]", form)) offerFields(part, false);
+  form.dispatchEvent(new CustomEvent("opening", { detail: opening }));
   fillForm(form, opening.values ?? {});
   setText(find(".subject", dialog), opening.subject ?? "");
   setText(find(".problem", dialog), "");
@@ -50,8 +52,18 @@ export function openDialog(id, opening) {
   return form;
 }
 
+/**
+ * Prepare a dialog each time that it opens. A viewer's page has none to prepare.
+ * @param {string} id
+ * @param {(parts: Record<string, HTMLElement>, opening: Opening) => void} prepare
+ */
+export function onOpening(id, prepare) {
+  const form = document.querySelector(`#${id} form`);
+  form?.addEventListener("opening", (event) => prepare({ form: /** @type {HTMLElement} */ (form), ...partsOf(form) }, /** @type {CustomEvent} */ (event).detail));
+}
+
 /** @param {Element} within */
-function closeDialog(within) {
+export function closeDialog(within) {
   ignoreTaps();
   within.closest("dialog")?.close();
 }
@@ -64,7 +76,7 @@ function closeDialog(within) {
  */
 async function send(form, submitter) {
   const opening = openings.get(form) ?? {};
-  const [method, path] = (submitter?.dataset.call ?? form.dataset.call ?? "").split(" ");
+  const [method, path] = (form.dataset.call ?? "").split(" ");
   try {
     return await call(method, path.replace("*", encodeURIComponent(opening.target ?? "")), readForm(form, submitter), opening.etag);
   } catch (error) {
@@ -96,6 +108,11 @@ async function submit(form, submitter) {
     form.dispatchEvent(new CustomEvent("saved", { detail: answer, bubbles: true }));
   } catch (error) {
     setText(problem, /** @type {Error} */ (error).message);
+    const code = error instanceof Refusal && error.answer.code;
+    for (const part of findAll(`[data-answers="${code}"]`, form)) {
+      offerFields(part, true);
+      part.scrollIntoView({ block: "center" });
+    }
   } finally {
     form.ariaBusy = null;
   }

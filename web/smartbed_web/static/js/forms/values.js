@@ -31,6 +31,7 @@ export function setState(field, state) {
 /** @param {Field} field */
 function valueOf({ value, type, dataset }) {
   if (type === "number" || "number" in dataset) return value ? Number(value) : null;
+  if ("flag" in dataset) return value === "true";
   if ("optional" in dataset) return value || undefined;
   return type === "password" ? value : value.trim();
 }

@@ -1,6 +1,6 @@
 /** One bed's page. */
 
-import { adviseInChart } from "../actions.js";
+import { prepareSharedDialogs } from "../actions.js";
 import { showAlerts } from "../bed/alerts.js";
 import { showClocks } from "../bed/clocks.js";
 import { History } from "../bed/history.js";
@@ -29,7 +29,7 @@ function draw() {
   const fresh = latest?.fresh ? latest : null;
   replay.follow(bed.stay.id);
   if (replay.at === null) showPicture(bed, latest, fresh ? "live" : "stale");
-  else showPicture(bed, replay.snapshot, "replay", replay.without);
+  else showPicture(bed, replay.snapshot, "replay", replay.whyNone);
   showStay(bed);
   showAlerts(bed, feed.status?.bed_problems[id]);
   showClocks(bed, feed.live, fresh?.pose);
@@ -37,7 +37,7 @@ function draw() {
   if (feed.live) history.update(bed);
 }
 
-adviseInChart(feed);
+prepareSharedDialogs(feed);
 enableActions(() => feed.beds.get(id));
 feed.addEventListener("change", draw);
 // The picture's switches and the timeline's period take effect at once.

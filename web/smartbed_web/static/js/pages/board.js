@@ -1,6 +1,6 @@
 /** The ward board. */
 
-import { adviseInChart } from "../actions.js";
+import { prepareSharedDialogs } from "../actions.js";
 import { Card } from "../board/card.js";
 import { watchHl7Questions } from "../board/hl7_questions.js";
 import { Mine } from "../board/mine.js";
@@ -46,7 +46,7 @@ function draw() {
   // A locked page has none of this left.
   if (!grid.element.isConnected) return;
   if (feed.live) mine.follow([...feed.beds.values()]);
-  const beds = [...feed.beds.values()].filter((bed) => !onlyMine || mine.has(bed.id));
+  const beds = [...feed.beds.values()].filter((bed) => !onlyMine || mine.unknown || mine.has(bed.id));
   const shown = cards.keep(beds.sort(order === "name" ? byName : byNeed).map((bed) => bed.id));
   const dense = beds.length > MOST_ROOMY_CARDS;
   for (const card of shown) card.update(dense);
@@ -72,6 +72,6 @@ feed.addEventListener("change", () => {
   if (changed(feed.revision)) draw();
   else for (const card of cards.byKey.values()) card.showPicture();
 });
-adviseInChart(feed);
+prepareSharedDialogs(feed);
 watchHl7Questions();
 watchAsStaff(feed);

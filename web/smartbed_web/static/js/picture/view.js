@@ -91,7 +91,7 @@ export class PictureView {
   }
 
   /**
-   * @param {Mat} mat
+   * @param {Omit<Mat, "mmhg_per_count">} mat
    * @param {Snapshot | null} snapshot
    * @param {{stale: boolean, width: number, skeleton?: boolean, sites?: string[]}} options `width` is in CSS pixels
    */

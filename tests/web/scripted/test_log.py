@@ -1,0 +1,71 @@
+"""The log, and how the pages show doubt."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.web.ward import card, press, rewrite_messages, visit
+
+WHEN = r"\d\d:\d\d \d+ \w{3}"
+
+
+def test_the_log_has_every_fact_with_its_author_and_follows_others_at_once(open_page, admit, ward):
+    stay = admit("a", fall_risk=True)["id"]
+    page = open_page("/beds/a")
+    # Nothing that waits on a timer of over a second can bring an entry.
+    page.evaluate("performance.now = (now => () => now)(performance.now())")
+    dialog, log = page.get_by_role("dialog"), page.locator("#log")
+
+    ward.post(f"stays/{stay}/charted", kind="skin_checked", note="Red patch on the sacrum")
+    expect(log).to_contain_text("Red patch on the sacrum")
+    press(log.get_by_role("row").filter(has_text="Skin checked"), "Correct")
+    press(dialog, "Refused")
+    plan = {"fall_risk": True, "turn_every_s": 5400, "forbidden": ["left"]}
+    ward.admin.put(f"/api/v1/stays/{stay}/plan", json=plan).raise_for_status()
+    ward.lying["a"] = "empty"
+    alert = ward.open_alert("a", "bed_exit")["id"]
+    ward.post(f"alerts/{alert}/acknowledge")
+    press(page, "Resolve a: Bed exit")
+
+    for line in (
+        "Move .*Admitted to a by nurse token",
+        r"Charted Skin checked by nurse token.* Corrected by Ana, \d+ \w{3}, \d\d:\d\d Red patch",
+        "Charted .*Refused a correction by Ana, entered .* Red patch on the sacrum",
+        "Plan Plan changed by admin token.* Turn every 1 h 30 min · Forbidden: Left$",
+        "Alert Bed exit: acknowledged by nurse token",
+        "Alert Bed exit: resolved by Ana",
+    ):
+        wanted = re.compile(f"{WHEN} {line}".replace(" ", r"\s*").replace("$", r"\s*$"), re.S)
+        expect(log.get_by_role("row").filter(has_text=wanted)).to_have_count(1)
+
+
+def test_a_forbidden_side_says_turn_now_on_the_sheet_as_on_the_board(open_page, admit, ward):
+    admit("b", forbidden=["supine"])
+    page = open_page()
+
+    expect(card(page, "b")).to_contain_text("Turn now")
+    expect(visit(page, "/handover?bed=b").get_by_role("article")).to_contain_text("Turn now")
+
+
+def test_a_frozen_picture_and_an_unseen_site_are_shown_as_doubt(open_page, admit):
+    admit("a")
+    page = open_page(None)
+    doubt = {}
+
+    def rewrite(message):
+        if message["type"] == "bed":
+            message |= doubt
+        if message["type"] == "pose":
+            message["sites"] = {"left_heel": {"x": 9, "y": 9, "load": 0, "state": "unseen"}}
+
+    rewrite_messages(page, rewrite)
+    visit(page, "/beds/a")
+    expect(page.locator("#pressure .mode")).to_have_text("Live")
+    expect(page.locator("[data-site=left_heel] [data-part=now]")).to_have_text("not seen")
+
+    doubt |= {"gap": "frozen", "observed": False}
+    visit(page, "/beds/a")
+    expect(page.locator("#pressure .mode")).to_have_text("Not live: the picture is frozen")
+    expect(page.locator("#doubt")).to_contain_text("The clocks run on")
+    expect(card(visit(page, "/"), "a")).not_to_contain_text("Within plan")
+    expect(card(page, "a").locator(".picture")).to_have_attribute("data-stale", "")

@@ -1,0 +1,174 @@
+"""Admitting, moving and discharging on the pages: late, wrongly, and then rightly."""
+
+import re
+import time
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from playwright.sync_api import expect
+
+from tests.web.ward import card, press, visit
+
+
+def ago(minutes):
+    return datetime.now(UTC) - timedelta(minutes=minutes)
+
+
+def minutes_since(text):
+    return round((time.time() - datetime.fromisoformat(text).timestamp()) / 60)
+
+
+def choose_time(dialog, words, label="When"):
+    options = dialog.get_by_label(label).locator("option")
+    dialog.get_by_label(label).select_option(
+        label=options.filter(has_text=words).first.text_content()
+    )
+
+
+def log_line(page, text):
+    return page.locator("#log tr").filter(has_text=text)
+
+
+def who_is_where(ward):
+    patients = {bed["id"]: bed["stay"]["patient"] for bed in ward.get("beds")["items"]}
+    return {bed: patient["name"] for bed, patient in patients.items() if patient}
+
+
+def test_each_entry_can_be_given_its_time_and_is_then_marked_late(open_page, ward):
+    page = open_page("/beds/a")
+    dialog = page.get_by_role("dialog")
+    arrived = ago(190).astimezone(ZoneInfo("Europe/London"))
+
+    press(page.get_by_role("main"), "Admit")
+    dialog.get_by_label("Name").fill("Patient One")
+    dialog.get_by_label("In this bed since").select_option(label="At another time…")
+    dialog.get_by_label("Date and time").fill(f"{arrived:%Y-%m-%dT%H:%M}")
+    press(dialog, "Admit")
+    expect(log_line(page, "Admitted to a")).to_contain_text(f"{arrived:%H:%M} {arrived.day} ")
+    stay = ward.get("beds/a")["stay"]["id"]
+
+    press(page, "Chart")
+    choose_time(dialog, "1 h 30 min ago")
+    dialog.get_by_role("button", name="Turned to left side").click()
+    press(page, "Transfer")
+    dialog.get_by_label("To bed").select_option("b")
+    choose_time(dialog, "45 min ago")
+    press(dialog, "Transfer")
+    expect(page.get_by_role("heading", level=1)).to_have_text("b Patient One")
+    for entry in ("Admitted to a", "Turned to left side by", "Transferred from a to b"):
+        expect(log_line(page, entry)).to_contain_text(re.compile("by Ana, entered .*Late", re.S))
+    press(page, "Discharge")
+    choose_time(dialog, "20 min ago")
+    press(dialog, "Discharge")
+    expect(dialog).to_be_hidden()
+
+    moves = ward.get(f"stays/{stay}/moves")["items"]
+    assert sorted(minutes_since(move["time"]) for move in moves)[:2] == [20, 45]
+    [turn] = ward.get(f"stays/{stay}/charted")["items"]
+    assert minutes_since(turn["time"]) == 90
+
+
+def test_two_patients_swap_beds_and_a_star_follows_its_patient(open_page, admit, ward):
+    admit("a", "Patient One")
+    admit("b", "Patient Two")
+    board = open_page()
+    press(board, "My patient: a")
+    expect(board.get_by_label("My patient: a")).to_have_attribute("aria-pressed", "true")
+    visit(board, "/?mine=1")
+    page = open_page("/beds/a")
+    dialog = page.get_by_role("dialog")
+
+    press(page, "Transfer")
+    dialog.get_by_label("To bed").select_option(label="b · East · Patient Two")
+    expect(dialog).to_contain_text("Patient Two is in b")
+    dialog.get_by_label("the two swap beds").check()
+    press(dialog, "Transfer")
+
+    expect(log_line(page, "Swapped from a to b")).to_contain_text("by Ana")
+    assert who_is_where(ward) == {"a": "Patient Two", "b": "Patient One"}
+    expect(card(board, "b")).to_contain_text("Patient One")
+    expect(board.locator(".card")).to_have_count(1)
+
+
+def test_a_wrong_transfer_is_corrected_and_then_struck_out(open_page, admit, ward):
+    stay = admit("a", "Patient One")
+    ward.post(f"stays/{stay['id']}/transfer", to_bed="c")
+    page = open_page("/beds/c")
+    dialog, heading = page.get_by_role("dialog"), page.get_by_role("heading", level=1)
+
+    press(log_line(page, "Transferred from a to c"), "Correct")
+    dialog.get_by_label("To bed").select_option("d")
+    press(dialog, "Save the correction")
+    expect(heading).to_have_text("d Patient One")
+    wrong = log_line(page, "Transferred from a to c")
+    expect(wrong).to_contain_text(re.compile(r"by nurse token.*Corrected by Ana, \d", re.S))
+    expect(wrong.locator("s")).to_be_visible()
+
+    press(log_line(page, "Transferred from a to d"), "Correct")
+    press(dialog, "It never happened: strike it out")
+    press(dialog, "Strike it out")
+    expect(heading).to_have_text("a Patient One")
+
+
+def test_a_discharge_is_undone_from_the_bed_that_she_left(open_page, admit, ward):
+    stay = admit("a", "Patient One", forbidden=["left"])
+    page = open_page("/beds/a")
+    dialog = page.get_by_role("dialog")
+
+    press(page, "Discharge")
+    press(dialog, "Discharge")
+    expect(page.locator("#discharged")).to_contain_text("Patient One was discharged")
+    press(page.locator("#discharged"), "Undo the discharge")
+    press(dialog, "Undo the discharge")
+    expect(page.locator("#plan [data-part=forbidden]")).to_have_text("Left")
+
+    # Somebody who tries to admit her again is offered the same.
+    ward.post(f"stays/{stay['id']}/discharge")
+    press(visit(page, "/"), "Admit to a")
+    press(dialog, "Undo the discharge")
+    expect(dialog.get_by_role("heading")).to_have_text("Undo this discharge?")
+    press(dialog, "Undo the discharge")
+    expect(card(page, "a")).to_contain_text("Patient One")
+    assert ward.get("beds/a")["stay"]["id"] == stay["id"]
+
+
+def test_admitting_asks_about_the_body_in_the_bed_and_a_similar_number(open_page, admit, ward):
+    ward.post("beds/a/admit", patient={"name": "Patient One", "record_number": "MRN-9"})
+    ward.lie("b", "supine")
+    page = open_page()
+    dialog = page.get_by_role("dialog")
+
+    press(page, "Admit to b")
+    dialog.get_by_label("Name").fill("Patient Two")
+    dialog.get_by_label("Record number").fill("mrn-9")
+    expect(dialog).to_contain_text(re.compile(r"felt somebody in b since .* Is it this patient"))
+    dialog.get_by_label("No: that is").check()
+    press(dialog, "Admit")
+    expect(dialog.get_by_role("alert")).to_contain_text("is this another patient?")
+    assert who_is_where(ward) == {"a": "Patient One"}
+    dialog.get_by_label("This is a different patient").check()
+    press(dialog, "Admit")
+
+    expect(card(page, "b")).to_contain_text("Patient Two")
+    [move] = ward.get(f"stays/{ward.get('beds/b')['stay']['id']}/moves")["items"]
+    assert move["same_body"] is False
+
+
+def test_a_bed_whose_mat_went_with_its_patient_says_so_until_it_has_one(open_page, admit, ward):
+    admit("a", "Patient One")
+    page = open_page("/beds/a")
+    dialog = page.get_by_role("dialog")
+
+    press(page, "Transfer")
+    dialog.get_by_label("To bed").select_option("d")
+    dialog.get_by_label("The mat goes too").check()
+    press(dialog, "Transfer")
+    expect(log_line(page, "Transferred from a to d, with the mat")).to_be_visible()
+    expect(page.locator("#pressure .mode")).to_have_text("Live")
+    expect(card(visit(page, "/"), "a")).to_contain_text("No mat")
+
+    press(visit(page, "/beds/a"), "Put a mat on this bed")
+    dialog.get_by_label("Mat").select_option(label="Mat d · on no bed")
+    press(dialog, "Save")
+    expect(page.get_by_role("button", name="Put a mat on this bed")).to_be_hidden()
+    assert ward.get("beds/a")["mat_id"] == "d"

@@ -1,0 +1,75 @@
+/** Transferring a patient, and putting a mat on the bed. */
+
+import { askWhoseBody, openForStay } from "../actions.js";
+import { byName } from "../board/order.js";
+import "../corrections.js";
+import { find, offerFields, setText } from "../dom.js";
+import { onOpening, openDialog } from "../forms/dialogs.js";
+import { bedName } from "../page.js";
+import { bedPath, call } from "../rest.js";
+import { toastFailure } from "../shell/toast.js";
+
+/** @import {ListingBed, ListingPlacedMat, Stay} from "api" */
+/** @import {Bed} from "../types.js" */
+
+/** @type {Bed[]} */
+let otherBeds = [];
+
+/**
+ * @param {string} label
+ * @param {Bed[]} beds
+ */
+function group(label, beds) {
+  const element = Object.assign(document.createElement("optgroup"), { label });
+  for (const { id, ward, occupied, stay } of beds) {
+    const who = stay.patient?.name ?? (occupied && "somebody is in it");
+    element.append(new Option([bedName(id), ward, who].filter(Boolean).join(" · "), id));
+  }
+  return beds.length ? [element] : [];
+}
+
+/** @param {Bed} bed */
+export async function openTransfer(bed) {
+  const { items } = /** @type {ListingBed} */ (await call("GET", "/beds"));
+  otherBeds = items.filter(({ id }) => id !== bed.id).sort(byName);
+  const [free, taken] = [false, true].map((admitted) => otherBeds.filter(({ stay }) => Boolean(stay.patient) === admitted));
+  find("#transfer [name=to_bed]").replaceChildren(new Option("Choose a bed", ""), ...group("Free", free), ...group("Swap with a patient", taken));
+  openForStay("transfer", bed);
+}
+
+/** @param {Bed} bed */
+export async function openPlaceMat(bed) {
+  const { items } = /** @type {ListingPlacedMat} */ (await call("GET", "/mats"));
+  const mats = items.toSorted((a, b) => Number(Boolean(a.bed)) - Number(Boolean(b.bed)));
+  const options = mats.map((mat) => new Option(`Mat ${mat.id} · ${mat.bed ? `now on ${bedName(mat.bed)}` : "on no bed"}`, mat.id));
+  find("#place-mat select").replaceChildren(new Option("Choose a mat", ""), ...options);
+  openDialog("place-mat", { target: bed.id, subject: bedName(bed.id) });
+}
+
+onOpening("transfer", ({ form, swap, body }) => {
+  const list = /** @type {HTMLSelectElement} */ (find("[name=to_bed]", form));
+  function ask() {
+    const to = otherBeds.find(({ id }) => id === list.value);
+    const patient = to?.stay.patient;
+    offerFields(swap, patient);
+    if (patient) setText(find("legend", swap), `${patient.name} is in ${bedName(to.id)}. Do they come to this bed?`);
+    askWhoseBody(body, to);
+  }
+  list.onchange = ask;
+  ask();
+});
+
+/**
+ * After a move or its correction, go to the bed that the patient is then in.
+ * @param {() => Bed | undefined} current
+ */
+export function followMoves(current) {
+  let stayId = "";
+  for (const id of ["transfer", "correct-move", "strike-move"]) {
+    onOpening(id, () => (stayId = current()?.stay.id ?? ""));
+    document.getElementById(id)?.addEventListener("saved", async () => {
+      const stay = /** @type {Stay | undefined} */ (await call("GET", `/stays/${stayId}`).catch(toastFailure));
+      if (stay && !stay.end && stay.bed !== current()?.id) location.assign(bedPath(stay.bed));
+    });
+  }
+}
