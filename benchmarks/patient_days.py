@@ -22,14 +22,11 @@ from numpy.typing import NDArray
 from benchmarks.simulated_day import CHUNK, DAY_S, START, infer, simulated_day
 from benchmarks.tally import Result, day_options, tally
 from smartbed_core.messages import Observation
-from smartbed_core.pose import Pose, Posture
+from smartbed_core.pose import Posture
 from smartbed_core.settings.care import CareSettings
-from smartbed_core.sites import STATE_CODE, SiteState
 from smartbed_service.care.offline import Course
 from smartbed_service.care.records import SURFACE_OF, Alert, AlertKind, Episode, Plan
-from smartbed_simulator.bed import MOVEMENTS, Clip
-from smartbed_simulator.render import POSTURES, Visibility
-from smartbed_simulator.sensor import USUAL_MMHG
+from smartbed_simulator.true_poses import true_poses
 from smartbed_training.datasets import Clip as Recording
 from smartbed_training.datasets import load_dataset
 
@@ -38,22 +35,6 @@ SAME_TIME_S = 120.0
 """Two runs' turns or alerts are the same one if they are this close."""
 OUTAGES_A_DAY = 2
 CARE = CareSettings()
-
-
-def true_poses(clip: Clip) -> Iterator[Pose]:
-    """What a perfect model would read."""
-    scores = np.choose(clip.visibility, [1.0, 0.5, 0.5, 0.0])[..., None]
-    keypoints = np.concatenate([clip.joints[..., :2], scores], -1, dtype=np.float32)
-    states = (SiteState.LOADED, SiteState.FREE, SiteState.UNSEEN, SiteState.UNSEEN)
-    codes = np.choose(clip.site_visibility, [STATE_CODE[state] for state in states])
-    sites = np.dstack([clip.sites / [1, 1, USUAL_MMHG], codes]).astype(np.float16)
-    for row, posture in enumerate(clip.posture):
-        pose = Pose(POSTURES[posture], 1.0, keypoints[row], movement=MOVEMENTS[clip.movement[row]])
-        if (clip.visibility[row] != Visibility.MISSING).any():
-            pose.heights_mm, pose.roll_deg = clip.joints[row, :, 2], float(clip.roll_deg[row])
-            pose.bed_head_deg = float(clip.bed_head_deg[row])
-            pose.set_sites(sites[row])
-        yield pose
 
 
 class Run(NamedTuple):

@@ -1,71 +1,60 @@
-"""Site loads on the real recordings, for choosing and checking their thresholds.
+"""How the sites of real people are called, by their nominal roll.
 
-SMARTBED_DATA=/path/to/recordings python -m benchmarks.site_loads [train|test]
+SMARTBED_DATA=/path/to/recordings python -m benchmarks.site_loads [train|test] [--model FILE]
 """
 
+import argparse
 import os
-import sys
 from collections import defaultdict
-from itertools import product
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from smartbed_core.mat import GRID_32X64
-from smartbed_core.pose import Posture
-from smartbed_core.settings.care import CareSettings
 from smartbed_core.settings.model import ModelSettings
-from smartbed_core.sites import Site
+from smartbed_core.sites import SITE_STATES, SITES, Site
 from smartbed_models.reader import PoseReader
-from smartbed_simulator.bed import SimulatedBed
-from smartbed_simulator.script import Step
 from smartbed_training.datasets import Clip, Split, load_dataset
-from smartbed_training.playback import play
+from smartbed_training.scoring import score
 
-FRAMES_A_CLIP = 12
-SIMULATED_BODIES = 40
-
-
-def loads_of(clip: Clip, reader: PoseReader) -> dict[Site, float]:
-    """Each site's median load over the start of a clip."""
-    frames = clip.frames[clip.settled_from :][:FRAMES_A_CLIP]
-    sites = np.array([pose.sites for pose in play(reader, frames, clip.grid)], np.float32)
-    return dict(zip(Site, np.median(sites[..., 2], axis=0).tolist(), strict=True))
+WHEN_FLAT = ("occiput", "sacrum", "heel", "hip")
+WHEN_TURNED = ("sacrum", "lower shoulder", "lower hip", "upper hip", "lower knee", "upper knee")
 
 
-def gather(split: Split) -> dict[tuple[str, str, int], NDArray[np.float64]]:
-    """Loads by data set, site and nominal roll."""
-    reader, data = PoseReader(ModelSettings()), Path(os.environ["SMARTBED_DATA"])
-    found: defaultdict[tuple[str, str, int], list[float]] = defaultdict(list)
-    for name in ("pmat-i", "pmat-ii"):
-        for clip in load_dataset(data, name, split):
-            roll_deg, loads = round(clip.roll_deg or 0), loads_of(clip, reader)
-            hips = [loads[Site.LEFT_HIP], loads[Site.RIGHT_HIP]]
-            found[name, "sacrum", abs(roll_deg)].append(loads[Site.SACRUM])
-            found[name, "lower hip", abs(roll_deg)].append(
-                hips[roll_deg < 0] if roll_deg else max(hips)
-            )
-            found[name, "heel", abs(roll_deg)] += [loads[Site.LEFT_HEEL], loads[Site.RIGHT_HEEL]]
-    for seed, floated in product(range(SIMULATED_BODIES), (False, True)):
-        bed = SimulatedBed([Step(60, Posture.SUPINE, heels_floated=floated)], seed=seed)
-        frames = bed.at(np.arange(30.0, 30 + FRAMES_A_CLIP)).frames
-        loads = loads_of(Clip("", "", GRID_32X64, frames), reader)
-        name = "simulated, heels floated" if floated else "simulated, heels down"
-        found[name, "heel", 0] += [loads[Site.LEFT_HEEL], loads[Site.RIGHT_HEEL]]
-    return {key: np.array(loads) for key, loads in sorted(found.items())}
+def group_of(site: Site, clip: Clip) -> tuple[str, str] | None:
+    """How the person lies and what the site is called there, if it is one that is shown."""
+    side, _, part = site.rpartition("_")
+    if not clip.roll_deg:
+        return ("raised" if clip.bed_head_deg else "flat", part) if part in WHEN_FLAT else None
+    is_lower = (side == "left") == (clip.roll_deg > 0)
+    name = f"{'lower' if is_lower else 'upper'} {part}" if side else part
+    return (f"{abs(clip.roll_deg):g} degrees", name) if name in WHEN_TURNED else None
+
+
+def gather(reader: PoseReader, split: Split) -> dict[tuple[str, str], list[NDArray[np.float16]]]:
+    """The load and state of each site in each frame, by group."""
+    data, found = Path(os.environ["SMARTBED_DATA"]), defaultdict(list)
+    clips = load_dataset(data, "pmat-i", split) + load_dataset(data, "pmat-ii", split)
+    for clip, _, pose in score(reader, clips).frames:
+        for site, row in zip(SITES, () if pose.sites is None else pose.sites, strict=False):
+            if group := group_of(site, clip):
+                found[group].append(row[2:])
+    return found
 
 
 def main() -> None:
-    """Print each group's loads, and the share of it that the default threshold calls loaded."""
-    care = CareSettings()
-    found = gather("test" if sys.argv[1:] == ["test"] else "train")
-    print(f"{'data':24} site       roll  count    5%   25%   50%   75%   95%  loaded")
-    for (name, site, roll_deg), loads in found.items():
-        threshold = care.heel_threshold if site == "heel" else care.site_threshold
-        loaded = np.mean(loads >= threshold)
-        spread = " ".join(f"{load:5.2f}" for load in np.percentile(loads, [5, 25, 50, 75, 95]))
-        print(f"{name:24} {site:10} {roll_deg:4} {len(loads):6} {spread} {loaded:7.0%}")
+    """Print a table in Markdown."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("split", choices=["train", "test"], nargs="?", default="train")
+    parser.add_argument("--model", type=Path)
+    options = parser.parse_args()
+    found = gather(PoseReader(ModelSettings(path=options.model)), options.split)
+    print("| lying | site | readings | median load |", " | ".join(SITE_STATES), "|")
+    print("| --- " * (4 + len(SITE_STATES)) + "|")
+    for (lying, site), rows in sorted(found.items()):
+        loads, codes = np.array(rows, float).T
+        shares = " | ".join(f"{np.mean(codes == code):.1%}" for code in range(len(SITE_STATES)))
+        print(f"| {lying} | {site} | {len(rows)} | {np.median(loads):.2f} | {shares} |")
 
 
 if __name__ == "__main__":

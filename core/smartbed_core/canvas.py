@@ -58,6 +58,11 @@ class Placement:
         canvas[..., first : first + self.grid.columns] = frames
         return canvas
 
+    def to_mat(self, canvas: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        """Canvases (N, 64, 32) in the mat's cells: each takes the value under its centre."""
+        picked = canvas[:, self._along.argmax(0)][..., self._across.argmax(0)]
+        return np.asarray(picked * np.outer(self._along.any(0), self._across.any(0)), np.uint8)
+
     def points_to_mat(self, points: NDArray[np.float32]) -> NDArray[np.float32]:
         """Canvas points (..., 2) as x and y in the mat's own cells."""
         return np.asarray((points + 0.5 - self._margin) * self._scale - 0.5, np.float32)

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from smartbed_core.sides import other_side
 from smartbed_core.sites import SiteRows, SiteState, mask_of
 
 
@@ -25,7 +26,7 @@ class Posture(StrEnum):
     @property
     def mirrored(self) -> "Posture":
         """The posture that a mirror image of this one shows."""
-        return Posture(_other_side(self.value))
+        return Posture(other_side(self.value))
 
 
 class Movement(StrEnum):
@@ -36,10 +37,6 @@ class Movement(StrEnum):
     TURNING = "turning"
     SITTING_UP = "sitting_up"
     LEAVING = "leaving"
-
-
-def _other_side(name: str) -> str:
-    return name.replace("left", "right") if "left" in name else name.replace("right", "left")
 
 
 JOINTS = (
@@ -59,7 +56,7 @@ JOINTS = (
     "right_ankle",
 )
 JOINT_INDEX = {name: index for index, name in enumerate(JOINTS)}
-MIRRORED_JOINTS = tuple(JOINT_INDEX[_other_side(name)] for name in JOINTS)
+MIRRORED_JOINTS = tuple(JOINT_INDEX[other_side(name)] for name in JOINTS)
 
 # Fourteen limbs, each with an x and a y affinity field.
 LIMBS = tuple(
@@ -108,6 +105,9 @@ class Pose(msgspec.Struct, array_like=True, eq=False):
     """The unseen ones, likewise. The rest are free."""
     mean_contact: float | None = None
     """What a site's load of 1 stands for, in the mat's own unit above its unloaded reading."""
+    body_map: NDArray[np.uint8] | None = None
+    """(2, 64, 32) on the canvas, as `smartbed_core.regions` describes it. Only a frame that the
+    model looked at has one, so that a still bed's repeated poses stay small."""
 
     def set_sites(self, sites: SiteRows) -> None:
         """Give the pose its sites, and the masks that follow from them."""

@@ -49,3 +49,34 @@ class Region(IntEnum):
 MIRRORED_REGIONS = tuple(
     region ^ 1 if region >= Region.LEFT_SHOULDER_BLADE else int(region) for region in Region
 )
+
+OUTLINE_LEVEL = 32
+"""A body map has two planes: the restored picture in levels from 0 to 255, and each cell's Region.
+A part of the body that does not press is drawn at this level, and a region counts only above it."""
+
+PART_COLOURS = {
+    "head": "#f2c230",
+    "face": "#fff0a8",
+    "shoulder": "#f08a24",
+    "shoulder_blade": "#c45bd6",
+    "chest": "#ff9ec4",
+    "trunk": "#5f7fd0",
+    "arm": "#3f9a5c",
+    "elbow": "#b6f05a",
+    "sacrum": "#f0403c",
+    "hip": "#35d6e8",
+    "iliac_crest": "#a8683a",
+    "thigh": "#7256b8",
+    "knee": "#ffc9a0",
+    "lower_leg": "#23868c",
+    "ankle": "#a9c4ff",
+    "heel": "#ff3fa8",
+    "toes": "#7dffc4",
+    "support": "#6b6b6b",
+    "not_patient": "#ffffff",
+}
+"""How pictures show each region, from head to foot. Left and right look alike."""
+REGION_COLOURS = tuple(
+    PART_COLOURS.get(region.name.lower().removeprefix("left_").removeprefix("right_"), "#000000")
+    for region in Region
+)

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from smartbed_core.sides import other_side
+
 
 class Site(StrEnum):
     """A bony place where pressure injuries form. Stored poses and masks keep this order."""
@@ -48,6 +50,9 @@ SITES = tuple(Site)
 SITE_INDEX = {site: index for index, site in enumerate(SITES)}
 SITE_BIT = {site: 1 << index for index, site in enumerate(SITES)}
 """A set of sites is a mask of these."""
+SITE_BITS = np.array(list(SITE_BIT.values()))
+
+MIRRORED_SITES = tuple(SITES.index(Site(other_side(site))) for site in SITES)
 
 SITE_STATES = tuple(SiteState)
 STATE_CODE = {state: code for code, state in enumerate(SITE_STATES)}
@@ -56,12 +61,10 @@ SiteRows = NDArray[np.float16]
 """(sites, 4) in SITES order: x and y in the mat's cells, the load as a multiple of the body's mean
 contact pressure, and the STATE_CODE. A pose stored by version 0.1 has only the first 16 rows."""
 
-_BITS = np.array(list(SITE_BIT.values()))
-
 
 def mask_of(sites: SiteRows, state: SiteState) -> int:
     """The sites in that state, as a mask of SITE_BIT."""
-    return int((sites[:, 3] == STATE_CODE[state]) @ _BITS[: len(sites)])
+    return int((sites[:, 3] == STATE_CODE[state]) @ SITE_BITS[: len(sites)])
 
 
 def sites_json(sites: SiteRows | None) -> dict[str, dict[str, Any]]:

@@ -79,7 +79,8 @@ class PoseReader:
         beds = [self._bed_of(frame.reading) for frame in frames]
         may_skip = self._settings.skip_unchanged
         changes = [bed.change.look(f, may_skip) for bed, f in zip(beds, frames, strict=True)]
-        images = [f.image for f, change in zip(frames, changes, strict=True) if change is not None]
+        looked = [index for index, change in enumerate(changes) if change is not None]
+        images = [frames[index].image for index in looked]
         try:
             estimates = self.estimator.estimate(np.array(images)) if images else None
         except BaseException:
@@ -89,14 +90,21 @@ class PoseReader:
         self.inferred += len(images)
         self.skipped += len(frames) - len(images)
 
-        poses, row = [], 0
+        poses: list[Pose] = []
+        fresh: list[Pose] = []
         for frame, bed, change in zip(frames, beds, changes, strict=True):
             if estimates is not None and change is not None:
-                pose = self._pose(estimates, row, frame.reading, bed, change)
-                bed.pose = self._sites.add_sites(pose, frame.reading, bed.pose)
-                row += 1
+                bed.pose = self._pose(estimates, len(fresh), frame.reading, bed, change)
+                fresh.append(bed.pose)
             poses.append(bed.checked_pose(frame.reading))
-        return self._movement.read([bed.skeletons for bed in beds], frames, poses)
+        if estimates is not None:
+            self._sites.add_sites(fresh, [frames[index] for index in looked], estimates)
+        poses = self._movement.read([bed.skeletons for bed in beds], frames, poses)
+        if estimates is not None:
+            for index, body_map in zip(looked, estimates.body_map, strict=True):
+                if poses[index].sites is not None:
+                    poses[index].body_map = body_map
+        return poses
 
     def _bed_of(self, reading: Reading) -> _Bed:
         bed = self._beds.get(reading.bed)

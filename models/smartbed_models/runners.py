@@ -2,6 +2,7 @@
 
 import ctypes
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +11,13 @@ import onnxruntime as ort
 from numpy.typing import NDArray
 
 from smartbed_core.errors import ModelError
-from smartbed_models.contract import IMAGE_SHAPE, INPUT, OUTPUT_SHAPES
+from smartbed_models.contract import IMAGE_SHAPE, INPUT, OUTPUTS
 
 CPU = "CPUExecutionProvider"
 CUDA = "CUDAExecutionProvider"
 
-Outputs = list[NDArray[np.float32]]
+Outputs = dict[str, NDArray[Any]]
 
-_OUTPUTS = list(OUTPUT_SHAPES)
 _FATAL_ONLY = 4
 
 
@@ -34,54 +34,62 @@ def open_session(model: Path | bytes, provider: str, threads: int) -> ort.Infere
     return ort.InferenceSession(model, options, [(provider, tuning)], enable_fallback=False)
 
 
+def outputs_of(session: ort.InferenceSession) -> list[str]:
+    """Those of the contract's outputs that the session gives."""
+    given = {each.name for each in session.get_outputs()}
+    return [name for name in OUTPUTS if name in given]
+
+
 class CpuRunner:
     """Runs any number of images, a few at a time so that they stay in the processor's cache."""
 
     largest_batch = 16
 
     def __init__(self, session: ort.InferenceSession) -> None:
-        self._session = session
+        self._session, self._names = session, outputs_of(session)
 
     def run(self, images: NDArray[np.uint8]) -> Outputs:
         """The outputs for at most `largest_batch` images."""
-        outputs: Outputs = self._session.run(_OUTPUTS, {INPUT: images})
-        return outputs
+        return dict(zip(self._names, self._session.run(self._names, {INPUT: images}), strict=True))
 
 
 class BoundRunner:
     """Runs a few fixed batch sizes from buffers that stay on the device.
 
-    CUDA plans its kernels anew for each batch size that it has not met, which takes far longer
-    than running them. So a batch is padded to the next size, and each size is warmed up.
+    A CUDA convolution remembers only its last shape, and planning for another takes far longer
+    than running. So a batch is padded to the next size, and each size has a session of its own.
     """
 
     sizes = (1, 8, 32, 128)
     largest_batch = sizes[-1]
 
-    def __init__(self, session: ort.InferenceSession, device: str) -> None:
-        self._session = session
-        self._bound = {size: self._bind(size, device) for size in self.sizes}
-        for size in self.sizes:
-            self.run(np.zeros((size, *IMAGE_SHAPE), np.uint8))
-
-    def _bind(self, size: int, device: str) -> tuple[NDArray[np.uint8], Any, Any]:
-        staging = np.zeros((size, *IMAGE_SHAPE), np.uint8)
-        on_device = ort.OrtValue.ortvalue_from_numpy(staging.copy(), device, 0)
-        binding = self._session.io_binding()
-        binding.bind_ortvalue_input(INPUT, on_device)
-        for name, shape in OUTPUT_SHAPES.items():
-            buffer = ort.OrtValue.ortvalue_from_shape_and_type((size, *shape), np.float32, device)
-            binding.bind_ortvalue_output(name, buffer)
-        return staging, on_device, binding
+    def __init__(self, new_session: Callable[[], ort.InferenceSession], device: str) -> None:
+        self._bound = {size: _BoundSession(new_session(), size, device) for size in self.sizes}
 
     def run(self, images: NDArray[np.uint8]) -> Outputs:
         """The outputs for at most `largest_batch` images."""
-        count = len(images)
-        staging, on_device, binding = self._bound[next(n for n in self.sizes if n >= count)]
-        staging[:count] = images
-        on_device.update_inplace(staging)
-        self._session.run_with_iobinding(binding)
-        return [output[:count].copy() for output in binding.copy_outputs_to_cpu()]
+        return self._bound[next(size for size in self.sizes if size >= len(images))].run(images)
+
+
+class _BoundSession:
+    def __init__(self, session: ort.InferenceSession, size: int, device: str) -> None:
+        self._session, self._names = session, outputs_of(session)
+        self._staging = np.zeros((size, *IMAGE_SHAPE), np.uint8)
+        self._on_device = ort.OrtValue.ortvalue_from_numpy(self._staging.copy(), device, 0)
+        self._binding = session.io_binding()
+        self._binding.bind_ortvalue_input(INPUT, self._on_device)
+        for name in self._names:
+            shape, dtype = OUTPUTS[name]
+            buffer = ort.OrtValue.ortvalue_from_shape_and_type((size, *shape), dtype, device)
+            self._binding.bind_ortvalue_output(name, buffer)
+        self.run(self._staging)
+
+    def run(self, images: NDArray[np.uint8]) -> Outputs:
+        self._staging[: len(images)] = images
+        self._on_device.update_inplace(self._staging)
+        self._session.run_with_iobinding(self._binding)
+        outputs = zip(self._names, self._binding.copy_outputs_to_cpu(), strict=True)
+        return {name: output[: len(images)].copy() for name, output in outputs}
 
 
 def open_cuda_session(path: Path, threads: int) -> ort.InferenceSession:

@@ -1,165 +1,121 @@
-"""Placing body sites from the keypoints, and reading each one's load."""
+"""Giving poses their body sites, each loaded, free or unseen."""
 
+import math
+from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from smartbed_core.canvas import placement
 from smartbed_core.mat import Grid
-from smartbed_core.messages import Reading
-from smartbed_core.pose import JOINT_INDEX, JOINTS, Pose, Posture
+from smartbed_core.messages import Frame
+from smartbed_core.pose import Pose, Posture
 from smartbed_core.settings.care import CareSettings
-from smartbed_core.sites import SITE_BIT, STATE_CODE, Site, SiteState
+from smartbed_core.sites import SITE_BITS, SITE_INDEX, SITES, STATE_CODE, Site, SiteRows, SiteState
+from smartbed_models import site_loads
+from smartbed_models.contract import Estimates
+from smartbed_models.site_loads import NEARBY, SITE_REGIONS
 
+_LOADED_FROM = math.log(0.33 / 0.67)
+_FREE_BELOW = math.log(0.08 / 0.92)
+"""In log-odds. To miss a load is worse than to count one, and only `free` relieves a site."""
+UNSEEN_LOG_ODDS = (_LOADED_FROM + _FREE_BELOW) / 2
+_FREE_BELOW_SHARE = 0.95
+"""Of a threshold from the settings, so that a load near it does not flicker between the two."""
+_MOST_LOAD = 999
+_PLAINLY_PRESSED = 0.3
+"""A load that shows a site to be loaded even at the mat's edge, or beside dead cells."""
+_MOST_UNTRUSTED = 0.15
+"""The share of the cells near a site. One dead line through it is more."""
+_CROSSED_CELLS = 4.0
 
-class _Place(NamedTuple):
-    joints: dict[str, float]
-    """The site starts at this blend of keypoints."""
-    faces_deg: float
-    """The roll at which it is underneath."""
-    span_deg: float
-    """It can touch the mat within this much roll of that."""
-    depth_mm: float = 0
-    """Rolling moves it sideways from the blend, by this times the sine of its tilt."""
-    footward_mm: float = 0
-    upper_body: bool = False
-
-
-def _one_side(side: str, sign: int) -> dict[str, _Place]:
-    shoulder, knee, ankle = f"{side}_shoulder", f"{side}_knee", f"{side}_ankle"
-    return {
-        f"{side}_shoulder_blade": _Place({"neck": 0.5, shoulder: 0.5}, 20 * sign, 55, 50, 70, True),
-        shoulder: _Place({shoulder: 1}, 90 * sign, 70, 30, 0, True),
-        f"{side}_elbow": _Place({f"{side}_elbow": 1}, 60 * sign, 135, 0, 0, True),
-        f"{side}_hip": _Place({f"{side}_hip": 1}, 90 * sign, 50),
-        knee: _Place({knee: 1}, 180, 135),
-        ankle: _Place({ankle: 1}, 180, 135),
-        # In a tilt the upper foot rolls onto its inner side sooner than the lower leaves its heel.
-        f"{side}_heel": _Place({ankle: 1.1, knee: -0.1}, 5 * sign, 35),
-        f"{side}_ear": _Place({"head": 1}, 90 * sign, 45, upper_body=True),
-        f"{side}_iliac_crest": _Place({f"{side}_hip": 1}, 160 * sign, 50, 0, -70),
-        f"{side}_toes": _Place({ankle: 1.3, knee: -0.3}, 180, 45),
-    }
-
-
-_BY_NAME = {
-    "occiput": _Place({"head": 1}, 0, 60, upper_body=True),
-    "sacrum": _Place({"left_hip": 0.5, "right_hip": 0.5}, 0, 60, 220, -30),
-    "face": _Place({"head": 1}, 180, 60, upper_body=True),
-    "chest": _Place({"neck": 1}, 180, 60, 125, 130, True),
-    **_one_side("left", 1),
-    **_one_side("right", -1),
-}
-_PLACES = [_BY_NAME[site] for site in Site]
-_BLEND = np.array([[place.joints.get(j, 0) for j in JOINTS] for place in _PLACES], np.float32)
-_FACES = np.radians([place.faces_deg for place in _PLACES], dtype=np.float32)
-_SPAN = np.radians([place.span_deg for place in _PLACES], dtype=np.float32)
-_DEPTH = np.array([place.depth_mm for place in _PLACES], np.float32)
-_FOOTWARD = np.array([place.footward_mm for place in _PLACES], np.float32)
-_UPPER_BODY = np.array([place.upper_body for place in _PLACES])
-_TRUNK = (
-    _BLEND[list(Site).index(Site.SACRUM)]
-    - np.eye(len(JOINTS), dtype=np.float32)[JOINT_INDEX["neck"]]
-)
-_IS_HEEL = np.array([site.endswith("heel") for site in Site])
-_IS_SACRUM = np.array([site is Site.SACRUM for site in Site])
-_BITS = np.array(list(SITE_BIT.values()))
-
-_USUAL_ROLL_DEG = {Posture.LEFT: 90.0, Posture.RIGHT: -90.0, Posture.PRONE: 180.0}
-_UPRIGHT = (Posture.SITTING, Posture.EDGE)
-_HALF_DEPTH_MM = 125
-_REACH_MM = 55
-"""About a keypoint's error: a small site's load is the highest this near to its place."""
-_CONTACT_SHARE = 0.3
-"""A cell is under the body from this share of the weight-bearing pressure. A wedge's are less."""
-_HYSTERESIS = 0.95
+_LEFT_HEEL, _RIGHT_HEEL = SITE_INDEX[Site.LEFT_HEEL], SITE_INDEX[Site.RIGHT_HEEL]
+_HEELS = slice(_LEFT_HEEL, _RIGHT_HEEL + 1)
+_LOADED, _UNSEEN = STATE_CODE[SiteState.LOADED], STATE_CODE[SiteState.UNSEEN]
 
 
 class SiteReader:
-    """Gives poses their sites."""
+    """Reads the sites of many frames at once."""
 
     def __init__(self, care: CareSettings) -> None:
-        self._thresholds = np.where(_IS_HEEL, care.heel_threshold, care.site_threshold)
+        chosen = [care.heel_threshold if "heel" in site else care.site_threshold for site in SITES]
+        self._thresholds = np.array(chosen, np.float32)
+        self._has_threshold = np.isfinite(self._thresholds)
 
-    def add_sites(self, pose: Pose, reading: Reading, before: Pose | None = None) -> Pose:
-        """Fill in the sites of a pose that has just been read, after the bed's pose `before`."""
-        if pose.posture in (Posture.EMPTY, Posture.UNKNOWN):
-            return pose
-        grid, values = reading.grid, reading.values.reshape(1, -1)
-        values = np.maximum(values - reading.unloaded, 0, dtype=np.float32)
-        (measured,) = measure_sites(values, [pose], grid)
-        was_loaded = (_BITS & (before.loaded_sites if before else 0)) > 0
-        loaded = measured[:, 2] >= self._thresholds * np.where(was_loaded, _HYSTERESIS, 1)
-        places = measured[:, :2] + 0.5
-        off_mat = ((places < 0) | (places > (grid.columns, grid.rows))).any(axis=1)
-        codes = np.select(
-            [loaded, off_mat], [STATE_CODE[SiteState.LOADED], STATE_CODE[SiteState.UNSEEN]]
+    def add_sites(
+        self, poses: Sequence[Pose], frames: Sequence[Frame], estimates: Estimates
+    ) -> None:
+        """Fill in the sites of each pose that shows a body, from its frame and its estimates."""
+        by_grid: defaultdict[Grid, list[int]] = defaultdict(list)
+        for row, (pose, frame) in enumerate(zip(poses, frames, strict=True)):
+            if pose.posture is not Posture.EMPTY and pose.posture is not Posture.UNKNOWN:
+                by_grid[frame.reading.grid].append(row)
+        for rows in by_grid.values():
+            regions = estimates.body_map[rows, 1]
+            found = self._read([frames[row] for row in rows], estimates.sites[rows], regions)
+            for row, sites, loaded, unseen, mean in zip(rows, *found, strict=True):
+                pose = poses[row]
+                pose.sites, pose.mean_contact = sites, mean
+                pose.loaded_sites, pose.unseen_sites = loaded, unseen
+
+    def _read(
+        self, frames: list[Frame], sites: NDArray[np.float32], regions: NDArray[np.uint8]
+    ) -> tuple[SiteRows, list[int], list[int], list[float]]:
+        """Each frame's sites, its two masks and its mean contact pressure. They share one grid."""
+        place = placement(frames[0].reading.grid)
+        values = np.array([frame.sharp for frame in frames])
+        values -= np.array([frame.reading.unloaded for frame in frames], np.float32)[:, None, None]
+        values = place.to_canvas(np.maximum(values, 0, out=values)).reshape(len(frames), -1)
+        mean = site_loads.mean_contact(values)
+        cells = site_loads.cells_near(np, sites, NEARBY)
+        loads = site_loads.peaks(np, values, regions, cells, SITE_REGIONS) / mean
+        log_odds = site_loads.loaded_log_odds(sites, loads)
+        # A region also holds skin beside its site, such as a buttock beside a relieved sacrum.
+        loads *= np.exp(np.minimum(log_odds, 0))
+
+        loaded, not_free = log_odds >= _LOADED_FROM, log_odds >= _FREE_BELOW
+        if self._has_threshold.any():
+            shares = loads / self._thresholds
+            loaded = np.where(self._has_threshold, shares >= 1, loaded)
+            not_free = np.where(self._has_threshold, shares >= _FREE_BELOW_SHARE, not_free)
+        places = place.points_to_mat(sites[..., :2])
+        hidden = _hidden(frames, places, cells)
+        not_free[:, _HEELS] |= _are_crossed(sites, loaded)
+        loaded &= ~hidden | (loads >= _PLAINLY_PRESSED)
+        unseen = (not_free | hidden) & ~loaded
+
+        rows = np.empty(sites.shape, np.float16)
+        rows[..., :2], rows[..., 2] = places, np.minimum(loads, _MOST_LOAD)
+        rows[..., 3] = loaded * _LOADED + unseen * _UNSEEN
+        # The bus sends a read-only array only once for as long as a bed repeats it.
+        rows.flags.writeable = False
+        return (
+            rows,
+            (loaded @ SITE_BITS).tolist(),
+            (unseen @ SITE_BITS).tolist(),
+            mean[:, 0].tolist(),
         )
-        pose.set_sites(np.column_stack([measured, codes]).astype(np.float16))
-        return pose
 
 
-def measure_sites(
-    values: NDArray[np.float32], poses: Sequence[Pose], grid: Grid
-) -> NDArray[np.float32]:
-    """(N, sites, 3): x and y in cells, and load as a multiple of the mean contact pressure.
-
-    `values` is (N, cells), above the unloaded reading.
-    """
-    roll = np.radians(np.array([_roll_deg(pose) for pose in poses], np.float32))[:, None]
-    pitch_mm = np.array([grid.column_pitch_mm, grid.row_pitch_mm], np.float32)
-    joints_mm = np.array([pose.keypoints for pose in poses])[..., :2] * pitch_mm
-    trunk = _TRUNK @ joints_mm
-    trunk[:, 1] += 1  # Seen from above, a sitting trunk may have no length.
-    footward = (trunk / np.hypot(trunk[:, :1], trunk[:, 1:]).clip(1e-3))[:, None]
-    leftward = footward[..., ::-1] * np.array([1, -1], np.float32)
-    tilt = _FACES - roll
-    sideways_mm = (np.sin(tilt) * _DEPTH).clip(-_HALF_DEPTH_MM, _HALF_DEPTH_MM)[..., None]
-    places = (
-        _BLEND @ joints_mm + footward * _FOOTWARD[:, None] + leftward * sideways_mm
-    ) / pitch_mm
-    places = np.nan_to_num(places).clip(-999, 999)
-
-    upright = np.array([pose.posture in _UPRIGHT for pose in poses])[:, None]
-    facing = np.cos(tilt)
-    can_touch = (facing >= np.cos(_SPAN)) & ~(upright & _UPPER_BODY)
-    # The sacrum is flat, so it takes less of the pressure beneath it as it tilts away.
-    share = can_touch * np.where(_IS_SACRUM, facing**2, 1)
-    loads = _pressure_at(values, places, grid) * share / _mean_contact(values)[:, None]
-    return np.concatenate([places, loads.clip(0, 999)[..., None]], axis=2, dtype=np.float32)
+def _are_crossed(sites: NDArray[np.float32], loaded: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """(N, 1): one heel presses where both lie, so the mat cannot tell whose it is."""
+    across, along = (sites[:, _LEFT_HEEL, :2] - sites[:, _RIGHT_HEEL, :2]).T
+    crossed: NDArray[np.bool_] = (np.hypot(across, along) < _CROSSED_CELLS) & loaded[:, _HEELS].any(
+        1
+    )
+    return crossed[:, None]
 
 
-def _roll_deg(pose: Pose) -> float:
-    if pose.roll_deg is None or pose.posture in _UPRIGHT:
-        return _USUAL_ROLL_DEG.get(pose.posture, 0.0)
-    return pose.roll_deg
-
-
-def _mean_contact(values: NDArray[np.float32]) -> NDArray[np.float32]:
-    bearing = np.vecdot(values, values) / values.sum(axis=1).clip(1e-30)
-    contact = (values > _CONTACT_SHARE * bearing[:, None]).astype(np.float32)
-    mean: NDArray[np.float32] = np.vecdot(values, contact) / contact.sum(axis=1).clip(1)
-    return mean.clip(1e-20)
-
-
-@cache
-def _neighbours(grid: Grid) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    across, along = np.mgrid[-8:9, -8:9].reshape(2, -1)
-    near = np.hypot(across * grid.column_pitch_mm, along * grid.row_pitch_mm) <= _REACH_MM * 1.1
-    return across[near], along[near]
-
-
-def _pressure_at(
-    values: NDArray[np.float32], places: NDArray[np.float32], grid: Grid
-) -> NDArray[np.float32]:
-    across, along = _neighbours(grid)
-    cells = np.rint(places).astype(np.intp)
-    columns, rows = cells[..., :1] + across, cells[..., 1:] + along
-    on_mat = (columns >= 0) & (columns < grid.columns) & (rows >= 0) & (rows < grid.rows)
-    firsts = np.arange(0, values.size, grid.cells)[:, None, None]
-    patches = values.take(firsts + rows * grid.columns + columns, mode="clip") * on_mat
-    # The sacrum is broad, and its neighbourhood's peak in a tilt is the buttock's.
-    pressure: NDArray[np.float32] = np.where(_IS_SACRUM, patches.mean(axis=2), patches.max(axis=2))
-    return pressure
+def _hidden(
+    frames: list[Frame], places: NDArray[np.float32], cells: NDArray[np.int64]
+) -> NDArray[np.bool_]:
+    """(N, sites): those that lie off the mat, or among cells that cannot be trusted."""
+    grid = frames[0].reading.grid
+    x, y = places[..., 0] + 0.5, places[..., 1] + 0.5
+    hidden: NDArray[np.bool_] = (np.minimum(x, y) < 0) | (x > grid.columns) | (y > grid.rows)
+    for row, frame in enumerate(frames):
+        if (untrusted := frame.reading.untrusted) is not None:
+            canvas = placement(grid).to_canvas(untrusted[None].astype(np.float32))
+            hidden[row] |= canvas.take(cells[row] % canvas.size).mean(1) > _MOST_UNTRUSTED
+    return hidden

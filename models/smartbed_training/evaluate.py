@@ -1,21 +1,30 @@
 """The report of `smartbed model evaluate`. It needs no torch."""
 
 from collections.abc import Iterable, Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 from rich.console import Console
 from rich.table import Table
 
-from smartbed_core.pose import JOINTS
+from smartbed_core.pose import JOINTS, Posture
+from smartbed_core.sites import SITES, SiteState
 from smartbed_models.contract import POSTURES
 from smartbed_models.reader import PoseReader
 from smartbed_training.datasets import Clip, load_dataset, load_softline
 from smartbed_training.metrics import ARM_JOINTS
-from smartbed_training.playback import SPOILERS
-from smartbed_training.scoring import Results, score, score_simulated, unsettled_mm
+from smartbed_training.playback import CHEAP_PITCHES_MM, SPOILERS
+from smartbed_training.scoring import (
+    Results,
+    score,
+    score_on_cheap_mats,
+    score_simulated,
+    unsettled_mm,
+)
 from smartbed_training.sheets import draw_sheet, worst_frames
 
+_CHEAP_MATS = 10
 _WITHOUT_ARMS = tuple(name for name in JOINTS if name not in ARM_JOINTS)
 
 
@@ -35,8 +44,11 @@ class Report:
             f"{unsettled_mm(self._reader, large):.1f} mm",
         )
         self._test_people("PmatData 27x64", small)
-        popu = score(self._reader, load_dataset(data, "popu", "test"))
-        self._postures("PoPu", "one person, whom the shipped model was trained on", popu)
+        popu = load_dataset(data, "popu", "test")
+        who = "one person, whom the shipped model was trained on"
+        self._postures("PoPu", who, score(self._reader, popu))
+        lying = [clip for clip in popu if clip.posture is not Posture.EMPTY]
+        self._cheap_mats({"PmatData 32x64": large, "PmatData 27x64": small, "PoPu": lying})
         self.labelled("Softline", load_softline(data))
 
     def labelled(self, name: str, clips: Sequence[Clip]) -> None:
@@ -58,6 +70,47 @@ class Report:
                 f"Roll error {bodies.roll_error_deg:.1f} degrees, "
                 f"bed head error {bodies.bed_head_error_deg:.1f} degrees",
             )
+            self._body_maps(count, worn)
+
+    def _cheap_mats(self, sets: dict[str, list[Clip]]) -> None:
+        self._console.rule("Averaged down to coarse cells, with noise and uneven gain")
+        rows = []
+        for (name, clips), pitch_mm in product(sets.items(), CHEAP_PITCHES_MM):
+            results = score_on_cheap_mats(self._reader, clips, pitch_mm, _CHEAP_MATS, seed=1)
+            prone = results.of(Posture.PRONE)
+            recall = f"{prone.accuracy:.1%}" if prone.frames else ""
+            rows.append([name, f"{pitch_mm} mm", f"{results.accuracy:.1%}", recall])
+        self._table(["data", "cells", "posture right", "prone right"], rows)
+
+    def _body_maps(self, count: int, worn: bool) -> None:
+        # Imported here because the simulator compiles its kernels on first use.
+        from smartbed_simulator.render import Visibility
+        from smartbed_training.body_scoring import score_bodies
+
+        results = score_bodies(self._reader, count, worn)
+        self._say(
+            f"Load given to the right region: {results.right_load_share.mean():.1%}",
+            f"The picture is off by {results.filtered_error.mean():.1f} levels of 255 when "
+            f"filtered, and {results.restored_error.mean():.1f} when restored",
+            f"The outline overlaps the body's by {results.outline_overlap.mean():.1%}",
+        )
+        calls = list(
+            product((Visibility.LOADED, Visibility.LIFTED), (SiteState.LOADED, SiteState.FREE))
+        )
+        sites: dict[str, int | slice] = {
+            **{site.value: i for i, site in enumerate(SITES)},
+            "all": slice(None),
+        }
+        self._table(
+            ["site", "loaded: called loaded", "called free", "free: called loaded", "called free"],
+            [
+                [
+                    name,
+                    *(f"{results.share_called(state, truth, site):.1%}" for truth, state in calls),
+                ]
+                for name, site in sites.items()
+            ],
+        )
 
     def _test_people(self, name: str, clips: Sequence[Clip]) -> Results:
         results = score(self._reader, clips)

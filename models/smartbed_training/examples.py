@@ -9,9 +9,11 @@ from torch import Tensor
 
 from smartbed_core.canvas import placement
 from smartbed_core.pose import JOINTS
+from smartbed_core.sites import SITES
 from smartbed_models.contract import POSTURE_INDEX
 from smartbed_training.datasets import Clip, normalised
 from smartbed_training.simulated import simulated_arrays
+from smartbed_training.site_labels import nominal_loads
 
 NO_POSTURE = -1
 # A still person's frames are near copies of each other.
@@ -32,6 +34,32 @@ class Examples(NamedTuple):
     """(N, 14): 1 where the limb at this joint presses on the mat, 0 where it does not."""
     roll_deg: Tensor
     bed_head_deg: Tensor
+    sites: Tensor
+    """(N, sites, 3): x and y on the canvas, and 1 where it is loaded or 0 where it is free."""
+    mapped: Tensor
+    """(N,): 1 where `body_map` is known."""
+    body_map: Tensor
+    """(N, 3, 64, 32): the true pressure's level, 255 inside the outline, and the Region."""
+
+    @classmethod
+    def unlabelled(cls, pressure: Tensor) -> "Examples":
+        """Frames of which nothing is known."""
+
+        def unknown(*shape: int) -> Tensor:
+            return torch.full((len(pressure), *shape), torch.nan, device=pressure.device)
+
+        return cls(
+            pressure,
+            posture=torch.full_like(unknown(), NO_POSTURE, dtype=torch.long),
+            joints=unknown(len(JOINTS), 2),
+            heights_mm=unknown(len(JOINTS)),
+            contact=unknown(len(JOINTS)),
+            roll_deg=unknown(),
+            bed_head_deg=unknown(),
+            sites=unknown(len(SITES), 3),
+            mapped=unknown(),
+            body_map=torch.zeros_like(pressure, dtype=torch.uint8)[:, None].repeat(1, 3, 1, 1),
+        )
 
     def to(self, device: torch.device) -> "Examples":
         """The same examples on this device."""
@@ -73,15 +101,15 @@ def _from_clip(clip: Clip) -> Examples:
     # Only the median over time is taken here: the one over space follows the sensor faults.
     frames = np.median(clip.frames[(chosen[:, None] + [-1, 0, 1]).clip(0, last)], axis=1)
 
-    def each(value: float | None, *shape: int) -> Tensor:
-        return torch.full((len(chosen), *shape), torch.nan if value is None else float(value))
+    def each(value: float | None) -> Tensor:
+        return torch.full((len(chosen),), torch.nan if value is None else float(value))
 
-    return Examples(
-        torch.from_numpy(placement(clip.grid).to_canvas(normalised(frames))).half(),
-        each(POSTURE_INDEX[clip.posture] if clip.posture else NO_POSTURE).long(),
-        torch.from_numpy(joints),
-        each(None, len(JOINTS)),
-        each(None, len(JOINTS)),
-        each(clip.roll_deg),
-        each(clip.bed_head_deg),
+    pressure = torch.from_numpy(placement(clip.grid).to_canvas(normalised(frames))).half()
+    examples = Examples.unlabelled(pressure)
+    examples.sites[..., 2] = torch.tensor(nominal_loads(clip))
+    return examples._replace(
+        posture=each(POSTURE_INDEX[clip.posture] if clip.posture else NO_POSTURE).long(),
+        joints=torch.from_numpy(joints),
+        roll_deg=each(clip.roll_deg),
+        bed_head_deg=each(clip.bed_head_deg),
     )

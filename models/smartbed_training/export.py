@@ -1,6 +1,7 @@
 """A trained network as ONNX files: float for any device, and int8 for speed on a CPU."""
 
 import logging
+import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 from onnx_ir.passes.common import ClearMetadataAndDocStringPass, RemoveUnusedNodesPass
 from onnxruntime import quantization
 
-from smartbed_models.contract import IMAGE_SHAPE, INPUT, OUTPUT_SHAPES
+from smartbed_models.contract import IMAGE_SHAPE, INPUT, MAP_OUTPUTS, OUTPUTS
 from smartbed_training.networks.blocks import count_parameters
 from smartbed_training.networks.pose_network import FlipTested, PoseNetwork, Served
 
@@ -28,13 +29,14 @@ def export_float(network: PoseNetwork, path: Path) -> None:
     """Write the network with flip test and decoding. `load_network` can read it back."""
     served = FlipTested(network).cpu().eval()
     served.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    names = [name for name in Served._fields if network.maps_body or name not in MAP_OUTPUTS]
     with _quietly():
-        # Optimising would fold batch normalisation away; ONNX Runtime does that on loading.
+        # Optimising would fold away the batch normalisation that further training needs.
         program = torch.onnx.export(
             served,
             (torch.zeros(3, *IMAGE_SHAPE, dtype=torch.uint8),),
             input_names=[INPUT],
-            output_names=list(Served._fields),
+            output_names=names,
             dynamic_shapes=[{0: torch.export.Dim("frames")}],
             opset_version=18,
             optimize=False,
@@ -42,7 +44,9 @@ def export_float(network: PoseNetwork, path: Path) -> None:
         )
     assert program is not None
     model = program.model
+    _drop_zero_biases(model)
     RemoveUnusedNodesPass()(model)
+    _store_kernels_in_half(model)
     _strip_source_paths(model)
     model.metadata_props["preset"] = network.preset_name
     model.metadata_props["parameters"] = f"{count_parameters(network):,}"
@@ -51,19 +55,21 @@ def export_float(network: PoseNetwork, path: Path) -> None:
 
 
 def export_int8(float_path: Path, path: Path, images: NDArray[np.uint8]) -> None:
-    """Quantise a float file's estimator, with ranges measured on these images."""
+    """Quantise a float file's layers, with ranges measured on these images."""
     model = onnx_ir.load(float_path)
-    for output in [output for output in model.graph.outputs if output.name not in OUTPUT_SHAPES]:
+    for output in [output for output in model.graph.outputs if output.name not in OUTPUTS]:
         model.graph.outputs.remove(output)
     with _quietly(), tempfile.TemporaryDirectory() as folder:
-        onnxscript.optimizer.optimize(model)
+        onnxscript.optimizer.optimize(
+            model, input_size_limit=sys.maxsize, output_size_limit=sys.maxsize
+        )
         folded = Path(folder) / "folded.onnx"
         onnx_ir.save(model, folded)
         quantization.quantize_static(
             folded,
             path,
             _Calibration(images),
-            nodes_to_quantize=_estimator_nodes(onnx.load(folded)),
+            nodes_to_quantize=_layer_nodes(onnx.load(folded)),
             activation_type=quantization.QuantType.QUInt8,
             per_channel=True,
             # Seven-bit weights cannot saturate AVX2's 16-bit sums, so all CPUs agree.
@@ -71,13 +77,36 @@ def export_int8(float_path: Path, path: Path, images: NDArray[np.uint8]) -> None
         )
 
 
-def _estimator_nodes(model: onnx.ModelProto) -> list[str]:
-    """The layers after PolishNetU. Its own are too narrow to gain from int8."""
+def _drop_zero_biases(model: onnx_ir.Model) -> None:
+    """The exporter computes zeros for a convolution with no bias.
+
+    ONNX Runtime folds batch normalisation on loading, but not into a bias that is computed.
+    """
+    for node in model.graph:
+        if node.op_type == "Conv" and (bias := node.inputs[2]) and not bias.is_initializer():
+            node.resize_inputs(2)
+
+
+def _store_kernels_in_half(model: onnx_ir.Model) -> None:
+    """That halves the file. They are cast back on loading, so all sums keep their precision."""
+    for node in [node for node in model.graph if node.op_type == "Conv"]:
+        kernel = node.inputs[1]
+        assert kernel is not None
+        assert kernel.const_value is not None
+        kernel.const_value = onnx_ir.tensor(kernel.const_value.numpy().astype(np.float16))
+        kernel.dtype = onnx_ir.DataType.FLOAT16
+        cast = onnx_ir.node("Cast", [kernel], {"to": onnx_ir.DataType.FLOAT})
+        model.graph.insert_before(node, cast)
+        node.replace_input_with(1, cast.outputs[0])
+
+
+def _layer_nodes(model: onnx.ModelProto) -> list[str]:
+    """The convolutions, and what joins them. Decoding keeps its full precision."""
     chosen, needed = [], set[str]()
     for node in reversed(model.graph.node):
+        # The papers' PolishNetU ends here, and its leaky layers gain nothing from int8.
         if node.op_type == "Tanh":
             break
-        # Decoding feeds no convolution, and so keeps its full precision.
         if node.op_type == "Conv" or needed.intersection(node.output):
             needed.update(node.input)
             chosen.append(node)

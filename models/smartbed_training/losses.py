@@ -10,8 +10,10 @@ from torch.nn import functional
 from smartbed_core.canvas import CANVAS_COLUMNS, CANVAS_ROWS
 from smartbed_core.pose import JOINTS, LIMBS
 from smartbed_training.batches import Batch
+from smartbed_training.body_losses import BodyLoss
 from smartbed_training.examples import NO_POSTURE
 from smartbed_training.loop import Losses
+from smartbed_training.masked_losses import binary_loss, masked_mean
 from smartbed_training.networks.decoding import cell_centres
 from smartbed_training.networks.heads import BED_HEAD_UNIT_DEG, HEIGHT_UNIT_MM
 from smartbed_training.networks.pose_network import Prediction
@@ -34,14 +36,16 @@ class LossWeights(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     roll: float = 3.0
     bed_head: float = 1.0
     upside_down: float = 1.0
+    restored: float = 12.0
+    outline: float = 3.0
+    regions: float = 5.0
+    site_places: float = 0.4
+    site_states: float = 8.0
 
 
-PAPER_WEIGHTS = LossWeights(1, 1, 1, 0, 0, 0, 0, 0, 0, 0)
-
-
-def masked_mean(errors: Tensor, known: Tensor) -> Tensor:
-    """The mean of the errors whose label is known."""
-    return (errors * known).sum() / known.sum().clamp(min=1)
+PAPER_WEIGHTS = LossWeights(
+    **dict.fromkeys(LossWeights.__struct_fields__, 0) | {"heatmap": 1, "affinity": 1, "pixel": 1}
+)
 
 
 class MapTargets(nn.Module):
@@ -83,13 +87,20 @@ class PoseLoss(nn.Module):
         super().__init__()
         self._weights: dict[str, float] = msgspec.structs.asdict(weights)
         self.targets = MapTargets()
+        self.of_body = BodyLoss()
 
     def forward(self, seen: Prediction, batch: Batch, progress: Tensor) -> Losses:
-        """The weighted losses. The pixel loss fades from its weight to a hundredth of it."""
+        """The weighted losses. The pixel loss fades from its weight to a hundredth of it.
+
+        A PolishNetU that maps the body has the true picture to learn from, and so no pixel loss.
+        """
         with torch.autocast(batch.images.device.type, enabled=False):
-            pixel = functional.mse_loss(seen.polished.float(), seen.image) * 3
-            losses = {"pixel": pixel * (progress * math.log(LAST_PIXEL_WEIGHT)).exp()}
-            losses |= self._of_joints(seen, batch) | _of_heads(seen, batch)
+            losses = self._of_joints(seen, batch) | _of_heads(seen, batch)
+            if seen.body and seen.sites is not None:
+                losses |= self.of_body(seen.body, seen.sites, batch)
+            else:
+                pixel = functional.mse_loss(seen.polished.float(), seen.image) * 3
+                losses["pixel"] = pixel * (progress * math.log(LAST_PIXEL_WEIGHT)).exp()
         return {name: losses[name] * w for name, w in self._weights.items() if w and name in losses}
 
     def _of_joints(self, seen: Prediction, batch: Batch) -> Losses:
@@ -107,7 +118,7 @@ class PoseLoss(nn.Module):
             "heatmap": _map_loss(heatmaps, true_heatmaps, known),
             "joints": masked_mean(error, known),
             "scores": masked_mean(
-                _binary_loss(seen.readout.score_logits, score), contact.isfinite()
+                binary_loss(seen.readout.score_logits, score), contact.isfinite()
             ),
         }
         if fields:
@@ -120,10 +131,6 @@ class PoseLoss(nn.Module):
 def _map_loss(stages: list[Tensor], truth: Tensor, known: Tensor) -> Tensor:
     errors = torch.stack([(stage.float() - truth).square().mean((2, 3)) for stage in stages])
     return masked_mean(errors.sum(0), known)
-
-
-def _binary_loss(logits: Tensor, truth: Tensor) -> Tensor:
-    return functional.binary_cross_entropy_with_logits(logits, truth, reduction="none")
 
 
 def _distance_loss(estimate: Tensor, truth: Tensor, unit: float) -> Tensor:
@@ -141,7 +148,7 @@ def _of_heads(seen: Prediction, batch: Batch) -> Losses:
         reduction="none",
         label_smoothing=0.002,
     )
-    upside_down = _binary_loss(readout.upside_down_logit, batch.upside_down.nan_to_num())
+    upside_down = binary_loss(readout.upside_down_logit, batch.upside_down.nan_to_num())
     return {
         "posture": masked_mean(posture, labels.posture != NO_POSTURE),
         "heights": _distance_loss(readout.heights_mm, labels.heights_mm, HEIGHT_UNIT_MM),

@@ -1,9 +1,11 @@
-"""Joints for real frames that have none, placed by a trained network. They are never scored."""
+"""Joints and maps that a trained network gives to real frames. They are never scored."""
 
 import torch
+from torch import Tensor
 
 from smartbed_core.canvas import CANVAS_COLUMNS, CANVAS_ROWS
 from smartbed_core.pose import JOINT_INDEX
+from smartbed_core.regions import OUTLINE_LEVEL
 from smartbed_ingest.colour import colour_table
 from smartbed_training.examples import Examples
 from smartbed_training.networks.pose_network import FlipTested, PoseNetwork
@@ -25,11 +27,27 @@ def with_model_labels(examples: Examples, teacher: PoseNetwork, device: torch.de
     for pressure in torch.split(examples.pressure.to(device).float(), _BATCH):
         edges = (0, CANVAS_COLUMNS - 1, 0, CANVAS_ROWS - 1)
         whole = Window(*(torch.full((len(pressure), 1, 1), edge, device=device) for edge in edges))
-        answers.append(served(colours[filtered_levels(pressure, whole)])[:3])
-    keypoints, postures, heights_mm = (torch.cat(part).cpu() for part in zip(*answers, strict=True))
+        answers.append(served(colours[filtered_levels(pressure, whole)[0]]))
+
+    def gathered(name: str) -> Tensor:
+        return torch.cat([getattr(answer, name).cpu() for answer in answers])
+
+    keypoints, postures, heights_mm = map(gathered, ("keypoints", "postures", "heights_mm"))
     neck, hip = (keypoints[:, JOINT_INDEX[name], :2] for name in ("neck", "left_hip"))
     lying = examples.roll_deg.isfinite() & ((neck - hip).norm(dim=1) > _SHORTEST_TRUNK_CELLS)
     body_as_labelled = lying & (postures.argmax(1) == examples.posture)
+    if teacher.maps_body:
+        levels, regions = gathered("body_map").unbind(1)
+        pressed, outline = (
+            levels > OUTLINE_LEVEL,
+            (levels >= OUTLINE_LEVEL) * levels.new_tensor(255),
+        )
+        places = gathered("sites")[..., :2].masked_fill(~body_as_labelled[:, None, None], torch.nan)
+        examples = examples._replace(
+            sites=torch.cat([places, examples.sites[..., 2:]], 2),
+            mapped=torch.where(body_as_labelled, 1, torch.nan),
+            body_map=torch.stack([levels * pressed, outline, regions * pressed], 1),
+        )
     return examples._replace(
         joints=keypoints[..., :2].masked_fill(~body_as_labelled[:, None, None], torch.nan),
         heights_mm=heights_mm.masked_fill(~body_as_labelled[:, None], torch.nan),

@@ -1,4 +1,4 @@
-"""Frames that show no patient: garbage, which is `unknown`, and idle mats, which are `empty`."""
+"""What is no patient: garbage, which is `unknown`, idle mats, which are `empty`, and visitors."""
 
 import math
 
@@ -10,7 +10,7 @@ from smartbed_training.chance import Chance
 
 
 def garbage(values: Tensor, chance: Chance) -> Tensor:
-    """Counts that overflow, a scan cut short, rows out of step, or blobs of no body."""
+    """Counts that overflow, a part of a scan, rows out of step, or blobs of no body."""
     upper = chance.row < chance.between(28, 36)
     overflowing = (upper == chance.happens(0.6)) | chance.happens(0.35)
     wrapped = (values * chance.between(6, 40)).remainder(chance.between(4, 12))
@@ -22,7 +22,8 @@ def garbage(values: Tensor, chance: Chance) -> Tensor:
     others = torch.where(chance.happens(0.4), out_of_step, blobs)
     scanned = (chance.row - chance.between(24, 40)).abs() < chance.between(0.8, 2.5)
     others = torch.where(chance.happens(0.35), values * scanned, others)
-    return torch.where(chance.happens(0.5), overflow, others)
+    spoilt = torch.where(chance.happens(0.5), overflow, others)
+    return torch.where(chance.happens(0.25), values * (chance.row > chance.between(40, 48)), spoilt)
 
 
 def idle_mat(chance: Chance) -> Tensor:
@@ -41,6 +42,15 @@ def idle_mat(chance: Chance) -> Tensor:
     step = torch.where(chance.happens(0.65), chance.between(0.2, 1.5), 0.01)
     counts = (counts / step + chance.between(0, 1)).floor() * step
     return counts.maximum(torch.where(chance.happens(0.5), chance.between(-0.5, 1), -9))
+
+
+def visitor(chance: Chance) -> Tensor:
+    """Somebody who sits or leans on one edge, with up to many times the patient's pressure."""
+    inward = torch.where(chance.happens(0.5), chance.column, CANVAS_COLUMNS - 1 - chance.column)
+    x = (inward - chance.between(0, 7)) / chance.between(2.5, 6)
+    y = (chance.row - chance.between(14, 58)).abs() - chance.sometimes(0.75, 2, 4)
+    reach = x.square() + (y / chance.between(2.5, 5)).square()
+    return (1 - reach).relu() ** chance.between(0.3, 2) * chance.between(-0.7, 2.3).exp()
 
 
 def _thing(chance: Chance) -> Tensor:

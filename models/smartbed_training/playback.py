@@ -1,18 +1,26 @@
 """Plays clips through the serving code: ingest's filter and colours, then the pose reader."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from smartbed_core.canvas import resampling
 from smartbed_core.mat import Grid
 from smartbed_core.messages import Frame, Reading
 from smartbed_core.pose import Pose
 from smartbed_ingest.preparing import Prepared, prepare_recording, prepare_stills
 from smartbed_models.reader import PoseReader
+from smartbed_training.datasets import Clip
 
 Frames = NDArray[np.float32]
 Spoiler = Callable[[Frames, np.random.Generator], Frames]
+
+CHEAP_PITCHES_MM = (60, 75)
+_CHEAP_GAIN_SPREAD = 0.2
+_CHEAP_NOISE = 0.03
+"""A share of the top of the load."""
 
 
 def play(reader: PoseReader, frames: Frames, grid: Grid, forgetful: bool = False) -> list[Pose]:
@@ -70,3 +78,14 @@ SPOILERS: dict[str, Spoiler] = {
     "weakest 30% cut": _with_dead_band,
 }
 """Ways in which another mat might have recorded the same clip."""
+
+
+def on_cheap_mat(clip: Clip, pitch_mm: float, rng: np.random.Generator) -> Clip:
+    """The clip averaged down to coarse cells, each with its own gain, and with noise."""
+    fine = clip.grid
+    columns, rows = round(fine.width_mm / pitch_mm), round(fine.length_mm / pitch_mm)
+    grid = Grid(columns, rows, fine.width_mm / columns, fine.length_mm / rows)
+    frames = resampling(fine.rows, rows) @ clip.frames @ resampling(fine.columns, columns).T
+    noise = rng.normal(0, _CHEAP_NOISE * np.quantile(frames[-1], 0.99), frames.shape)
+    frames = frames * rng.lognormal(0, _CHEAP_GAIN_SPREAD, grid.shape) + noise
+    return replace(clip, grid=grid, frames=frames.clip(0).astype(np.float32), joints=None)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from smartbed_training.batches import Batch, BatchMaker
+from smartbed_training.batches import Batch, BatchMaker, Shares
 from smartbed_training.examples import Examples, joined
 from smartbed_training.loop import Losses
 from smartbed_training.losses import LossWeights, PoseLoss
@@ -34,10 +34,11 @@ class PoseTask:
         weights: LossWeights,
         device: torch.device,
         colour_map: str = "viridis",
+        shares: Shares | None = None,
     ) -> None:
         self.network: PoseNetwork = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._sources = [each._replace(examples=each.examples.to(device)) for each in sources]
-        self._maker = BatchMaker(colour_map).to(device)
+        self._maker = BatchMaker(colour_map, shares).to(device)
         self._loss = PoseLoss(weights).to(device)
         reaches = [torch.full((each.per_batch, 1, 1), each.reach) for each in sources]
         self._reach = torch.cat(reaches).to(device)

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta
 
 from smartbed_core.errors import ModelError
+from smartbed_training.batches import Shares
 from smartbed_training.datasets import DatasetName
 from smartbed_training.loop import Schedule
 from smartbed_training.losses import LossWeights
@@ -16,6 +17,7 @@ SHIPPED_WEIGHTS = "shipped-weights"
 """What `start_from` and `labels_from` call the model in the package."""
 
 _Count = Annotated[int, Meta(ge=0)]
+_Frames = Annotated[int, Meta(ge=10)]
 
 
 class Phase(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -26,13 +28,19 @@ class Phase(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     real: dict[DatasetName, _Count] = {}
     own: _Count = 0
     """Frames of the user's own, with COCO keypoint labels."""
-    preset: str = "mat"
+    preset: str | None = None
+    """With none, that of `start_from`, or else `mat`."""
     start_from: str | None = None
     """An earlier phase, `shipped-weights`, or a .pt or float .onnx file."""
     labels_from: str | None = None
     """Likewise: the network that places joints on real frames, which come with none."""
     frozen: tuple[str, ...] = ()
     """Any of `polish`, `estimator` and `heads`."""
+    frames_seed: _Count = 0
+    """Phases with the same one share their simulated frames."""
+    simulated_frames: _Frames | None = None
+    """In place of the recipe's."""
+    shares: Shares = Shares()
     weights: LossWeights = LossWeights()
 
 
@@ -40,7 +48,7 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """All that decides a run's result, beside the data."""
 
     seed: _Count
-    simulated_frames: Annotated[int, Meta(ge=10)]
+    simulated_frames: _Frames
     phases: Annotated[dict[Annotated[str, Meta(pattern=r"^[\w-]+$")], Phase], Meta(min_length=1)]
 
     def leading_to(self, name: str) -> list[str]:

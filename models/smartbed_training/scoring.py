@@ -15,7 +15,9 @@ from smartbed_models.contract import POSTURES
 from smartbed_models.reader import PoseReader
 from smartbed_training.datasets import Clip
 from smartbed_training.metrics import JointErrors, calibration_error, confusion
-from smartbed_training.playback import Spoiler, play, read_stills
+from smartbed_training.playback import Spoiler, on_cheap_mat, play, read_stills
+
+_CHEAP_FRAMES = 5
 
 
 class Scored(NamedTuple):
@@ -41,6 +43,10 @@ class Results:
     def accuracy(self) -> float:
         """The share of frames whose posture is right. `unknown` counts as wrong."""
         return float(np.mean([frame.is_right for frame in self.frames]))
+
+    def of(self, posture: Posture) -> "Results":
+        """The frames that are labelled with this posture."""
+        return Results([frame for frame in self.frames if frame.clip.posture is posture])
 
     @property
     def tilts(self) -> "Results":
@@ -137,6 +143,18 @@ def score(reader: PoseReader, clips: Sequence[Clip], spoiler: Spoiler | None = N
             if clip.joints is None or np.isfinite(clip.joints[number]).any()
         ]
     return Results(frames)
+
+
+def score_on_cheap_mats(
+    reader: PoseReader, clips: Sequence[Clip], pitch_mm: float, mats: int, seed: int = 0
+) -> Results:
+    """Play the start of each clip as that many coarse mats would each have recorded it."""
+    rng = np.random.default_rng(seed)
+    starts = [
+        replace(clip, frames=clip.frames[clip.settled_from :][:_CHEAP_FRAMES], settled_from=0)
+        for clip in clips
+    ]
+    return score(reader, [on_cheap_mat(clip, pitch_mm, rng) for clip in starts * mats])
 
 
 def score_simulated(reader: PoseReader, count: int, worn: bool) -> Results:

@@ -10,6 +10,10 @@ from torch.nn import functional
 from smartbed_core.canvas import CANVAS_COLUMNS, CANVAS_ROWS
 from smartbed_ingest.colour import FLOOR_QUANTILE, TOP_QUANTILE, to_level, to_share
 from smartbed_training.chance import Chance
+from smartbed_training.coarse_mats import CoarseMat
+
+_LEAST_ON_MAT = 0.7
+"""People lie on a small mat, not beside it. One that misses more of the load is not drawn."""
 
 
 class Window(NamedTuple):
@@ -37,14 +41,33 @@ def random_window(chance: Chance) -> Window:
     return Window(left, right, top, bottom)
 
 
-def sensed(pressure: Tensor, window: Window, chance: Chance) -> Tensor:
-    """What a random mat reports of these pressures."""
-    values = _responded(_spread(pressure, chance), chance)
-    return _with_faults(_digitised(_with_background(values, chance), chance), window, chance)
+def sensed(
+    pressure: Tensor, coarse_mat: CoarseMat, coarse: Tensor, as_sensed: Tensor, chance: Chance
+) -> tuple[Tensor, Window]:
+    """What a random mat reports, on the canvas, and the part of the canvas that it covers.
+
+    Frames marked `coarse` are read by their coarse mat. Those marked `as_sensed` only lose edges.
+    """
+    small = Window(*coarse_mat.edges.T[..., None, None])
+    on_mat = (pressure * small.covers(chance.column, chance.row)).sum((1, 2), keepdim=True)
+    coarse = coarse & ~as_sensed & (on_mat >= _LEAST_ON_MAT * pressure.sum((1, 2), keepdim=True))
+    fine = random_window(chance)
+    last_column, last_row = coarse_mat.size.T[..., None, None] - 1
+    cells = _either(coarse, Window(last_column * 0, last_column, last_row * 0, last_row), fine)
+
+    values = _spread(_with_faint_ends(pressure, chance), chance)
+    values = torch.where(coarse, coarse_mat.sense(values), values)
+    values = _responded(values, chance)
+    cheap = torch.where(coarse, chance.happens(0.65), chance.happens(0.1))
+    values = torch.where(cheap, _cheaply_read(values, cells, chance), values)
+    values = _digitised(_with_background(values, chance), chance)
+    values = _with_faults(values, cells, coarse, chance)
+    values = torch.where(coarse, coarse_mat.to_canvas(values), values)
+    return torch.where(as_sensed, pressure, values), _either(coarse, small, fine)
 
 
-def filtered_levels(values: Tensor, window: Window) -> Tensor:
-    """What ingest makes of a still scene: its median, then its levels from 0 to 255."""
+def filtered_levels(values: Tensor, window: Window) -> tuple[Tensor, Tensor]:
+    """What ingest makes of a still scene: its levels after the median, and its unloaded level."""
     count, rows, columns = values.shape
     row = torch.arange(-1, rows + 1, device=values.device)[:, None]
     column = torch.arange(-1, columns + 1, device=values.device)
@@ -56,8 +79,12 @@ def filtered_levels(values: Tensor, window: Window) -> Tensor:
     ordered = filtered.masked_fill(~on_mat, torch.inf).flatten(1).sort().values[..., None]
     cells = on_mat.sum((1, 2), keepdim=True)
     ranks = ((cells * FLOOR_QUANTILE).long(), (cells * TOP_QUANTILE).long(), cells - 1)
-    share = to_share(filtered, *(ordered.gather(1, rank) for rank in ranks))
-    return to_level(share * on_mat).long()
+    unloaded, top, peak = (ordered.gather(1, rank) for rank in ranks)
+    return to_level(to_share(filtered, unloaded, top, peak) * on_mat).long(), unloaded
+
+
+def _either(chosen: Tensor, these: Window, others: Window) -> Window:
+    return Window(*(torch.where(chosen, *pair) for pair in zip(these, others, strict=True)))
 
 
 def _median_of_nine(padded: Tensor) -> Tensor:
@@ -80,6 +107,31 @@ def _median_of_nine(padded: Tensor) -> Tensor:
 
 def _blurred(values: Tensor, size: int) -> Tensor:
     return functional.avg_pool2d(values[None], size, 1, size // 2, count_include_pad=False)[0]
+
+
+def _with_faint_ends(pressure: Tensor, chance: Chance) -> Tensor:
+    """Many mats barely feel the legs, or a head on its pillow."""
+    by_row = pressure.sum(2, keepdim=True)
+    middle = (by_row * chance.row).sum(1, keepdim=True) / (by_row.sum(1, keepdim=True) + 1e-6)
+    legs = ((chance.row - middle - chance.between(5, 14)) / 8).clamp(0, 1)
+    head = ((middle - chance.row - chance.between(13, 18)) / 4).clamp(0, 1)
+    lost = legs * chance.sometimes(0.25, 0.3, 0.95) + head * chance.sometimes(0.12, 0.3, 0.95)
+    return pressure * (1 - lost)
+
+
+def _cheaply_read(values: Tensor, cells: Window, chance: Chance) -> Tensor:
+    """Resistive film: it saturates or needs a push, differs by cell, and leaks along its wires."""
+    knee = chance.between(-1.8, 0.7).exp()
+    bent = torch.where(chance.happens(0.3), values**1.4, values)
+    values = torch.where(chance.happens(0.45), values * (1 + knee) / (values + knee), bent)
+    on_mat = cells.covers(chance.column, chance.row)
+    values = values * on_mat * (chance.noise() * chance.sometimes(0.8, 0, 0.35)).exp()
+    rows = values.sum(2, keepdim=True) / (cells.right - cells.left + 1)
+    columns = values.sum(1, keepdim=True) / (cells.bottom - cells.top + 1)
+    in_series = 2 * rows * columns / (rows + columns + 1e-3)
+    values = values + in_series * chance.sometimes(0.4, 0, 1.2)
+    values = values + chance.noise().abs() * chance.sometimes(0.4, 0, 0.1)
+    return values + chance.noise() * chance.sometimes(0.5, 0, 0.06)
 
 
 def _spread(pressure: Tensor, chance: Chance) -> Tensor:
@@ -128,14 +180,16 @@ def _digitised(values: Tensor, chance: Chance) -> Tensor:
     return (values * steps).round() / steps
 
 
-def _with_faults(values: Tensor, window: Window, chance: Chance) -> Tensor:
+def _with_faults(values: Tensor, window: Window, coarse: Tensor, chance: Chance) -> Tensor:
     """Dead rows, columns and cells, and a line that reads high."""
     edge = torch.where(chance.happens(0.5), window.left, window.right)
     high = ((chance.column == edge) & chance.happens(0.1)) | chance.band(chance.column, 0.02, 2.5)
     high = high | chance.band(chance.row, 0.03, 2.5)
     values = values + high * chance.between(0.02, 0.4) * (1 + chance.patches(8, 2)).relu()
     values = values + chance.sometimes(0.2, 0, 0.3)
-    dead = chance.band(chance.row, 0.22, 4) | chance.band(chance.row, 0.15, 2.5)
-    dead = dead | chance.band(chance.column, 0.1, 2.5)
+    lines = chance.band(chance.row, 0.22, 4) | chance.band(chance.row, 0.15, 2.5)
+    lines = lines | chance.band(chance.column, 0.1, 2.5)
+    line = chance.band(chance.row, 0.25, 1) | chance.band(chance.column, 0.1, 1)
+    dead = torch.where(coarse, line, lines)
     dead = dead | (torch.rand_like(values) < chance.sometimes(0.25, 0, 0.08))
     return values * ~dead

@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from smartbed_ingest.colour import to_images
-from smartbed_ingest.filter import median_of_recording
+from smartbed_ingest.preparing import prepare_recording
 from smartbed_models.drawing import contact_sheet, draw_pose
 from smartbed_training.scoring import Results, Scored
 
@@ -37,7 +36,7 @@ def draw_sheet(frames: Sequence[Scored], path: Path) -> None:
 def _tile(frame: Scored) -> Image.Image:
     clip, number, pose = frame
     window = clip.frames[np.clip([number - 1, number, number + 1], 0, len(clip.frames) - 1)]
-    image = to_images(median_of_recording(window)[1:2], clip.grid)[0]
+    image = prepare_recording(window, clip.grid).images[1]
     truth = f", is {clip.posture}" if clip.posture and not frame.is_right else ""
     caption = f"{clip.name} #{number}\n{pose.posture} {pose.confidence:.2f}{truth}"
     labelled = None if clip.joints is None else clip.joints[number]

@@ -2,9 +2,11 @@
 
 import multiprocessing
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,8 +15,12 @@ from numpy.typing import NDArray
 from smartbed_core.canvas import CANVAS_COLUMNS, CANVAS_ROWS
 from smartbed_core.mat import Grid
 from smartbed_core.pose import JOINT_INDEX
+from smartbed_core.regions import Region
+from smartbed_ingest.colour import range_of, to_level
 from smartbed_simulator.render import Visibility
 from smartbed_simulator.sampling import Samples, sample
+from smartbed_simulator.site_truth import LOADED_FROM_MMHG
+from smartbed_simulator.textures import blur
 from smartbed_training.datasets import normalised
 
 Job = tuple[int, int, int]
@@ -48,14 +54,21 @@ def in_parts(
     starts = range(0, count, _ON_ONE_GRID)
     jobs = [(min(_ON_ONE_GRID, count - start), seed, start) for start in starts]
     # The first compiles the simulator's kernels, which the other processes then find cached.
-    parts = [make_part(jobs[0])]
-    if count < _WORTH_MORE_PROCESSES:
-        parts += map(make_part, jobs[1:])
-    else:
-        os.environ["OPENBLAS_NUM_THREADS"] = "1"
-        with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
-            parts += pool.map(make_part, jobs[1:])
-    return [np.concatenate(column) for column in zip(*parts, strict=True)]
+    first = make_part(jobs[0])
+    arrays = [np.empty((count, *part.shape[1:]), part.dtype) for part in first]
+    with ExitStack() as stack:
+        rest: Iterable[tuple[NDArray[Any], ...]] = map(make_part, jobs[1:])
+        if count >= _WORTH_MORE_PROCESSES:
+            os.environ["OPENBLAS_NUM_THREADS"] = "1"
+            pool = ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn"))
+            rest = stack.enter_context(pool).map(make_part, jobs[1:])
+        # Joining the parts at the end would need twice the memory. A part may leave frames out.
+        filled = 0
+        for parts in chain([first], rest):
+            for array, part in zip(arrays, parts, strict=True):
+                array[filled : filled + len(part)] = part
+            filled += len(parts[0])
+    return [array[:filled] for array in arrays]
 
 
 def _part(job: Job, worn: bool) -> tuple[NDArray[Any], ...]:
@@ -67,11 +80,21 @@ def _part(job: Job, worn: bool) -> tuple[NDArray[Any], ...]:
     grid = Grid(CANVAS_COLUMNS, CANVAS_ROWS, column_pitch_mm, row_pitch_mm)
     made = sample(count, [_TRAINING, seed, start, worn], grid, severity=float(worn))
     joints = true_joints(made)
-    no_body = np.isnan(joints).all((1, 2))
+    no_body = np.asarray(np.isnan(joints).all((1, 2)))
     # All that an empty bed shows is its mat's own pattern.
     already_sensed = worn | (rng.random(count) < np.where(no_body, 0.7, _ALREADY_SENSED_SHARE))
-    clean = made.pressure_mmhg * _backs_lightened(made, rng)
+    varied = made.pressure_mmhg * _backs_lightened(made, rng) * _weight_shifted(made, rng)
+    clean = np.where(already_sensed[:, None, None], made.pressure_mmhg, varied)
     pressure = normalised(np.where(already_sensed[:, None, None], made.frames, clean))
+    truth = normalised(clean * (made.regions != Region.NONE))
+    # A dead band is drawn against this scale, and must not leave a visitor alone in the picture.
+    own = range_of(truth * (made.regions != Region.NOT_PATIENT)).top[:, None, None]
+    gain = np.where(no_body[:, None, None], 1, 1 / own.clip(0.15, 1)).astype(np.float32)
+    pressure, levels = pressure * gain, to_level((truth * gain).clip(max=1))
+    sites = made.sites.copy()
+    sites[..., 2] = sites[..., 2] >= LOADED_FROM_MMHG
+    sites[made.site_visibility == Visibility.MISSING] = np.nan, np.nan, 0
+    sites[no_body] = np.nan
     return (
         pressure.astype(np.float16),
         made.posture,
@@ -80,7 +103,23 @@ def _part(job: Job, worn: bool) -> tuple[NDArray[Any], ...]:
         (made.visibility == Visibility.LOADED).astype(np.float32),
         np.where(no_body, np.nan, made.roll_deg),
         np.where(no_body, np.nan, made.bed_head_deg),
+        sites,
+        np.ones(count, np.float32),
+        np.stack([levels, made.outline * 255, made.regions], 1, dtype=np.uint8, casting="unsafe"),
     )
+
+
+def _weight_shifted(made: Samples, rng: np.random.Generator) -> NDArray[np.float32]:
+    """Gains for each region, since real bodies share out their weight in more ways than ours."""
+    count = len(made.regions)
+    log_gains = rng.normal(0, 1, (count, len(Region))) * rng.uniform(-0.1, 0.35, (count, 1)).clip(0)
+    # Face down, many people bear far more on the chest and belly than on the hips.
+    face_down = np.abs(made.roll_deg) > 130
+    heavier = face_down * rng.uniform(-0.4, 0.9, count).clip(0)
+    log_gains[:, [Region.CHEST, Region.TRUNK]] += heavier[:, None] * rng.uniform(0.4, 1, (count, 2))
+    log_gains[:, Region.NONE] = 0
+    by_cell = log_gains.astype(np.float32)[np.arange(count)[:, None, None], made.regions]
+    return np.asarray(np.exp(blur(by_cell, 1.2)), np.float32)
 
 
 def _backs_lightened(made: Samples, rng: np.random.Generator) -> NDArray[np.float32]:

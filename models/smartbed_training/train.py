@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -22,13 +21,14 @@ from smartbed_training.model_labels import with_model_labels
 from smartbed_training.networks.pose_network import PoseNetwork
 from smartbed_training.pose_task import PoseTask, Source
 from smartbed_training.recipe import SHIPPED_WEIGHTS, Phase, Recipe
-from smartbed_training.weights import load_network, save_network, start_from
+from smartbed_training.weights import load_network, preset_of, save_network, start_from
 
 # Simulated bodies already lie anywhere, and moving them far could push one off the mat.
 SIMULATED_REACH = 0.3
 # A worn mat's frame is the same each time that it is drawn, so more of them are needed.
-_WORN_SHARE_OF_FRAMES = 0.4
-_WORN_SHARE_OF_BATCH = 0.28
+_WORN_SHARE_OF_FRAMES = 0.35
+_WORN_SHARE_OF_BATCH = 0.22
+_SEEDS_APART = 1_000_000
 _CALIBRATION_FRAMES = 512
 
 
@@ -42,6 +42,7 @@ class Run:
         self._data, self._own = data, own
         self._device = best_device()
         self._real: dict[DatasetName, Examples] = {}
+        self._simulated: dict[tuple[int, int], list[Examples]] = {}
 
     def train(self, name: str) -> Path:
         """Train a phase and those that it builds on. Gives the file of its weights."""
@@ -56,14 +57,17 @@ class Run:
             self._train_phase(each, self.recipe.phases[each])
         return self._weights_of(name)
 
-    @cached_property
-    def _simulated(self) -> list[Examples]:
+    def _simulate(self, phase: Phase) -> list[Examples]:
         """Frames to be read by a new random mat each time, and frames read by a worn one."""
-        count, seed = self.recipe.simulated_frames, self.recipe.seed
-        Console(stderr=True).print(f"Simulating {count:,} frames")
-        worn = math.ceil(count * _WORN_SHARE_OF_FRAMES)
-        parts = from_simulator(count - worn, seed), from_simulator(worn, seed, worn=True)
-        return [part.to(self._device) for part in parts]
+        count = phase.simulated_frames or self.recipe.simulated_frames
+        seed = self.recipe.seed + _SEEDS_APART * phase.frames_seed
+        if (count, seed) not in self._simulated:
+            self._simulated.clear()
+            Console(stderr=True).print(f"Simulating {count:,} frames")
+            worn = math.ceil(count * _WORN_SHARE_OF_FRAMES)
+            parts = from_simulator(count - worn, seed), from_simulator(worn, seed, worn=True)
+            self._simulated[count, seed] = [part.to(self._device) for part in parts]
+        return self._simulated[count, seed]
 
     def _weights_of(self, name: str) -> Path:
         if name in self.recipe.phases:
@@ -104,22 +108,27 @@ class Run:
             examples = self._real[dataset]
             if teacher:
                 examples = with_model_labels(examples, teacher, self._device)
-            sources.append(Source(examples, count))
+            kept = round(count * phase.shares.as_recorded)
+            sources += [Source(examples, count - kept), Source(examples, kept, as_sensed=True)]
         if phase.own:
             sources.append(Source(from_clips(self._own), phase.own))
         if phase.simulated:
             worn = int(phase.simulated * _WORN_SHARE_OF_BATCH)
-            sources.append(Source(self._simulated[0], phase.simulated - worn, SIMULATED_REACH))
-            sources.append(Source(self._simulated[1], worn, SIMULATED_REACH, as_sensed=True))
-        return sources
+            clean, sensed = self._simulate(phase)
+            sources.append(Source(clean, phase.simulated - worn, SIMULATED_REACH))
+            sources.append(Source(sensed, worn, SIMULATED_REACH, as_sensed=True))
+        return [source for source in sources if source.per_batch]
 
     def _train_phase(self, name: str, phase: Phase) -> None:
         seed = self.recipe.seed + list(self.recipe.phases).index(name)
         torch.manual_seed(seed)
-        network = PoseNetwork(phase.preset)
-        if phase.start_from:
-            start_from(network, self._weights_of(phase.start_from))
-        task = PoseTask(network, self._sources(phase), phase.weights, self._device)
+        start = self._weights_of(phase.start_from) if phase.start_from else None
+        network = PoseNetwork(phase.preset or (start and preset_of(start)) or "mat")
+        if start:
+            start_from(network, start)
+        task = PoseTask(
+            network, self._sources(phase), phase.weights, self._device, shares=phase.shares
+        )
         checkpoint = self.folder / f"{name}.checkpoint.pt"
         fit(task, phase.schedule, seed=seed, frozen=phase.frozen, checkpoint=checkpoint, title=name)
         save_network(network, self._weights_of(name))

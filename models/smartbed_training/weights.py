@@ -28,12 +28,26 @@ def load_network(path: Path) -> PoseNetwork:
     return network.eval()
 
 
+def preset_of(path: Path) -> str:
+    """The preset of a file's network, or "" if it names none."""
+    return _read(path)[0]
+
+
 def start_from(network: nn.Module, path: Path) -> None:
     """Copy a file's weights into the parts of a network that have the same names."""
     _copy_into(network, _read(path)[1], path, whole=False)
 
 
 def _read(path: Path) -> tuple[str, dict[str, Tensor]]:
+    preset, weights = _read_file(path)
+    # In version 0.1, `mat` was a network that maps no regions.
+    return (
+        "mat-0.1" if preset == "mat" and "polish.parts.weight" not in weights else preset,
+        weights,
+    )
+
+
+def _read_file(path: Path) -> tuple[str, dict[str, Tensor]]:
     try:
         if path.suffix == ".onnx":
             return _read_onnx(path)

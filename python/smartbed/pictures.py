@@ -1,10 +1,12 @@
 """A sheet or an animation of a recording, in memory that does not grow with its length."""
 
 from collections.abc import Sequence
+from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from smartbed_core.mat import Grid
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 MOST_STILLS = {".png": 24, ".gif": 300}
-_ACROSS = 6
+_ACROSS = 3
 _ANIMATION_STEP_MS = 200
 
 
@@ -25,6 +27,7 @@ class _Still(NamedTuple):
     grid: Grid
     pose: Pose
     title: str
+    body_map: NDArray[np.uint8] | None
 
 
 class Stills:
@@ -35,6 +38,7 @@ class Stills:
         self._kept: list[_Still] = []
         self._seen = 0
         self._stride = 1
+        self._body_map: NDArray[np.uint8] | None = None
 
     def __len__(self) -> int:
         return len(self._kept)
@@ -44,10 +48,15 @@ class Stills:
         if not self._most:
             return
         for place, (frame, pose) in enumerate(zip(frames, poses, strict=True), self._seen):
+            # A repeated pose has no map, since the last one still holds.
+            if pose.body_map is not None or pose.sites is None:
+                self._body_map = pose.body_map
             if self._is_due(place):
                 title = f"{Path(name).name}, frame {frame.reading.seq}"
-                # A copy, since a view would keep its whole batch alive.
-                self._keep(_Still(place, frame.image.copy(), frame.reading.grid, pose, title))
+                # Copies, since a view would keep its whole batch alive.
+                image, body_map = frame.image.copy(), copy(self._body_map)
+                kept = replace(pose, body_map=None)
+                self._keep(_Still(place, image, frame.reading.grid, kept, title, body_map))
         self._seen += len(frames)
 
     def take_over(self, other: "Stills") -> None:
@@ -68,23 +77,26 @@ class Stills:
             self._stride = self._kept[-1].place // (len(self._kept) - 1)
 
     def sheet(self, across: int = _ACROSS) -> "Image":
-        """The frames with their skeletons, side by side."""
-        from smartbed_models.drawing import contact_sheet
+        """The frames with their skeletons and the model's estimates, side by side."""
+        from smartbed_models.drawing import contact_sheet, with_region_key
 
-        return contact_sheet(self._tiles(), across)
+        return with_region_key(contact_sheet(self._tiles(), across))
 
     def save(self, path: Path) -> None:
         """Write a .png sheet or a .gif film."""
         if path.suffix.lower() == ".gif":
-            first, *rest = self._tiles()
+            from smartbed_models.drawing import with_region_key
+
+            first, *rest = map(with_region_key, self._tiles())
             first.save(path, append_images=rest, duration=_ANIMATION_STEP_MS, loop=0)
         else:
             self.sheet().save(path)
 
     def _tiles(self) -> list["Image"]:
-        from smartbed_models.drawing import draw_pose
+        from smartbed_models.drawing import contact_sheet, draw_body_map, draw_pose
 
-        return [
-            draw_pose(image, grid, pose, f"{title}\n{pose.posture} {pose.confidence:.2f}")
-            for _, image, grid, pose, title in self._kept
-        ]
+        tiles = []
+        for _, image, grid, pose, title, body_map in self._kept:
+            seen = draw_pose(image, grid, pose, f"{title}\n{pose.posture} {pose.confidence:.2f}")
+            tiles.append(contact_sheet([seen, *draw_body_map(body_map)], 3))
+        return tiles

@@ -1,4 +1,5 @@
 import ctypes.util
+from functools import partial
 
 import numpy as np
 import onnx
@@ -33,6 +34,8 @@ def in_float(images):
 def assert_close(estimates, expected, cells):
     assert np.median(np.abs(estimates.keypoints - expected.keypoints)[..., :2]) < cells
     assert np.mean(estimates.postures.argmax(1) == expected.postures.argmax(1)) > 0.98
+    pressed = expected.body_map[:, 0] > 64
+    assert np.mean((estimates.body_map == expected.body_map)[:, 1][pressed]) > 0.95
 
 
 def test_the_shipped_weights_are_under_ten_megabytes():
@@ -52,9 +55,10 @@ def test_int8_weights_cannot_saturate_on_a_cpu_without_vnni():
 
 def test_the_gpu_form_agrees_with_float_at_every_batch_size(images, in_float):
     """On the CPU, which runs the same half-precision graph and the same bindings."""
-    runner = BoundRunner(open_session(half_precision(SHIPPED_FLOAT), CPU, 1), "cpu")
+    runner = BoundRunner(partial(open_session, half_precision(SHIPPED_FLOAT), CPU, 1), "cpu")
     parts = [runner.run(part) for part in np.split(images, [1, 2, 7, 15, 30])]
-    assert_close(Estimates(*map(np.concatenate, zip(*parts, strict=True))), in_float, 0.02)
+    joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    assert_close(Estimates(**joined), in_float, 0.02)
 
 
 @no_gpu

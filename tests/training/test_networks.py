@@ -1,4 +1,5 @@
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import torch
@@ -29,10 +30,30 @@ def served(network, images):
 def test_the_shipped_file_agrees_with_torch(images):
     session = onnxruntime.InferenceSession(SHIPPED_FLOAT, providers=["CPUExecutionProvider"])
     in_onnx = Served(*session.run(Served._fields, {"images": images}))
-    for one, other in zip(in_onnx, served(load_network(SHIPPED_FLOAT), images), strict=True):
+    in_torch = served(load_network(SHIPPED_FLOAT), images)
+    assert np.mean(in_onnx.body_map == in_torch.body_map.numpy()) > 0.999
+    for one, other in zip(in_onnx[:-1], in_torch[:-1], strict=True):
         np.testing.assert_allclose(one, other, atol=2e-3, rtol=1e-3)
     assert in_onnx.heatmaps.shape[1] == 14
     assert in_onnx.affinity_fields.shape[1] == 28
+
+
+def test_batch_normalisation_is_folded_away_on_loading(tmp_path):
+    options = onnxruntime.SessionOptions()
+    options.optimized_model_filepath = str(tmp_path / "loaded.onnx")
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    onnxruntime.InferenceSession(SHIPPED_FLOAT, options, ["CPUExecutionProvider"])
+    kinds = {node.op_type for node in onnx.load(tmp_path / "loaded.onnx").graph.node}
+    assert "Conv" in kinds
+    assert "BatchNormalization" not in kinds
+
+
+def test_a_network_that_version_0_1_saved_as_mat_is_rebuilt(tmp_path):
+    first = PoseNetwork("mat-0.1")
+    assert (count_parameters(first.polish), first.heads.hidden[0].in_channels) == (7123, 448)
+    torch.save({"preset": "mat", "weights": first.state_dict()}, tmp_path / "own.pt")
+    rebuilt = load_network(tmp_path / "own.pt")
+    assert torch.equal(rebuilt.polish.output.weight, first.polish.output.weight)
 
 
 def test_the_keypoints_come_through_polishnetu(images):
@@ -72,7 +93,7 @@ def test_an_affinity_field_points_along_its_limb_and_nowhere_else():
 
 
 def test_a_network_starts_from_the_parts_that_a_file_has(tmp_path):
-    estimator_alone, network = PoseNetwork(Preset(None, MAT_OPENPOSE)), PoseNetwork("mat")
+    estimator_alone, network = PoseNetwork("mat-unpolished"), PoseNetwork("mat")
     save_network(estimator_alone, tmp_path / "own.pt")
     start_from(network, tmp_path / "own.pt")
     assert torch.equal(network.heads.output.weight, estimator_alone.heads.output.weight)

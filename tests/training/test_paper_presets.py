@@ -61,6 +61,8 @@ def test_an_exported_file_gives_torchs_keypoints_through_the_worker(preset, tmp_
         for layer in network.estimator.modules():
             if isinstance(layer, torch.nn.Conv2d) and layer.out_channels == 14:
                 torch.nn.init.normal_(layer.weight, std=30)
+        # The file keeps its kernels in half precision.
+        network.half().float()
         expected = FlipTested(network)(torch.from_numpy(images)).keypoints[0, :, :2].numpy()
     assert expected.std(0).min() > 0.1
     export_float(network, tmp_path / "own.onnx")

@@ -12,6 +12,10 @@ BRIGHT_PIXELS = """canvas => {
     const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
     return data.filter((green, at) => at % 4 === 1 && green > 128).length;
 }"""
+SACRUM_PIXELS = """canvas => {
+    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    return new Uint32Array(data.buffer).filter((pixel) => pixel === 0xff3c40f0).length;
+}"""
 
 
 def test_it_shows_the_picture_the_sites_and_an_unseen_turn_in_ward_time(signed_in, ward):
@@ -124,3 +128,19 @@ def test_a_sites_load_is_never_borrowed_from_the_picture_or_guessed_beyond_it(si
     expect(now("left_hip")).to_have_text("free · 0 mmHg")
     expect(now("left_heel")).to_have_text("off the mat")
     expect(page.locator("#turn")).to_contain_text("now sees the patient on the right side")
+
+
+def test_the_picture_can_show_the_models_estimates_marked_as_such(signed_in):
+    page = signed_in("viewer", "/beds/overdue")
+    canvas, note = page.locator("#pressure .picture canvas"), page.locator("#pressure .estimate")
+    expect(note).to_be_hidden()
+
+    page.get_by_label("Regions", exact=True).check()
+    expect(note).to_have_text("Estimate: the part of the body on each place.")
+    expect(page.locator(".region-key")).to_contain_text("Sacrum")
+    assert canvas.evaluate(SACRUM_PIXELS) > 300
+
+    page.get_by_label("Restored").check()
+    expect(note).to_contain_text("Estimate: the picture as a perfect mat")
+    assert canvas.evaluate(BRIGHT_PIXELS) > 1000
+    assert canvas.evaluate(SACRUM_PIXELS) == 0

@@ -12,9 +12,8 @@ import numpy as np
 import paho.mqtt.client as mqtt
 
 from smartbed_core.messages import Observation, Reading
-from smartbed_core.pose import Pose, Posture
+from smartbed_core.pose import Posture
 from smartbed_core.settings import SettingsFile
-from smartbed_models.sites import SiteReader
 from smartbed_service.actions import admissions, charting
 from smartbed_service.actions.board import current_stay_id
 from smartbed_service.care.records import ChartKind, Patient, Plan
@@ -23,7 +22,7 @@ from smartbed_service.store import open_store
 from smartbed_service.workers.care.backfill import Backfill
 from smartbed_simulator.bed import SimulatedBed
 from smartbed_simulator.script import Step
-from smartbed_simulator.stance import POSTURES
+from smartbed_simulator.true_poses import true_poses
 from tests.support.servers import Mosquitto
 from tests.support.service import Service, mqtt_bed
 
@@ -104,18 +103,14 @@ class Ward:
 
     def _observations(self, now):
         times_s = np.arange(0, PAST_S + 1, SAMPLE_EVERY_S, dtype=float)
-        sites = SiteReader(self.settings.care)
         for bed, body in self.bodies.items():
             clip, grid = body.at(times_s), self.settings.beds_by_id[bed].mat.grid
             heard = times_s if self.occupants[bed].plugged_in else times_s[:-UNPLUGGED_SAMPLES]
-            for seq, time_s in enumerate(heard):
+            for seq, (time_s, pose) in enumerate(zip(heard, true_poses(clip), strict=False)):
                 at = float(now - PAST_S + time_s)
-                posture = POSTURES[clip.posture[seq]]
-                keypoints = np.nan_to_num(clip.joints[seq]).astype(np.float32)
-                keypoints[:, 2] = posture is not Posture.EMPTY
-                pose = Pose(posture, 1.0, keypoints, roll_deg=float(clip.roll_deg[seq]))
-                reading = Reading(bed, seq, at, grid, clip.frames[seq], SAMPLE_EVERY_S)
-                yield Observation(reading, sites.add_sites(pose, reading))
+                yield Observation(
+                    Reading(bed, seq, at, grid, clip.frames[seq], SAMPLE_EVERY_S), pose
+                )
 
     def send_frames(self, client, rate_hz, stop):
         def latest(bed):

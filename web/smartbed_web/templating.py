@@ -11,6 +11,7 @@ from jinja2.runtime import Context
 from typing_extensions import TypedDict
 
 from smartbed_core.pose import JOINTS, LIMBS
+from smartbed_core.regions import PART_COLOURS, REGION_COLOURS
 from smartbed_web import formats
 from smartbed_web.timeline import Axis
 from smartbed_web.words import WORDS
@@ -31,6 +32,7 @@ def environment() -> Environment:
     jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     words = SimpleNamespace(**WORDS)  # Jinja finds an attribute much sooner than a key.
     jinja.globals.update(Axis=Axis, link=link, page_data=page_data, words=words, zip=zip)
+    jinja.globals["part_colours"] = PART_COLOURS
     jinja.filters.update(formats.FILTERS)
     return jinja
 
@@ -56,6 +58,7 @@ class PageData(TypedDict):
     words: dict[str, dict[str, str]]
     limbs: list[list[str]]
     viridis: list[list[int]]
+    region_colours: list[str]
 
 
 @pass_context
@@ -75,6 +78,7 @@ def page_data(context: Context) -> PageData:
         "words": WORDS,
         "limbs": [[JOINTS[start], JOINTS[end]] for start, end in LIMBS],
         "viridis": _viridis(),
+        "region_colours": list(REGION_COLOURS),
     }
 
 

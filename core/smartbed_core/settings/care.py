@@ -34,8 +34,9 @@ class CareSettings(Section):
     vacant_after: LongDuration = timedelta(hours=4)
     shift: Duration = timedelta(hours=12)
 
-    site_threshold: float = Field(default=1.05, gt=0)
-    heel_threshold: float = Field(default=0.3, gt=0)
+    site_threshold: float | None = Field(default=None, gt=0)
+    heel_threshold: float | None = Field(default=None, gt=0)
+    """Where one is set, it decides which sites are loaded, in place of the model."""
     site_intervals: float = Field(default=2, gt=0)
 
     pose_heartbeat: Duration = timedelta(seconds=60)

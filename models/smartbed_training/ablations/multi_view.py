@@ -9,7 +9,7 @@ from torch import Tensor
 from smartbed_training.ablations.study import Bodies, HeatmapTask, Row, Study, mean_and_error_mm
 from smartbed_training.ablations.views import GRID, View
 from smartbed_training.loop import Losses
-from smartbed_training.losses import masked_mean
+from smartbed_training.masked_losses import masked_mean
 from smartbed_training.networks.hourglass import StackedHourglass
 from smartbed_training.networks.multi_view import JOINT_UNIT_MM, Cues, Encoder, MultiViewNetwork
 from smartbed_training.networks.presets import preset_named

@@ -13,7 +13,7 @@ from smartbed_core.canvas import CANVAS_COLUMNS, CANVAS_ROWS
 from smartbed_ingest.colour import colour_table
 from smartbed_training.ablations.views import GRID, VIEWS, View, simulate_views
 from smartbed_training.batches import Batch
-from smartbed_training.examples import NO_POSTURE, Examples
+from smartbed_training.examples import Examples
 from smartbed_training.loop import Losses, Schedule, Task, fit
 from smartbed_training.losses import PAPER_WEIGHTS, PoseLoss
 from smartbed_training.metrics import JointErrors
@@ -134,17 +134,10 @@ class HeatmapTask:
     def losses(self, progress: Tensor) -> Losses:
         """The losses of a new batch."""
         bodies = self._study.training.draw(self._study.batch)
-        unknown = torch.full_like(bodies.joints[..., 0], torch.nan)
-        labels = Examples(
-            pressure=bodies.levels[self._view],
-            posture=torch.full_like(unknown[:, 0], NO_POSTURE, dtype=torch.long),
-            joints=bodies.joints[..., :2],
-            heights_mm=unknown,
-            contact=unknown,
-            roll_deg=unknown[:, 0],
-            bed_head_deg=unknown[:, 0],
+        labels = Examples.unlabelled(bodies.levels[self._view])._replace(
+            joints=bodies.joints[..., :2]
         )
-        batch = Batch(bodies.images(self._view, self._colours), labels, unknown[:, 0])
+        batch = Batch(bodies.images(self._view, self._colours), labels, labels.roll_deg)
         losses: Losses = self._loss(self.network(batch.images), batch, progress)
         return losses
 

@@ -9,30 +9,14 @@ from smartbed_core.pose import JOINTS, LIMBS
 from smartbed_training.networks.blocks import (
     Layer,
     Maps,
-    conv_block,
     conv_stack,
     stride_of,
-    upsample_to,
 )
+from smartbed_training.networks.context import Context, ContextSize
 
 HEATMAPS = len(JOINTS)
 FIELDS = 2 * len(LIMBS)
 OFFSETS = 2 * len(JOINTS)
-
-
-@dataclass(frozen=True)
-class ContextSize:
-    """A path that sees the whole body at once, in place of the paper's many 7x7 layers."""
-
-    coarse: tuple[Layer, ...]
-    """From the backbone's map to a coarser one."""
-    squeeze: tuple[Layer, ...]
-    """From the coarse map to the one that is flattened."""
-    dense: tuple[int, ...]
-    spread_width: int
-    """The channels of the coarse map that the dense layers draw."""
-    merge: tuple[Layer, ...]
-    output_width: int
 
 
 @dataclass(frozen=True)
@@ -49,34 +33,6 @@ class OpenPoseSize:
     def build(self, image_shape: tuple[int, int]) -> "OpenPose":
         """A new network of this size, for images of these rows and columns."""
         return OpenPose(self, image_shape)
-
-
-class _Context(nn.Module):
-    def __init__(self, size: ContextSize, inputs: int, shape: tuple[int, int]) -> None:
-        super().__init__()
-        stride = stride_of(size.coarse)
-        rows, columns = shape[0] // stride, shape[1] // stride
-        self.spread_shape = (-1, size.spread_width, rows, columns)
-        self.coarse = conv_stack(inputs, size.coarse)
-        self.squeeze = conv_stack(size.coarse[-1].width, size.squeeze)
-        # Dense layers are convolutions here, so that the whole network quantises alike.
-        whole = (rows // stride_of(size.squeeze), columns // stride_of(size.squeeze))
-        self.dense = nn.Sequential(
-            nn.Conv2d(size.squeeze[-1].width, size.dense[0], whole, bias=False),
-            nn.BatchNorm2d(size.dense[0]),
-            nn.ReLU(),
-            conv_stack(size.dense[0], [Layer(width, 1) for width in size.dense[1:]]),
-        )
-        self.spread = conv_block(size.dense[-1], size.spread_width * rows * columns, 1)
-        self.merge = conv_stack(size.coarse[-1].width + size.spread_width, size.merge)
-        self.join = conv_block(inputs + size.merge[-1].width, size.output_width, 1)
-
-    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        coarse = self.coarse(features)
-        summary = self.dense(self.squeeze(coarse))
-        spread = self.spread(summary).reshape(self.spread_shape)
-        merged = self.merge(torch.cat([coarse, spread], dim=1))
-        return self.join(torch.cat([features, upsample_to(merged, features)], dim=1)), summary
 
 
 class _Stage(nn.Module):
@@ -105,7 +61,7 @@ class OpenPose(nn.Module):
         if size.context:
             stride = stride_of(size.backbone)
             shape = (image_shape[0] // stride, image_shape[1] // stride)
-            self.context = _Context(size.context, width, shape)
+            self.context = Context(size.context, width, shape)
             width, self.summary_width = size.context.output_width, size.context.dense[-1]
         self.stages = nn.ModuleList()
         for index, layers in enumerate(size.stages):

@@ -7,12 +7,27 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from smartbed_core.canvas import CANVAS_COLUMNS, CANVAS_ROWS
-from smartbed_core.pose import MIRRORED_JOINTS
+from smartbed_core.pose import JOINTS, MIRRORED_JOINTS
+from smartbed_core.sites import MIRRORED_SITES, SITES
 from smartbed_models.contract import MIRRORED_POSTURES
 from smartbed_training.networks.blocks import Maps
 from smartbed_training.networks.decoding import PeakFinder
 from smartbed_training.networks.heads import Heads, Readout
+from smartbed_training.networks.mapping import BodyMaps, MappingPolishNetU
 from smartbed_training.networks.presets import Preset, preset_named
+
+# A site is placed from the joint of its own name, or else from these.
+_JOINTS_OF_SITE = {
+    "occiput": "head",
+    "face": "head",
+    "ear": "head",
+    "chest": "neck",
+    "shoulder_blade": "shoulder",
+    "sacrum": "hip",
+    "iliac_crest": "hip",
+    "heel": "ankle",
+    "toes": "ankle",
+}
 
 
 class Prediction(NamedTuple):
@@ -27,10 +42,15 @@ class Prediction(NamedTuple):
     strength: Tensor
     """(N, 14, 1): the weight of each heatmap's peak."""
     readout: Readout
+    body: BodyMaps | None
+    sites: Tensor | None
+    """As the contract's `sites`. Only a network that maps the body has these two."""
 
 
 class PoseNetwork(nn.Module):
     """PolishNetU, an estimator and the heads. Those are also the names of its parts."""
+
+    site_joints: Tensor
 
     def __init__(self, preset: str | Preset) -> None:
         super().__init__()
@@ -39,8 +59,10 @@ class PoseNetwork(nn.Module):
         self.zoom = size.zoom
         shape = (CANVAS_ROWS * size.zoom, CANVAS_COLUMNS * size.zoom)
         self.polish = size.polish.build() if size.polish else nn.Identity()
+        self.maps_body = isinstance(self.polish, MappingPolishNetU)
         self.estimator = size.estimator.build(shape)
-        self.heads = Heads(cast(int, self.estimator.summary_width), size.head_width)
+        self.heads = Heads(cast(int, self.estimator.summary_width), size.head_width, self.maps_body)
+        self.register_buffer("site_joints", _site_joints(), persistent=False)
         with torch.no_grad():
             trial: Maps = self.estimator.eval()(torch.zeros(1, 3, *shape))
         self.estimator.train()
@@ -48,16 +70,45 @@ class PoseNetwork(nn.Module):
 
     def forward(self, images: Tensor) -> Prediction:
         """One pass over ingest's images, (N, 64, 32, 3) in 0..255."""
-        return self.read_scaled(scaled(images))
+        image = self._enlarged(scaled(images))
+        if not self.maps_body:
+            return self._read(image, self.polish(image), None)
+        body: BodyMaps = self.polish(image)
+        return self._read(image, body.picture(image), body)
 
-    def read_scaled(self, image: Tensor) -> Prediction:
-        """One pass over images that `scaled` has prepared."""
-        if self.zoom != 1:
-            image = functional.interpolate(image, scale_factor=self.zoom, mode="bilinear")
-        polished = self.polish(image)
+    def read_both_ways(self, images: Tensor) -> Prediction:
+        """One pass over the images and then their mirror images. `body` has only the first half."""
+        image = self._enlarged(scaled(images))
+        if not self.maps_body:
+            return self._read(image, self.polish(torch.cat([image, image.flip(3)])), None)
+        body: BodyMaps = self.polish(image)
+        polished = body.picture(image)
+        return self._read(image, torch.cat([polished, polished.flip(3)]), body)
+
+    def _enlarged(self, image: Tensor) -> Tensor:
+        if self.zoom == 1:
+            return image
+        return functional.interpolate(image, scale_factor=self.zoom, mode="bilinear")
+
+    def _read(self, image: Tensor, polished: Tensor, body: BodyMaps | None) -> Prediction:
         maps: Maps = self.estimator(polished)
         points, strength = self.peaks(maps.heatmaps[-1], maps.offsets)
-        return Prediction(image, polished, maps, points, strength, self.heads(maps.summary))
+        readout: Readout = self.heads(maps.summary)
+        sites = readout.sites
+        if sites is not None:
+            with torch.autocast(points.device.type, enabled=False):
+                sites = sites + functional.pad(self.site_joints @ points.detach(), (0, 2))
+        return Prediction(image, polished, maps, points, strength, readout, body, sites)
+
+
+def _site_joints() -> Tensor:
+    """(sites, 14): the mean of the joints that each site is placed from."""
+    rows = []
+    for site in SITES:
+        part = site.removeprefix("left_").removeprefix("right_")
+        side, joint = site.removesuffix(part), _JOINTS_OF_SITE.get(part, part)
+        rows.append([name == joint or name.endswith(side + joint) for name in JOINTS])
+    return functional.normalize(torch.tensor(rows).float(), p=1)
 
 
 def scaled(images: Tensor) -> Tensor:
@@ -66,7 +117,7 @@ def scaled(images: Tensor) -> Tensor:
 
 
 class Served(NamedTuple):
-    """The served outputs, as `smartbed_models.contract` describes them, then the maps."""
+    """The served outputs, as `smartbed_models.contract` describes them, and the maps."""
 
     keypoints: Tensor
     postures: Tensor
@@ -77,6 +128,8 @@ class Served(NamedTuple):
     polished: Tensor
     heatmaps: Tensor
     affinity_fields: Tensor
+    sites: Tensor | None = None
+    body_map: Tensor | None = None
 
 
 class FlipTested(nn.Module):
@@ -84,6 +137,7 @@ class FlipTested(nn.Module):
 
     other_joint: Tensor
     other_posture: Tensor
+    other_site: Tensor
     negate_x: Tensor
     far_edge: Tensor
 
@@ -93,6 +147,7 @@ class FlipTested(nn.Module):
         constants = {
             "other_joint": MIRRORED_JOINTS,
             "other_posture": MIRRORED_POSTURES,
+            "other_site": MIRRORED_SITES,
             "negate_x": (-1.0, 1.0),
             "far_edge": (CANVAS_COLUMNS - 1.0, 0.0),
         }
@@ -102,8 +157,7 @@ class FlipTested(nn.Module):
     def forward(self, images: Tensor) -> Served:
         """The answers for ingest's images."""
         count = images.shape[0]
-        image = scaled(images)
-        seen = self.network.read_scaled(torch.cat([image, image.flip(3)]))
+        seen = self.network.read_both_ways(images)
 
         def mean(both: Tensor, swap: Tensor | None = None) -> Tensor:
             other = both[count:] if swap is None else both[count:].index_select(1, swap)
@@ -115,7 +169,11 @@ class FlipTested(nn.Module):
         points = mean(moments, self.other_joint) / mean(seen.strength, self.other_joint)
         readout = seen.readout
         scores = mean(readout.score_logits, self.other_joint).sigmoid()
-        maps = seen.maps
+        maps, sites = seen.maps, seen.sites
+        if sites is not None:
+            places = sites[count:, :, :2] * self.negate_x + self.far_edge
+            other = torch.cat([places, sites[count:, :, 2:]], 2)
+            sites = mean(torch.cat([sites[:count], other]), self.other_site)
         return Served(
             keypoints=torch.cat([points, scores[..., None]], dim=2),
             postures=mean(readout.posture_logits, self.other_posture).softmax(1),
@@ -126,4 +184,6 @@ class FlipTested(nn.Module):
             polished=seen.polished[:count],
             heatmaps=maps.heatmaps[-1][:count],
             affinity_fields=(maps.fields[-1] if maps.fields else maps.heatmaps[-1][:, :0])[:count],
+            sites=sites,
+            body_map=seen.body.as_served() if seen.body else None,
         )

@@ -7,9 +7,11 @@ from torch import nn
 
 from smartbed_core.errors import ModelError
 from smartbed_training.networks.blocks import Layer
+from smartbed_training.networks.context import ContextSize
 from smartbed_training.networks.cpn import CpnSize
 from smartbed_training.networks.hourglass import HourglassSize
-from smartbed_training.networks.openpose import ContextSize, OpenPoseSize
+from smartbed_training.networks.mapping import MappingSize
+from smartbed_training.networks.openpose import OpenPoseSize
 from smartbed_training.networks.polish import PolishSize
 
 
@@ -24,15 +26,43 @@ class EstimatorSize(Protocol):
 class Preset:
     """A whole network's size."""
 
-    polish: PolishSize | None
+    polish: PolishSize | MappingSize | None
     estimator: EstimatorSize
     head_width: int = 128
     zoom: int = 1
     """How many times the canvas is enlarged before the networks see it."""
 
 
-MAT_POLISH = PolishSize(down=(8, 16, 32), up=((16, 1), (8, 1)), output_kernel=1)
+MAT_POLISH = MappingSize(
+    down=(Layer(64, kernel=6, stride=4), Layer(48)),
+    context=ContextSize(
+        coarse=(Layer(80, stride=2), Layer(80)),
+        squeeze=(Layer(96, stride=2),),
+        dense=(384,),
+        spread_width=24,
+        merge=(Layer(80, 1), Layer(80), Layer(48, 1)),
+        output_width=64,
+    ),
+    up=(Layer(64), Layer(64, 1)),
+)
 MAT_OPENPOSE = OpenPoseSize(
+    backbone=(Layer(32, kernel=6, stride=4), Layer(48)),
+    context=ContextSize(
+        coarse=(Layer(64, stride=2), Layer(64)),
+        squeeze=(Layer(96, stride=2),),
+        dense=(384, 384),
+        spread_width=16,
+        merge=(Layer(64, 1), Layer(64), Layer(32, 1)),
+        output_width=32,
+    ),
+    stages=((Layer(32),), (Layer(32, 1), Layer(48))),
+    two_branches=False,
+    offsets=True,
+)
+
+# Users may have trained or adapted networks of this size.
+_FIRST_POLISH = PolishSize(down=(8, 16, 32), up=((16, 1), (8, 1)), output_kernel=1)
+_FIRST_OPENPOSE = OpenPoseSize(
     backbone=(Layer(48, kernel=6, stride=4), Layer(48)),
     context=ContextSize(
         coarse=(Layer(64, stride=2), Layer(64), Layer(64)),
@@ -85,7 +115,9 @@ SMALL_CPN = CpnSize(
 SMALL_HOURGLASS = HourglassSize(_SMALL_STEM, width=64, stacks=2)
 
 PRESETS = {
-    "mat": Preset(MAT_POLISH, MAT_OPENPOSE),
+    "mat": Preset(MAT_POLISH, MAT_OPENPOSE, head_width=256),
+    "mat-unpolished": Preset(None, MAT_OPENPOSE, head_width=256),
+    "mat-0.1": Preset(_FIRST_POLISH, _FIRST_OPENPOSE),
     "paper": Preset(PAPER_POLISH, PAPER_OPENPOSE, zoom=4),
     "paper-cpn": Preset(PAPER_POLISH, PAPER_CPN, zoom=4),
     "paper-unpolished": Preset(None, PAPER_OPENPOSE, zoom=4),

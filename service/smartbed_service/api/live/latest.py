@@ -24,6 +24,7 @@ class Latest:
         """True while care cannot write, so that only its broadcasts are up to date."""
         self._states: dict[str, BedState] = {}
         self._heard: dict[str, tuple[float, Snapshot]] = {}
+        self._mapped: dict[str, Snapshot] = {}
         self._started = time.monotonic()
 
     def add(self, news: Live) -> None:
@@ -31,6 +32,8 @@ class Latest:
         now = time.monotonic()
         for snapshot in news.poses:
             self._heard[snapshot.bed] = now, snapshot
+            if snapshot.pose.body_map is not None or snapshot.pose.sites is None:
+                self._mapped[snapshot.bed] = snapshot
         for state in news.beds:
             self._states[state.id] = state
 
@@ -38,6 +41,11 @@ class Latest:
         """The bed's latest pose, if it is not stale."""
         heard_at, snapshot = self._heard.get(bed, (self._started, None))
         return None if _is_stale(settings, heard_at) else snapshot
+
+    def mapped(self, settings: Settings, bed: str) -> Snapshot | None:
+        """The last pose that the model looked at, for as long as the bed's live pose repeats it."""
+        fresh, mapped = self.fresh(settings, bed), self._mapped.get(bed)
+        return mapped if fresh and mapped and fresh.pose.posture is mapped.pose.posture else None
 
     def of_stay(self, db: Connection | None, bed: str, stay_id: str) -> Snapshot | None:
         """The stay's latest pose however old, and never one of the bed's last occupant."""

@@ -12,7 +12,7 @@ from smartbed_service.api.dependencies import Caller, CurrentService, DbIfAble
 from smartbed_service.api.queries import ChosenBeds, audit_bed, number_in
 from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.beds import Bed
-from smartbed_service.api.schemas.poses import pose_json
+from smartbed_service.api.schemas.poses import BodyMap, pose_json
 from smartbed_service.api.service import Service
 from smartbed_service.store.database import DatabaseAwayError
 from smartbed_service.store.people.credentials import Credential
@@ -44,6 +44,13 @@ def read_bed(
 ) -> Bed:
     """One bed."""
     return _described(request, db, service, service.settings, caller, [bed])[0]
+
+
+@router.get("/{bed}/body-map", dependencies=[Depends(audit_bed)])
+def read_body_map(bed: str, service: CurrentService) -> BodyMap | None:
+    """The model's estimates of the body now. It is null with no live, readable body."""
+    snapshot = service.latest.mapped(service.settings, bed)
+    return snapshot and BodyMap.of(snapshot, service.settings.beds_by_id[bed].mat.grid)
 
 
 def _described(

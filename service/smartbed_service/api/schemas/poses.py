@@ -1,12 +1,16 @@
 """Poses and pictures. There are many, so they are built as plain dicts and only described here."""
 
+from base64 import b64encode
 from datetime import UTC, datetime
-from typing import Any, NotRequired
+from typing import Any, NotRequired, Self
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from smartbed_core.canvas import placement
+from smartbed_core.mat import Grid
 from smartbed_core.pose import Movement, Posture
+from smartbed_core.regions import OUTLINE_LEVEL
 from smartbed_core.sites import Site, SiteState, sites_json
 from smartbed_service.api.schemas.base import Output, Time
 from smartbed_service.care.pictures import Snapshot
@@ -56,6 +60,30 @@ class Frame(Pose):
 
     sites: dict[Site, SiteLoad]
     picture: Picture | None
+
+
+class BodyMap(Output):
+    """Estimates, not measurements. They cover the mat, in finer cells if its own are coarse."""
+
+    time: Time
+    columns: int
+    rows: int
+    levels: str = Field(description="The restored picture: base64 of a byte a cell, by rows.")
+    regions: str = Field(description="Likewise: the number of the region that presses, or 0.")
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, grid: Grid) -> Self | None:
+        """The body map of a snapshot that has one."""
+        if snapshot.pose.body_map is None:
+            return None
+        levels, regions = placement(placement(grid).filter_grid).to_mat(snapshot.pose.body_map)
+        return cls(
+            time=snapshot.time,
+            columns=levels.shape[1],
+            rows=levels.shape[0],
+            levels=b64encode((levels * (levels >= OUTLINE_LEVEL)).tobytes()).decode(),
+            regions=b64encode((regions * (levels > OUTLINE_LEVEL)).tobytes()).decode(),
+        )
 
 
 def pose_json(snapshot: Snapshot) -> dict[str, Any]:

@@ -46,7 +46,9 @@ def train(
     reading: FileOptions,
     out: Annotated[Path, typer.Option(help="The run's folder. Name it again to resume.")],
     recipe: Annotated[Path | None, typer.Option(help="A TOML file, or `paper`.")] = None,
-    phase: Annotated[str | None, typer.Option(help="Train this phase, not the last.")] = None,
+    phase: Annotated[
+        list[str] | None, typer.Option(help="Train this phase, not the last. May be repeated.")
+    ] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="In place of the recipe's.")] = None,
     data: Data = None,
     frames: Frames = None,
@@ -63,7 +65,9 @@ def train(
     chosen = load_recipe(recipe or Path("own-frames" if own else "shipped"))
     if seed is not None:
         chosen = replace(chosen, seed=seed)
-    export(Run(chosen, out, data, own).train(phase or list(chosen.phases)[-1]), out)
+    run = Run(chosen, out, data, own)
+    trained = [run.train(each) for each in phase or list(chosen.phases)[-1:]]
+    export(trained[-1], out)
 
 
 @app.command()

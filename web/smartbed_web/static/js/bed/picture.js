@@ -4,6 +4,7 @@ import { exactTime } from "../clock.js";
 import { find, partsOf, setAttribute, setText, show } from "../dom.js";
 import { drawScale } from "../picture/heatmap.js";
 import { PictureView } from "../picture/view.js";
+import { chosenEstimate } from "./estimates.js";
 import { lieInWords, pressedSites } from "./lie.js";
 
 /** @import {Bed, Snapshot} from "../types.js" */
@@ -35,7 +36,8 @@ export function showPicture(bed, snapshot, mode, whyNone = "") {
   setText(parts.mode, caption[mode]);
 
   const sites = isChecked(parts.sites) ? pressedSites(snapshot?.pose) : [];
-  view.update(bed.mat, snapshot, { stale: mode === "stale", width: WIDTH_PX, skeleton: isChecked(parts.skeleton), sites });
+  const draw = chosenEstimate(bed, mode === "live" ? snapshot : null);
+  view.update(bed.mat, snapshot, { stale: mode === "stale", width: WIDTH_PX, skeleton: isChecked(parts.skeleton), sites, draw });
 
   const { mmhg_per_count } = bed.mat;
   const top = mmhg_per_count && snapshot ? `${Math.round(snapshot.picture.peak * mmhg_per_count)} mmHg` : "Most pressure";

@@ -93,12 +93,13 @@ export class PictureView {
   /**
    * @param {Omit<Mat, "mmhg_per_count">} mat
    * @param {Snapshot | null} snapshot
-   * @param {{stale: boolean, width: number, skeleton?: boolean, sites?: string[]}} options `width` is in CSS pixels
+   * @param {{stale: boolean, width: number, skeleton?: boolean, sites?: string[], draw?: (context: CanvasRenderingContext2D) => void}} options
+   *   `width` is in CSS pixels, and `draw` fills the canvas in place of the pressure
    */
-  update(mat, snapshot, { stale, width, skeleton = true, sites = [] }) {
+  update(mat, snapshot, { stale, width, skeleton = true, sites = [], draw }) {
     setAttribute(this.element, "data-stale", stale || !snapshot);
     // A picture follows its pose by a moment, so each pair is drawn once.
-    if (!this.#changed(snapshot?.picture, width, skeleton, sites.join())) return;
+    if (!this.#changed(snapshot?.picture, width, skeleton, sites.join(), draw)) return;
 
     const { canvas, context } = this;
     const pixels = Math.round(width * Math.min(devicePixelRatio, 2));
@@ -108,7 +109,8 @@ export class PictureView {
     if (!snapshot) return context.clearRect(0, 0, canvas.width, height);
     /** @type {ToCanvas} */
     const toCanvas = ({ x, y }) => [((x + 0.5) * canvas.width) / mat.columns, ((y + 0.5) * height) / mat.rows];
-    drawHeatmap(context, snapshot.picture);
+    if (draw) draw(context);
+    else drawHeatmap(context, snapshot.picture);
     if (skeleton) drawSkeleton(context, snapshot.pose, toCanvas);
     if (sites.length) drawSites(context, snapshot.pose, sites, toCanvas);
   }
