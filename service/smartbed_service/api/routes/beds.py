@@ -50,7 +50,8 @@ def read_bed(
 def read_body_map(bed: str, service: CurrentService) -> BodyMap | None:
     """The model's estimates of the body now. It is null with no live, readable body."""
     snapshot = service.latest.mapped(service.settings, bed)
-    return snapshot and BodyMap.of(snapshot, service.settings.beds_by_id[bed].mat.grid)
+    grid = service.settings.beds_by_id[bed].mat.grid
+    return BodyMap.of(snapshot, grid) if snapshot else None
 
 
 def _described(

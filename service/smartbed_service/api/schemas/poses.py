@@ -78,7 +78,7 @@ class BodyMap(Output):
             return None
         levels, regions = placement(placement(grid).filter_grid).to_mat(snapshot.pose.body_map)
         return cls(
-            time=snapshot.time,
+            time=datetime.fromtimestamp(snapshot.time, UTC),
             columns=levels.shape[1],
             rows=levels.shape[0],
             levels=b64encode((levels * (levels >= OUTLINE_LEVEL)).tobytes()).decode(),
