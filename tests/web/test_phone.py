@@ -44,6 +44,7 @@ def test_a_push_is_shown_and_acknowledged_with_the_page_closed(chromium, tmp_pat
         cookies = ward.signed_in("Nurse").cookies.items()
         phone.add_cookies([{"name": k, "value": v, "url": ward.url} for k, v in cookies])
         page = phone.new_page()
+        page.set_viewport_size({"width": 400, "height": 700})
         page.goto("/shift")
         page.wait_for_selector("body[data-link=live]")
         page.get_by_label("Zebedee").check()

@@ -30,7 +30,6 @@ class IndependentProvider(Server):
 @pytest.fixture(scope="module")
 def ward(tmp_path_factory):
     with Ward(tmp_path_factory.mktemp("ward"), stages=()) as ward:
-        ward.add_user("Lead", "admin")
         for name in ("First", "Second"):
             ward.add_user(name)
         ward.admit("a", "Named patient")
@@ -39,8 +38,22 @@ def ward(tmp_path_factory):
 
 def opened(browser, path):
     page = browser.new_page()
+    page.set_viewport_size({"width": 400, "height": 700})  # Drawing is most of these tests' time.
+    page.emulate_media(reduced_motion="reduce")
     page.goto(path)
     return page
+
+
+@pytest.fixture(scope="module")
+def admins_cookies(ward):
+    cookies = ward.signed_in("Lead", "admin").cookies
+    return [{"name": name, "value": value, "url": ward.url} for name, value in cookies.items()]
+
+
+@pytest.fixture
+def as_admin(browser, admins_cookies):
+    browser.add_cookies(admins_cookies)
+    return lambda path: expect_signed_in(opened(browser, path), "Lead")
 
 
 def enter(page, name):
@@ -79,7 +92,7 @@ def test_the_provider_asks_each_nurse_who_she_is_and_signing_out_ends_its_sign_i
             def provider_remembers():
                 return any(cookie["name"] == "_session" for cookie in browser.cookies())
 
-            page = opened(browser, ward.url)
+            page = opened(browser, f"{ward.url}/account")
             sign_on("First")
             # She walks away, and is still signed in at the provider when the next nurse comes.
             browser.clear_cookies(name="smartbed_session")
@@ -96,8 +109,8 @@ def test_the_provider_asks_each_nurse_who_she_is_and_signing_out_ends_its_sign_i
 
 
 def test_the_second_of_two_tabs_signs_in_and_back_shows_no_form(browser):
-    one, other = opened(browser, "/"), opened(browser, "/")
-    enter(one, "First")
+    one, other = opened(browser, "/account"), opened(browser, "/account")
+    enter(one, "First").close()
     enter(other, "Second")
     assert browser.request.get("/api/v1/me").json()["name"] == "Second"
     other.go_back()
@@ -121,11 +134,11 @@ def test_signing_out_holds_while_offline(browser, ward):
     enter(browser.pages[0], "Second")
 
 
-def test_an_admin_sees_a_lockout_which_a_new_password_ends(browser, ward):
+def test_an_admin_sees_a_lockout_which_a_new_password_ends(as_admin, ward):
     ward.add_user("Forgetful")
     statuses = [sign_in(ward.client(), "Forgetful", "a guess").status_code for _ in range(6)]
     assert statuses == [401] * 5 + [429]
-    page = enter(opened(browser, "/people"), "Lead")
+    page = as_admin("/people")
     row = page.get_by_role("row").filter(has_text="Forgetful")
     expect(row).to_contain_text("Locked out until")
     press(page, "Set password: Forgetful")
@@ -135,9 +148,9 @@ def test_an_admin_sees_a_lockout_which_a_new_password_ends(browser, ward):
     assert sign_in(ward.client(), "Forgetful", "a password to remember").status_code == 303
 
 
-def test_a_renamed_user_stays_signed_in_and_charts_under_the_new_name(browser, ward):
+def test_a_renamed_user_stays_signed_in_and_charts_under_the_new_name(as_admin, ward):
     hers = ward.signed_in("Old name")
-    page = enter(opened(browser, "/people"), "Lead")
+    page = as_admin("/people")
     dialog = page.get_by_role("dialog")
     press(page, "Edit: Old name")
     dialog.get_by_label("Name").fill("first")
@@ -185,9 +198,9 @@ def test_the_api_reference_locks_and_a_sign_in_page_left_alone_goes_back(browser
     page.wait_for_url("**/wall?next=%2Fhandover")
 
 
-def test_the_audit_log_is_filtered_by_a_name_that_no_url_holds(browser, ward):
+def test_the_audit_log_is_filtered_by_a_name_that_no_url_holds(as_admin, ward):
     ward.admit("b", "Another")
-    page = enter(opened(browser, "/audit"), "Lead")
+    page = as_admin("/audit")
     page.get_by_label("Patient").fill("nobody")
     press(page, "Filter")
     expect(page.get_by_role("main").get_by_role("alert")).to_contain_text("No patient has that")
@@ -198,9 +211,9 @@ def test_the_audit_log_is_filtered_by_a_name_that_no_url_holds(browser, ward):
     assert "named" not in page.url.lower()
 
 
-def test_an_old_people_page_does_not_enable_a_leaver(browser, ward):
+def test_an_old_people_page_does_not_enable_a_leaver(as_admin, ward):
     path = f"/api/v1/users/{ward.add_user('Leaver').id}"
-    page = enter(opened(browser, "/people"), "Lead")
+    page = as_admin("/people")
     ok(ward.admin.patch(path, json={"disabled": True}))
     dialog = page.get_by_role("dialog")
     press(page, "Edit: Leaver")
@@ -211,15 +224,16 @@ def test_an_old_people_page_does_not_enable_a_leaver(browser, ward):
     expect(page.get_by_role("row").filter(has_text="Leaver")).to_contain_text("Viewer Disabled")
 
 
-def test_a_nurse_who_is_kept_to_her_ward_opens_another_in_an_emergency(browser, ward):
+def test_a_nurse_who_is_kept_to_her_ward_opens_another_in_an_emergency(as_admin, browser, ward):
     ward.add_user("Of the West")
-    page = enter(opened(browser, "/people"), "Lead")
+    page = as_admin("/people")
     dialog = page.get_by_role("dialog")
     press(page, "Edit: Of the West")
     dialog.get_by_label("West", exact=True).check()
     press(dialog, "Save")
     expect(page.get_by_role("cell", name="Nurse West")).to_be_visible()
-    sign_out(page)
+    browser.clear_cookies()
+    page.goto("/")
 
     expect(enter(page, "Of the West").locator(".card")).to_have_count(1)
     page.goto("/beds/a")

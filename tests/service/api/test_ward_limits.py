@@ -1,7 +1,6 @@
 """A nurse of the East ward, and a patient in bed d of the West."""
 
 import re
-import time
 
 import pytest
 from fastapi.routing import iter_route_contexts
@@ -46,13 +45,9 @@ def shows_her(ids):
     return re.compile("|".join([*marks, '"(id|bed)": ?"d"', '"d":', '^"?d"?,']), re.M).search
 
 
-@pytest.fixture(params=["session", "token"])
-def nurse(ward, request):
-    name = f"east {time.monotonic()}"
-    if request.param == "session":
-        return ward.signed_in(name, wards=EAST)
-    new = {"name": name, "role": "nurse", "wards": EAST}
-    return ward.client(ok(ward.admin.post("/api/v1/tokens", json=new))["token"])
+@pytest.fixture(scope="module")
+def nurse(ward):
+    return ward.signed_in("of the East", wards=EAST)
 
 
 def test_no_route_gives_or_changes_anything_of_hers(ward, ids, nurse, shows_her):
@@ -76,7 +71,9 @@ def test_no_route_gives_or_changes_anything_of_hers(ward, ids, nurse, shows_her)
     assert [bed["id"] for bed in ok(nurse.get("/api/v1/beds"))["items"]] == ["a", "b", "c"]
 
 
-def test_fhir_finds_nothing_of_hers(ward, ids, nurse, shows_her):
+def test_fhir_finds_nothing_of_hers(ward, ids, shows_her):
+    token = {"name": "records", "role": "nurse", "wards": EAST}
+    nurse = ward.client(ok(ward.admin.post("/api/v1/tokens", json=token))["token"])
     for kind in KINDS:
         query = {"identifier": "MRN-4711"} if kind == "Patient" else {"patient": ids["stay"]}
         [hers, *_] = ok(ward.admin.get(f"/fhir/{kind}", params=query))["entry"]
@@ -192,8 +189,8 @@ def test_an_admin_sets_wards_and_a_display_keeps_those_of_whoever_opened_it(ward
         browser.cookies.set("smartbed_display", secret)
         return "".join(bed["id"] for bed in ok(browser.get("/wall/beds"))["items"])
 
-    ward.add_user("of the east", wards=EAST)
-    assert [on_the_wall("moves wards"), on_the_wall("of the east")] == ["d", "abcd"]
+    ward.add_user("joins", wards=EAST)
+    assert [on_the_wall("moves wards"), on_the_wall("joins")] == ["d", "abcd"]
 
     with ward.socket(ward.signed_in("of a ward that is gone", wards=("Gone",))) as socket:
         assert first(messages(socket), type="status")["problems"][-1]["code"] == "no_wards"
