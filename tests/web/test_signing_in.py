@@ -236,6 +236,12 @@ def test_a_nurse_who_is_kept_to_her_ward_opens_another_in_an_emergency(as_admin,
     page.goto("/")
 
     expect(enter(page, "Of the West").locator(".card")).to_have_count(1)
+    ward.admit("d")
+    page.goto("/beds/d")
+    press(page, "Transfer")
+    dialog.get_by_label("To bed").select_option("c")
+    press(dialog, "Transfer")
+    expect(page.locator("#toasts")).to_contain_text("now on another ward")
     page.goto("/beds/a")
     page.get_by_role("link", name="Open East in an emergency").click()
     dialog.get_by_label("Reason").fill("Crash call")

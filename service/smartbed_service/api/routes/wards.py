@@ -10,7 +10,6 @@ from smartbed_service.api.dependencies import (
     UNAUDITED,
     Caller,
     Changes,
-    CurrentService,
     CurrentSettings,
     Db,
     Nurse,
@@ -19,7 +18,7 @@ from smartbed_service.api.dependencies import (
 from smartbed_service.api.queries import beds_of
 from smartbed_service.api.schemas.base import Input, Line, Listing, Output, Time
 from smartbed_service.care.errors import ConflictError
-from smartbed_service.store.people import credentials
+from smartbed_service.store.people import credentials, whereabouts
 from smartbed_service.store.people.audit import stays_by_bed
 
 router = APIRouter(tags=["me"])
@@ -50,11 +49,11 @@ class EmergencyAccess(Output):
 
 
 @router.get("/wards", dependencies=[UNAUDITED])
-def list_wards(db: Db, service: CurrentService, caller: Caller) -> Listing[Ward]:
+def list_wards(db: Db, settings: CurrentSettings, caller: Caller) -> Listing[Ward]:
     """Every ward, in the order of the settings."""
-    settings, free = service.settings, dict[str, list[str]]()
-    for state in service.latest.bed_states(db, settings, list(settings.beds_by_id)):
-        free.setdefault(state.ward, []).extend([] if state.stay.patient else [state.id])
+    taken, free = whereabouts.beds_with_patients(db), dict[str, list[str]]()
+    for bed in settings.beds:
+        free.setdefault(bed.ward, []).extend([] if bed.id in taken else [bed.id])
     wards = [Ward(name=ward, yours=caller.sees(ward), free_beds=free[ward]) for ward in free]
     return Listing[Ward](items=wards)
 

@@ -37,6 +37,14 @@ def stays_within(db: Connection, beds: Collection[str]) -> set[str]:
     return set(db.scalars(select(tables.stays.c.id).where(within(tables.stays, beds))))
 
 
+def beds_with_patients(db: Connection) -> set[str]:
+    """The beds to which somebody is admitted."""
+    stay = tables.stays.c
+    return set(
+        db.scalars(select(stay.bed).where(stay.end.is_(None), stay.patient_name.is_not(None)))
+    )
+
+
 def bed_of(db: Connection, kind: str, id_: str) -> str | None:
     """The present bed of one row, or None if there is no such row."""
     table = KINDS[kind]

@@ -7,9 +7,9 @@ import { find, offerFields, setText } from "../dom.js";
 import { onOpening, openDialog } from "../forms/dialogs.js";
 import { bedName } from "../page.js";
 import { bedPath, call } from "../rest.js";
-import { toastFailure } from "../shell/toast.js";
+import { toast, toastFailure } from "../shell/toast.js";
 
-/** @import {ListingBed, ListingPlacedMat, Stay} from "api" */
+/** @import {ListingBed, ListingPlacedMat, ListingWard, Stay} from "api" */
 /** @import {Bed} from "../types.js" */
 
 /** @type {Bed[]} */
@@ -28,12 +28,25 @@ function group(label, beds) {
   return beds.length ? [element] : [];
 }
 
+/** Of the wards that are not hers, she learns only which beds are free. */
+async function groupsOfOtherWards() {
+  const { items } = /** @type {ListingWard} */ (await call("GET", "/wards"));
+  return items
+    .filter(({ yours, free_beds }) => !yours && free_beds.length)
+    .map(({ name, free_beds }) => {
+      const element = Object.assign(document.createElement("optgroup"), { label: `Free in ${name}` });
+      element.append(...free_beds.map((id) => new Option(`${bedName(id)} · ${name}`, id)));
+      return element;
+    });
+}
+
 /** @param {Bed} bed */
 export async function openTransfer(bed) {
   const { items } = /** @type {ListingBed} */ (await call("GET", "/beds"));
   otherBeds = items.filter(({ id }) => id !== bed.id).sort(byName);
   const [free, taken] = [false, true].map((admitted) => otherBeds.filter(({ stay }) => Boolean(stay.patient) === admitted));
-  find("#transfer [name=to_bed]").replaceChildren(new Option("Choose a bed", ""), ...group("Free", free), ...group("Swap with a patient", taken));
+  const groups = [...group("Free", free), ...(await groupsOfOtherWards()), ...group("Swap with a patient", taken)];
+  find("#transfer [name=to_bed]").replaceChildren(new Option("Choose a bed", ""), ...groups);
   openForStay("transfer", bed);
 }
 
@@ -59,6 +72,12 @@ onOpening("transfer", ({ form, swap, body }) => {
   ask();
 });
 
+/** @param {import("../rest.js").Refusal} refusal */
+function sayWhyNot(refusal) {
+  if (refusal.status === 403) toast("The patient is now on another ward.");
+  else toastFailure(refusal);
+}
+
 /**
  * After a move or its correction, go to the bed that the patient is then in.
  * @param {() => Bed | undefined} current
@@ -68,7 +87,7 @@ export function followMoves(current) {
   for (const id of ["transfer", "correct-move", "strike-move"]) {
     onOpening(id, () => (stayId = current()?.stay.id ?? ""));
     document.getElementById(id)?.addEventListener("saved", async () => {
-      const stay = /** @type {Stay | undefined} */ (await call("GET", `/stays/${stayId}`).catch(toastFailure));
+      const stay = /** @type {Stay | undefined} */ (await call("GET", `/stays/${stayId}`).catch(sayWhyNot));
       if (stay && !stay.end && stay.bed !== current()?.id) location.assign(bedPath(stay.bed));
     });
   }
