@@ -76,18 +76,22 @@ class Stills:
             self._kept = self._kept[::2]
             self._stride = self._kept[-1].place // (len(self._kept) - 1)
 
-    def sheet(self, across: int = _ACROSS) -> "Image":
+    def sheet(self) -> "Image":
         """The frames with their skeletons and the model's estimates, side by side."""
         from smartbed_models.drawing import contact_sheet, with_region_key
 
-        return with_region_key(contact_sheet(self._tiles(), across))
+        return with_region_key(contact_sheet(self._tiles(), _ACROSS))
 
     def save(self, path: Path) -> None:
         """Write a .png sheet or a .gif film."""
         if path.suffix.lower() == ".gif":
+            from PIL.Image import Quantize
+
             from smartbed_models.drawing import with_region_key
 
-            first, *rest = map(with_region_key, self._tiles())
+            # The default way to pick a GIF's colours takes longer than the whole analysis.
+            tiles = map(with_region_key, self._tiles())
+            first, *rest = (tile.quantize(method=Quantize.FASTOCTREE) for tile in tiles)
             first.save(path, append_images=rest, duration=_ANIMATION_STEP_MS, loop=0)
         else:
             self.sheet().save(path)

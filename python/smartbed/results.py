@@ -30,7 +30,6 @@ TableName = Literal["poses", rows.OutcomeTable]
 
 _SITE = np.dtype([("x", "f4"), ("y", "f4"), ("load", "f4"), ("state", "U6")])
 _MOST_SUMMARIES = 5
-_STILLS_ACROSS_A_PAGE = 8
 
 
 def site_records(poses: Sequence[Pose]) -> NDArray[np.void]:
@@ -150,7 +149,7 @@ class Analysis:
         return frame
 
     def picture(self) -> "Image":
-        """Up to 24 evenly spaced frames with their skeletons. Red is the patient's left."""
+        """Up to 24 evenly spaced frames, with their skeletons and what the model estimates."""
         return self._stills.sheet()
 
     def report(self) -> str:
@@ -168,9 +167,10 @@ class Analysis:
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        self._stills.sheet(_STILLS_ACROSS_A_PAGE).save(file := io.BytesIO(), "PNG")
+        self.picture().save(file := io.BytesIO(), "PNG")
         picture = base64.b64encode(file.getvalue()).decode()
         return (
+            f"<pre>{html.escape(repr(self))}</pre>"
             f'<img src="data:image/png;base64,{picture}" style="max-width: 100%" '
-            f'alt="Frames with their skeletons"><pre>{html.escape(repr(self))}</pre>'
+            'alt="Frames with their skeletons">'
         )

@@ -67,7 +67,7 @@ def test_the_arrays(result):
 
 
 def test_it_draws_itself_in_a_notebook(result):
-    assert re.search(r'<img src="data:image/png;base64,.*Turns: 1', result._repr_html_(), re.DOTALL)
+    assert re.search(r'Turns: 1.*<img src="data:image/png;base64,', result._repr_html_(), re.DOTALL)
 
 
 @pytest.mark.parametrize("ending", ["csv", "parquet"])
