@@ -104,7 +104,7 @@ def test_editing_the_plan_keeps_what_was_not_touched(signed_in, ward):
     assert saved == plan | {"notes": "Two staff to turn"}
 
 
-def test_a_sites_load_is_never_borrowed_from_the_picture_or_guessed_beyond_it(signed_in):
+def test_a_sites_load_is_the_servers_and_is_never_guessed_beyond_the_mat(signed_in):
     page = signed_in("viewer", None)
 
     def rewrite(message):
@@ -114,8 +114,8 @@ def test_a_sites_load_is_never_borrowed_from_the_picture_or_guessed_beyond_it(si
         if message["type"] == "pose" and message["sites"]:
             sacrum = message["sites"]["sacrum"]
             message["posture"] = "right"
-            message["sites"]["left_hip"] = sacrum | {"load": 0, "state": "free"}
-            message["sites"]["right_hip"] = sacrum | {"load": 3, "state": "loaded"}
+            message["sites"]["left_hip"] = sacrum | {"load": 0, "state": "free", "mmhg": 0}
+            message["sites"]["right_hip"] = sacrum | {"load": 3, "state": "loaded", "mmhg": 71}
             message["sites"]["left_heel"] = {"x": 16, "y": 66, "load": 0, "state": "unseen"}
 
     rewrite_messages(page, rewrite)
@@ -124,7 +124,7 @@ def test_a_sites_load_is_never_borrowed_from_the_picture_or_guessed_beyond_it(si
     def now(site):
         return page.locator(f"[data-site={site}] [data-part=now]")
 
-    expect(now("right_hip")).to_have_text(re.compile(r"just loaded · [1-9]\d* mmHg"))
+    expect(now("right_hip")).to_have_text("just loaded · 71 mmHg")
     expect(now("left_hip")).to_have_text("free · 0 mmHg")
     expect(now("left_heel")).to_have_text("off the mat")
     expect(page.locator("#turn")).to_contain_text("now sees the patient on the right side")

@@ -70,7 +70,8 @@ def observe(
             mat.sensor.see(reading, pose, at)
         if monitor is None or reading.frozen:
             continue
-        snapshot = Snapshot(monitor.stay.bed, monitor.stay.id, reading.time, pose, picture)
+        stay = monitor.stay
+        snapshot = Snapshot(stay.bed, stay.id, reading.time, pose, picture, mat=reading.bed)
         snapshots.append(snapshot)
         state = monitor.folded.state
         is_theirs = state.gap is not Gap.AWAITED

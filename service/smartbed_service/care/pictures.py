@@ -31,6 +31,8 @@ class Snapshot(Struct, array_like=True, eq=False):
     pose: Pose
     picture: Picture | None
     """None only where a query left pictures out."""
+    mat: str = ""
+    """The mat that sensed it. Only a live one says."""
 
 
 class Scale:

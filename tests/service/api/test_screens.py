@@ -1,16 +1,22 @@
 """What the server knows of the screens that sound its alerts."""
 
+import json
 import time
 from contextlib import closing
 
+import numpy as np
 from pydantic import SecretStr
 
 from smartbed_core.settings.integrations import AppriseReceiver, IntegrationSettings
+from smartbed_core.sites import SITE_INDEX, SITES, STATE_CODE, Site, SiteState
 from smartbed_service.api import server
+from smartbed_service.api.live import encoding
 from smartbed_service.api.live.latest import Latest
 from smartbed_service.api.live.unheard import UNHEARD_AFTER_S, UnheardWards
 from smartbed_service.api.schemas.live import LiveMessage, WallMessage
-from tests.service.api.ward import Ward, messages
+from smartbed_service.care.pictures import Snapshot
+from tests.service.api.ward import Ward, messages, observation
+from tests.support.service import mqtt_bed
 from tests.support.stages import running_stage
 from tests.support.waiting import wait_for
 
@@ -62,3 +68,37 @@ def test_the_schema_describes_every_message_whole(ward):
             for kind in kinds:
                 message = next(each for each in stream if each["type"] == kind)
                 assert schema.model_validate(message).model_dump().keys() == message.keys()
+
+
+def test_a_sites_mmhg_is_by_the_calibration_of_the_mat_that_sensed_it(tmp_path):
+    beds = [mqtt_bed("a"), mqtt_bed("b")]
+    beds[1]["mat"]["mmhg_per_count"] = 0.5
+    ward = Ward(tmp_path, beds=beds)
+    pose = observation("a", "supine").pose
+    rows = np.tile(np.float16([9, 9, 1.5, STATE_CODE[SiteState.LOADED]]), (len(SITES), 1))
+    rows[SITE_INDEX[Site.LEFT_HEEL], 3] = STATE_CODE[SiteState.UNSEEN]
+    pose.sites, pose.mean_contact = rows, 40.0
+
+    def mmhg(mat, site):
+        snapshot = Snapshot("a", "stay", 0.0, pose, None, mat)
+        message = encoding.pose_message_with_sites(snapshot, ward.settings)
+        return json.loads(message)["sites"][site].get("mmhg")
+
+    assert [mmhg("b", "sacrum"), mmhg("b", "left_heel"), mmhg("a", "sacrum")] == [30, None, None]
+
+
+def test_a_star_on_a_free_bed_goes_with_the_patient_who_is_admitted_to_it(tmp_path, database_url):
+    with Ward(tmp_path, stages=(), database_url=database_url) as ward:
+        nurse = ward.signed_in("Nurse")
+
+        def starred():
+            return nurse.get("/api/v1/me/beds").json()["items"]
+
+        nurse.put("/api/v1/me/beds/a")
+        stay = ward.admit("a")["id"]
+        ward.post(f"stays/{stay}/transfer", to_bed="b")
+        assert starred() == ["b"]
+        ward.post(f"stays/{stay}/discharge")
+        assert starred() == ["b"]
+        nurse.delete("/api/v1/me/beds/b")
+        assert starred() == []

@@ -172,3 +172,23 @@ def test_a_bed_whose_mat_went_with_its_patient_says_so_until_it_has_one(open_pag
     press(dialog, "Save")
     expect(page.get_by_role("button", name="Put a mat on this bed")).to_be_hidden()
     assert ward.get("beds/a")["mat_id"] == "d"
+
+
+def test_a_discharged_patient_is_found_and_brought_back_to_another_bed(open_page, admit, ward):
+    stay = admit("a", "Patient One")
+    ward.post(f"stays/{stay['id']}/discharge")
+    ward.admit("a", "Patient Two")
+    page = open_page("/find")
+    dialog = page.get_by_role("dialog")
+
+    page.get_by_role("link", name="Patient One").click()
+    expect(log_line(page, "Discharged from a")).to_contain_text("by nurse token")
+    page.wait_for_selector("body[data-link=live]")
+    press(page, "Undo the discharge")
+    press(dialog, "Undo the discharge")
+    expect(dialog.get_by_role("alert")).to_contain_text("Bed a has a patient")
+    dialog.get_by_label("To bed").select_option("c")
+    press(dialog, "Undo the discharge")
+
+    expect(log_line(page, "Transferred from a to c")).to_contain_text("a correction by Ana")
+    assert who_is_where(ward) == {"a": "Patient Two", "c": "Patient One"}

@@ -1,11 +1,12 @@
 """The WebSocket's messages."""
 
 import struct
+from typing import Any
 
 import msgspec
 
 from smartbed_core.settings import Settings
-from smartbed_core.sites import sites_json
+from smartbed_core.sites import SiteState, sites_json
 from smartbed_service.api.schemas import beds, care
 from smartbed_service.api.schemas.base import Output
 from smartbed_service.api.schemas.poses import pose_json
@@ -17,13 +18,20 @@ _PICTURE_HEADER = struct.Struct("<BBf")
 _encode = msgspec.json.Encoder().encode
 
 
-def pose_message(snapshot: Snapshot, with_sites: bool) -> str:
+def pose_message(snapshot: Snapshot) -> str:
     """One frame's pose."""
-    message = {"type": "pose", "bed": snapshot.bed, "stay_id": snapshot.stay_id}
-    message |= pose_json(snapshot)
-    return _encode(
-        {**message, "sites": sites_json(snapshot.pose.sites)} if with_sites else message
-    ).decode()
+    return _encode(_pose(snapshot)).decode()
+
+
+def pose_message_with_sites(snapshot: Snapshot, settings: Settings) -> str:
+    """One frame's pose, for a client that also takes its picture."""
+    sites, mean = sites_json(snapshot.pose.sites), snapshot.pose.mean_contact
+    block = settings.beds_by_id.get(snapshot.mat)
+    if mean and block and (mmhg_per_count := block.mat.mmhg_per_count):
+        for site in sites.values():
+            if site["state"] != SiteState.UNSEEN:
+                site["mmhg"] = round(site["load"] * mean * mmhg_per_count)
+    return _encode({**_pose(snapshot), "sites": sites}).decode()
 
 
 def picture_record(snapshot: Snapshot) -> bytes:
@@ -54,6 +62,10 @@ def bed_removed_message(bed: str) -> str:
 def status_message(status: Status) -> str:
     """The heartbeat."""
     return _message("status", status)
+
+
+def _pose(snapshot: Snapshot) -> dict[str, Any]:
+    return {"type": "pose", "bed": snapshot.bed, "stay_id": snapshot.stay_id, **pose_json(snapshot)}
 
 
 def _message(kind: str, body: Output, **more: str) -> str:

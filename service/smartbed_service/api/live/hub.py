@@ -46,7 +46,7 @@ class Hub:
 
     def send_poses(self, snapshots: Sequence[Snapshot]) -> None:
         """Offer poses. This is the hot path."""
-        now = time.monotonic()
+        now, settings = time.monotonic(), self._stage.settings
         for snapshot in snapshots:
             bed = snapshot.bed
             plain = detailed = ""
@@ -55,11 +55,11 @@ class Hub:
                 if not client.takes_pose(bed, now):
                     continue
                 if client.view.pictures:
-                    detailed = detailed or encoding.pose_message(snapshot, with_sites=True)
+                    detailed = detailed or encoding.pose_message_with_sites(snapshot, settings)
                     picture = picture or encoding.picture_record(snapshot)
                     client.offer_pose(bed, detailed, picture, now)
                 else:
-                    plain = plain or encoding.pose_message(snapshot, with_sites=False)
+                    plain = plain or encoding.pose_message(snapshot)
                     client.offer_pose(bed, plain, b"", now)
 
     def send_alert(self, event: AlertEvent) -> None:

@@ -45,7 +45,7 @@ def open_review(
         "stay.html",
         handover=handover,
         is_whole=length_s >= last - first,
-        sites=sites,
+        other_sites=[each for each in sites if each.site not in at_risk and each.loaded_s],
         site_lanes=sorted(
             (totals for totals in sites if totals.site in at_risk),
             key=lambda totals: SITE_INDEX[totals.site],

@@ -19,13 +19,19 @@ class StatusMessage(Status):
     type: Literal["status"]
 
 
+class LiveSiteLoad(SiteLoad):
+    """A site in a live pose."""
+
+    mmhg: int | None = Field(default=None, description="Only if it is seen, on a calibrated mat.")
+
+
 class PoseMessage(Pose):
     """One frame's pose. It has `sites` if pictures were asked for."""
 
     type: Literal["pose"]
     bed: str
     stay_id: str
-    sites: dict[Site, SiteLoad] = Field(default_factory=dict)
+    sites: dict[Site, LiveSiteLoad] = Field(default_factory=dict)
 
 
 class BedMessage(LiveBed):

@@ -22,6 +22,8 @@ export function isVacant(bed) {
 /** @param {Bed} bed */
 export function whoIsIn(bed) {
   const patient = "patient" in bed.stay ? bed.stay.patient : null;
+  const discharge = "last_discharge" in bed && bed.last_discharge;
+  if (!patient && discharge) return `${bed.occupied ? "Occupied. " : ""}Discharge at ${timeOfDay(discharge.time)}`;
   return patient?.name ?? (bed.occupied ? "Occupied, nobody admitted" : "Nobody admitted");
 }
 

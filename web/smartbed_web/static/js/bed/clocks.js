@@ -17,7 +17,7 @@ const surfaces = findAll("[data-surface]").map((element) => ({ element, parts: p
  * @param {Load | undefined} load
  */
 function surfaceState(bed, load) {
-  if (!load) return "Rested";
+  if (!load) return bed.observed || bed.turn_due_at ? "Rested" : "";
   if (load.loaded) return bed.observed ? "Bearing weight" : "Running on, unobserved";
   return load.relieved_at && bed.observed ? `Resting until ${timeOfDay(load.relieved_at)}` : "Not yet rested";
 }
@@ -32,6 +32,7 @@ function remark(bed, pose) {
     return `The mat cannot tell the posture, so the clock runs on and nothing is relieved.${last}`;
   }
   if (bed.shallow_tilt) return "The patient leans to one side, but the tilt is too shallow to count as a turn.";
+  if (bed.turn_state === "overdue" && !bed.turn_to && !bed.in_chair) return "The plan allows no other side. Relieve the skin as you can, or change the plan.";
   const side = pose && pose.posture !== bed.posture && words.turn_to[pose.posture];
   return side ? `The mat now sees the patient on the ${side}. It counts once it has held for about ${interval(page.confirm_after_s)}.` : "";
 }

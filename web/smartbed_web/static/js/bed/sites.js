@@ -23,23 +23,9 @@ function isOnMat({ mat }, { x, y }) {
   return x >= -0.5 && y >= -0.5 && x <= mat.columns - 0.5 && y <= mat.rows - 0.5;
 }
 
-/**
- * In mmHg where the mat is calibrated: the highest cell at the site or beside it.
- * @param {Bed} bed
- * @param {Snapshot} snapshot
- * @param {string} site
- */
-function loadNow({ mat }, { pose, picture }, site) {
-  const place = pose.sites[site];
-  if (!mat.mmhg_per_count) return `${place.load.toFixed(1)}×`;
-  // A site that faces away from the mat has no load, whatever lies under it.
-  if (!place.load) return "0 mmHg";
-  const near = (/** @type {number} */ centre, /** @type {number} */ cells) =>
-    [-1, 0, 1].map((step) => Math.round(centre) + step).filter((cell) => cell >= 0 && cell < cells);
-  const levels = near(place.y, picture.rows).flatMap((row) =>
-    near(place.x, picture.columns).map((column) => picture.levels[row * picture.columns + column]),
-  );
-  return `${Math.round((Math.max(...levels) / 255) * picture.peak * mat.mmhg_per_count)} mmHg`;
+/** @param {import("api").LiveSiteLoad} site */
+function loadNow({ load, mmhg }) {
+  return typeof mmhg === "number" ? `${mmhg} mmHg` : `${load.toFixed(1)}×`;
 }
 
 /**
@@ -56,11 +42,11 @@ export function showSites(bed, snapshot) {
     const load = bed.sites[site];
     const seconds = loadedSeconds(bed, load);
     const place = snapshot?.pose.sites[site];
-    const sensed = snapshot && place && place.state !== "unseen";
+    const sensed = place && place.state !== "unseen";
     const bedIsEmpty = snapshot?.pose.posture === "empty" && bed.observed && !bed.in_chair;
     const state = load?.loaded || place?.state === "loaded" ? "loaded" : load ? "resting" : sensed || bedIsEmpty ? "free" : "unknown";
     const known = { loaded: load ? "" : "just loaded", resting: sensed || bedIsEmpty ? "resting" : "", free: raised.includes(site) ? "raised" : "free", unknown: "" }[state];
-    const now = sensed ? loadNow(bed, snapshot, site) : bedIsEmpty ? "" : place && !isOnMat(bed, place) ? "off the mat" : "not seen";
+    const now = sensed ? loadNow(place) : bedIsEmpty ? "" : place && !isOnMat(bed, place) ? "off the mat" : "not seen";
     const wounded = bed.stay.plan.wounds.includes(site);
     for (const part of [element, spot]) {
       show(part, !("rare" in element.dataset) || load || state === "loaded" || wounded);

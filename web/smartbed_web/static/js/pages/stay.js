@@ -17,7 +17,7 @@ const stay = find("#stay");
 /** @type {Omit<import("api").Mat, "mmhg_per_count">[]} */
 const mats = JSON.parse(stay.dataset.mats ?? "");
 const picture = new PictureView(find("#replay .picture"));
-const caption = find("#replay figure > figcaption[role=status]");
+const caption = find(".past-picture [role=status]");
 const replay = new Replay(showPicture);
 const { start, end } = replay.span;
 const [from, to] = /** @type {HTMLInputElement[]} */ (findAll("#period input"));
