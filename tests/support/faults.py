@@ -244,6 +244,8 @@ class FaultRun(ExitStack):
             what="the bed exit to reach the receiver",
         )
         self.exit_delays_s.append(time.monotonic() - began_s)
+        # Delivery is at least once: a sender killed before it has noted the answer sends again.
+        time.sleep(1)
         self.mats.lay("falls", "supine")
         return page["alert"]["id"]
 
@@ -325,7 +327,8 @@ class FaultRun(ExitStack):
             return states == {"delivered"} and self.alerts <= raised().keys()
 
         wait_for(is_all_sent, 60, "every alert to be sent")
-        assert set(raised().values()) == {1}
+        doubled = {id_ for id_, count in raised().items() if count > 1}
+        assert not doubled, [body for body in self.hook.bodies if body["alert"]["id"] in doubled]
         assert len({body["id"] for body in self.hook.bodies}) == len(self.hook.bodies)
 
     def _check_history(self):

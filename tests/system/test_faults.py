@@ -7,7 +7,7 @@ from tests.support.faults import FaultRun
 from tests.support.waiting import wait_for
 
 SHORT_RUN = {
-    "postgresql": ["kill ingest", "restart broker", "step back", "swallow database"],
+    "postgresql": ["kill ingest", "restart broker", "step back", "swallow database + kill care"],
     "sqlite": ["kill everything", "restart redis", "step forward", "fill disk", "lock database"],
 }
 

@@ -143,6 +143,7 @@ def run_processes(
                 if watch.is_hung(pulse.value):
                     log.error("The %s stage hangs, and is killed", kind)
                     process.kill()
+                    process.join(_STOP_WITHIN_S)
                 if process.is_alive() or stop.wait(_RESTART_AFTER_S):
                     continue
                 # A stage that once ran and now refuses may only be waiting for its port.
