@@ -1,6 +1,7 @@
 """The log, and how the pages show doubt."""
 
 import re
+from datetime import UTC, datetime, timedelta
 
 from playwright.sync_api import expect
 
@@ -69,3 +70,14 @@ def test_a_frozen_picture_and_an_unseen_site_are_shown_as_doubt(open_page, admit
     expect(page.locator("#doubt")).to_contain_text("The clocks run on")
     expect(card(visit(page, "/"), "a")).not_to_contain_text("Within plan")
     expect(card(page, "a").locator(".picture")).to_have_attribute("data-stale", "")
+
+
+def test_a_stay_of_weeks_is_reviewed_by_the_day(open_page, ward):
+    since = datetime.now(UTC) - timedelta(days=20)
+    stay = ward.post("beds/a/admit", patient={"name": "Patient One"}, time=since.isoformat())
+
+    page = open_page(f"/stays/{stay['id']}")
+
+    days = page.locator("#site-days tbody tr")
+    assert days.count() in (20, 21, 22)
+    expect(days.nth(3).locator("td").first).to_have_text(re.compile(r"0\.0 \(2[345]\.0\)"))

@@ -3,15 +3,17 @@
 import io
 import re
 
+from playwright.sync_api import expect
 from pypdf import PdfReader
 
 
-def test_every_printed_page_has_its_patient_bed_date_and_number(open_page, admit, ward):
+def test_every_page_has_its_patient_bed_date_and_number(open_page, admit, ward):
     stay = admit("a", "Patient One")
-    admit("b", "Patient Two")
+    ward.post(f"stays/{ward.admit('b', 'Patient Two')['id']}/discharge")
     for _ in range(12):
         ward.post(f"stays/{stay['id']}/charted", kind="skin_checked", note="Intact. " * 100)
     page = open_page("/handover?ward=East")
+    expect(page.get_by_role("article").last).to_contain_text("Discharged")
 
     pdf = PdfReader(io.BytesIO(page.pdf(format="A4")))
 

@@ -4,10 +4,12 @@ import time
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
+from sqlalchemy import Connection
 from starlette.concurrency import run_in_threadpool
 
-from smartbed_service.actions import reports
-from smartbed_service.api import queries
+from smartbed_core.settings import Settings
+from smartbed_service.actions import exports, reports
+from smartbed_service.api import audit, queries
 from smartbed_service.api.dependencies import (
     ACTIVITY,
     UNAUDITED,
@@ -17,6 +19,8 @@ from smartbed_service.api.dependencies import (
 from smartbed_service.api.pages.rendering import render
 from smartbed_service.api.queries import ChosenBeds, SpanQuery, StayInBed
 from smartbed_service.api.routes.reports import handovers_of, ward_report_of
+from smartbed_service.care.records import Handover
+from smartbed_service.store import history
 
 router = APIRouter()
 
@@ -58,13 +62,14 @@ def open_handover(
     bed: str = "",
     hours: _Hours = None,
 ) -> Response:
-    """The printable handover of one bed, or of every occupied one."""
+    """The printable handover of one bed, or of all who were patients in the shift."""
     if bed:
         stay_id = queries.stay_in_bed(request, db, settings, bed)
         shift = queries.shift(settings, _last(hours))
         handovers = [reports.handover(db, settings, stay_id, **shift)]
     else:
         handovers = handovers_of(request, db, settings, beds, _last(hours))
+        handovers += _of_discharged(request, db, settings, beds, _last(hours))
     hours = hours or settings.care.shift.total_seconds() / 3600
     chosen = {"ward": ward or None, "mine": mine, "bed": bed or None}
     shown_hours = int(hours) if hours.is_integer() else hours
@@ -84,6 +89,18 @@ async def open_ward_report(
     report = await ward_report_of(request, settings, beds, now - days * 86400, now)
     shown = {"report": report, "ward": ward or None, "days": days}
     return await run_in_threadpool(render, request, "report.html", 200, **shown)
+
+
+def _of_discharged(
+    request: Request, db: Connection, settings: Settings, beds: list[str], span: SpanQuery
+) -> list[Handover]:
+    """The handovers of the patients who were discharged from these beds during the shift."""
+    shift = queries.shift(settings, span)
+    stays = history.stays_by_id(db, {each.stay_id for each in exports.occupied(db, beds, **shift)})
+    gone = [stay for stay in stays.values() if stay.patient and stay.end and stay.bed in beds]
+    ids = [stay.id for stay in sorted(gone, key=lambda stay: beds.index(stay.bed))]
+    audit.note_seen(request, ids)
+    return reports.handovers(db, settings, ids, **shift)
 
 
 def _last(hours: float | None) -> SpanQuery:
