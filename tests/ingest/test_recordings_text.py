@@ -65,6 +65,7 @@ SAVED = {
     "headings": ",".join(HEADINGS) + "\n" + table(FRAMES),
     "units": ",".join(HEADINGS) + "\n" + "-," * 1728 + "\n" + table(FRAMES),
     "a comment in JSON": '# {"mat": 1}\n' + table(FRAMES),
+    "an empty last column": ",".join([*HEADINGS, "note"]) + "\n" + table(FRAMES, end=",\n"),
     "pandas": "," + ",".join(map(str, range(1728))) + "\n" + table(FRAMES, before="012"),
     "blank lines": "\n" + table(FRAMES, end=",,\n\n,,,\n"),
     "an empty first column": table(FRAMES, "\t", before=[""] * 3),
@@ -161,6 +162,7 @@ REFUSED = {
     "column is missing, since that headed 'ms'": ",".join(["ms", *HEADINGS[1:]])
     + "\n"
     + table(FRAMES),
+    "missing, since that headed 't'": ",".join(["t", *HEADINGS]) + "\n" + table(FRAMES, end=",\n"),
     "no whole frame": table(FRAMES[0, :48]),
     "27x48 mat needs --pitch": grids("\n", FRAMES[:, :48]),
     "sideways.*--order columns": table(FRAMES[0].T),

@@ -107,7 +107,9 @@ def find_layout(
     rows = list(itertools.islice(usual, _ROWS_LOOKED_AT))
     table = [row.fields for row in rows]
     headed = (row.fields for row in start[: start.index(data[0])] if row.kind == "headings")
-    headings = next((fields for fields in headed if len(fields) == width), None)
+    # Columns that are empty at the end of each line still have their headings.
+    most = width + (0 if rows[0].line.stamp else MOST_EXTRA_COLUMNS)
+    headings = next((fields[:width] for fields in headed if width <= len(fields) <= most), None)
     blocks = list(_block_lengths(start, is_whole_file))
 
     shapes = [notes.shape] if notes.shape else standard_shapes(options)
