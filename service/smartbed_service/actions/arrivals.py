@@ -3,6 +3,9 @@
 from smartbed_service.care.monitor import BedMonitor
 from smartbed_service.care.records import Patient
 
+_LATEST_SWAP_S = 3600
+"""Two patients may also come back to their own beds together, so an older change is not trusted."""
+
 
 def admitted_at(bed: BedMonitor, patient: Patient, same_body: bool | None, now: float) -> float:
     """A body that is in the bed is this patient, unless it is the last one, still waiting to go."""
@@ -26,7 +29,7 @@ def swapped_at(one: BedMonitor, other: BedMonitor, within_s: float, now: float) 
     first, second = _arrival(one, True), _arrival(other, True)
     states = one.folded.state, other.folded.state
     if first and second and states[0].could_be(second) and states[1].could_be(first):
-        at = min(first, second)
+        at, within_s = min(first, second), _LATEST_SWAP_S
     else:
         ours, theirs = ([e for e in bed.folded.episodes if not e.gap][-2:] for bed in (one, other))
         if len(ours) < 2 or [e.posture for e in ours] != [e.posture for e in reversed(theirs)]:

@@ -126,6 +126,11 @@ class StayState(Struct, forbid_unknown_fields=True):
         return self.seated_at is not None or bool(recorded)
 
     @property
+    def is_on_mat(self) -> bool:
+        """The mat feels the patient, or did when it last could."""
+        return self.body_since is not None and not (self.is_awaited or self.vanished_at)
+
+    @property
     def is_restricted(self) -> bool:
         """The patient is in a posture that the plan forbids, for all that is known."""
         return self.posture in self.plan.forbidden and not (self.weight.charted or self.seated_at)

@@ -1,15 +1,16 @@
 """When each kind of alert is needed, and what it says. Each is asked again on every tick."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 
 from smartbed_core.pose import Posture
+from smartbed_core.sites import Site
 from smartbed_service.care.alerts.book import AlertBook, Moment, Need
 from smartbed_service.care.limits import Limits, in_words
 from smartbed_service.care.records import NEVER, AlertKind, PauseReason, Priority, Surface
 from smartbed_service.care.sensing.health import faults_of
 from smartbed_service.care.sensing.sensor import MatSensor
-from smartbed_service.care.skin import AT_RISK
+from smartbed_service.care.skin import AT_RISK, HEELS
 from smartbed_service.care.stay_state import StayState
 
 _ON = {
@@ -65,19 +66,24 @@ def prolonged_posture(bed: Situation) -> Need | None:
 
 
 def site_not_relieved(bed: Situation) -> Need | None:
-    """A site has stayed loaded through a turn. While the mat is blind, no more are named."""
-    state = bed.state
+    """A site has stayed loaded through a turn, for all that is known."""
+    state, reached, window_s = bed.state, bed.moment.reached, bed.limits.confirm_after_s
     limit_s = bed.limits.site_intervals * state.interval_s
     alert = bed.book.open.get(AlertKind.SITE_NOT_RELIEVED)
     named = alert.sites if alert else ()
-    # A site that the last turn itself put under load has not stayed loaded through it.
-    before_turn = (state.last_turn_at or -NEVER) - bed.limits.confirm_after_s
+    turned_at = state.last_turn_at or -NEVER
+    candidates: Container[Site] = AT_RISK
+    if not reached(turned_at + 2 * window_s):
+        candidates = named  # The mat has yet to confirm which sites the turn freed.
+    elif state.weight.charted:
+        candidates = (*named, *HEELS)  # A turn frees the pelvis, but not always the heels.
     sites = tuple(
         site
-        for site in (named if state.gap else AT_RISK)
-        if (clock := state.skin.clocks.of.get(site))
-        and clock.began < before_turn
-        and bed.moment.reached(clock.reaches(limit_s))
+        for site in AT_RISK
+        if site in candidates
+        and (clock := state.skin.clocks.of.get(site))
+        and clock.began < turned_at - window_s  # Otherwise the turn itself put it under load.
+        and reached(clock.reaches(limit_s))
     )
     if not sites:
         return None
@@ -113,7 +119,14 @@ def bed_exit(bed: Situation) -> Need | None:
 def load_vanished(bed: Situation) -> Need | None:
     """The load went from under a patient who was not seen to get up: a fall, or a dead mat."""
     state = bed.state
-    if state.vanished_at is None or state.charted_at >= state.vanished_at or bed.fall_risk:
+    if state.vanished_at is None or state.charted_at >= state.vanished_at:
+        return None
+    # `bed_exit` has asked already. If it is closed with nothing charted, ask again in a while.
+    closed_at = bed.book.last_resolved(AlertKind.BED_EXIT)
+    waits = closed_at >= state.vanished_at and not bed.moment.reached(
+        closed_at + bed.limits.away_after_s
+    )
+    if waits or AlertKind.BED_EXIT in bed.book.open:
         return None
     detail = "The mat feels nobody, but saw nobody get up. Look, and chart what you find."
     return Need(Priority.MEDIUM, detail)

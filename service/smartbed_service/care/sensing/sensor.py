@@ -96,7 +96,8 @@ class MatSensor:
         if not state.live:
             self._begin(began, at, Gap.UNCONFIRMED)
         self.changes += self._health.see(reading, pose, at)
-        self._presence.see(pose, confirmation.confirmed, began)
+        if not reading.unreadable:  # A broken mat's load is no body.
+            self._presence.see(pose, confirmation.confirmed, began)
         if news := confirmation.see(pose.posture, at, reading.interval_s):
             self._confirm(*news, pose, at, (FEWEST_FRAMES - 0.5) * reading.interval_s)
         elif (body_since := self._presence.body_since) != self.record.stretches[-1].body_since:

@@ -34,7 +34,8 @@ def apply_message(act: Act, adt: Adt, *, is_vouched_for: bool = False) -> str:
     hospital = Hospital(act.db, act.settings)
     hospital.note(adt)
     questions.withdraw_of_message(act.db, adt.fingerprint)
-    happened = event_time(adt, act.settings.care.time_zone, time.time())
+    now = act.now + act.clock.offset_at(act.now)
+    happened = event_time(adt, act.settings.care.time_zone, now)
     context = Context(act, adt, hospital, happened, is_vouched_for)
     if happened is not None:
         events = len(act.events)
