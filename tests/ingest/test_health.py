@@ -161,6 +161,13 @@ def test_a_mat_that_is_saturated_but_for_its_noise_is_unreadable():
     assert all(reading.unreadable for reading in readings(empty(4093, 3).clip(max=4095)))
 
 
+@pytest.mark.parametrize("loop", [17, 24, 31])
+def test_a_visitor_beside_a_replayed_patient_does_not_make_the_patient_stuck(loop):
+    frames = lying(0)[np.arange(SECONDS) % loop]
+    frames[4 + loop :, 36:50, 25:] = 500 + 10 * NOISE[4 + loop :, 36:50, 25:]
+    assert not any(reading.unreadable for reading in readings(frames))
+
+
 def test_a_mat_that_loses_its_baseline_has_died():
     found = readings(lying()[:20], empty(0, 0))
     assert all(reading.unreadable for reading in found[20:])

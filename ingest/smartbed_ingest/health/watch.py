@@ -1,6 +1,7 @@
 """One mat's health: all of the checks, joined into what a reading says."""
 
 import math
+from collections import deque
 
 import msgspec
 import numpy as np
@@ -62,6 +63,7 @@ class MatHealth:
         self._repeats = Repeats()
         self._check_at_s = -math.inf
         self._is_in_doubt = False
+        self._raws: deque[Frames] = deque(maxlen=2)
         self._compared: tuple[Frames | None, float] = None, -math.inf
         self._look: Look | None = None
         self._checked: Look | None = None
@@ -70,16 +72,18 @@ class MatHealth:
 
     def look(self, raw: Frames, look: Look, clock_s: float) -> None:
         """Take a frame as the mat sent it, and oriented and filtered."""
+        self._raws.append(raw)
         before, self._look = self._look, look
         if before and self._checked and not self._levels.is_unreadable and self._is_body(before):
             self._parts.see_loss(before, look, clock_s)
         if clock_s >= self._check_at_s or self._has_changed(look):
-            self._check(raw, before, look, clock_s)
+            self._check(before, look, clock_s)
 
     def look_again(self, raw: Frames, clock_s: float) -> None:
         """Take a frame as the mat sent it, whose picture is as the last one was."""
+        self._raws.append(raw)
         if self._is_in_doubt and clock_s >= self._check_at_s and self._look:
-            self._check(raw, self._look, self._look, clock_s)
+            self._check(self._look, self._look, clock_s)
 
     def mark(self, reading: Reading, fingerprint: int, clock_s: float) -> None:
         """Put what is known into the reading, given the hash of its frame as it came."""
@@ -104,7 +108,7 @@ class MatHealth:
         drift = abs(look.unloaded - checked.unloaded)
         return change > _OF_WEIGHT * weight or drift > _OF_SPAN * (self.body_span or checked.span)
 
-    def _check(self, raw: Frames, before: Look | None, whole: Look, clock_s: float) -> None:
+    def _check(self, before: Look | None, whole: Look, clock_s: float) -> None:
         parts, levels, grid = self._parts, self._levels, self._mat.grid
         has_news = whole is not self._checked or parts.has_suspects
         self._checked = whole
@@ -118,7 +122,7 @@ class MatHealth:
         if has_news and not levels.is_unreadable:
             parts.see_shape(look, self._is_body(look), clock_s)
         if clock_s - self._compared[1] >= _CHECK_IN_DOUBT_EVERY_S:
-            self._compare(raw, whole.filtered, look, clock_s)
+            self._compare(whole.filtered, look, clock_s)
         self._is_in_doubt = parts.has_suspects or self._strays.has_suspects or not levels.is_settled
         self._check_at_s = clock_s + (
             _CHECK_IN_DOUBT_EVERY_S if self._is_in_doubt else _CHECK_EVERY_S
@@ -142,13 +146,15 @@ class MatHealth:
             or is_noise(look.sharp)
         )
 
-    def _compare(self, raw: Frames, filtered: Frames, look: Look, clock_s: float) -> None:
+    def _compare(self, filtered: Frames, look: Look, clock_s: float) -> None:
         before, usual = self._compared[0], self._levels.state.usual
-        raw = orient(raw, self._mat.seen_from, self._mat.head).copy()
+        raws = orient(np.array(self._raws), self._mat.seen_from, self._mat.head)
+        raw = raws[-1]
         self._compared = raw, clock_s
         # Until a body has given the scale, noise cannot be told from a fault.
         if before is not None and usual is not None and not self._levels.is_unreadable:
-            is_held = raw == before
+            # A recording that is replayed can bring back the very frame of some seconds ago.
+            is_held = (raw == before) & (raw == raws[0])
             self._strays.see(raw, filtered, is_held, look.unloaded, max(usual.span, look.span))
             if look.shows_load:
                 self._parts.see_held(is_held, look, clock_s)
