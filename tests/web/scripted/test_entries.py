@@ -5,6 +5,14 @@ from playwright.sync_api import expect
 from tests.web.ward import card, press
 
 PHONE = {"width": 390, "height": 740}
+# On a busy machine a test cannot tap again in time, so time stands still 450 ms after each tap.
+HOLD_ANIMATIONS = """
+    const animate = Element.prototype.animate;
+    HTMLBodyElement.prototype.animate = function (...how) {
+        const animation = animate.apply(this, how);
+        animation.pause();
+        animation.currentTime = 450;
+    };"""
 
 
 def charted(ward, stay):
@@ -96,17 +104,19 @@ def test_a_double_tap_does_only_what_its_first_half_meant(open_page, admit, ward
     page.evaluate("document.querySelector('[data-bed=a] footer').scrollIntoView({block: 'end'})")
     beneath = middle(acknowledge)
 
-    press(page, "Chart a")
-    turn = dialog.get_by_role("button", name="Turned to left side")
-    page.wait_for_timeout(300)
-    page.mouse.click(*middle(turn))
-    turn.click(trial=True)
-    assert charted(ward, stay) == []
+    def second_tap(point):
+        page.mouse.click(*point)
+        page.evaluate("document.body.getAnimations().forEach(animation => animation.finish())")
 
+    page.evaluate(f"() => {{ {HOLD_ANIMATIONS} }}")
+    press(page, "Chart a")
+    second_tap(middle(dialog.get_by_role("button", name="Turned to left side")))
     press(dialog, "Skin checked")
-    page.wait_for_function("() => !document.querySelector('dialog[open]')")
-    page.mouse.click(*beneath)
-    acknowledge.click(trial=True)
+    expect(dialog).to_be_hidden()
+    second_tap(beneath)
+
+    expect(acknowledge).to_be_enabled()
+    assert [entry["kind"] for entry in charted(ward, stay)] == ["skin_checked"]
     assert ward.open_alert("a", "bed_exit")["state"] == "active"
 
 
