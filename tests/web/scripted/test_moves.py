@@ -192,3 +192,19 @@ def test_a_discharged_patient_is_found_and_brought_back_to_another_bed(open_page
 
     expect(log_line(page, "Transferred from a to c")).to_contain_text("a correction by Ana")
     assert who_is_where(ward) == {"a": "Patient Two", "c": "Patient One"}
+
+
+def test_an_admission_to_the_wrong_bed_is_corrected_without_losing_the_clock(open_page, ward):
+    ward.lie("b", "supine")
+    due = ward.get("beds/b")["turn_due_at"]
+    ward.admit("a", "Patient One")
+    page = open_page("/beds/a")
+    dialog = page.get_by_role("dialog")
+
+    press(log_line(page, "Admitted to a"), "Correct")
+    dialog.get_by_label("To bed").select_option("b")
+    dialog.get_by_label("Yes: that time counts").check()
+    press(dialog, "Save the correction")
+
+    expect(page.get_by_role("heading", level=1)).to_have_text("b Patient One")
+    assert ward.get("beds/b")["turn_due_at"] == due
