@@ -121,7 +121,7 @@ def copy_day(db: Connection, table: Table, first: Stay, day: int, times: list[st
 
 def fill(store: Store, settings: Settings, scenes: Film, days: int) -> list[str]:
     """Give every bed but the first a stay of so many days."""
-    only_first = settings.model_copy(update={"beds": settings.beds[:1]})
+    only_first = settings.with_beds(settings.blocks[:1], settings.registry)
     first = live_a_day(store, only_first, scenes, turned_every_130_minutes)
     with acting(store, settings, None, "Nurse", now=first.start - (days - 1) * DAY_S) as act:
         patient = Patient("Simulated patient")

@@ -15,6 +15,7 @@ from smartbed_core.errors import BusError
 from smartbed_core.messages import Frame, Observation, WorkerStatus, decode, encode
 from smartbed_core.packing import Message, Packer, Unpacker
 from smartbed_core.settings import Settings, SettingsFile
+from smartbed_core.settings.registry import REGISTRY_KEY, VERSION_KEY, Registry
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +75,7 @@ class Stage:
         self.bus_is_up = True
         self.passes = 0
         """How often the worker's loop has come round. A count that stands still is a hang."""
-        self._file = file
+        self.file = file
         self._packers: dict[str, Packer] = {}
         self._consumers: dict[str, tuple[Consumer, Unpacker[Any]]] = {}
         self._next_beat = 0.0
@@ -83,7 +84,7 @@ class Stage:
     @property
     def settings(self) -> Settings:
         """The settings now. It is a new object whenever the beds have changed."""
-        return self._file.current
+        return self.file.current
 
     @property
     def has_run(self) -> bool:
@@ -102,8 +103,9 @@ class Stage:
         self.passes += 1
         if (now := time.monotonic()) >= self._next_beat:
             self._next_beat = now + BEAT_EVERY_S
-            self._file.refresh()
+            self.file.refresh()
             self._share_partitions()
+            self._follow_registry()
             self._touch_heartbeat()
         return not self.stop.is_set()
 
@@ -178,6 +180,13 @@ class Stage:
         if held != self.partitions:
             self.partitions = held
             log.debug("%s holds %d of %d partitions", self.status.name, len(held), PARTITIONS)
+
+    def _follow_registry(self) -> None:
+        with suppress(BusError):
+            version = self.bus.kept(VERSION_KEY) if self.bus_is_up else None
+            is_news = version and int(version) != self.settings.registry.version
+            if is_news and (data := self.bus.kept(REGISTRY_KEY)):
+                self.file.register(decode(data, Registry))
 
     def _touch_heartbeat(self) -> None:
         """A container's health check reads this file's age, which costs no Python start-up."""

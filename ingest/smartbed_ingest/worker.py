@@ -85,7 +85,11 @@ class _Worker:
             return
         self._followed = settings, stage.partitions
         # A port is on one machine, so its lock and not the partition decides who reads it.
-        beds = [b for b in settings.beds if isinstance(b.source, SerialSource) or stage.owns(b.id)]
+        beds = [
+            b
+            for b in settings.mats_by_id.values()
+            if isinstance(b.source, SerialSource) or stage.owns(b.id)
+        ]
         for bed_id in self._beds.keys() - {bed.id for bed in beds}:
             self._states.release(bed_id)
         self._beds = {bed.id: self._live_bed(bed) for bed in beds}

@@ -41,6 +41,13 @@ def test_entries_come_once_and_in_order(bus):
     assert received(consumer) == []
 
 
+def test_a_kept_value_waits_for_whoever_asks(bus):
+    assert bus.kept("k") is None
+    bus.keep({"k": b"old", "other": b"o"})
+    bus.keep({"k": b"new"})
+    assert (bus.kept("k"), bus.kept("other")) == (b"new", b"o")
+
+
 def test_a_consumer_gets_only_its_stream_and_partitions(bus):
     bus.send("s", [(0, b"a"), (1, b"b")])
     bus.send("other", [(1, b"c")])

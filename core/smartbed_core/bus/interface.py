@@ -1,6 +1,6 @@
 """What a bus does. It carries bytes, and knows nothing of beds."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Protocol
 
 PARTITION_LENGTH = 200
@@ -55,6 +55,12 @@ class Bus(Protocol):
 
     def listener(self, topic: str) -> Listener:
         """Start listening."""
+
+    def keep(self, values: Mapping[str, bytes]) -> None:
+        """Leave these values, all at once, for whoever asks later. A restart may lose them."""
+
+    def kept(self, key: str) -> bytes | None:
+        """The value that was last left."""
 
     def check_in(self, name: str, status: bytes) -> list[bytes]:
         """Record a worker's status and read the roster, in one step."""

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from smartbed_core.bus.interface import PARTITION_LENGTH, ROSTER_TIMEOUT_S, Entry
 from smartbed_core.errors import BusError
@@ -19,6 +19,7 @@ class MemoryBus:
         self._lock = threading.Lock()
         self._streams: defaultdict[str, _Stream] = defaultdict(_Stream)
         self._topics: defaultdict[str, set[_Listener]] = defaultdict(set)
+        self._kept: dict[str, bytes] = {}
         self._roster: dict[str, tuple[float, bytes]] = {}
 
     def send(self, stream: str, entries: Iterable[tuple[int, bytes]]) -> None:
@@ -35,6 +36,12 @@ class MemoryBus:
     def listener(self, topic: str) -> "_Listener":
         with self._lock:
             return _Listener(self._topics[topic])
+
+    def keep(self, values: Mapping[str, bytes]) -> None:
+        self._kept = {**self._kept, **values}
+
+    def kept(self, key: str) -> bytes | None:
+        return self._kept.get(key)
 
     def check_in(self, name: str, status: bytes) -> list[bytes]:
         with self._lock:

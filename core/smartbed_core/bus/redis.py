@@ -1,7 +1,7 @@
 """The bus on Redis, between processes and machines."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -93,6 +93,15 @@ class RedisBus:
 
     def listener(self, topic: str) -> "_Listener":
         return _Listener(self._client, self._channels + topic)
+
+    def keep(self, values: Mapping[str, bytes]) -> None:
+        with _reaching_redis():
+            self._client.mset({f"{_KEYS}kept:{key}": value for key, value in values.items()})
+
+    def kept(self, key: str) -> bytes | None:
+        with _reaching_redis():
+            value: Any = self._client.get(f"{_KEYS}kept:{key}")
+        return None if value is None else bytes(value)
 
     def check_in(self, name: str, status: bytes) -> list[bytes]:
         with _reaching_redis():

@@ -65,20 +65,25 @@ class MatSettings(Section):
         return grid_for(columns, rows, self.pitch_mm)
 
 
-class BedSettings(Section):
-    """One bed, its mat and where the mat's frames come from."""
+class Bed(Section):
+    """A bed and its ward."""
 
     id: str
     ward: Annotated[str, Field(min_length=1, max_length=64)] = "Ward"
-    mat: MatSettings
-    source: Source
 
     @field_validator("id")
     @classmethod
     def _check_id(cls, bed: str) -> str:
         if not _BED_ID.fullmatch(bed):
-            raise ValueError("a bed's id is up to 64 letters, digits, '-', '_' and '.'")
+            raise ValueError("an id is up to 64 letters, digits, '-', '_' and '.'")
         return bed
+
+
+class BedSettings(Bed):
+    """A bed, a mat with the bed's id, and where that mat's frames come from."""
+
+    mat: MatSettings
+    source: Source
 
     @model_validator(mode="after")
     def _check_wiring(self) -> Self:
@@ -117,7 +122,7 @@ class BedSettings(Section):
         return f"sensor {source.sensor} of {source.url}"
 
 
-def _check_origins(beds: tuple[BedSettings, ...]) -> tuple[BedSettings, ...]:
+def check_origins(beds: tuple[BedSettings, ...]) -> tuple[BedSettings, ...]:
     """Refuse two beds on one mat, which would show one patient's turns as the other's."""
     first_on: dict[str, str] = {}
     for bed in beds:
@@ -129,5 +134,5 @@ def _check_origins(beds: tuple[BedSettings, ...]) -> tuple[BedSettings, ...]:
     return beds
 
 
-Beds = Annotated[tuple[BedSettings, ...], AfterValidator(_check_origins)]
+Beds = Annotated[tuple[BedSettings, ...], AfterValidator(check_origins)]
 """All of the `[[beds]]` blocks."""

@@ -12,9 +12,13 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from smartbed_core.errors import SettingsError
+from smartbed_core.mat_state import MatStates
+from smartbed_core.settings.registry import Registry
 from smartbed_core.settings.root import ENV_PREFIX, Settings
 
 log = logging.getLogger(__name__)
+
+USUAL_FILE = Path("smartbed.toml")
 
 _Value = TypeVar("_Value")
 _MOST_PROBLEMS_SHOWN = 10
@@ -25,8 +29,7 @@ def find_settings(path: Path | None = None) -> Settings:
     """The settings of a command that can do without a file. The variables apply either way."""
     if named := path or os.environ.get(f"{ENV_PREFIX}CONFIG"):
         return load_settings(Path(named))
-    usual = Path("smartbed.toml")
-    return load_settings(usual) if usual.exists() else _checked({}, usual)
+    return load_settings(USUAL_FILE) if USUAL_FILE.exists() else _checked({}, USUAL_FILE)
 
 
 def load_settings(path: Path) -> Settings:
@@ -66,9 +69,15 @@ class SettingsFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.problem: str | None = None
+        """Why the last edit of the file was refused."""
         self._lock = threading.Lock()
         self._loaded = self._seen = self._stamp()
-        self.current = load_settings(path)
+        # With no file at all, everything is set up on the pages.
+        is_absent = path == USUAL_FILE and self._loaded is None
+        settings = _checked({}, path) if is_absent else load_settings(path)
+        self._copies = MatStates(Registry, settings.state_folder("registry"))
+        self.current = settings.with_beds(settings.blocks, self._copies.get("added") or Registry())
 
     def refresh(self) -> None:
         """Take up changed beds. A file that is wrong leaves every bed as it was."""
@@ -79,13 +88,21 @@ class SettingsFile:
                 return
             self._loaded = self._seen
             try:
-                beds = load_settings(self.path).beds
+                blocks, self.problem = load_settings(self.path).blocks, None
             except SettingsError as error:
                 log.error("The beds stay as they were. %s", error)
+                self.problem = str(error)
                 return
-            if beds != self.current.beds:
-                self.current = Settings.model_construct(**{**_fields(self.current), "beds": beds})
-                log.info("Read %d beds from %s", len(beds), self.path)
+            if blocks != self.current.blocks:
+                self.current = self.current.with_beds(blocks, self.current.registry)
+                log.info("Read %d beds from %s", len(blocks), self.path)
+
+    def register(self, registry: Registry) -> None:
+        """Take up what admins have added, and keep a copy for a start during an outage."""
+        with self._lock:
+            if registry != self.current.registry:
+                self.current = self.current.with_beds(self.current.blocks, registry)
+                self._copies.put("added", registry)
 
     def _stamp(self) -> tuple[int, int] | None:
         try:

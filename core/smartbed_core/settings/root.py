@@ -3,17 +3,18 @@
 from collections import Counter
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import SecretStr, field_validator
+from pydantic import PrivateAttr, SecretStr, ValidateAs, field_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from smartbed_core.settings.base import LocalPath
-from smartbed_core.settings.beds import Beds, BedSettings
+from smartbed_core.settings.beds import Bed, Beds, BedSettings
 from smartbed_core.settings.care import CareSettings
 from smartbed_core.settings.ingest import IngestSettings, MqttSettings
 from smartbed_core.settings.integrations import IntegrationSettings
 from smartbed_core.settings.model import ModelSettings
+from smartbed_core.settings.registry import Registry
 from smartbed_core.settings.server import ServerSettings
 
 ENV_PREFIX = "SMARTBED_"
@@ -45,11 +46,51 @@ class Settings(BaseSettings):
     model: ModelSettings = ModelSettings()
     care: CareSettings = CareSettings()
     integrations: IntegrationSettings = IntegrationSettings()
-    beds: Beds = ()
+    beds: Annotated[tuple[Bed, ...], ValidateAs(Beds, tuple)] = ()
+    """The file's `[[beds]]` blocks, and then any beds that admins have added."""
+
+    _registry: Registry = PrivateAttr(Registry())
+
+    @property
+    def registry(self) -> Registry:
+        """What admins have added."""
+        return self._registry
 
     @cached_property
-    def beds_by_id(self) -> dict[str, BedSettings]:
-        """The beds, in the file's order."""
+    def blocks(self) -> tuple[BedSettings, ...]:
+        """The file's `[[beds]]` blocks."""
+        return tuple(bed for bed in self.beds if isinstance(bed, BedSettings))
+
+    @cached_property
+    def mats_by_id(self) -> dict[str, BedSettings]:
+        """Every mat. An added one gives way to one of the file that has its id or its source."""
+        found = {block.id: block for block in self.blocks}
+        taken = {block.origin for block in self.blocks}
+        for mat in map(BedSettings.model_validate, self.registry.mats):
+            if mat.origin not in taken:
+                found.setdefault(mat.id, mat)
+        return found
+
+    @cached_property
+    def wards(self) -> tuple[str, ...]:
+        """Those of the beds, and then any that have none yet."""
+        return tuple(dict.fromkeys([*(bed.ward for bed in self.beds), *self.registry.wards]))
+
+    def with_beds(self, blocks: tuple[BedSettings, ...], registry: Registry) -> "Settings":
+        """The same settings with these blocks, and what admins have added."""
+        in_file = {block.id for block in blocks}
+        added = (
+            Bed(id=id_, ward=ward) for id_, ward in registry.beds.items() if id_ not in in_file
+        )
+        fields = {name: getattr(self, name) for name in Settings.model_fields}
+        fields["beds"] = (*blocks, *added)
+        settings = Settings.model_construct(**fields)
+        settings._registry = registry
+        return settings
+
+    @cached_property
+    def beds_by_id(self) -> dict[str, Bed]:
+        """The beds, in their order."""
         return {bed.id: bed for bed in self.beds}
 
     def state_folder(self, stage: str) -> Path:
@@ -58,7 +99,7 @@ class Settings(BaseSettings):
 
     @field_validator("beds")
     @classmethod
-    def _check_beds(cls, beds: tuple[BedSettings, ...]) -> tuple[BedSettings, ...]:
+    def _check_beds(cls, beds: tuple[Bed, ...]) -> tuple[Bed, ...]:
         for bed, count in Counter(bed.id for bed in beds).items():
             if count > 1:
                 raise ValueError(f"{count} beds have the id {bed}; each needs its own")

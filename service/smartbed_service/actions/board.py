@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from sqlalchemy import Connection
 
 from smartbed_core.settings import Settings
-from smartbed_core.settings.beds import BedSettings
+from smartbed_core.settings.beds import Bed
 from smartbed_service.care import view
 from smartbed_service.care.errors import NotFoundError
 from smartbed_service.care.limits import Limits, limits_of
@@ -19,7 +19,7 @@ from smartbed_service.store.clock import clock_of
 _MISSED_BEATS_S = 3.0
 
 
-def bed_settings(settings: Settings, bed: str) -> BedSettings:
+def bed_settings(settings: Settings, bed: str) -> Bed:
     """A bed's settings, or NotFoundError."""
     if bed not in settings.beds_by_id:
         raise NotFoundError("there is no such bed")

@@ -1,6 +1,6 @@
-"""Bringing what the settings file declares into the record: beds, mats and the ward's rules."""
+"""Bringing what the settings file declares into the record: beds, mats and the default rules."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 from sqlalchemy import Connection, bindparam, insert, select, update
@@ -17,42 +17,60 @@ from smartbed_service.care.records import (
     id_of,
     new_id,
 )
-from smartbed_service.store import facts, moves, tables
+from smartbed_service.store import facts, mats, moves, tables
+from smartbed_service.store.beds import stays_and_mats
+from smartbed_service.store.database import upsert
 from smartbed_service.store.rows import add, as_rows
 
 AUTHOR = "the settings file"
+_UNPLACED = "unplaced"
 
 
-def declare_beds(db: Connection, blocks: Sequence[BedSettings], now: float) -> None:
-    """Add the beds that are new, each with a mat of its id and an anonymous stay."""
-    ids = [block.id for block in blocks]
-    known = set(db.scalars(select(tables.beds.c.id).where(tables.beds.c.id.in_(ids))))
-    if not (new := {block.id: block for block in blocks if block.id not in known}):
-        return
-    blank = {"stay_id": "", "staff_revision": 0, "watcher": ""}
-    db.execute(insert(tables.beds), [blank | {"id": bed, "mat": bed} for bed in new])
-    states = as_rows(map(MatState, new), tables.mats)
-    unwatched = {"watcher": "", "version": ""}
-    db.execute(
-        insert(tables.mats),
-        [row | unwatched | {"declared": _digest(new[row["id"]])} for row in states],
+def declare_blocks(db: Connection, blocks: Sequence[BedSettings], now: float) -> None:
+    """Add the beds and mats that are new. A new bed has had its new mat all along."""
+    ids = {block.id for block in blocks}
+    beds = ids - stays_and_mats(db, ids).keys()
+    new = (
+        [block for block in blocks if block.id in ids - mats.versions(db, ids).keys()]
+        if ids
+        else []
     )
-    add(db, tables.moves, [clearing(bed, now, now, AUTHOR, id_of(bed)) for bed in new])
-    add(db, tables.mat_moves, [MatMove(bed, bed, 0, now, AUTHOR) for bed in new])
-    add(db, tables.placements, [Placement(bed, bed, 0) for bed in new])
-    add(db, tables.occupancies, [Occupancy(id_of(bed), bed, now, anonymous=True) for bed in new])
-    moves.follow_occupancies(db, [id_of(bed) for bed in new])
+    add_beds(db, {block.id: id_of(block.id) for block in blocks if block.id in beds}, now, AUTHOR)
+    add_mats(db, {b.id: _digest(b) if b.id in beds else _UNPLACED for b in new})
+    if paired := [block.id for block in new if block.id in beds]:
+        add(db, tables.mat_moves, [MatMove(bed, bed, 0, now, AUTHOR) for bed in paired])
+        moves.replace_placements(db, paired, [Placement(bed, bed, 0) for bed in paired])
+
+
+def add_beds(db: Connection, first_stays: Mapping[str, str], now: float, by: str) -> None:
+    """Add beds with no mat, each with an anonymous stay of this id."""
+    if not first_stays:
+        return
+    blank, new = {"stay_id": "", "staff_revision": 0, "watcher": ""}, first_stays.items()
+    db.execute(insert(tables.beds), [blank | {"id": bed} for bed in first_stays])
+    add(db, tables.moves, [clearing(bed, now, now, by, stay_id) for bed, stay_id in new])
+    add(db, tables.occupancies, [Occupancy(id_, bed, now, anonymous=True) for bed, id_ in new])
+    moves.follow_occupancies(db, list(first_stays.values()))
+
+
+def add_mats(db: Connection, digests: Mapping[str, str]) -> None:
+    """Add those of these mats that have never been in the record."""
+    if states := as_rows(map(MatState, digests), tables.mats):
+        rows = [
+            row | {"watcher": "", "version": "", "declared": digests[row["id"]]} for row in states
+        ]
+        db.execute(upsert(db, tables.mats).on_conflict_do_nothing(), rows)
 
 
 def edited_blocks(db: Connection, blocks: Sequence[BedSettings]) -> list[str]:
     """Note each block as it is now. It gives the mats of those that have been edited."""
-    mats = tables.mats
-    stored = {row.id: row.declared for row in db.execute(select(mats.c.id, mats.c.declared))}
+    table = tables.mats
+    stored = {row.id: row.declared for row in db.execute(select(table.c.id, table.c.declared))}
     digests = {block.id: _digest(block) for block in blocks}
     if rows := [
         {"key": id_, "declared": new} for id_, new in digests.items() if stored[id_] != new
     ]:
-        db.execute(update(mats).where(mats.c.id == bindparam("key")), rows)
+        db.execute(update(table).where(table.c.id == bindparam("key")), rows)
     return [row["key"] for row in rows if stored[row["key"]]]
 
 

@@ -13,7 +13,7 @@ from smartbed_service.actions.whereabouts import add_mat_moves
 from smartbed_service.care.alerts.changes import resolved
 from smartbed_service.care.limits import limits_of
 from smartbed_service.care.records import MatMove
-from smartbed_service.store import Store, alerts, mats, tables
+from smartbed_service.store import Store, alerts, mats, registry, tables
 from smartbed_service.store.revision import flag_beds, lock_record
 from smartbed_service.store.tables import episodes, stays
 
@@ -26,8 +26,11 @@ def follow_settings(
     """Take up new beds and rules. A mat whose block was edited goes back to its own bed."""
     caches.restore(store, limits_of(settings.care), now)
     with acting(store, settings, bus, declaring.AUTHOR, now) as act:
-        declaring.declare_beds(act.db, settings.beds, act.now)
-        if edited := declaring.edited_blocks(act.db, settings.beds):
+        declaring.declare_blocks(act.db, settings.blocks, act.now)
+        act.beds.update(
+            registry.note_wards(act.db, {b.id: b.ward for b in settings.blocks}, act.now)
+        )
+        if edited := declaring.edited_blocks(act.db, settings.blocks):
             add_mat_moves(act, [MatMove(mat, mat, act.now, act.now, act.by) for mat in edited])
         if declaring.declare_rules(act.db, act.limits, act.now):
             flag_beds(act.db, settings.beds_by_id, lock_record(act.db))
@@ -46,7 +49,7 @@ def tidy(
                 if act.monitor(bed).folded.state.weight.surface is None:
                     admissions.discharge(act, stay_id)
             # Their stays and clocks are kept, for when the bed comes back or the patient is moved.
-            left = alerts.open_in_beds(act.db, _removed(act.db, settings)).values()
+            left = alerts.open_in_beds(act.db, _removed(act.db, act.settings)).values()
             act.record([resolved(alert, act.now, BY) for theirs in left for alert in theirs])
     with store.writing() as db:
         mats.drop_old_heartbeats(db)

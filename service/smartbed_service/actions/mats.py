@@ -1,5 +1,6 @@
 """Putting a mat on a bed, and taking it off."""
 
+from smartbed_service.actions.declaring import declare_blocks
 from smartbed_service.actions.transaction import Act
 from smartbed_service.actions.whereabouts import add_mat_moves
 from smartbed_service.care.errors import ConflictError, NotFoundError
@@ -13,9 +14,9 @@ def place_mat(act: Act, bed: str, mat: str | None, time: float | None = None) ->
     at = act.time_of(time)
     act.known_bed(bed)
     if mat is not None:
-        if mat not in act.settings.beds_by_id:
+        if mat not in act.settings.mats_by_id:
             raise NotFoundError("there is no such mat")
-        act.known_bed(mat)
+        declare_blocks(act.db, [block for block in act.settings.blocks if block.id == mat], act.now)
     lying = {p.bed: p.mat for p in moves.all_placements(act.db) if p.start <= at < (p.end or NEVER)}
     if lying.get(bed) == mat:
         return

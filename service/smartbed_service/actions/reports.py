@@ -84,7 +84,8 @@ def handovers(
             [event for event in answers if event.by and event.alert.id in theirs],
         )
         state = stays.states.get(stay.id)
-        turn_every_s = stay.plan.turn_every_s or settings.care.turn_every.total_seconds()
+        usual_s = state.turn_every_s if state else settings.care.turn_every.total_seconds()
+        turn_every_s = stay.plan.turn_every_s or usual_s
         return reports.handover(stay, since, until, turn_every_s, records, state)
 
     return period.clock.shown([report(stays.by_id[id_]) for id_ in stay_ids], as_of=period.end)

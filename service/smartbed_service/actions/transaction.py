@@ -9,14 +9,16 @@ from sqlalchemy import Connection
 from smartbed_core.bus import Bus
 from smartbed_core.errors import BusError
 from smartbed_core.settings import Settings
+from smartbed_core.settings.beds import BedSettings
 from smartbed_service.actions import board, caches
-from smartbed_service.actions.declaring import declare_beds
+from smartbed_service.actions.declaring import declare_blocks
+from smartbed_service.actions.publishing import publish
 from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
 from smartbed_service.care.limits import Limits, limits_of
 from smartbed_service.care.monitor import BedMonitor
 from smartbed_service.care.records import AlertEvent, Stay, id_of
 from smartbed_service.live import STAFF_TOPIC, Live, announce
-from smartbed_service.store import Store, alerts, folds, history
+from smartbed_service.store import Store, alerts, folds, history, registry
 from smartbed_service.store.clock import Clock, clock_of
 from smartbed_service.store.revision import flag_beds, lock_record
 
@@ -66,7 +68,8 @@ class Act:
 
     def known_bed(self, bed: str) -> str:
         """A bed of the settings, or NotFoundError. One that is new to the store is added."""
-        declare_beds(self.db, [board.bed_settings(self.settings, bed)], self.now)
+        if isinstance(block := board.bed_settings(self.settings, bed), BedSettings):
+            declare_blocks(self.db, [block], self.now)
         return bed
 
     def monitor(self, bed: str) -> BedMonitor:
@@ -103,6 +106,11 @@ class Act:
         if not keep_opening:
             folds.drop_taken_over(self.db, stay_ids, since)
 
+    def registry_changed(self) -> None:
+        """Admins have changed the wards, beds or mats."""
+        registry.note_change(self.db)
+        self.settings = self.settings.with_beds(self.settings.blocks, registry.read(self.db))
+
     def record(self, events: Sequence[AlertEvent]) -> None:
         """Change alerts."""
         self.events += alerts.write_events(self.db, events)
@@ -118,6 +126,8 @@ def acting(
         revision, clock = lock_record(db), clock_of(db)
         if now is not None:
             clock.hold(now)
+        if registry.version(db) != settings.registry.version:
+            settings = settings.with_beds(settings.blocks, registry.read(db))
         act = Act(db, settings, by, clock, clock.now())
         yield act
         clock.save(db)
@@ -125,8 +135,10 @@ def acting(
         changed = history.recorded_stays(db, act.stay_ids).values()
         act.beds.update(stay.bed for stay in changed)
         flag_beds(db, act.beds, revision)
-        shown = sorted(act.beds & settings.beds_by_id.keys()) if bus else []
-        states = board.bed_states(db, settings, shown, now)
+        shown = sorted(act.beds & act.settings.beds_by_id.keys()) if bus else []
+        states = board.bed_states(db, act.settings, shown, now)
+    if bus and act.settings is not settings:
+        publish(bus, act.settings.registry)
     if bus and act.beds:
         announce(bus, Live(alerts=clock.shown(act.events), beds=states))
         with suppress(BusError):

@@ -60,3 +60,5 @@ class Transactions:
             # A swap, or a correction of one, changes another patient too.
             audit.note_seen(connection, act.stay_ids)
             audit.write_with_change(connection, act.db)
+        if act.settings.registry.version > service.settings.registry.version:
+            service.stage.file.register(act.settings.registry)  # The next request must find it.

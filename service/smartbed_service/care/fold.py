@@ -59,7 +59,7 @@ def fold(facts: StayFacts, now: float, checkpoint_at: float = -NEVER) -> Folded:
     wanted = checkpoint_at > max(saved_at, facts.start)
     next_at, facts_from = NEVER, saved_at
     episodes_from = state.episode.start if state.episode else saved_at
-    for at, fact in (*events_of(facts, saved_at), (NEVER, None)):
+    for at, fact in (*events_of(facts, saved_at, now), (NEVER, None)):
         if wanted and at >= checkpoint_at:
             state.at = saved_at = checkpoint_at
             checkpoint, wanted = msgspec.msgpack.encode(state), False

@@ -38,8 +38,7 @@ class StaffFold:
         state = self.state
         match fact:
             case WardRules():
-                state.weight.clocks.change_limit(state.interval_s, at)
-                state.rules = fact
+                state.follow(fact, at)
             case Plan():
                 state.weight.clocks.change_limit(state.interval_s, at)
                 state.plan = fact

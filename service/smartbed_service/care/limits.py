@@ -40,7 +40,9 @@ class Limits:
 
     def ward_rules(self, start: float) -> WardRules:
         """Those that the clocks depend on."""
-        return WardRules(start, *(getattr(self, name) for name in WardRules.__struct_fields__[1:]))
+        return WardRules(
+            start, self.turn_every_s, self.relief_after_s, self.chair_limit_s, self.confirm_after_s
+        )
 
 
 @cache

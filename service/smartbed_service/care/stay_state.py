@@ -106,6 +106,11 @@ class StayState(Struct, forbid_unknown_fields=True):
     @property
     def interval_s(self) -> float:
         """The time between this patient's turns."""
+        return self.plan.turn_every_s or self.rules.interval_s(self.rules.is_night)
+
+    @property
+    def day_interval_s(self) -> float:
+        """The same by day. A site's limit follows this one, so nightfall ends no alert."""
         return self.plan.turn_every_s or self.rules.turn_every_s
 
     @property
@@ -113,7 +118,10 @@ class StayState(Struct, forbid_unknown_fields=True):
         """When the running clock reaches the plan's interval, or the chair's limit."""
         if (surface := self.weight.surface) is None:
             return None
-        due_at = self.weight.clocks.of[surface].reaches(self.interval_s)
+        clock, rules = self.weight.clocks.of[surface], self.rules
+        due_at = clock.reaches(self.interval_s)
+        if rules.changes_at and due_at > rules.changes_at and not self.plan.turn_every_s:
+            due_at = max(rules.changes_at, clock.reaches(rules.interval_s(not rules.is_night)))
         if self.seated_at is not None:
             return min(due_at, self.seated_at + self.rules.chair_limit_s)
         return due_at
@@ -134,6 +142,11 @@ class StayState(Struct, forbid_unknown_fields=True):
     def is_restricted(self) -> bool:
         """The patient is in a posture that the plan forbids, for all that is known."""
         return self.posture in self.plan.forbidden and not (self.weight.charted or self.seated_at)
+
+    def follow(self, rules: WardRules, at: float) -> None:
+        """The ward has these rules from now on."""
+        self.weight.clocks.change_limit(self.interval_s, at, at == self.rules.changes_at)
+        self.rules = rules
 
     def could_be(self, body_since: float) -> bool:
         """Whether a body that got onto another mat at that time can be this patient."""

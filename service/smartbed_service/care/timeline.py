@@ -23,6 +23,7 @@ from smartbed_service.care.records import (
 )
 from smartbed_service.care.sensing.sensor import ending_from
 from smartbed_service.care.stay_state import Opening
+from smartbed_service.care.ward_rules import by_day_and_night
 
 
 class StayFacts(Struct, forbid_unknown_fields=True):
@@ -82,12 +83,13 @@ Fact = WardRules | Plan | Opening | Pause | View | SiteStretch | PauseEnd | Char
 _ORDER = {kind: rank for rank, kind in enumerate(Fact.__args__)}
 
 
-def events_of(facts: StayFacts, since: float) -> list[tuple[float, Fact]]:
+def events_of(facts: StayFacts, since: float, now: float) -> list[tuple[float, Fact]]:
     """All that happened to a stay from that time on, each with its time."""
     if not facts.occupancies:
         return []
     first, last = facts.start, facts.occupancies[-1].end or NEVER
-    events: list[tuple[float, Fact]] = [(max(rules.start, first), rules) for rules in facts.rules]
+    held = by_day_and_night(facts.rules, max(since, first), min(now, last))
+    events: list[tuple[float, Fact]] = [(max(rules.start, first), rules) for rules in held]
     events += _plans(facts.plans, first)
     events += [(first, facts.opening)] if facts.opening else []
     events += [(entry.time, entry) for entry in facts.charted if entry.time >= first]

@@ -56,12 +56,12 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
         last_turn_at=state.last_turn_at,
         surfaces=surfaces,
         sites=skin.clocks.loads(now, relief_s, skin.unseen_sites),
-        site_limit_s=limits.site_intervals * state.interval_s,
+        site_limit_s=limits.site_intervals * state.day_interval_s,
         pause=pause if pause and pause.lasts(now) else None,
         in_chair=state.in_chair,
         alerts=tuple(alerts),
         faults=faults_of(mat),
-        rate_hz=round(1 / mat.interval_s, 2) if mat.interval_s else None,
+        rate_hz=mat.rate_hz,
         too_slow_for_exit=(mat.interval_s or 0) > SLOWEST_FOR_EXIT_S,
     )
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from smartbed_core.settings import load_settings
-from smartbed_service.cli.options import DEFAULT_CONFIG, Config
+from smartbed_core.settings import SettingsFile
+from smartbed_service.cli.options import DEFAULT_CONFIG, Config, service_settings
 
 
 def backup(
@@ -17,7 +17,7 @@ def backup(
     from smartbed_service.store.backup import back_up
     from smartbed_service.store.database import database_url
 
-    back_up(database_url(load_settings(config)), file)
+    back_up(database_url(service_settings(config)), file)
     typer.echo(f"Wrote {file} ({file.stat().st_size / 1e6:.1f} MB). It holds patients' records.")
 
 
@@ -32,7 +32,7 @@ def restore(
     from smartbed_service.store import backup
     from smartbed_service.store.database import database_url
 
-    settings = load_settings(config)
+    settings = SettingsFile(config).current
     kept = backup.restore(file, database_url(settings), replace=replace, keep_in=settings.data_dir)
     if kept:
         typer.echo(f"What was there is kept in {kept}")

@@ -67,7 +67,7 @@ class TargetOptions:
         return checked(BedSettings, {**table, "source": table["source"] | source})
 
     def _bed_of_settings(self) -> BedSettings:
-        beds = self.settings.beds_by_id
+        beds = self.settings.mats_by_id
         if self.bed is None and len(beds) == 1:
             return next(iter(beds.values()))
         if self.bed is None or self.bed not in beds:

@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from smartbed_core.errors import SmartbedError
-from smartbed_core.settings import load_settings
 from smartbed_core.settings.server import Role
-from smartbed_service.cli.options import DEFAULT_CONFIG, Config
+from smartbed_service.cli.options import DEFAULT_CONFIG, Config, service_settings
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -120,7 +119,7 @@ def changing_people(config: Path, action: str, detail: str = "") -> Iterator["Co
     from smartbed_service.store import open_store
     from smartbed_service.store.people import audit
 
-    with closing(open_store(load_settings(config))) as store, store.writing() as db:
+    with closing(open_store(service_settings(config))) as store, store.writing() as db:
         yield db
         entry = audit.Entry(time.time(), "command line", None, "cli", action, detail=detail)
         audit.write(db, [entry])
@@ -130,7 +129,7 @@ def chosen_wards(config: Path, wards: list[str] | None) -> tuple[tuple[str, ...]
     """The wards that `--ward` gave, or None for all, and the same in words."""
     from smartbed_service.store.people.credentials import existing_wards, wards_in_words
 
-    only = existing_wards(load_settings(config), wards)
+    only = existing_wards(service_settings(config), wards)
     return only, f"wards: {wards_in_words(only)}"
 
 

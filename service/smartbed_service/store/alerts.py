@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Connection, and_, func, insert, or_, select
+from sqlalchemy import ColumnElement, Connection, and_, func, insert, or_, select, true
 
 from smartbed_service.care.records import Alert, AlertEvent, AlertKind, AlertState, Change
 from smartbed_service.store import facts, tables
@@ -92,6 +92,18 @@ def alert_events(db: Connection, after: int, limit: int = 500) -> list[AlertEven
 def last_alert_event(db: Connection) -> int:
     """The latest `seq`, or 0."""
     return db.scalar(select(func.max(tables.alert_events.c.seq))) or 0
+
+
+def of_mat(db: Connection, mat: str, beds: Collection[str] | None, limit: int) -> list[Alert]:
+    """The technical alerts that were raised where this mat lay, in these beds or any."""
+    column, placed = tables.alerts.c, tables.placements.c
+    there = (
+        placed.bed == column.bed,
+        *during(placed.start, placed.end, column.raised_at, column.raised_at),
+    )
+    query = select(tables.alerts).join(tables.placements, and_(placed.mat == mat, *there))
+    query = query.where(column.stay_id.is_(None), true() if beds is None else column.bed.in_(beds))
+    return clock_of(db).shown(fetch(db, query.order_by(column.seq.desc()).limit(limit), Alert))
 
 
 def open_in_beds(db: Connection, beds: Collection[str]) -> dict[str, list[Alert]]:

@@ -19,7 +19,8 @@ from smartbed_service.care.records import (
 )
 from smartbed_service.care.stay_state import Opening
 from smartbed_service.care.timeline import StayFacts, segments_of
-from smartbed_service.store import tables
+from smartbed_service.care.ward_rules import rules_of
+from smartbed_service.store import registry, tables
 from smartbed_service.store.rows import (
     STAY_COLUMNS,
     as_stay,
@@ -108,6 +109,7 @@ def stay_facts(
     for id_, facts in found.items():
         facts.occupancies, facts.plans = theirs[id_], versions[id_]
         facts.charted, facts.pauses = entries[id_], paused[id_]
+    _add_own_rules(db, found.values())
     _add_sensed(db, found, since)
     return found
 
@@ -119,6 +121,13 @@ def sensed_since(
     lanes = tables.stretches, tables.site_stretches
     first, second = ((select(t).order_by("start"), t.c.mat, t.c.end, since) for t in lanes)
     return since_each(db, *first, Stretch), since_each(db, *second, SiteStretch)
+
+
+def _add_own_rules(db: Connection, found: Collection[StayFacts]) -> None:
+    if versions := registry.rule_versions(db):
+        wards = registry.wards_of(db, {o.bed for facts in found for o in facts.occupancies})
+        for facts in found:
+            facts.rules = rules_of(facts.occupancies, facts.rules, wards, versions)
 
 
 def _add_sensed(db: Connection, found: dict[str, StayFacts], since: dict[str, float]) -> None:

@@ -11,6 +11,7 @@ from smartbed_service.care.errors import InvalidError
 from smartbed_service.store.rows import AnyRow, AnySelect
 
 _Item = TypeVar("_Item")
+_Time = float | ColumnElement[Any]
 _LARGEST_KEY = 2**62
 
 
@@ -49,7 +50,7 @@ def page(
 
 
 def during(
-    first: ColumnElement[Any], last: ColumnElement[Any], start: float | None, end: float | None
+    first: ColumnElement[Any], last: ColumnElement[Any], start: _Time | None, end: _Time | None
 ) -> list[ColumnElement[bool]]:
     """Conditions for rows that overlap `start` up to `end`. A null `last` still lasts."""
     conditions = [] if end is None else [first < end]

@@ -50,6 +50,8 @@ revision = Table(
     metadata,
     Column("id", Integer, primary_key=True, autoincrement=False),
     Column("number", BigInteger, nullable=False),
+    # The number at which admins last changed the wards, beds or mats.
+    Column("registry", BigInteger, nullable=False, server_default="0"),
 )
 
 clock = _listed(
@@ -78,7 +80,11 @@ beds = Table(
     Column("staff_revision", BigInteger, nullable=False, index=True),
     Column("watcher", Text, nullable=False),
     Column("mat", Text),
+    # Set while it is a bed that an admin has added.
+    Column("ward", Text),
 )
+
+wards = Table("wards", metadata, Column("name", Text, primary_key=True))
 
 mats = Table(
     "mats",
@@ -97,6 +103,8 @@ mats = Table(
     Column("upside_down", Boolean, nullable=False),
     Column("unsure_since", Double),
     Column("awaited_since", Double),
+    # Its settings, while it is a mat that an admin has added.
+    Column("block", JSON(none_as_null=True)),
 )
 
 stays = _listed(
@@ -152,6 +160,22 @@ plans = _listed(
     Column("plan", JSON, nullable=False),
 )
 
+bed_wards = _listed(
+    "bed_wards",
+    Column("bed", Text, nullable=False, index=True),
+    Column("ward", Text, nullable=False),
+    Column("start", Double, nullable=False),
+)
+
+ward_versions = _listed(
+    "ward_versions",
+    Column("ward", Text, nullable=False),
+    Column("start", Double, nullable=False),
+    Column("by", Text, nullable=False),
+    Column("rules", JSON, nullable=False),
+)
+
+# The settings file's.
 ward_rules = _listed(
     "ward_rules",
     Column("start", Double, nullable=False),

@@ -42,7 +42,7 @@ class Heartbeat:
         silent_s = now - self._observed_at - _VERDICT_KEEPS_S
         troubles = [code.replace("_down", " is down") for code in outages(workers)]
         troubles += _other_troubles(workers) if workers else []
-        if settings.beds and silent_s > settings.care.stale_after.total_seconds():
+        if settings.mats_by_id and silent_s > settings.care.stale_after.total_seconds():
             troubles.append("no mat is heard")
         self.troubles = troubles
         self._well_at = float("-inf") if troubles else now

@@ -19,7 +19,7 @@ SOCKETS = ["/api/v1/live", "/wall/live"]
 def routes():
     """(method, path) of every HTTP route, from the app itself so that none can be left out."""
     found = [
-        (method, route.path)
+        (method, route.path.replace(":path", ""))
         for route in iter_route_contexts(create_app(None).routes)
         for method in sorted(route.methods or ())
         if method != "HEAD"
@@ -29,7 +29,8 @@ def routes():
 
 
 def needed_role(method, path):
-    if path.startswith(FOR_ADMINS):
+    sets_up = method != "GET" and re.fullmatch(r"/api/v1/(beds(/{bed})?|mats.*|wards.*)", path)
+    if path.startswith(FOR_ADMINS) or sets_up:
         return "admin"
     if path.startswith(("/api/v1/me/shift", "/shift")) or (method, path) == EMERGENCY:
         return "nurse"
@@ -82,7 +83,7 @@ def test_each_role_may_do_its_own_and_no_more(ward, role):
                 assert status == 401, "only a phone's own cookie opens it"
                 continue
             if order.index(role) >= order.index(needed_role(method, path)):
-                assert status in (200, 204, 404, 422), (method, path, status)
+                assert status in (200, 204, 404, 409, 422), (method, path, status)
             else:
                 assert status == 403, (method, path)
         for path in SOCKETS:

@@ -107,14 +107,16 @@ def test_every_route_for_nurses_says_whom_it_is_about():
     listed = ward_limits.KEEP_TO_VISIBLE_BEDS | ward_limits.HAVE_NO_PATIENTS
     contexts = list(iter_route_contexts(create_app(None).routes))
     assert {route.name for route in contexts} >= listed
-    for_nurses = {path for method, path in routes() if needed_role(method, path) != "admin"}
+    for_nurses = {route for route in routes() if needed_role(*route) != "admin"}
     closed = {
-        route.path
+        (method, route.path.replace(":path", ""))
         for route in contexts
+        for method in route.methods or ()
         if route.name not in listed
         and not any(f"{{{subject}}}" in (route.path or "") for subject in ward_limits.SUBJECTS)
     }
-    assert closed & for_nurses == {"/metrics", "/api/v1/deliveries", "/openapi.json"}
+    paths = {path for _, path in closed & for_nurses}
+    assert paths == {"/metrics", "/api/v1/deliveries", "/openapi.json"}
 
 
 def test_a_new_route_is_closed_until_it_is_listed(ward, monkeypatch):

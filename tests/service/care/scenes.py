@@ -146,7 +146,9 @@ class Scene:
 
     def do(self, action, *arguments, **options):
         with self.past.acting(START + self.t, "Nurse") as act:
-            return action(act, *arguments, **options)
+            outcome = action(act, *arguments, **options)
+        self.settings = act.settings
+        return outcome
 
     def admit(self, bed="a", name="Simulated patient 1", number="", **plan):
         return self.do(admissions.admit, bed, Patient(name, number), Plan(**plan))

@@ -277,6 +277,6 @@ def test_a_mat_stays_where_staff_put_it_until_its_block_is_edited(scene):
     scene.lie("empty", 2 * MIN, b="empty")
     assert (scene.state().mat_id, scene.state().gap, scene.due()) == ("b", "awaited", 2 * HOUR)
     blocks = [block.model_copy(update={"ward": "West"}) for block in scene.settings.beds]
-    edited = scene.settings.model_copy(update={"beds": tuple(blocks)})
+    edited = scene.settings.with_beds(tuple(blocks), scene.settings.registry)
     housekeeping.follow_settings(scene.store, edited, None, START + scene.t)
     assert [scene.state(bed).mat_id for bed in "abc"] == ["a", "b", "c"]

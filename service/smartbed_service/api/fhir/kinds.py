@@ -21,7 +21,7 @@ from smartbed_service.api.fhir.parameters import (
 from smartbed_service.care.records import AlertState, ChartKind
 from smartbed_service.store.clock import shown_in_sql
 from smartbed_service.store.people.whereabouts import within
-from smartbed_service.store.tables import alerts, beds, charted, episodes, mat_moves, stays
+from smartbed_service.store.tables import alerts, beds, charted, episodes, moves, stays
 
 
 @dataclass(frozen=True)
@@ -127,18 +127,18 @@ KINDS = {
     ),
     "Device": Kind(
         rows=lambda settings: (
-            select(beds.c.id, beds.c.stay_id, _patient_id.label("patient_id"))
+            select(beds.c.id, beds.c.mat, beds.c.stay_id, _patient_id.label("patient_id"))
             .join(stays, stays.c.id == beds.c.stay_id)
             .where(beds.c.id.in_(settings.beds_by_id))
         ),
-        key=select(func.min(mat_moves.c.seq)).where(mat_moves.c.mat == beds.c.id).scalar_subquery(),
+        key=select(func.min(moves.c.seq)).where(moves.c.bed == beds.c.id).scalar_subquery(),
         parameters={
             "_id": Parameter("token", _from_device(beds.c.id)),
             "identifier": token(beds.c.id, resources.BEDS),
             **_BY_PATIENT,
         },
         resource=lambda row, settings: resources.device(
-            settings.beds_by_id[row.id], row.patient_id
+            settings.beds_by_id[row.id], settings.mats_by_id.get(row.mat), row.patient_id
         ),
         in_beds=beds.c.id.in_,
     ),

@@ -9,7 +9,7 @@ from sqlalchemy import Row
 
 from smartbed_core.pose import Posture
 from smartbed_core.settings import Settings
-from smartbed_core.settings.beds import BedSettings
+from smartbed_core.settings.beds import Bed, BedSettings
 from smartbed_service.care.records import AlertKind, ChartKind, Priority
 from smartbed_web.words import WORDS
 
@@ -61,13 +61,13 @@ def device_id(bed: str) -> str:
     return bed if _FHIR_ID.fullmatch(bed) else hashlib.sha256(bed.encode()).hexdigest()[:32]
 
 
-def device(bed: BedSettings, patient_id: str | None) -> Json:
+def device(bed: Bed, mat: BedSettings | None, patient_id: str | None) -> Json:
     """A bed's mat."""
     return {
         "identifier": [{"system": BEDS, "value": bed.id}],
-        "status": "active",
+        "status": "active" if mat else "inactive",
         "deviceName": [{"name": f"Mat of bed {bed.id}", "type": "user-friendly-name"}],
-        "type": {"text": f"Pressure mat, {bed.mat.size}"},
+        "type": {"text": f"Pressure mat, {mat.mat.size}" if mat else "No mat is on the bed"},
         "patient": _patient_reference(patient_id),
         "location": _bed_reference(bed.id) | {"display": f"{bed.ward}, bed {bed.id}"},
     }

@@ -26,7 +26,7 @@ def pose_message(snapshot: Snapshot) -> str:
 def pose_message_with_sites(snapshot: Snapshot, settings: Settings) -> str:
     """One frame's pose, for a client that also takes its picture."""
     sites, mean = sites_json(snapshot.pose.sites), snapshot.pose.mean_contact
-    block = settings.beds_by_id.get(snapshot.mat)
+    block = settings.mats_by_id.get(snapshot.mat)
     if mean and block and (mmhg_per_count := block.mat.mmhg_per_count):
         for site in sites.values():
             if site["state"] != SiteState.UNSEEN:

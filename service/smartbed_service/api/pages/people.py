@@ -73,7 +73,7 @@ def open_account(
 ) -> Response:
     """One's own account."""
     user = page_user(caller, bool(caller.user_id and users.user(db, caller.user_id).password_hash))
-    every_ward = dict.fromkeys(bed.ward for bed in settings.beds)
+    every_ward = settings.wards
     return render(
         request,
         "account.html",

@@ -50,12 +50,13 @@ async def open_review(
     handover, sites = await read_long(request, read, (end - start) / 86400 * len(SITES))
     at_risk = {*AT_RISK, *found.plan.wounds}.union(*(alert.sites for alert in handover.alerts))
     lanes = [totals for totals in sites if totals.site in at_risk]
+    grids = {block.mat.grid for block in settings.mats_by_id.values()}
     shown = {
         "handover": handover,
         "is_whole": length_s >= last - first,
         "site_lanes": sorted(lanes, key=lambda totals: SITE_INDEX[totals.site]),
         "other_sites": [each for each in sites if each.site not in at_risk and each.loaded_s],
-        "mats": [structs.asdict(grid) for grid in {bed.mat.grid for bed in settings.beds}],
+        "mats": [structs.asdict(grid) for grid in grids],
         "all_beds": settings.beds,
     }
     return await run_in_threadpool(render, request, "stay.html", 200, **shown)

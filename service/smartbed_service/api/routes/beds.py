@@ -8,12 +8,13 @@ from sqlalchemy import Connection
 
 from smartbed_core.settings import Settings
 from smartbed_service.api import audit
-from smartbed_service.api.dependencies import Caller, CurrentService, DbIfAble
+from smartbed_service.api.dependencies import Caller, CurrentService, Db, DbIfAble
 from smartbed_service.api.queries import ChosenBeds, audit_bed, number_in
 from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.beds import Bed
 from smartbed_service.api.schemas.poses import BodyMap, pose_json
 from smartbed_service.api.service import Service
+from smartbed_service.store.beds import stays_and_mats
 from smartbed_service.store.database import DatabaseAwayError
 from smartbed_service.store.people.credentials import Credential
 from smartbed_service.store.people.my_patients import my_beds
@@ -47,11 +48,12 @@ def read_bed(
 
 
 @router.get("/{bed}/body-map", dependencies=[Depends(audit_bed)])
-def read_body_map(bed: str, service: CurrentService) -> BodyMap | None:
+def read_body_map(bed: str, db: Db, service: CurrentService) -> BodyMap | None:
     """The model's estimates of the body now. It is null with no live, readable body."""
     snapshot = service.latest.mapped(service.settings, bed)
-    grid = service.settings.beds_by_id[bed].mat.grid
-    return BodyMap.of(snapshot, grid) if snapshot else None
+    mats = (mat for _, mat in stays_and_mats(db, [bed]).values() if mat)
+    block = service.settings.mats_by_id.get(next(mats, ""))
+    return BodyMap.of(snapshot, block.mat.grid) if snapshot and block else None
 
 
 def _described(

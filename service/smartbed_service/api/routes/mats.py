@@ -1,30 +1,93 @@
 """Mats, and the beds that they lie on."""
 
-from fastapi import APIRouter, Request
+from collections.abc import Collection
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Request
 from sqlalchemy import Connection
 
 from smartbed_core.settings import Settings
-from smartbed_service.actions import mats
+from smartbed_core.settings.server import Role
+from smartbed_service.actions import mats, registry
 from smartbed_service.api.auth.ward_limits import check_bed, visible_beds
-from smartbed_service.api.dependencies import NURSES_ONLY, UNAUDITED, Changes, CurrentSettings, Db
+from smartbed_service.api.dependencies import (
+    ADMINS_ONLY,
+    NURSES_ONLY,
+    UNAUDITED,
+    Caller,
+    Changes,
+    CurrentSettings,
+    Db,
+)
 from smartbed_service.api.schemas.actions import MatChoice
 from smartbed_service.api.schemas.base import Listing
-from smartbed_service.api.schemas.beds import BedMat, PlacedMat
+from smartbed_service.api.schemas.beds import BedMat
+from smartbed_service.api.schemas.care import AnonymousAlert
+from smartbed_service.api.schemas.registry import MatIn, PlacedMat, as_block
+from smartbed_service.care.errors import InvalidError, NotFoundError
+from smartbed_service.care.sensing.health import faults_of
+from smartbed_service.store import alerts
 from smartbed_service.store.beds import stays_and_mats
+from smartbed_service.store.clock import clock_of
+from smartbed_service.store.mats import mat_states
 
 router = APIRouter(tags=["mats"])
 
 
+async def _as_sent(request: Request) -> Any:
+    """A source is kept as it was written, since its bytes and durations are read from text."""
+    return await request.json() if await request.body() else None
+
+
+_AsSent = Annotated[Any, Depends(_as_sent)]
+
+
 @router.get("/mats", dependencies=[UNAUDITED])
-def list_mats(db: Db, settings: CurrentSettings, request: Request) -> Listing[PlacedMat]:
+def list_mats(
+    db: Db, settings: CurrentSettings, caller: Caller, request: Request
+) -> Listing[PlacedMat]:
     """Every mat, with the bed that it is on."""
-    bed_of, visible = _beds_by_mat(db, settings), visible_beds(request)
-    items = [
-        PlacedMat(id=b.id, bed=bed_of.get(b.id), size=b.mat.size, seen_from=b.mat.seen_from)
-        for b in settings.beds
-        if visible is None or b.id not in bed_of or bed_of[b.id] in visible
-    ]
+    visible = visible_beds(request)
+    found = _described(db, settings, settings.mats_by_id, caller.role is Role.ADMIN)
+    items = [mat for mat in found if visible is None or mat.bed is None or mat.bed in visible]
     return Listing[PlacedMat](items=items)
+
+
+@router.post("/mats", status_code=201, dependencies=[ADMINS_ONLY])
+def add_mat(mat: MatIn, sent: _AsSent, changes: Changes) -> PlacedMat:
+    """Add a mat. It is read from now on, and is on no bed until it is put on one."""
+    with changes.to_care() as act:
+        registry.add_mat(act, as_block(sent))
+        changes.note(detail=f"{mat.id}, {act.settings.mats_by_id[mat.id].origin}")
+        return _described(act.db, act.settings, [mat.id], is_admin=True)[0]
+
+
+@router.put("/mats/{mat_id}", dependencies=[ADMINS_ONLY])
+def change_mat(mat_id: str, mat: MatIn, sent: _AsSent, changes: Changes) -> PlacedMat:
+    """Replace the settings of a mat that was added, as when accepting a dead row."""
+    if mat.id != mat_id:
+        raise InvalidError("a mat keeps its id; add it again under another")
+    with changes.to_care() as act:
+        registry.change_mat(act, as_block(sent))
+        return _described(act.db, act.settings, [mat.id], is_admin=True)[0]
+
+
+@router.delete("/mats/{mat_id}", status_code=204, dependencies=[ADMINS_ONLY])
+def retire_mat(mat_id: str, changes: Changes) -> None:
+    """Stop reading a mat that is on no bed."""
+    with changes.to_care() as act:
+        registry.retire_mat(act, mat_id)
+
+
+@router.get("/mats/{mat_id}/faults", dependencies=[UNAUDITED])
+def list_mat_faults(
+    mat_id: str, db: Db, settings: CurrentSettings, request: Request
+) -> Listing[AnonymousAlert]:
+    """The latest 100 technical alerts of the mat, whichever beds it was on, newest first."""
+    if mat_id not in settings.mats_by_id:
+        raise NotFoundError("there is no such mat")
+    found = alerts.of_mat(db, mat_id, visible_beds(request), limit=100)
+    return Listing[AnonymousAlert].model_validate({"items": found})
 
 
 @router.put("/beds/{bed}/mat", dependencies=[NURSES_ONLY])
@@ -36,6 +99,27 @@ def place_mat(request: Request, bed: str, choice: MatChoice, changes: Changes) -
         mats.place_mat(act, bed, choice.mat, choice.time)
         changes.note(detail=f"mat {choice.mat}" if choice.mat else "no mat")
     return BedMat(bed=bed, mat=choice.mat)
+
+
+def _described(
+    db: Connection, settings: Settings, ids: Collection[str], is_admin: bool
+) -> list[PlacedMat]:
+    bed_of, clock = _beds_by_mat(db, settings), clock_of(db)
+    sources = {block["id"]: block["source"] for block in settings.registry.mats if is_admin}
+    in_file = {block.id for block in settings.blocks}
+    now, stale_after_s, found = clock.now(), settings.care.stale_after.total_seconds(), []
+    for id_, (record, _) in mat_states(db, ids).items():
+        block, state = settings.mats_by_id[id_], record.state
+        doing = {
+            "live": state.live and now - (state.seen_at or 0) < stale_after_s,
+            "rate_hz": state.rate_hz,
+            "last_frame_at": clock.shown(state).seen_at,
+            "faults": faults_of(state),
+        }
+        where = {"source": sources.get(id_), "origin": block.origin if is_admin else None}
+        named = {"id": id_, "bed": bed_of.get(id_), "from_file": id_ in in_file}
+        found.append(PlacedMat.model_validate(named | block.mat.model_dump() | where | doing))
+    return found
 
 
 def _beds_by_mat(db: Connection, settings: Settings) -> dict[str | None, str]:

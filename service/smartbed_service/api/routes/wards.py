@@ -51,9 +51,9 @@ class EmergencyAccess(Output):
 @router.get("/wards", dependencies=[UNAUDITED])
 def list_wards(db: Db, settings: CurrentSettings, caller: Caller) -> Listing[Ward]:
     """Every ward, in the order of the settings."""
-    taken, free = whereabouts.beds_with_patients(db), dict[str, list[str]]()
+    taken, free = whereabouts.beds_with_patients(db), {ward: list[str]() for ward in settings.wards}
     for bed in settings.beds:
-        free.setdefault(bed.ward, []).extend([] if bed.id in taken else [bed.id])
+        free[bed.ward].extend([] if bed.id in taken else [bed.id])
     wards = [Ward(name=ward, yours=caller.sees(ward), free_beds=free[ward]) for ward in free]
     return Listing[Ward](items=wards)
 

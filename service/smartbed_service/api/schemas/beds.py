@@ -5,7 +5,7 @@ from typing import Any, Self
 from msgspec import structs
 from pydantic import Field
 
-from smartbed_core.mat import SeenFrom
+from smartbed_core.mat import GRID_32X64
 from smartbed_core.pose import Posture
 from smartbed_core.settings import Settings
 from smartbed_core.sites import Site, SiteState
@@ -33,15 +33,6 @@ class Mat(Output):
     column_pitch_mm: float
     row_pitch_mm: float
     mmhg_per_count: float | None
-
-
-class PlacedMat(Output):
-    """A mat, and the bed that it is on."""
-
-    id: str
-    bed: str | None
-    size: str
-    seen_from: SeenFrom
 
 
 class BedMat(Output):
@@ -111,9 +102,9 @@ class _OnBoard(Output):
     @classmethod
     def of(cls, state: records.BedState, settings: Settings, **more: Any) -> Self:
         """The bed in this state. Fields that the schema does not list are left out."""
-        blocks = settings.beds_by_id
-        mat = (blocks.get(state.mat_id or "") or blocks[state.id]).mat
-        cells = {**structs.asdict(mat.grid), "mmhg_per_count": mat.mmhg_per_count}
+        block = settings.mats_by_id.get(state.mat_id or "")
+        grid, mmhg = (block.mat.grid, block.mat.mmhg_per_count) if block else (GRID_32X64, None)
+        cells = {**structs.asdict(grid), "mmhg_per_count": mmhg}
         fields = {**structs.asdict(state), "urgency": -state.urgency[0], "mat": cells}
         return cls.model_validate(fields | more)
 

@@ -51,15 +51,16 @@ def prolonged_posture(bed: Situation) -> Need | None:
     surface, due_at = state.weight.surface, state.due_at
     if surface is None or due_at is None or not reached(due_at):
         return None
+    clock = state.weight.clocks.of[surface]
+    interval_s = min(clock.passed_s or NEVER, state.interval_s)
     if state.seated_at is None:
-        detail = f"{_ON[surface]} for longer than {in_words(state.interval_s)}."
+        detail = f"{_ON[surface]} for longer than {in_words(interval_s)}."
     else:
         detail = "In the chair, and due for a change of position."
-    clock = state.weight.clocks.of[surface]
     return Need(
         Priority.MEDIUM if reached(due_at + limits.medium_after_s) else Priority.LOW,
         detail,
-        reopens_from=clock.began if clock.banked_s >= state.interval_s else due_at,
+        reopens_from=clock.began if clock.banked_s >= interval_s else due_at,
         escalated=reached(due_at + limits.escalate_after_s),
         surface=surface,
     )
@@ -68,7 +69,7 @@ def prolonged_posture(bed: Situation) -> Need | None:
 def site_not_relieved(bed: Situation) -> Need | None:
     """A site has stayed loaded through a turn, for all that is known."""
     state, reached, window_s = bed.state, bed.moment.reached, bed.limits.confirm_after_s
-    limit_s = bed.limits.site_intervals * state.interval_s
+    limit_s = bed.limits.site_intervals * state.day_interval_s
     alert = bed.book.open.get(AlertKind.SITE_NOT_RELIEVED)
     named = alert.sites if alert else ()
     turned_at = state.last_turn_at or -NEVER

@@ -34,8 +34,8 @@ from smartbed_service.care.records.stays import (
     Plan,
     PlanVersion,
     Stay,
-    WardRules,
 )
+from smartbed_service.care.records.wards import BedWard, Night, OwnRules, WardRules, WardVersion
 
 __all__ = [
     "IN_BED",
@@ -50,6 +50,7 @@ __all__ = [
     "AlertState",
     "BedState",
     "BedStatus",
+    "BedWard",
     "Change",
     "ChartKind",
     "ChartedEvent",
@@ -62,7 +63,9 @@ __all__ = [
     "MatState",
     "Move",
     "MoveKind",
+    "Night",
     "Occupancy",
+    "OwnRules",
     "Patient",
     "Pause",
     "PauseReason",
@@ -80,6 +83,7 @@ __all__ = [
     "TurnState",
     "WardReport",
     "WardRules",
+    "WardVersion",
     "id_of",
     "is_late",
     "new_id",

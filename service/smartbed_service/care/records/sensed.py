@@ -97,6 +97,11 @@ class MatState(Struct):
     awaited_since: Time | None = None
     """Since when workers have listened for a frame in vain. It is None once one has come."""
 
+    @property
+    def rate_hz(self) -> float | None:
+        """Its frames a second."""
+        return round(1 / self.interval_s, 2) if self.interval_s else None
+
     def vouch(self, beat: float | None) -> None:
         """Its worker ran until then. One that has had a frame would have said if they stopped."""
         if beat and self.live and self.awaited_since is None:

@@ -47,16 +47,6 @@ class PlanVersion(Struct, frozen=True):
         return is_late(self.start, self.recorded_at)
 
 
-class WardRules(Struct, frozen=True):
-    """The settings that clocks depend on, kept so that a change of them rewrites no history."""
-
-    start: Time
-    turn_every_s: float
-    relief_after_s: float
-    chair_limit_s: float
-    confirm_after_s: float
-
-
 class Stay(Struct, frozen=True):
     """One occupant's time on the ward. Every bed has one: with no patient it is anonymous."""
 

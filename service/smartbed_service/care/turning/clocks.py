@@ -20,6 +20,8 @@ class Clock(Struct, forbid_unknown_fields=True):
     """Since when the part has been seen to be free of load, with no break."""
     allowed_s: float = 0.0
     """The reading that earlier plans allowed it. A stricter one makes none of that overdue."""
+    passed_s: float | None = None
+    """The limit that it had passed when day and night changed. It is held to that one."""
 
     def loaded_s(self, now: float) -> float:
         """The time under load so far."""
@@ -29,7 +31,7 @@ class Clock(Struct, forbid_unknown_fields=True):
         """When a running clock passes the limit. A stopped one never does."""
         if self.on_since is None:
             return NEVER
-        return self.on_since + max(limit_s, self.allowed_s) - self.banked_s
+        return self.on_since + (self.passed_s or max(limit_s, self.allowed_s)) - self.banked_s
 
     def is_relieved(self, at: float, relief_s: float) -> bool:
         """Whether the part had had its rest by then."""
@@ -73,10 +75,16 @@ class Clocks(Struct, Generic[_Part], forbid_unknown_fields=True):
             if clock.on_since is None:
                 clock.off_since = at
 
-    def change_limit(self, old_limit_s: float, at: float) -> None:
-        """The limit changes. What was within the old one stays so."""
+    def change_limit(self, old_limit_s: float, at: float, by_the_hour: bool = False) -> None:
+        """The limit changes. What was within the old one stays so.
+
+        Staff can allow more time to a clock that has passed its limit. Nightfall cannot.
+        """
         for clock in self.of.values():
-            clock.allowed_s = min(max(old_limit_s, clock.allowed_s), clock.loaded_s(at))
+            limit_s, loaded_s = max(old_limit_s, clock.allowed_s), clock.loaded_s(at)
+            passed_s = clock.passed_s or (limit_s if loaded_s >= limit_s else None)
+            clock.allowed_s = min(limit_s, loaded_s)
+            clock.passed_s = passed_s if by_the_hour else None
 
     def loads(self, now: float, relief_s: float, unseen: set[_Part]) -> dict[_Part, Load]:
         """The clocks that are not yet relieved, as staff see them."""

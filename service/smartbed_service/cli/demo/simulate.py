@@ -30,7 +30,7 @@ def simulate(
         )
     topics = {
         bed.id: bed.source.topic_of(bed.id)
-        for bed in settings.beds
+        for bed in settings.blocks
         if isinstance(bed.source, MqttSource)
     }
     if not topics:
@@ -38,7 +38,7 @@ def simulate(
     start_logging(settings)
     stop = stop_on_signals()
     turn_every_s = settings.care.turn_every.total_seconds()
-    beds = [settings.beds_by_id[bed] for bed in topics]
+    beds = [settings.mats_by_id[bed] for bed in topics]
     mats = [
         (bed, endless_frames(seed, bed.mat.grid, turn_every_s, rate))
         for seed, bed in enumerate(beds)

@@ -38,7 +38,7 @@ class DemoWard:
         self._opened_at = 0.0
         self._mats = {
             story.bed: SimulatedBed(story.script(), story.seed, bed.mat.grid)
-            for story, bed in zip(STORIES, settings.beds, strict=True)
+            for story, bed in zip(STORIES, settings.blocks, strict=True)
         }
 
     @staticmethod
@@ -71,7 +71,7 @@ class DemoWard:
         """The frames of each mat that is still plugged in, from this moment on."""
         start_s = HISTORY_S + time.time() - self._opened_at
         return [
-            (self._settings.beds_by_id[story.bed], self._mats[story.bed].frames(rate_hz, start_s))
+            (self._settings.mats_by_id[story.bed], self._mats[story.bed].frames(rate_hz, start_s))
             for story in STORIES
             if story.unplugged_s is None
         ]
@@ -83,7 +83,7 @@ class DemoWard:
             (frames[first : first + _CHUNK_FRAMES], times_s[first : first + _CHUNK_FRAMES])
             for first in range(0, len(times_s), _CHUNK_FRAMES)
         )
-        mat = self._settings.beds_by_id[story.bed].mat
+        mat = self._settings.mats_by_id[story.bed].mat
         for batch in frames_of_recording(chunks, mat, story.bed, _PAST_STALE_AFTER.total_seconds()):
             for frame, pose in zip(batch, reader.read(batch), strict=True):
                 yield Observation(frame.reading, pose)

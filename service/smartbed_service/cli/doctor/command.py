@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from smartbed_core.errors import SmartbedError
-from smartbed_core.settings import Settings, load_settings
+from smartbed_core.settings import Settings
 from smartbed_service.cli.doctor import Check, Finding
-from smartbed_service.cli.options import DEFAULT_CONFIG, Config
+from smartbed_service.cli.options import DEFAULT_CONFIG, Config, service_settings
 
 _COLOURS = {"ok": "green", "warn": "yellow", "FAIL": "red"}
 
@@ -26,7 +26,7 @@ def doctor(
 
     logging.disable(logging.ERROR)  # The findings say it all, once.
     try:
-        settings = load_settings(config)
+        settings = service_settings(config)
     except SmartbedError as error:
         _show("settings", Finding("FAIL", str(error)))
         raise typer.Exit(1) from None

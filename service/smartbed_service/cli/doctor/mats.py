@@ -19,27 +19,28 @@ from smartbed_service.cli.doctor.servers import usable_database
 
 def check_mats(settings: Settings) -> Iterator[Finding]:
     """Listen for as long as the service would before it says "no signal"."""
-    if not settings.beds:
-        yield Finding("warn", "the settings have no [[beds]]")
+    if not (mats := settings.mats_by_id):
+        yield Finding("warn", "there is no mat; add one on the Mats page, or as a [[beds]] block")
         return
     with usable_database(settings) as db:
         states = [] if db is None else bed_states(db, settings)
-    monitored = {state.id: state for state in states if state.monitored}
+    watched = {state.mat_id: state for state in states if state.monitored}
     # A port or a device that the service is reading must not be disturbed, so ask the service.
-    asked = [b for b in settings.beds if b.id in monitored and not isinstance(b.source, MqttSource)]
-    findings = {bed.id: _as_the_service_sees(monitored[bed.id]) for bed in asked}
-    heard = [bed for bed in settings.beds if bed.id not in findings]
-    findings |= _listen(settings, [b for b in heard if not isinstance(b.source, SimulatedSource)])
-    for state in monitored.values():
-        if state.faults and findings[state.id].verdict == "ok":
-            findings[state.id] = Finding("warn", " ".join(state.faults))
+    asked = [mat for mat in mats if mat in watched and not isinstance(mats[mat].source, MqttSource)]
+    findings = {mat: _as_the_service_sees(watched[mat]) for mat in asked}
+    heard = [mat for mat in mats.values() if mat.id not in findings]
+    findings |= _listen(settings, [m for m in heard if not isinstance(m.source, SimulatedSource)])
+    for mat in mats:
+        if mat in watched and watched[mat].faults and findings[mat].verdict == "ok":
+            findings[mat] = Finding("warn", " ".join(watched[mat].faults))
 
     sending = sum(finding.verdict != "FAIL" for finding in findings.values())
     if sending:
         yield Finding("ok", f"{sending} of {len(findings)} send frames")
-    for bed in settings.beds:
-        if (finding := findings.get(bed.id)) and finding.verdict != "ok":
-            yield Finding(finding.verdict, f"bed {bed.id}: {finding.text}")
+    for mat in mats:
+        if (finding := findings.get(mat)) and finding.verdict != "ok":
+            name = f"bed {mat}" if mat in settings.beds_by_id else f"mat {mat}"
+            yield Finding(finding.verdict, f"{name}: {finding.text}")
 
 
 def _as_the_service_sees(state: BedState) -> Finding:

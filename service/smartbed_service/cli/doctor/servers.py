@@ -99,7 +99,10 @@ def check_redis(settings: Settings) -> Iterator[Finding]:
 
 def check_broker(settings: Settings) -> Iterator[Finding]:
     """It lets us in."""
-    users = [*(bed.source for bed in settings.beds), *settings.integrations.receivers.values()]
+    users = [
+        *(mat.source for mat in settings.mats_by_id.values()),
+        *settings.integrations.receivers.values(),
+    ]
     if not any(isinstance(user, MqttSource | MqttReceiver) for user in users):
         yield Finding("ok", "not used: no bed or receiver has MQTT")
         return

@@ -100,7 +100,7 @@ def checked_name(name: str) -> str:
 
 def existing_wards(settings: Settings, wards: Collection[str] | None) -> Wards:
     """Wards that somebody has chosen, where none means all. A slip would leave them no alerts."""
-    if unknown := set(wards or ()) - {bed.ward for bed in settings.beds}:
+    if unknown := set(wards or ()) - set(settings.wards):
         raise InvalidError(f"there is no ward {min(unknown)}")
     return tuple(wards) if wards else None
 

@@ -52,6 +52,7 @@ class Backfill:
         self.finish(at)
         with acting(self._store, self._share.settings, None, by, now=self._now) as act:
             yield act
+        self._share = self._share._replace(settings=act.settings)
         self._read()
 
     def finish(self, at: float) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from smartbed_core.bus import Bus
 from smartbed_core.errors import StoreError
 from smartbed_service.actions import housekeeping
+from smartbed_service.actions.publishing import publish_if_missing
 from smartbed_service.care.limits import limits_of
 from smartbed_service.store import Store, mats, open_store, poses
 from smartbed_service.store.clock import Clock, clock_of
@@ -25,6 +26,7 @@ class Trip:
     known_mats: frozenset[str]
     is_new_share: bool = False
     """The settings or the partitions have changed, so every bed is to be read."""
+    checks_bus: bool = False
     tidy: Collection[str] | None = None
     drop_poses_before: float | None = None
 
@@ -96,4 +98,6 @@ class DatabaseTrips:
             outcome.loaded = load(
                 db, trip.share, beds, known, limits_of(settings.care), clock.now()
             )
+            if trip.checks_bus:
+                publish_if_missing(self._bus, db)
         outcome.clock, self._revision = clock, revision

@@ -31,7 +31,7 @@ class Share(NamedTuple):
     @property
     def declared_mats(self) -> set[str]:
         """Its mats that the settings name."""
-        return set(filter(self.has_mat, self.settings.beds_by_id))
+        return set(filter(self.has_mat, self.settings.mats_by_id))
 
 
 class Loaded(NamedTuple):

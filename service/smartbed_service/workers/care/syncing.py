@@ -58,6 +58,7 @@ class StoreSync:
         self._followed: Share | None = None
         self._spooled_share: Share | None = None
         self._trip_began = self._tidied = self._spooled_at = self._retold = -NEVER
+        self._checked_bus = -NEVER
         self._error: str | None = None
         self._unknown: set[str] = set()
         """Beds that run on the ward's defaults, since neither the store nor the spool has them."""
@@ -147,6 +148,8 @@ class StoreSync:
         batch = watched.batch(now, list(self.poses), watched.unsaved_mats)
         self.poses.clear()
         trip = Trip(share, batch, frozenset(watched.mats), self._followed is not share)
+        if steady - self._checked_bus >= _BEAT_EVERY_S and self._stage.bus_is_up:
+            trip.checks_bus, self._checked_bus = True, steady
         if steady - self._tidied >= _TIDY_EVERY_S and not trip.is_new_share and share.partitions:
             trip.tidy, self._tidied = frozenset(watched.beds), steady
         if trip.tidy is not None or self._more_to_drop:

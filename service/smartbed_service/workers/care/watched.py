@@ -98,7 +98,7 @@ class Watched:
         declared = share.declared_mats
         for id_, mat in tuple(self.mats.items()):
             if id_ not in declared and mat.monitor is None:
-                if id_ not in share.settings.beds_by_id and mat.sensor.state.live:
+                if id_ not in share.settings.mats_by_id and mat.sensor.state.live:
                     mat.sensor.tick(mat.sensor.stale_at)  # No frame will come to say so.
                 self.left_mats[id_] = replace(self.mat_write(id_), watcher="")
                 del self.mats[id_], self._saved[id_]

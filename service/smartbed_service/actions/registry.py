@@ -1,0 +1,164 @@
+"""What admins do to wards, beds and mats. Those of the settings file are changed in the file."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from smartbed_core.settings.beds import Bed, BedSettings, check_origins
+from smartbed_service.actions import board, declaring, mats
+from smartbed_service.actions.transaction import Act
+from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
+from smartbed_service.care.records import OwnRules, WardVersion, new_id
+from smartbed_service.store import history, registry, tables
+from smartbed_service.store.beds import stays_and_mats
+from smartbed_service.store.rows import add
+
+
+def add_ward(act: Act, name: str) -> None:
+    """Add a ward with no beds."""
+    _check_new("ward", name, act.settings.wards)
+    registry.add_ward(act.db, name)
+    act.registry_changed()
+
+
+def rename_ward(act: Act, name: str, new: str) -> None:
+    """Rename a ward that the settings file does not name."""
+    _check_ward_is_added(act, name)
+    _check_new("ward", new, [ward for ward in act.settings.wards if ward != name])
+    if registry.rule_versions(act.db)[new] and new != name:
+        raise ConflictError("a retired ward had that name, and its history is kept under it")
+    registry.rename_ward(act.db, name, new)
+    act.registry_changed()
+    act.beds.update(_beds_in(act, new))
+
+
+def retire_ward(act: Act, name: str) -> None:
+    """Take a ward with no beds off the list."""
+    _check_ward_is_added(act, name)
+    if _beds_in(act, name):
+        raise ConflictError("that ward has beds; move or retire them first")
+    registry.remove_ward(act.db, name)
+    act.registry_changed()
+
+
+def change_rules(act: Act, ward: str, rules: OwnRules) -> WardVersion:
+    """Give a ward these rules from now on."""
+    _check_ward(act, ward)
+    beds = [act.known_bed(bed) for bed in _beds_in(act, ward)]
+    registry.note_wards(act.db, dict.fromkeys(beds, ward), act.now)
+    add(act.db, tables.ward_versions, [version := WardVersion(ward, act.now, act.by, rules)])
+    _refold(act, beds)
+    return act.clock.shown(version)
+
+
+def add_bed(act: Act, bed: Bed) -> None:
+    """Add a bed with no mat, and its ward if that is new. A retired one comes back."""
+    _check_new("bed", bed.id, act.settings.beds_by_id)
+    if not stays_and_mats(act.db, [bed.id]):
+        declaring.add_beds(act.db, {bed.id: new_id()}, act.now, act.by)
+    _put_in_ward(act, bed)
+
+
+def change_bed(act: Act, bed: str, changed: Bed) -> None:
+    """Rename a bed, or move it to another ward. Its patient and history go with it."""
+    _check_bed_is_added(act, bed)
+    if changed.id != bed:
+        _check_new("bed", changed.id, act.settings.beds_by_id.keys() - {bed})
+        if stays_and_mats(act.db, [changed.id]):
+            raise ConflictError("a retired bed had that name, and its history is kept under it")
+        registry.rename_bed(act.db, bed, changed.id)
+    _put_in_ward(act, changed)
+
+
+def retire_bed(act: Act, bed: str) -> None:
+    """Take a bed with no patient out of use. Its history is kept."""
+    _check_bed_is_added(act, bed)
+    if history.stay(act.db, board.current_stay_id(act.db, act.settings, bed)).patient:
+        raise ConflictError(f"bed {bed} has a patient; transfer or discharge them first")
+    mats.place_mat(act, bed, None)
+    registry.set_bed(act.db, bed, None)
+    act.registry_changed()
+
+
+def add_mat(act: Act, block: Mapping[str, Any]) -> None:
+    """Add a mat, on no bed. `block` is a valid `[[beds]]` block with no ward."""
+    _check_new("mat", block["id"], act.settings.mats_by_id)
+    declaring.add_mats(act.db, {block["id"]: ""})
+    _set_mat(act, block)
+
+
+def change_mat(act: Act, block: Mapping[str, Any]) -> None:
+    """Give an added mat other settings."""
+    _check_mat_is_added(act, block["id"])
+    _set_mat(act, block)
+
+
+def retire_mat(act: Act, mat: str) -> None:
+    """Stop reading a mat that is on no bed. What it sensed is kept."""
+    _check_mat_is_added(act, mat)
+    for bed, (_, theirs) in stays_and_mats(act.db, act.settings.beds_by_id).items():
+        if theirs == mat:
+            raise ConflictError(f"that mat is on bed {bed}; take it off first")
+    registry.set_mat(act.db, mat, None)
+    act.registry_changed()
+
+
+def _put_in_ward(act: Act, bed: Bed) -> None:
+    if bed.ward not in act.settings.wards:
+        add_ward(act, bed.ward)
+    registry.set_bed(act.db, bed.id, bed.ward)
+    registry.note_wards(act.db, {bed.id: bed.ward}, act.now)
+    _refold(act, [bed.id])
+    act.registry_changed()
+
+
+def _set_mat(act: Act, block: Mapping[str, Any]) -> None:
+    others = (mat for mat in act.settings.mats_by_id.values() if mat.id != block["id"])
+    try:
+        check_origins((*others, BedSettings.model_validate(block)))
+    except ValueError as error:
+        raise InvalidError(str(error)) from None
+    registry.set_mat(act.db, block["id"], block)
+    act.registry_changed()
+
+
+def _refold(act: Act, beds: list[str]) -> None:
+    act.changed([stay_id for stay_id, _ in stays_and_mats(act.db, beds).values()], act.now)
+
+
+def _beds_in(act: Act, ward: str) -> list[str]:
+    return [bed.id for bed in act.settings.beds if bed.ward == ward]
+
+
+def _check_new(kind: str, name: str, taken: Iterable[str]) -> None:
+    if name.casefold() in map(str.casefold, taken):
+        raise ConflictError(f"there is a {kind} of that name already")
+
+
+def _check_ward(act: Act, name: str) -> None:
+    if name not in act.settings.wards:
+        raise NotFoundError("there is no such ward")
+
+
+def _check_ward_is_added(act: Act, name: str) -> None:
+    _check_ward(act, name)
+    routed = (receiver.wards or () for receiver in act.settings.integrations.receivers.values())
+    if any(block.ward == name for block in act.settings.blocks) or any(
+        name in each for each in routed
+    ):
+        raise _in_file("ward")
+
+
+def _check_bed_is_added(act: Act, bed: str) -> None:
+    if isinstance(board.bed_settings(act.settings, bed), BedSettings):
+        raise _in_file("bed")
+
+
+def _check_mat_is_added(act: Act, mat: str) -> None:
+    if mat not in act.settings.mats_by_id:
+        raise NotFoundError("there is no such mat")
+    if any(block.id == mat for block in act.settings.blocks):
+        raise _in_file("mat")
+
+
+def _in_file(kind: str) -> ConflictError:
+    return ConflictError(f"the settings file names that {kind}, so change it there")

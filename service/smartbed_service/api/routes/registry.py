@@ -1,0 +1,110 @@
+"""Setting up wards and beds, and each ward's rules."""
+
+from fastapi import APIRouter
+from pydantic import ValidationError
+
+from smartbed_core.settings.beds import Bed
+from smartbed_service.actions import board, registry
+from smartbed_service.api.dependencies import ADMINS_ONLY, UNAUDITED, Changes, CurrentSettings, Db
+from smartbed_service.api.schemas.base import Listing
+from smartbed_service.api.schemas.registry import (
+    AddedBed,
+    BedChange,
+    BedIn,
+    RulesIn,
+    RulesVersion,
+    WardIn,
+)
+from smartbed_service.care.errors import InvalidError, NotFoundError
+from smartbed_service.store.clock import clock_of
+from smartbed_service.store.registry import rule_versions
+from smartbed_web.formats import duration
+
+router = APIRouter(tags=["wards and beds"])
+
+
+@router.post("/wards", status_code=201, dependencies=[ADMINS_ONLY])
+def add_ward(ward: WardIn, changes: Changes) -> WardIn:
+    """Add a ward."""
+    with changes.to_care() as act:
+        registry.add_ward(act, ward.name)
+        changes.note(detail=ward.name)
+    return ward
+
+
+@router.get("/wards/{ward:path}/rules", dependencies=[UNAUDITED])
+def list_ward_rules(ward: str, db: Db, settings: CurrentSettings) -> Listing[RulesVersion]:
+    """Every version of the ward's own rules, oldest first. With none, the settings file's hold."""
+    if ward not in settings.wards:
+        raise NotFoundError("there is no such ward")
+    return Listing[RulesVersion].model_validate(
+        {"items": clock_of(db).shown(rule_versions(db)[ward])}
+    )
+
+
+@router.put("/wards/{ward:path}/rules", dependencies=[ADMINS_ONLY])
+def change_ward_rules(ward: str, rules: RulesIn, changes: Changes) -> RulesVersion:
+    """Give the ward these rules from now on. No earlier hour's figures change."""
+    with changes.to_care() as act:
+        version = registry.change_rules(act, ward, rules.record())
+        changes.note(detail=f"{ward}: {_in_words(rules)}")
+    return RulesVersion.model_validate(version)
+
+
+@router.patch("/wards/{ward:path}", dependencies=[ADMINS_ONLY])
+def rename_ward(ward: str, new: WardIn, changes: Changes) -> WardIn:
+    """Rename a ward. Its beds, rules, staff, displays and added receivers follow."""
+    with changes.to_care() as act:
+        registry.rename_ward(act, ward, new.name)
+        changes.note(detail=f"{ward} to {new.name}")
+    return new
+
+
+@router.delete("/wards/{ward:path}", status_code=204, dependencies=[ADMINS_ONLY])
+def retire_ward(ward: str, changes: Changes) -> None:
+    """Retire a ward that has no beds."""
+    with changes.to_care() as act:
+        registry.retire_ward(act, ward)
+
+
+@router.post("/beds", status_code=201, dependencies=[ADMINS_ONLY])
+def add_bed(bed: BedIn, changes: Changes) -> AddedBed:
+    """Add a bed with no mat."""
+    with changes.to_care() as act:
+        registry.add_bed(act, bed)
+        changes.note(bed=bed.id, detail=f"in {bed.ward}")
+    return AddedBed.model_validate(bed)
+
+
+@router.patch("/beds/{bed}", dependencies=[ADMINS_ONLY])
+def change_bed(bed: str, change: BedChange, changes: Changes) -> AddedBed:
+    """Rename a bed, or move it to another ward. Its patient and its history go with it."""
+    with changes.to_care() as act:
+        ward = change.ward or board.bed_settings(act.settings, bed).ward
+        try:
+            changed = Bed(id=change.id or bed, ward=ward)
+        except ValidationError as error:
+            raise InvalidError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+        registry.change_bed(act, bed, changed)
+        changes.note(detail=f"now bed {changed.id}, in {changed.ward}")
+    return AddedBed.model_validate(changed)
+
+
+@router.delete("/beds/{bed}", status_code=204, dependencies=[ADMINS_ONLY])
+def retire_bed(bed: str, changes: Changes) -> None:
+    """Retire a bed that has no patient. Its history is kept."""
+    with changes.to_care() as act:
+        registry.retire_bed(act, bed)
+
+
+def _in_words(rules: RulesIn) -> str:
+    named = {
+        "turns": rules.turn_every_s,
+        "relief": rules.relief_after_s,
+        "chair": rules.chair_limit_s,
+    }
+    parts = [f"{name} {duration(seconds)}" for name, seconds in named.items() if seconds]
+    if night := rules.night:
+        hours = f"{night.begins:%H:%M} to {night.ends:%H:%M} {night.time_zone}"
+        parts.append(f"turns {duration(night.turn_every_s)} from {hours}")
+    return "; ".join(parts) or "the settings file's rules"

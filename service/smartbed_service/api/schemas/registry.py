@@ -1,0 +1,152 @@
+"""Wards, beds and mats, as admins set them up."""
+
+import datetime
+import re
+import zoneinfo
+from typing import Annotated, Any, Self
+
+from msgspec import convert
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator, model_validator
+
+from smartbed_core.mat import Head, SeenFrom
+from smartbed_core.settings.beds import Bed, BedSettings, MatSettings
+from smartbed_core.settings.sources import SerialSource, Source
+from smartbed_service.api.schemas.base import Input, Line, Output, Time
+from smartbed_service.care import records
+
+_SERIAL_DEVICE = re.compile(
+    r"/dev/(tty[A-Za-z][\w.-]*|cu\.[\w.-]+|rfcomm\d+|pts/\d+|serial/by-(id|path)/\w[\w.:-]*)|COM\d+"
+)
+_Seconds = Annotated[float, Field(ge=1, le=86400, strict=True)]
+
+
+class WardIn(Input):
+    """A ward."""
+
+    name: Line = Field(min_length=1, max_length=64)
+
+
+class BedIn(Input, Bed):
+    """A bed. A ward that is not there yet is added."""
+
+    ward: Line = Field(min_length=1, max_length=64)
+
+
+class BedChange(Input):
+    """A new name or ward for a bed."""
+
+    id: Line | None = None
+    ward: Line | None = None
+
+
+class AddedBed(Output):
+    """A bed that an admin has added."""
+
+    id: str
+    ward: str
+
+
+class MatIn(Input, MatSettings):
+    """A mat: the keys of a settings file's `mat`, with its id and its `source`."""
+
+    id: str
+    source: Source
+
+    @model_validator(mode="after")
+    def _check_block(self) -> Self:
+        mat = MatSettings.model_validate(self.model_dump(include=set(MatSettings.model_fields)))
+        BedSettings(id=self.id, mat=mat, source=self.source)
+        if self.source.type == "simulated":
+            raise ValueError("a simulated source is for `smartbed demo` alone")
+        if isinstance(self.source, SerialSource) and not _SERIAL_DEVICE.fullmatch(self.source.port):
+            raise ValueError("a serial source must be a serial device, such as /dev/serial/by-id/…")
+        return self
+
+
+def as_block(given: dict[str, Any]) -> dict[str, Any]:
+    """A valid `MatIn`, as it was sent, in the shape of a `[[beds]]` block."""
+    mat = {key: value for key, value in given.items() if key not in ("id", "source")}
+    return {"id": given["id"], "mat": mat, "source": given["source"]}
+
+
+class PlacedMat(Output):
+    """A mat, the bed that it is on, and how it is doing."""
+
+    id: str
+    bed: str | None
+    from_file: bool = Field(description="The settings file declares it, so it is changed there.")
+    size: str
+    seen_from: SeenFrom
+    head: Head
+    pitch_mm: float | tuple[float, float] | None
+    mmhg_per_count: float | None
+    dead_rows: list[int]
+    dead_columns: list[int]
+    source: dict[str, JsonValue] | None = Field(description="For admins, of a mat that was added.")
+    origin: str | None = Field(description="Where its frames come from, in words. For admins.")
+    live: bool
+    rate_hz: float | None
+    last_frame_at: Time | None
+    faults: list[str]
+
+
+class _Night(BaseModel):
+    turn_every_s: _Seconds
+    begins: datetime.time
+    ends: datetime.time
+    time_zone: str = Field(examples=["Europe/London"])
+
+
+class NightIn(Input, _Night):
+    """The hours in which the ward turns its patients at another interval."""
+
+    @field_validator("time_zone")
+    @classmethod
+    def _check_zone(cls, name: str) -> str:
+        if name not in zoneinfo.available_timezones():
+            raise ValueError("it must be the name of a time zone, such as Europe/London")
+        return name
+
+    @model_validator(mode="after")
+    def _check_hours(self) -> Self:
+        if self.begins.tzinfo or self.ends.tzinfo or self.begins == self.ends:
+            raise ValueError("a night begins and ends at two times of day, such as 22:00 and 06:00")
+        return self
+
+
+class Night(Output, _Night):
+    """The hours in which the ward turns its patients at another interval."""
+
+
+class _Rules(BaseModel):
+    turn_every_s: _Seconds | None = None
+    relief_after_s: _Seconds | None = None
+    chair_limit_s: _Seconds | None = None
+
+
+class RulesIn(Input, _Rules):
+    """All of a ward's own rules. Where one is null, the settings file's holds."""
+
+    night: NightIn | None = None
+
+    def record(self) -> records.OwnRules:
+        """As care keeps it."""
+        return convert(self.model_dump(mode="json"), records.OwnRules)
+
+
+class Rules(Output, _Rules):
+    """A ward's own rules. Where one is null, the settings file's holds."""
+
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+    night: Night | None
+
+
+class RulesVersion(Output):
+    """From its time, the ward had these rules."""
+
+    model_config = ConfigDict(validate_by_name=True)
+
+    start: Time = Field(alias="from")
+    by: str
+    rules: Rules

@@ -1,0 +1,115 @@
+"""Wards, beds and mats that admins add through the API."""
+
+import pytest
+
+from tests.service.api.ward import HTML, Ward, ok
+from tests.support.waiting import wait_for
+
+
+def mat(id_, **more):
+    source = {"type": "mqtt", "topic": f"mats/{id_}"}
+    return {"id": id_, "size": "32x64", "seen_from": "above", "source": source} | more
+
+
+def send(ward, method, path, /, **body):
+    return ward.admin.request(method, f"/api/v1/{path}", json=body or None)
+
+
+def test_an_added_mat_moves_between_added_beds_with_its_patient(ward):
+    for bed in ("n1", "n2"):
+        ok(send(ward, "POST", "beds", id=bed, ward="North"))
+    assert ward.get("beds/n1")["status"] == "no_mat"
+    assert ok(send(ward, "POST", "mats", **mat("m1")))["bed"] is None
+    ok(ward.nurse.put("/api/v1/beds/n1/mat", json={"mat": "m1"}))
+    stay = ward.admit("n1")["id"]
+    ward.lying["m1"] = "left"
+    wait_for(lambda: ward.get("beds/n1")["posture"] == "left")
+    due = ward.get("beds/n1")["turn_due_at"]
+
+    ward.post(f"stays/{stay}/transfer", to_bed="n2", with_mat=True)
+    assert (ward.get("beds/n1")["status"], ward.get("beds/n2")["turn_due_at"]) == ("no_mat", due)
+    [listed] = wait_for(
+        lambda: [m for m in ward.get("mats")["items"] if m["id"] == "m1" and m["live"]]
+    )
+    assert (listed["bed"], listed["source"]["topic"]) == ("n2", "mats/m1")
+    assert {each["source"] for each in ok(ward.nurse.get("/api/v1/mats"))["items"]} == {None}
+    assert "take it off first" in send(ward, "DELETE", "mats/m1").text
+    assert "has a patient" in send(ward, "DELETE", "beds/n2").text
+    for page in ("/", "/beds/n1", "/beds/n2", f"/stays/{stay}", "/handover", "/report"):
+        assert ward.admin.get(page, headers=HTML).status_code == 200, page
+    devices = {
+        e["resource"]["id"]: e["resource"] for e in ok(ward.admin.get("/fhir/Device"))["entry"]
+    }
+    assert (devices["n1"]["status"], devices["n2"]["status"]) == ("inactive", "active")
+
+
+def test_a_renamed_bed_and_ward_keep_their_patient_staff_and_rules(ward):
+    ok(send(ward, "POST", "beds", id="s1", ward="Sooth"))
+    ok(send(ward, "PUT", "wards/Sooth/rules", turn_every_s=600))
+    nurse = ward.signed_in("of the south", wards=("Sooth",))
+    stay = ward.admit("s1")["id"]
+    ward.post(f"stays/{stay}/charted", kind="turned")
+    due = ward.get("beds/s1")["turn_due_at"]
+
+    ok(send(ward, "PATCH", "wards/Sooth", name="South"))
+    ok(send(ward, "PATCH", "beds/s1", id="south-1"))
+    [bed] = ok(nurse.get("/api/v1/beds"))["items"]
+    assert (bed["id"], bed["ward"], bed["stay"]["id"]) == ("south-1", "South", stay)
+    assert (bed["turn_due_at"], bed["turn_every_s"]) == (due, 600)
+    assert len(ward.get("beds/south-1/charted")["items"]) == 1
+    assert ward.admin.get("/api/v1/beds/s1").status_code == 404
+    [version] = ward.get("wards/South/rules")["items"]
+    assert (version["by"], version["rules"]["turn_every_s"]) == ("admin token (API token)", 600)
+
+
+def test_a_retired_bed_keeps_its_history_and_can_come_back(ward):
+    ok(send(ward, "POST", "wards", name="Winter"))
+    ok(send(ward, "POST", "beds", id="w1", ward="Winter"))
+    stay = ward.admit("w1")["id"]
+    ward.post(f"stays/{stay}/discharge")
+    assert "has beds" in send(ward, "DELETE", "wards/Winter").text
+    ok(send(ward, "DELETE", "beds/w1"))
+    ok(send(ward, "DELETE", "wards/Winter"))
+    assert "w1" not in [bed["id"] for bed in ward.get("beds")["items"]]
+    assert ward.get(f"stays/{stay}")["bed"] == "w1"
+    ok(send(ward, "POST", "beds", id="w1", ward="Winter"))
+    assert ward.admit("w1")["id"] != stay
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body", "words"),
+    [
+        ("POST", "beds", {"id": "A", "ward": "East"}, "a bed of that name"),
+        ("POST", "beds", {"id": "a/b", "ward": "East"}, "letters, digits"),
+        ("POST", "beds", {"id": "e1", "ward": "east"}, "a ward of that name"),
+        ("PATCH", "beds/a", {"id": "z"}, "settings file"),
+        ("PATCH", "wards/East", {"name": "Z"}, "settings file"),
+        ("DELETE", "mats/a", {}, "settings file"),
+        ("POST", "mats", mat("x", source={"type": "serial", "port": "/etc/passwd"}), "device"),
+        ("POST", "mats", mat("x", source={"type": "serial", "port": "socket://h:1"}), "device"),
+        ("POST", "mats", mat("x", source={"type": "simulated"}), "demo"),
+        ("POST", "mats", mat("x", source={"type": "mqtt", "topic": "smartbed/a/frames"}), "both"),
+        ("POST", "mats", mat("x", dead_rows=[64]), "dead_rows"),
+        (
+            "PUT",
+            "wards/East/rules",
+            {"night": {"turn_every_s": 9, "begins": "22:00", "ends": "06:00", "time_zone": "UK"}},
+            "time zone",
+        ),
+    ],
+)
+def test_a_slip_is_refused_in_words(ward, method, path, body, words):
+    response = send(ward, method, path, **body)
+    assert response.is_client_error
+    assert words in response.json()["detail"]
+    assert ward.nurse.request(method, f"/api/v1/{path}", json=body or None).status_code == 403
+
+
+def test_stages_hear_of_added_beds_again_after_redis_has_lost_them(tmp_path, redis_server):
+    with Ward(tmp_path, redis_url=redis_server.url) as ward:
+        ok(send(ward, "POST", "beds", id="n1", ward="North"))
+        ok(send(ward, "POST", "mats", **mat("m1")))
+        wait_for(lambda: "m1" in ward.stages["ingest"].settings.mats_by_id)
+        ward.bus.keep({"registry-version": b"", "registry": b""})
+        wait_for(lambda: ward.bus.kept("registry"))
+        wait_for(lambda: "n1" in ward.stages["care"].settings.beds_by_id)
