@@ -1,5 +1,6 @@
 """Correcting a move, or taking it back."""
 
+from smartbed_service.actions import arrivals
 from smartbed_service.actions.moving import (
     check_free,
     check_not_admitted,
@@ -62,13 +63,15 @@ def correct_move(
     stay = act.recorded_stay(old.stay_id)
     if struck and old.kind is MoveKind.DISCHARGED and stay.patient:
         check_not_admitted(act, stay.id, stay.patient, another_patient=True)
+    bed = act.known_bed(to_bed) if to_bed else old.bed
     at = old.time if time is None else act.time_of(time)
+    if time is None and bed and bed != old.bed and old.kind is MoveKind.ADMITTED:
+        at = min(at, _lain_since(act, bed, stay, same_body))
     shared = {
         "time": at,
         "with_mat": old.with_mat if with_mat is None else with_mat,
         "struck": struck,
     }
-    bed = act.known_bed(to_bed) if to_bed else old.bed
     claim = old.same_body if same_body is None and bed == old.bed else same_body
     new = [correction_of(act, old, **shared, bed=bed, same_body=claim)]
     for half in standing_moves(act, old.swapped_with) if old.swapped_with else ():
@@ -81,6 +84,14 @@ def correct_move(
             "others were in those beds then; strike the swap out, and enter it again"
         )
     return made[0]
+
+
+def _lain_since(act: Act, bed: str, stay: Stay, same_body: bool | None) -> float:
+    """The body in the right bed keeps its clocks, as it would have at a right admission."""
+    there = act.monitor(bed)
+    if there.stay.patient or stay.patient is None:
+        return act.now
+    return arrivals.admitted_at(there, stay.patient, same_body, act.now)
 
 
 def cancel_transfer(act: Act, stay_id: str) -> Stay:

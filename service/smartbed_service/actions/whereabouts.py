@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from msgspec.structs import replace
 
 from smartbed_service.actions.transaction import Act
-from smartbed_service.care.alerts.changes import resolved
+from smartbed_service.care.alerts.changes import reopened, resolved
 from smartbed_service.care.errors import ConflictError
 from smartbed_service.care.occupancy import check_moves, in_order, occupancies_of, placements_of
 from smartbed_service.care.records import (
@@ -60,6 +60,7 @@ def add_moves(
         touched |= _place_mats(act, since)
     _follow_poses(act, touched, beds, since)
     _follow_alerts(act, touched, anonymous, heirs or {})
+    _reopen_unanswered(act, old, new)
     act.changed(touched, since, keep_opening=keep_opening)
 
 
@@ -125,3 +126,21 @@ def _follow_alerts(
         else:
             events.append(resolved(alert, act.now, act.by))
     act.record(events)
+
+
+def _reopen_unanswered(act: Act, old: Sequence[Move], new: Sequence[Move]) -> None:
+    """An alert that waits for a person comes back if the discharge that closed it is undone."""
+    undone, closed_at = {move.corrects for move in new}, set()
+    for move in sorted(old, key=lambda move: move.recorded_at, reverse=True):
+        if move.id in undone:
+            undone.add(move.corrects)
+            closed_at.add(move.recorded_at)
+    stays = history.recorded_stays(act.db, {move.stay_id for move in new if move.corrects})
+    current = {id_: stay for id_, stay in stays.items() if stay.end is None}
+    act.record(
+        [
+            reopened(alert, current[alert.stay_id or ""].bed, act.now, act.by)
+            for alert in alerts.latest_of_each_kind(act.db, (), current)
+            if alert.kind.waits_for_person and alert.resolved_at in closed_at
+        ]
+    )

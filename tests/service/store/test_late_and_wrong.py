@@ -97,6 +97,32 @@ def test_a_swap_recorded_early_shows_doubt_until_the_patients_have_moved(scene):
     assert (scene.state("b").gap, scene.due("b")) == (None, 2 * HOUR)
 
 
+@pytest.mark.parametrize("answered", [False, True])
+def test_an_undone_discharge_brings_back_a_bed_exit_that_nobody_had_closed(scene, answered):
+    stay = scene.admit(fall_risk=True)
+    scene.lie("supine", 2 * MIN)
+    scene.get_up(MIN)
+    alert = scene.open()["bed_exit"]
+    if answered:
+        scene.do(charting.resolve, alert.id)
+    scene.lie("empty", 5)
+    scene.do(admissions.discharge, stay.id)
+    scene.lie("empty", 5)
+    scene.do(corrections.correct_move, scene.read(history.stay_moves, stay.id)[-1].id)
+    scene.lie("empty", 5)
+    scene.do(corrections.reopen, stay.id)
+    assert [each.id for each in scene.open().values()] == ([] if answered else [alert.id])
+
+
+def test_an_admission_that_is_put_in_the_right_bed_keeps_the_clock_of_the_body_there(scene):
+    scene.lie("empty", 30 * MIN, 20, b="left")
+    stay = scene.admit("a")
+    scene.lie("empty", MIN, b="left")
+    due = scene.due("b")
+    scene.do(corrections.correct_move, scene.read(history.stay_moves, stay.id)[0].id, to_bed="b")
+    assert (scene.state("b").stay.id, scene.due("b")) == (stay.id, due)
+
+
 def test_a_discharge_by_mistake_is_undone_with_all_that_happened_since(scene):
     stay = scene.admit(number="17", forbidden=("right",))
     scene.lie("supine", 125 * MIN, 20)

@@ -10,6 +10,7 @@ from smartbed_service.care.alerts.changes import (
     applied,
     following_pause,
     is_paused,
+    reopened,
     resolved,
     sounding,
 )
@@ -140,17 +141,7 @@ class AlertBook:
         reopens_from = need.reopens_from or now - self._limits.reopen_within_s
         if before and not kind.waits_for_person and (before.resolved_at or 0) >= reopens_from:
             del self._resolved[kind, need.surface]
-            change, alert = (
-                Change.REOPENED,
-                replace(
-                    before,
-                    bed=alert.bed,
-                    state=alert.state,
-                    resolved_at=None,
-                    resolved_by=None,
-                    sounding_since=now,
-                ),
-            )
+            change, alert = Change.REOPENED, reopened(before, alert.bed, now).alert
         return self._record(AlertEvent(change, now, _saying(alert, need)))
 
     def _update(self, alert: Alert, need: Need, now: float) -> Alert:

@@ -55,6 +55,12 @@ def resolved(alert: Alert, now: float, by: str | None = None) -> AlertEvent:
     return AlertEvent(Change.RESOLVED, now, after, by)
 
 
+def reopened(alert: Alert, bed: str, now: float, by: str | None = None) -> AlertEvent:
+    """Open it again, in this bed."""
+    after = replace(alert, bed=bed, state=AlertState.ACTIVE, sounding_since=now)
+    return AlertEvent(Change.REOPENED, now, replace(after, resolved_at=None, resolved_by=None), by)
+
+
 def sounding(alert: Alert, now: float, by: str | None = None) -> AlertEvent:
     """End its silence."""
     after = replace(alert, state=AlertState.ACTIVE, silenced_until=None, sounding_since=now)
