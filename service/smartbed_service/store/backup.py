@@ -12,8 +12,9 @@ from pathlib import Path
 from sqlalchemy import JSON, URL, Connection, MetaData, func, select, text
 
 from smartbed_core.errors import SmartbedError
-from smartbed_service.store.database import Store, connect
+from smartbed_service.store.database import connect
 from smartbed_service.store.migrations import current_revision, migrate, revisions
+from smartbed_service.store.transactions import Store
 
 _ROWS_AT_ONCE = 2000
 _SQLITE_SIDE_FILES = ("-wal", "-shm")

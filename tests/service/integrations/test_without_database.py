@@ -7,7 +7,7 @@ import pytest
 from smartbed_core.bus.redis import RedisBus
 from smartbed_service.actions import admissions, board
 from smartbed_service.care.records import Patient
-from smartbed_service.store import database
+from smartbed_service.store import transactions
 from tests.service.integrations.site import Site, event_of, new_alert, wait_until_following
 from tests.support.breakages import locked
 from tests.support.proxy import Proxy
@@ -71,7 +71,7 @@ def test_a_message_outlives_restarts_while_receiver_and_database_are_both_away(c
 def test_what_was_stored_or_held_just_before_the_database_went_silent_goes_out(
     cut_off, hook, monkeypatch
 ):
-    monkeypatch.setattr(database, "DEADLINE_S", 4)
+    monkeypatch.setattr(transactions, "DEADLINE_S", 4)
     site, proxy = cut_off
     site.configure(receivers={"charge": hook.settings(unacknowledged_for="2s")})
     with site.worker() as stage:

@@ -7,9 +7,10 @@ from sqlalchemy import text
 
 from smartbed_core.errors import StoreError
 from smartbed_core.settings import Settings
-from smartbed_service.store import database, open_store
-from smartbed_service.store.database import DatabaseAwayError, lazy_store
+from smartbed_service.store import open_store, transactions
+from smartbed_service.store.database import lazy_store
 from smartbed_service.store.migrations import current_revision, revisions
+from smartbed_service.store.transactions import DatabaseAwayError
 from tests.support.proxy import Proxy
 from tests.support.waiting import wait_for
 
@@ -42,7 +43,7 @@ def test_a_writer_that_is_cut_off_gets_an_error_and_loses_its_locks(settings, pr
             proxy.swallow()
 
     with closing(open_store(settings)) as store:
-        monkeypatch.setattr(database, "DEADLINE_S", 2)
+        monkeypatch.setattr(transactions, "DEADLINE_S", 2)
         with pytest.raises(DatabaseAwayError, match="did not answer within 2 s"):
             cut_off()
         # Nobody else waits: a new connection would say that it had timed out.

@@ -3,14 +3,11 @@
 import threading
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, exc, inspect, text
 
 from smartbed_core.errors import StoreError
-
-if TYPE_CHECKING:
-    from smartbed_service.store.database import Store
+from smartbed_service.store.transactions import Store
 
 _FOLDER = Path(__file__).parent
 _ADVISORY_LOCK = 0x736D617274626564
@@ -31,7 +28,7 @@ def current_revision(db: Connection) -> str | None:
     return revision
 
 
-def migrate(store: "Store", to: str | None = None) -> None:
+def migrate(store: Store, to: str | None = None) -> None:
     """Bring the database to a revision, by default the last, in one transaction."""
     known = revisions()
     target = to or known[-1]
@@ -56,7 +53,7 @@ def migrate(store: "Store", to: str | None = None) -> None:
             command.upgrade(config, target)
 
 
-def _use_write_ahead_log(store: "Store") -> None:
+def _use_write_ahead_log(store: Store) -> None:
     """Let readers and a writer work at once. SQLite does not wait for the lock that this needs."""
     for _ in range(_WAL_TRIES):
         try:
