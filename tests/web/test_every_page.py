@@ -15,6 +15,7 @@ PAGES = (
     "/handover?bed=overdue",
     "/report",
     "/find",
+    "/beds",
     "/wall",
     "/people",
     "/audit",

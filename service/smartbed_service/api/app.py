@@ -18,6 +18,7 @@ from smartbed_service.api.pages import (
     docs,
     people,
     review,
+    setting_up,
     sign_in,
     sign_out,
     single_sign_on,
@@ -149,7 +150,18 @@ def create_app(service: Service) -> FastAPI:
     app.include_router(history.of_stay, prefix=f"{API}/stays/{{stay}}")
     app.include_router(deliveries.router, prefix=API)
     app.include_router(fhir.router, prefix="/fhir")
-    for pages in (sign_in, single_sign_on, sign_out, ward, review, wall, people, alerting, docs):
+    for pages in (
+        sign_in,
+        single_sign_on,
+        sign_out,
+        ward,
+        review,
+        setting_up,
+        wall,
+        people,
+        alerting,
+        docs,
+    ):
         app.include_router(pages.router, include_in_schema=False)
     app.include_router(shift.for_phones, include_in_schema=False)
     app.mount("/static/public", StaticFiles(directory=STATIC_DIR / "public"))

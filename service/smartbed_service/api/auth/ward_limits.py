@@ -27,6 +27,7 @@ KEEP_TO_VISIBLE_BEDS = frozenset(
         "list_own_beds",
         "list_stays",
         "list_wall_beds",
+        "open_beds_and_mats",
         "open_handover",
         "open_shift",
         "open_ward_report",

@@ -32,6 +32,7 @@ export function setState(field, state) {
 function valueOf({ value, type, dataset }) {
   if (type === "number" || "number" in dataset) return value ? Number(value) : null;
   if ("flag" in dataset) return value === "true";
+  if ("nullable" in dataset) return value || null;
   if ("optional" in dataset) return value || undefined;
   return type === "password" ? value : value.trim();
 }
