@@ -118,6 +118,8 @@ def test_a_discharge_is_undone_from_the_bed_that_she_left(open_page, admit, ward
     press(page, "Discharge")
     press(dialog, "Discharge")
     expect(page.locator("#discharged")).to_contain_text("Patient One was discharged")
+    # To discharge a body that is nobody's would only start its clock again, for good.
+    expect(page.get_by_role("button", name="Discharge", exact=True)).to_be_hidden()
     press(page.locator("#discharged"), "Undo the discharge")
     press(dialog, "Undo the discharge")
     expect(page.locator("#plan [data-part=forbidden]")).to_have_text("Left")

@@ -23,7 +23,7 @@ const ACTIONS = {
   plan: { run: (bed) => openForStay("edit-plan", bed, bed.stay.plan), applies: (bed) => !isVacant(bed) },
   patient: { run: (bed) => openForStay("edit-patient", bed, bed.stay.patient ?? {}), applies: isAdmitted },
   transfer: { run: openTransfer, applies: (bed) => !isVacant(bed) },
-  discharge: { run: (bed) => openForStay("discharge", bed), applies: (bed) => !isVacant(bed) },
+  discharge: { run: (bed) => openForStay("discharge", bed), applies: isAdmitted },
   reopen: { run: openReopen, applies: () => true },
   mat: { run: openPlaceMat, applies: (bed) => bed.status === "no_mat" },
 };
