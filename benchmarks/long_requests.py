@@ -95,7 +95,7 @@ def measure(service: Service, mats: Mats, hook: Webhook, beds: list[str], path: 
     )
 
 
-def main(exits: int = 8) -> None:
+def main(exits: int = 5) -> None:
     """Print a line for each kind of request."""
     year_ago = f"{datetime.now(UTC) - timedelta(days=365):%FT%TZ}"
     week_ago = f"{datetime.now(UTC) - timedelta(days=6.9):%FT%TZ}"

@@ -47,6 +47,11 @@ async def _reading(db: DbIfAble) -> Connection:
     return db
 
 
+async def _bulk_reading(connection: HTTPConnection) -> AsyncIterator[None]:
+    async with service_of(connection).bulk_reading:
+        yield
+
+
 async def _hashing(connection: HTTPConnection) -> AsyncIterator[None]:
     async with service_of(connection).hashing:
         yield
@@ -68,6 +73,7 @@ def _at_least(role: Role) -> Callable[[HTTPConnection], Awaitable[Credential]]:
 
 NURSES_ONLY = Depends(_at_least(Role.NURSE))
 ADMINS_ONLY = Depends(_at_least(Role.ADMIN))
+BULK_READING = Depends(_bulk_reading, scope="function")
 HASHING = Depends(_hashing, scope="function")
 ACTIVITY = Depends(_activity)
 UNAUDITED = Depends(audit.unaudited)

@@ -37,6 +37,8 @@ class Service:
         # holder waits for a thread.
         self.readers = asyncio.Semaphore(8)
         self.long_readers = anyio.CapacityLimiter(2)
+        # Each busy thread takes its share of the interpreter from the frames.
+        self.bulk_reading = asyncio.Lock()
         # A password hash takes 64 MB and a whole core, which the beds need more.
         self.hashing = asyncio.Lock()
 

@@ -1,13 +1,16 @@
 """Lists as CSV downloads."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 from urllib.parse import quote
 
 from sqlalchemy import Connection
+from starlette.requests import HTTPConnection
 from starlette.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
 
 from smartbed_service.api.schemas.base import Output
+from smartbed_service.api.service import service_of
 from smartbed_service.csv_rows import csv_header, csv_rows
 from smartbed_service.store import Store
 from smartbed_service.store.paging import Page
@@ -16,9 +19,23 @@ _Item = TypeVar("_Item")
 
 
 class CsvResponse(StreamingResponse):
-    """A download."""
+    """A download. Each batch of it waits for its turn among the bulk reads."""
 
     media_type = "text/csv"
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        turn, batches = service_of(HTTPConnection(scope)).bulk_reading, aiter(self.body_iterator)
+
+        async def in_turn() -> AsyncIterator[Any]:
+            while True:
+                async with turn:
+                    batch = await anext(batches, None)
+                if batch is None:
+                    return
+                yield batch
+
+        self.body_iterator = in_turn()
+        await super().__call__(scope, receive, send)
 
 
 def spreadsheet(

@@ -12,6 +12,7 @@ from smartbed_service.actions import exports, reports
 from smartbed_service.api import audit, queries
 from smartbed_service.api.dependencies import (
     ACTIVITY,
+    BULK_READING,
     UNAUDITED,
     CurrentSettings,
     Db,
@@ -51,7 +52,7 @@ def open_bed_history(
     return render(request, "history.html", handover=handover)
 
 
-@router.get("/handover", dependencies=[ACTIVITY])
+@router.get("/handover", dependencies=[ACTIVITY, BULK_READING])
 def open_handover(
     request: Request,
     db: Db,

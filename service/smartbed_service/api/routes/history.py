@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Request, Response
 
 from smartbed_service.actions import reports
 from smartbed_service.api import audit, queries
-from smartbed_service.api.dependencies import CurrentService, CurrentSettings, Db
+from smartbed_service.api.dependencies import BULK_READING, CurrentService, CurrentSettings, Db
 from smartbed_service.api.queries import LARGEST_PAGE, Paging, Span
 from smartbed_service.api.schemas import care
 from smartbed_service.api.schemas.base import Listing, Output, TimeIn
@@ -28,13 +28,13 @@ def _router(find_stay: Callable[..., str]) -> APIRouter:
     router = APIRouter(tags=["history"])
     stay = Depends(find_stay)
 
-    @router.get("/poses", response_model=Listing[Pose])
+    @router.get("/poses", response_model=Listing[Pose], dependencies=[BULK_READING])
     def list_poses(stay_id: Annotated[str, stay], db: Db, span: Span, paging: Paging) -> Response:
         """Stored poses, oldest first: one for each change, and a heartbeat."""
         page = poses.poses(db, stay_id, **_widened(span), **paging)
         return _json({"items": [pose_json(item) for item in page.items], "next": page.next})
 
-    @router.get("/frames", response_model=Listing[Frame])
+    @router.get("/frames", response_model=Listing[Frame], dependencies=[BULK_READING])
     def list_frames(stay_id: Annotated[str, stay], db: Db, span: Span, paging: Paging) -> Response:
         """Stored poses with their body sites and pictures, oldest first."""
         page = poses.poses(db, stay_id, pictures=True, **_widened(span), **paging)

@@ -11,7 +11,7 @@ from smartbed_core.pose import Posture
 from smartbed_core.settings import Settings
 from smartbed_service.actions import board, reports
 from smartbed_service.api import audit, queries
-from smartbed_service.api.dependencies import CurrentSettings, Db
+from smartbed_service.api.dependencies import BULK_READING, CurrentSettings, Db
 from smartbed_service.api.long_reads import read_long
 from smartbed_service.api.queries import LONGEST_REPORT_DAYS, ChosenBeds, Span, SpanQuery
 from smartbed_service.api.schemas.base import Listing
@@ -52,7 +52,7 @@ async def _report(
 _Report = Annotated[WardReport, Depends(_report)]
 
 
-@router.get("/handovers")
+@router.get("/handovers", dependencies=[BULK_READING])
 def list_handovers(
     request: Request, db: Db, settings: CurrentSettings, beds: ChosenBeds, span: Span
 ) -> Listing[Handover]:
