@@ -108,7 +108,7 @@ def totals(
     charted: Iterable[ChartedEvent],
 ) -> Totals:
     """Add up a timeline, with the alerts raised and the events charted in its time."""
-    within_s = overdue_s = restricted_s = unobserved_s = 0.0
+    within_s = overdue_s = restricted_s = unobserved_s = no_mat_s = no_mat_overdue_s = 0.0
     posture_s: defaultdict[Posture, float] = defaultdict(float)
     someone = stay.patient is not None
     for piece in pieces:
@@ -121,6 +121,9 @@ def totals(
         length_s = end - piece.start
         posture_s[piece.posture] += length_s
         late_s = (piece.overdue_until or end) - piece.overdue_from if piece.overdue_from else 0
+        if piece.gap is Gap.NO_MAT:
+            no_mat_s += length_s
+            no_mat_overdue_s += late_s
         if piece.gap:
             unobserved_s += length_s
             continue
@@ -140,6 +143,8 @@ def totals(
         charted_turns=len(turns),
         charted_turns_not_seen=sum(turn.sensed is Sensed.NOT_SEEN for turn in turns),
         alerts=dict(Counter(alert.kind for alert in alerts)),
+        no_mat_s=no_mat_s,
+        no_mat_overdue_s=no_mat_overdue_s,
     )
 
 

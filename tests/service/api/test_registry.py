@@ -20,8 +20,8 @@ def test_an_added_mat_moves_between_added_beds_with_its_patient(ward):
         ok(send(ward, "POST", "beds", id=bed, ward="North"))
     assert ward.get("beds/n1")["status"] == "no_mat"
     assert ok(send(ward, "POST", "mats", **mat("m1")))["bed"] is None
-    ok(ward.nurse.put("/api/v1/beds/n1/mat", json={"mat": "m1"}))
     stay = ward.admit("n1")["id"]
+    ok(ward.nurse.put("/api/v1/beds/n1/mat", json={"mat": "m1"}))
     ward.lying["m1"] = "left"
     wait_for(lambda: ward.get("beds/n1")["posture"] == "left")
     due = ward.get("beds/n1")["turn_due_at"]
@@ -37,6 +37,7 @@ def test_an_added_mat_moves_between_added_beds_with_its_patient(ward):
     assert "has a patient" in send(ward, "DELETE", "beds/n2").text
     for page in ("/", "/beds/n1", "/beds/n2", f"/stays/{stay}", "/handover", "/report"):
         assert ward.admin.get(page, headers=HTML).status_code == 200, page
+    assert "in beds with no mat" in ward.admin.get("/report", headers=HTML).text
     devices = {
         e["resource"]["id"]: e["resource"] for e in ok(ward.admin.get("/fhir/Device"))["entry"]
     }

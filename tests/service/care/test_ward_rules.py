@@ -85,6 +85,9 @@ def test_a_bed_with_no_mat_runs_on_charted_turns_by_its_wards_rules(scene):
     assert scene.due("c") == 70 * MIN
     scene.wait(61 * MIN)
     assert list(scene.open("c")) == ["prolonged_posture"]
+    totals = scene.handover("c").totals
+    assert (totals.no_mat_s, totals.no_mat_overdue_s) == (71 * MIN, MIN)
+    assert totals.within_plan_share is None
     scene.do(admissions.transfer, stay.id, "a")
     assert scene.state("a").turn_every_s == 2 * HOUR
 

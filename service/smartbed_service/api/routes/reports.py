@@ -76,9 +76,11 @@ def download_ward_report(report: _Report) -> CsvResponse:
 
 
 def _row(bed: str, totals: Totals) -> dict[str, Any]:
+    no_mat = totals.model_dump(include={"no_mat_s", "no_mat_overdue_s"})
     return {
         "bed": bed,
-        **totals.model_dump(exclude={"posture_s", "alerts"}),
+        **totals.model_dump(exclude={"posture_s", "alerts", *no_mat}),
         **{f"{posture}_s": totals.posture_s.get(posture, 0) for posture in Posture},
         **{f"{kind}_alerts": totals.alerts.get(kind, 0) for kind in records.AlertKind},
+        **no_mat,
     }

@@ -33,6 +33,8 @@ class Totals(Output):
     alerts_per_patient_day: float | None
     posture_s: dict[Posture, float]
     alerts: dict[AlertKind, int]
+    no_mat_s: float = Field(description="The part of `unobserved_s` that the share leaves out.")
+    no_mat_overdue_s: float = Field(description="The part of that with a charted turn overdue.")
 
 
 class Piece(Episode):

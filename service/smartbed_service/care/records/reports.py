@@ -11,6 +11,8 @@ from smartbed_service.care.records.charting import ChartedEvent, Pause
 from smartbed_service.care.records.sensed import Episode
 from smartbed_service.care.records.stays import Move, PlanVersion, Stay
 
+_ROUNDING_S = 1e-3
+
 
 class Totals(Struct, frozen=True):
     """How a stretch of care went. The first four times add up to `patient_s`."""
@@ -25,6 +27,10 @@ class Totals(Struct, frozen=True):
     charted_turns: int = 0
     charted_turns_not_seen: int = 0
     alerts: dict[AlertKind, int] = {}
+    no_mat_s: float = 0.0
+    """The part of `unobserved_s` in a bed with no mat."""
+    no_mat_overdue_s: float = 0.0
+    """The part of that in which a turn was overdue, going by what was charted."""
 
     @property
     def patient_s(self) -> float:
@@ -33,8 +39,9 @@ class Totals(Struct, frozen=True):
 
     @property
     def within_plan_share(self) -> float | None:
-        """From 0 to 1. Unobserved time counts against it."""
-        return self.within_plan_s / self.patient_s if self.patient_s else None
+        """From 0 to 1. Unobserved time counts against it, unless the bed had no mat."""
+        on_mat_s = self.patient_s - self.no_mat_s
+        return self.within_plan_s / on_mat_s if on_mat_s > _ROUNDING_S else None
 
     @property
     def alerts_per_patient_day(self) -> float | None:
