@@ -84,7 +84,8 @@ export function position(bed, live, pose) {
   }
   const since = bed.observed ? bed.posture_since : bed.unobserved_since;
   const lasting = since && live ? duration(-secondsUntil(since)) : "";
-  if (!bed.observed) return { what: bed.gap ? words.gap[bed.gap] : "Unobserved", lasting };
+  // A lost signal has an alert that names it already.
+  if (!bed.observed) return { what: bed.gap && bed.gap !== "no_signal" ? words.gap[bed.gap] : "Unobserved", lasting };
   if (bed.in_chair) return { what: "In chair", lasting };
   if (isVacant(bed)) return { what: "Empty", lasting: "" };
   return { what: bed.shallow_tilt ? "Back: tilt too shallow" : postureWords(bed), lasting };
