@@ -65,8 +65,11 @@ def correct_move(
         check_not_admitted(act, stay.id, stay.patient, another_patient=True)
     bed = act.known_bed(to_bed) if to_bed else old.bed
     at = old.time if time is None else act.time_of(time)
-    if time is None and bed and bed != old.bed and old.kind is MoveKind.ADMITTED:
-        at = min(at, _lain_since(act, bed, stay, same_body))
+    if time is None and bed and old.kind is MoveKind.ADMITTED:
+        if bed != old.bed:
+            at = min(at, _lain_since(act, bed, stay, same_body))
+        elif same_body:
+            at = _lain_unnamed_since(act, bed, at)
     shared = {
         "time": at,
         "with_mat": old.with_mat if with_mat is None else with_mat,
@@ -92,6 +95,15 @@ def _lain_since(act: Act, bed: str, stay: Stay, same_body: bool | None) -> float
     if there.stay.patient or stay.patient is None:
         return act.now
     return arrivals.admitted_at(there, stay.patient, same_body, act.now)
+
+
+def _lain_unnamed_since(act: Act, bed: str, admitted_at: float) -> float:
+    """Since when the body that is still in the bed had lain there before the admission."""
+    sensor = act.monitor(bed).sensor
+    since = min((sensor and sensor.body_since) or admitted_at, admitted_at)
+    before = moves.occupancies_in(act.db, [bed], since)[bed]
+    unnamed = (max(since, o.start) for o in before if o.anonymous and o.end == admitted_at)
+    return next(unnamed, admitted_at)
 
 
 def cancel_transfer(act: Act, stay_id: str) -> Stay:

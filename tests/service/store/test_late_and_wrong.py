@@ -123,6 +123,17 @@ def test_an_admission_that_is_put_in_the_right_bed_keeps_the_clock_of_the_body_t
     assert (scene.state("b").stay.id, scene.due("b")) == (stay.id, due)
 
 
+def test_a_body_that_was_wrongly_called_somebody_else_gets_its_clock_back(scene):
+    scene.lie("left", 30 * MIN, 20)
+    due = scene.due()
+    stay = scene.do(admissions.admit, "a", Patient("Simulated patient 1", ""), same_body=False)
+    scene.lie("left", 2 * MIN)
+    assert scene.state().gap == "awaited"
+    [admission] = scene.read(history.stay_moves, stay.id)
+    scene.do(corrections.correct_move, admission.id, same_body=True)
+    assert (scene.state().gap, scene.due()) == (None, due)
+
+
 def test_a_discharge_by_mistake_is_undone_with_all_that_happened_since(scene):
     stay = scene.admit(number="17", forbidden=("right",))
     scene.lie("supine", 125 * MIN, 20)
