@@ -155,6 +155,14 @@ def test_admitting_asks_about_the_body_in_the_bed_and_a_similar_number(open_page
     [move] = ward.get(f"stays/{ward.get('beds/b')['stay']['id']}/moves")["items"]
     assert move["same_body"] is False
 
+    # That answer was a slip of the finger.
+    expect(card(page, "b")).to_contain_text("Not seen in this bed yet")
+    press(log_line(visit(page, "/beds/b"), "Admitted to b"), "Correct")
+    expect(dialog.get_by_label("No: that is")).to_be_checked()
+    dialog.get_by_label("Yes: that time counts").check()
+    press(dialog, "Save the correction")
+    expect(page.locator("#turn [data-part=position]")).to_have_text("Back")
+
 
 def test_a_bed_whose_mat_went_with_its_patient_says_so_until_it_has_one(open_page, admit, ward):
     admit("a", "Patient One")
@@ -206,6 +214,7 @@ def test_an_admission_to_the_wrong_bed_is_corrected_without_losing_the_clock(ope
     press(log_line(page, "Admitted to a"), "Correct")
     dialog.get_by_label("To bed").select_option("b")
     dialog.get_by_label("Yes: that time counts").check()
+    expect(dialog.get_by_label("When")).not_to_have_value("")
     press(dialog, "Save the correction")
 
     expect(page.get_by_role("heading", level=1)).to_have_text("b Patient One")

@@ -1,17 +1,26 @@
 /** The dialog that corrects a move, which has only the fields that its kind of move has. */
 
 import { askWhoseBody } from "./actions.js";
-import { find, offerFields, show } from "./dom.js";
+import { find, findAll, offerFields, setText, show } from "./dom.js";
 import { closeDialog, onOpening, openDialog } from "./forms/dialogs.js";
 import { offer } from "./forms/free_choice.js";
 import { bedPath, call } from "./rest.js";
 
 /** @import {Bed} from "./types.js" */
 
+/**
+ * Of another ward's bed she may learn nothing, and then the mats decide.
+ * @param {string} bed
+ */
+async function lookUp(bed) {
+  return /** @type {Bed | undefined} */ (await call("GET", bedPath(bed)).catch(() => undefined));
+}
+
 onOpening("correct-move", ({ form, bed, body, mat, strike }, { target, subject, values = {} }) => {
   offerFields(bed, values.kind !== "discharged" && !values.swap);
   offerFields(mat, values.kind === "transferred");
-  offerFields(body, false);
+  offerFields(body, typeof values.same_body === "boolean");
+  setText(find("legend", body), "Was the body that the mat felt then this patient?");
   show(strike, values.kind !== "admitted");
   strike.onclick = () => {
     closeDialog(strike);
@@ -19,16 +28,17 @@ onOpening("correct-move", ({ form, bed, body, mat, strike }, { target, subject, 
   };
 
   const [beds, when] = ["to_bed", "time"].map((name) => /** @type {HTMLSelectElement} */ (find(`[name=${name}]`, form)));
+  const [yes, no] = /** @type {HTMLInputElement[]} */ (findAll("input", body));
   beds.onchange = async () => {
     const chosen = beds.value;
     offerFields(body, false);
-    // Of another ward's bed she may learn nothing, and then the mats decide.
-    const right = /** @type {Bed | undefined} */ (await call("GET", bedPath(chosen)).catch(() => undefined));
-    if (beds.value !== chosen) return;
-    askWhoseBody(body, right);
-    // A patient who was admitted to the wrong bed has been in the right one since its mat felt them.
-    find("[value=true]", body).onchange = () => {
-      if (values.kind === "admitted" && right?.body_since && !when.value) offer(when, right.body_since);
-    };
+    yes.checked = no.checked = false;
+    const right = await lookUp(chosen);
+    if (beds.value === chosen) askWhoseBody(body, right);
+  };
+  // If the body was the patient's all along, their stay began when the mat first felt it.
+  yes.onchange = async () => {
+    const since = values.kind === "admitted" && (await lookUp(beds.value))?.body_since;
+    if (since && Date.parse(since) < Date.parse(values.happened) && yes.checked && !when.value) offer(when, since);
   };
 });

@@ -65,7 +65,7 @@ export function showAlerts(bed, problem) {
   show(find("#unmonitored"), !bed.monitored);
   show(find("#paused"), pause || bed.in_chair);
   const pauseWords = pause
-    ? [`${words.pause[pause.reason]}: alerts paused until ${timeOfDay(pause.until)} by ${pause.by}. The clocks run on.`, pause.note]
+    ? [`${words.pause[pause.reason]}: alerts paused until ${timeOfDay(pause.until)} by ${pause.by}. ${bed.in_chair ? "A turn that falls due in the chair still sounds." : "The clocks run on."}`, pause.note]
     : ["In chair. The back's clock runs."];
   setText(find("#paused p"), pauseWords.join(" "));
 }
