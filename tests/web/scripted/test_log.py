@@ -31,7 +31,7 @@ def test_the_log_has_every_fact_with_its_author_and_follows_others_at_once(open_
     for line in (
         "Move .*Admitted to a by nurse token",
         r"Charted Skin checked by nurse token.* Corrected by Ana, \d+ \w{3}, \d\d:\d\d Red patch",
-        "Charted .*Refused a correction by Ana, entered .* Red patch on the sacrum",
+        "Charted .*Refused · a correction by Ana, entered .* Red patch on the sacrum",
         "Plan Plan changed by admin token.* Turn every 1 h 30 min · Forbidden: Left$",
         "Alert Bed exit: acknowledged by nurse token",
         "Alert Bed exit: resolved by Ana",

@@ -159,8 +159,8 @@ def test_admitting_asks_about_the_body_in_the_bed_and_a_similar_number(open_page
     expect(card(page, "b")).to_contain_text("Not seen in this bed yet")
     press(log_line(visit(page, "/beds/b"), "Admitted to b"), "Correct")
     expect(dialog.get_by_label("No: that is")).to_be_checked()
-    dialog.get_by_label("Yes: that time counts").check()
-    press(dialog, "Save the correction")
+    page.keyboard.press("Escape")
+    press(page, "The person in the bed is this patient")
     expect(page.locator("#turn [data-part=position]")).to_have_text("Back")
 
 
@@ -219,3 +219,19 @@ def test_an_admission_to_the_wrong_bed_is_corrected_without_losing_the_clock(ope
 
     expect(page.get_by_role("heading", level=1)).to_have_text("b Patient One")
     assert ward.get("beds/b")["turn_due_at"] == due
+
+
+def test_a_discharge_names_the_alert_that_it_ends_and_so_does_the_log(open_page, admit, ward):
+    stay = admit("a")["id"]
+    page = open_page("/beds/a")
+    dialog = page.get_by_role("dialog")
+    ward.lying["a"] = "empty"
+    expect(page.locator("#alerts")).to_contain_text("Look at the patient")
+
+    press(page, "Discharge")
+    expect(dialog).to_contain_text("Still open: Look at the patient")
+    press(dialog, "Discharge")
+    expect(dialog).to_be_hidden()
+
+    log = visit(page, f"/stays/{stay}").locator("#log")
+    expect(log).to_contain_text("Look at the patient: ended by the discharge")

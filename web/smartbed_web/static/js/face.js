@@ -25,8 +25,8 @@ export class Face {
     const { element, parts } = this;
     const { text, icon, alert } = headline(bed, live);
     const clock = countdown(bed, live);
-    // Beside a bed exit, the time to the next turn is not the news.
-    const exit = parts.status && alert?.kind === "bed_exit" ? alert : null;
+    // Beside what may be a fall, the time to the next turn is not the news.
+    const exit = parts.status && (alert?.kind === "bed_exit" || alert?.kind === "load_vanished") ? alert : null;
     const { lead, amount } = exit ? { lead: `Since ${timeOfDay(exit.raised_at)}`, amount: "Check now" } : clock;
     const { what, lasting } = position(bed, live, pose);
     const turnTo = !exit && bed.turn_due_at && bed.turn_to;

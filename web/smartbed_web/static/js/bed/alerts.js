@@ -17,7 +17,7 @@ const WHAT_TO_DO = {
   unreadable: "The mat cannot tell how the patient lies. Look at them, and chart each turn.",
   unconfirmed: "",
   vanished: "The load went, but the mat did not see the patient get up. Look at them, and chart what you find.",
-  awaited: "The patient is recorded here, but this bed's mat has not felt them yet.",
+  awaited: "The patient is recorded here, but the mat has not felt them get in.",
   no_mat: "Nothing senses this bed. Chart each turn.",
 };
 

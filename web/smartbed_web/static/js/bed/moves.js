@@ -59,6 +59,17 @@ export async function openPlaceMat(bed) {
   openDialog("place-mat", { target: bed.id, subject: bedName(bed.id) });
 }
 
+/**
+ * Say that the body which the mat feels is the patient's after all.
+ * @param {Bed} bed
+ */
+export async function claimBody(bed) {
+  const { items } = /** @type {import("api").ListingMove} */ (await call("GET", `/stays/${bed.stay.id}/moves`));
+  const arrival = items.findLast((move) => move.bed === bed.id && !move.struck && !move.corrected_by);
+  await call("POST", `/moves/${arrival?.id}/correct`, { same_body: true });
+  toast(`Corrected: ${bedName(bed.id)}`);
+}
+
 onOpening("transfer", ({ form, swap, body }) => {
   const list = /** @type {HTMLSelectElement} */ (find("[name=to_bed]", form));
   function ask() {

@@ -1,13 +1,15 @@
 /** Who is in the bed, their plan, and the buttons that change either. */
 
 import { openAdmit, openForStay, openReopen, undoableDischarge } from "../actions.js";
+import { alertTitle } from "../alerts.js";
 import { dayAndTime, interval } from "../clock.js";
 import { isAdmitted, isVacant, whoIsIn } from "../describe.js";
 import { find, findAll, partsOf, setAttribute, setText, show } from "../dom.js";
+import { onOpening } from "../forms/dialogs.js";
 import { bedName, words } from "../page.js";
 import { call } from "../rest.js";
 import { toast, toastFailure } from "../shell/toast.js";
-import { followMoves, openPlaceMat, openTransfer } from "./moves.js";
+import { claimBody, followMoves, openPlaceMat, openTransfer } from "./moves.js";
 
 /** @import {Bed} from "../types.js" */
 
@@ -25,6 +27,7 @@ const ACTIONS = {
   transfer: { run: openTransfer, applies: (bed) => !isVacant(bed) },
   discharge: { run: (bed) => openForStay("discharge", bed), applies: isAdmitted },
   reopen: { run: openReopen, applies: () => true },
+  claim: { run: claimBody, applies: (bed) => isAdmitted(bed) && bed.gap === "awaited" && Boolean(bed.body_since) },
   mat: { run: openPlaceMat, applies: (bed) => bed.status === "no_mat" },
 };
 const buttons = findAll("[data-action]").map((element) => ({ element, ...ACTIONS[element.dataset.action ?? ""] }));
@@ -38,6 +41,11 @@ export function enableActions(current) {
     });
   }
   followMoves(current);
+  onOpening("discharge", ({ open }) => {
+    const titles = current()?.alerts.filter(({ technical }) => !technical).map(alertTitle) ?? [];
+    show(open, titles.length);
+    setText(open, `Still open: ${titles.join(", ")}. Discharging ends that too.`);
+  });
 }
 
 /** @param {Bed} bed */

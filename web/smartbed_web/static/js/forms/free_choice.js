@@ -4,7 +4,7 @@
  * The `data-free` around the two names the kind of value. The list alone is read and sent.
  */
 
-import { dayAndTime, fromWardClock, interval, nowMs, timeOfDay, toWardClock } from "../clock.js";
+import { dayAndTime, fromWardClock, interval, nowMs, secondsUntil, timeOfDay, toWardClock } from "../clock.js";
 import { find, findAll, setText, show } from "../dom.js";
 
 /** @type {Record<string, {valueOf: (typed: string) => string, inWords: (value: string) => string}>} */
@@ -55,15 +55,22 @@ function setRecentTimes(/** @type {Element} */ holder) {
   input.value = toWardClock(nowMs());
 }
 
+/** @param {string} time */
+function faultOfTime(time) {
+  if (!time) return "The clocks went forward over that time.";
+  return secondsUntil(time) > 60 ? `${dayAndTime(time)} is still to come. For a time before midnight, change the date too.` : "";
+}
+
 for (const holder of findAll("[data-free]")) {
   const { kind, select, input, another } = partsAround(holder);
   holder.addEventListener("input", () => {
     another.value = input.value && kind.valueOf(input.value);
-    input.setCustomValidity(input.value && !another.value ? "The clocks went forward over that time." : "");
+    input.setCustomValidity(input.value && kind === KINDS.time ? faultOfTime(another.value) : "");
     showInput(holder);
   });
   select.form?.addEventListener("opening", () => {
     for (const added of findAll(".added", select)) added.remove();
+    input.setCustomValidity("");
     if (kind === KINDS.time) setRecentTimes(holder);
     showInput(holder);
   });

@@ -37,7 +37,7 @@ function showLink(link, refused, ward) {
   const text = {
     connecting: "Connecting…",
     live: "Live",
-    lost: `${cause} at ${exactTime(nowMs())}. New alerts cannot reach it. ${refused ? "" : "Trying again…"}`,
+    lost: `${cause} at ${exactTime(nowMs())}. No new alert will show here. ${refused ? "" : "Trying again…"}`,
   };
   setAttribute(document.body, "data-link", link);
   setText(find("#link-state span"), text[link]);
