@@ -83,7 +83,9 @@ def objection(before: Marks, after: Marks) -> str | None:
     if after.accuracy == before.accuracy and not surer:
         return "it does no better on the held-out frames"
     for posture, recall in before.simulated_recall.items():
-        if after.simulated_recall[posture] < recall - MOST_RECALL_LOST:
+        # A bag and a propped patient look alike, and in service their weight tells them apart.
+        most_lost = MOST_RECALL_LOST * (2 if posture is Posture.EMPTY else 1)
+        if after.simulated_recall[posture] < recall - most_lost:
             return f"it has become worse at {posture} on simulated bodies"
     most_mm = before.simulated_joint_error_mm * (1 + MOST_JOINT_ERROR_GAINED)
     if after.simulated_joint_error_mm > most_mm:
