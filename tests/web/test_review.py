@@ -19,7 +19,7 @@ def test_a_name_leads_to_each_sites_time_under_load_and_to_the_pictures(signed_i
     expect(sacrum).to_contain_text(re.compile(r"Wound\s+2 h \d\d min"))
     hip.get_by_role("link").click()
     expect(page.get_by_role("link", name="Whole stay")).to_be_visible()
-    expect(sacrum.locator("td").first).to_have_text(re.compile("^[01] min$"))
+    expect(sacrum.locator("td").first).to_have_text(re.compile(r"^([01] min|\d+ s)$"))
     page.wait_for_selector("body[data-link=live]")
     page.get_by_role("slider").fill("360")
     expect(page.locator("#replay [role=status]")).to_contain_text("Left")

@@ -12,6 +12,8 @@ from smartbed_core.sites import Site, SiteState
 from smartbed_service.care.site_history import SitePeriod
 
 _SLICES = 360
+_ROUNDING_S = 0.001
+"""A period's ends come back from a URL rounded, which must not leave a sliver of load."""
 _Span = tuple[float, float]
 
 
@@ -41,7 +43,7 @@ def site_totals(
         same = spans[period.site][period.state]
         if same and same[-1][1] >= begins:
             begins = same.pop()[0]
-        if ends > begins:
+        if ends - begins > _ROUNDING_S:
             same.append((begins, ends))
 
     days = _days(start, end, zone)
