@@ -1,10 +1,8 @@
 """When a move happened, where staff record it afterwards and give no time."""
 
+from smartbed_service.care.evidence import LATEST_SWAP_S
 from smartbed_service.care.monitor import BedMonitor
 from smartbed_service.care.records import Patient
-
-_LATEST_SWAP_S = 3600
-"""Two patients may also come back to their own beds together, so an older change is not trusted."""
 
 
 def admitted_at(bed: BedMonitor, patient: Patient, same_body: bool | None, now: float) -> float:
@@ -29,7 +27,7 @@ def swapped_at(one: BedMonitor, other: BedMonitor, within_s: float, now: float) 
     first, second = _arrival(one, True), _arrival(other, True)
     states = one.folded.state, other.folded.state
     if first and second and states[0].could_be(second) and states[1].could_be(first):
-        at, within_s = min(first, second), _LATEST_SWAP_S
+        at, within_s = min(first, second), LATEST_SWAP_S
     else:
         ours, theirs = ([e for e in bed.folded.episodes if not e.gap][-2:] for bed in (one, other))
         if len(ours) < 2 or [e.posture for e in ours] != [e.posture for e in reversed(theirs)]:

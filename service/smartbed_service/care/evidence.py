@@ -6,6 +6,9 @@ from smartbed_service.care.records import SILENT, SURFACE_OF, Gap, PauseReason, 
 from smartbed_service.care.stay_state import StayState
 from smartbed_service.care.timeline import View
 
+LATEST_SWAP_S = 3600
+"""Two patients may also come back to their own beds together, so an older change is no swap."""
+
 
 def gap_in(view: View, state: StayState, is_admitted: bool, at: float) -> Gap | None:
     """Why the view does not show how this patient lies, or None if it does."""
@@ -35,9 +38,9 @@ def is_stranger(view: View, state: StayState, at: float) -> bool:
         return False
     if occupancy.same_body is not None and at == occupancy.start:
         return not occupancy.same_body
-    return (
-        state.is_awaited and stretch.confirmed_at <= at and not state.could_be(stretch.body_since)
-    )
+    is_too_old = state.could_arrive is not None and state.could_arrive[1] < at - LATEST_SWAP_S
+    could_be = state.could_be(stretch.body_since) and not is_too_old
+    return state.is_awaited and stretch.confirmed_at <= at and not could_be
 
 
 def long_s(state: StayState) -> float:
@@ -49,9 +52,10 @@ def _shows_stranger(stretch: Stretch, view: View, state: StayState) -> bool:
     since = state.stranger_since
     if since is None or stretch.body_since is None or stretch.body_since > since:
         return False
-    # Taking a body that lies as the patient did changes no clock.
+    # A change to the patient's posture just as staff enter the move bears the entry out.
     lies_alike = not stretch.gap and SURFACE_OF.get(stretch.posture) is state.weight.surface
-    return view.segment.occupancy.same_body is False or not lies_alike
+    bears_out = lies_alike and abs(stretch.start - since) <= long_s(state)
+    return view.segment.occupancy.same_body is False or not bears_out
 
 
 def _is_said_to_be_out(state: StayState, at: float) -> bool:

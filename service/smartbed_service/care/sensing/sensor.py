@@ -82,6 +82,11 @@ class MatSensor:
         if self.state.awaited_since is None:
             self.state.awaited_since = now
             self.changes += 1
+        last, unsure_since = self._last, self.state.unsure_since
+        if unsure_since and last and not last.gap and last.posture in IN_BED:
+            # In a crash loop no worker lasts long enough to confirm the turn that it sees.
+            self._begin(unsure_since, now, Gap.UNCONFIRMED)
+            self._confirmation.confirmed = None
 
     def see(self, reading: Reading, pose: Pose, at: float) -> None:
         """Take one frame, which was complete `at`."""

@@ -1,0 +1,189 @@
+"""Only evidence ends a clock or an alert."""
+
+import pytest
+
+from smartbed_core.pose import Posture
+from smartbed_core.sites import Site
+from smartbed_service.actions import admissions, charting
+from smartbed_service.care.records import ChartKind, PauseReason
+from tests.service.care.scenes import HEELS, HOUR, MIN, PELVIS, START
+
+SATURATED = {"faults": ("the mat is saturated",), "mat": {"unreadable": True}}
+
+
+def overdue(scene, **plan):
+    stay = scene.admit(turn_every_s=10 * MIN, **plan)
+    scene.lie("supine", 12 * MIN)
+    assert scene.open().keys() == {"prolonged_posture"}
+    return stay
+
+
+def heels_down_through_a_turn(scene):
+    stay = scene.admit(turn_every_s=10 * MIN)
+    scene.lie("supine", 9 * MIN, hot=PELVIS + HEELS)
+    scene.lie("left", 9 * MIN, hot=HEELS)
+    return stay
+
+
+class TestPauses:
+    def test_a_fall_risk_who_left_during_one_raises_bed_exit_at_its_end(self, scene):
+        stay = scene.admit(fall_risk=True)
+        scene.lie("supine", MIN)
+        scene.do(charting.pause, stay.id, PauseReason.PROCEDURE, duration_s=10 * MIN)
+        scene.get_up(9 * MIN)
+        assert scene.open() == {}
+        scene.lie("empty", 2 * MIN)
+        assert scene.open()["bed_exit"].raised_at == START + 11 * MIN
+
+    def test_one_for_being_off_the_ward_that_runs_out_asks_where_the_patient_is(self, scene):
+        stay = scene.admit(walks_alone=True)
+        scene.lie("supine", MIN)
+        scene.do(charting.pause, stay.id, PauseReason.OFF_WARD, duration_s=10 * MIN)
+        scene.lie("empty", 11 * MIN)
+        assert scene.open().keys() == {"patient_away"}
+
+    def test_resuming_gets_nobody_out_of_a_chair(self, scene):
+        stay = overdue(scene)
+        scene.do(charting.pause, stay.id, PauseReason.IN_CHAIR)
+        scene.get_up(2 * MIN)
+        scene.do(charting.resume, stay.id)
+        scene.lie("empty", 2 * MIN)
+        assert (scene.open().keys(), scene.due()) == ({"prolonged_posture"}, 10 * MIN)
+
+
+class TestVanishedLoad:
+    @pytest.mark.parametrize("saturated_first", [False, True])
+    def test_the_clock_and_the_alert_go_on(self, scene, saturated_first):
+        overdue(scene)
+        if saturated_first:
+            scene.lie("unknown", 2 * MIN, **SATURATED)
+            scene.restart()
+        scene.lie("empty", 20 * MIN)
+        assert scene.open().keys() == {"prolonged_posture", "load_vanished"}
+        assert scene.due() == 10 * MIN
+        assert scene.handover().totals.within_plan_s == pytest.approx(10 * MIN, abs=5)
+
+    def test_a_closed_exit_with_nothing_charted_is_asked_about_again(self, scene):
+        stay = scene.admit(fall_risk=True)
+        scene.lie("supine", MIN)
+        scene.lie("empty", 2 * MIN)
+        (alert,) = scene.open().values()
+        scene.do(charting.resolve, alert.id)
+        scene.lie("empty", 29 * MIN)
+        assert scene.open() == {}
+        scene.lie("empty", 2 * MIN)
+        assert scene.open().keys() == {"load_vanished"}
+        scene.do(charting.chart, stay.id, ChartKind.OUT_OF_BED)
+        assert (scene.open(), scene.due()) == ({}, None)
+
+    def test_a_discharge_by_message_accounts_for_it(self, scene):
+        stay = overdue(scene, fall_risk=True)
+        scene.lie("empty", 2 * MIN)
+        scene.do(admissions.discharge, stay.id, keep_watching=True)
+        scene.lie("empty", 2 * MIN)
+        assert (scene.open(), scene.due()) == ({}, None)
+
+
+class TestSites:
+    def test_heels_that_leave_the_mat_stay_alerted_until_staff_float_them(self, scene):
+        stay = heels_down_through_a_turn(scene)
+        scene.lie("right", 5 * MIN, hot=HEELS)
+        scene.lie("right", 3 * MIN, hot=(), unseen=("left_heel", "right_heel"))
+        assert scene.open()["site_not_relieved"].detail.endswith("The mat cannot see there now.")
+        scene.do(charting.chart, stay.id, ChartKind.HEELS_FLOATED)
+        assert scene.open() == {}
+
+    def test_heels_come_due_while_the_mat_is_dead(self, scene):
+        heels_down_through_a_turn(scene)
+        scene.wait(3 * MIN)
+        assert scene.open()["site_not_relieved"].sites == ("left_heel", "right_heel")
+
+    def test_a_turn_raises_no_alert_for_the_site_that_it_frees(self, scene):
+        overdue(scene)
+        scene.lie("supine", 10 * MIN)
+        scene.lie("left", 3 * MIN)
+        assert scene.alerts("site_not_relieved") == []
+
+
+class TestBlindMats:
+    def test_a_frozen_picture_is_not_live_and_is_no_low_alert_for_a_fall_risk(self, scene):
+        scene.admit(fall_risk=True)
+        scene.lie("supine", MIN)
+        scene.lie("supine", 4 * MIN, mat={"frozen": True})
+        assert (scene.state().status, scene.state().gap) == ("no_signal", "frozen")
+        assert scene.open()["no_signal"].priority == "medium"
+        assert scene.handover().totals.unobserved_s == pytest.approx(4 * MIN, abs=2)
+
+    def test_a_patient_admitted_to_an_empty_bed_has_a_clock_once_its_mat_dies(self, scene):
+        scene.lie("empty", 2 * MIN)
+        scene.admit()
+        scene.lie("empty", MIN)
+        assert scene.due() is None
+        scene.wait(MIN)
+        assert scene.due() == 3 * MIN + 2 * HOUR
+
+    def test_a_saturated_mat_on_a_vacant_bed_is_nobody(self, scene):
+        scene.lie("empty", 2 * MIN)
+        scene.lie("unknown", 2 * MIN, **SATURATED)
+        assert (scene.open().keys(), scene.due()) == ({"mat_fault"}, None)
+
+    def test_no_signal_comes_in_a_crash_loop(self, scene):
+        scene.lie("supine", MIN)
+        for _ in range(4):
+            scene.restart(after_s=2)
+            scene.wait(4)
+        assert scene.open().keys() == {"no_signal"}
+
+    def test_a_turn_that_a_crash_loop_cannot_confirm_is_a_gap(self, scene):
+        scene.lie("supine", 4 * MIN)
+        for _ in range(6):
+            scene.restart(after_s=2)
+            scene.lie("left", 25)
+        assert (scene.state().gap, scene.due()) == ("unconfirmed", 2 * HOUR)
+
+
+def test_advice_that_loads_a_wound_says_so(scene):
+    scene.admit(forbidden=(Posture.RIGHT,), wounds=(Site.SACRUM,))
+    scene.lie("left", 2 * MIN)
+    assert (scene.state().turn_to, scene.state().turn_to_wounds) == ("supine", ("sacrum",))
+
+
+class TestSwaps:
+    def swap(self, scene, late_s, **plan):
+        """The first patient goes from their left in bed a to their back in bed b, at 180 s."""
+        stay = scene.admit(**plan)
+        scene.admit("b", "Simulated patient 2")
+        scene.lie("left", 2 * MIN, b="right")
+        scene.lie("empty", MIN, b="empty")
+        scene.lie("left", late_s, b="supine")
+        scene.do(admissions.transfer, stay.id, "b", swap=True)
+
+    def test_one_that_is_entered_late_dates_from_when_the_bodies_changed(self, scene):
+        self.swap(scene, 40 * MIN)
+        assert "left" not in [posture for posture, start, _ in scene.episodes("b") if start > MIN]
+
+    def test_one_that_is_too_late_to_date_makes_no_clock_late(self, scene):
+        self.swap(scene, 70 * MIN)
+        assert scene.due("b") <= 3 * MIN + 2 * HOUR
+
+    def test_one_that_is_entered_early_does_not_take_a_body_that_lies_alike(self, scene):
+        stay = scene.admit()
+        scene.admit("b", "Simulated patient 2")
+        scene.lie("supine", 10 * MIN, b="supine")
+        scene.do(admissions.transfer, stay.id, "b", swap=True)
+        scene.lie("supine", 20 * MIN, b="left")
+        assert (scene.state("b").gap, scene.due("b")) == ("awaited", 2 * HOUR)
+
+    def test_an_old_outage_is_not_taken_for_one(self, scene):
+        stay = scene.admit()
+        scene.admit("b", "Simulated patient 2")
+        scene.lie("supine", MIN, b="left")
+        scene.restart(after_s=10 * MIN)
+        scene.lie("supine", 70 * MIN, b="left")
+        scene.do(admissions.transfer, stay.id, "b", swap=True)
+        assert scene.state("b").gap == "awaited"
+
+    def test_the_other_patient_does_not_become_a_fall_risk(self, scene):
+        self.swap(scene, 2 * MIN, fall_risk=True)
+        scene.get_up(MIN, b="supine")
+        assert "bed_exit" not in scene.open()
