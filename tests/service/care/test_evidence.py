@@ -171,6 +171,7 @@ class TestSwaps:
         scene.admit("b", "Simulated patient 2")
         scene.lie("supine", 10 * MIN, b="supine")
         scene.do(admissions.transfer, stay.id, "b", swap=True)
+        scene.lie("supine", 2 * MIN, b="supine")
         scene.lie("supine", 20 * MIN, b="left")
         assert (scene.state("b").gap, scene.due("b")) == ("awaited", 2 * HOUR)
 
