@@ -175,12 +175,12 @@ class TestSwaps:
         scene.lie("supine", 20 * MIN, b="left")
         assert (scene.state("b").gap, scene.due("b")) == ("awaited", 2 * HOUR)
 
-    def test_an_old_outage_is_not_taken_for_one(self, scene):
+    def test_an_outage_is_not_taken_for_one(self, scene):
         stay = scene.admit()
         scene.admit("b", "Simulated patient 2")
         scene.lie("supine", MIN, b="left")
         scene.restart(after_s=10 * MIN)
-        scene.lie("supine", 70 * MIN, b="left")
+        scene.lie("supine", 10 * MIN, b="left")
         scene.do(admissions.transfer, stay.id, "b", swap=True)
         assert scene.state("b").gap == "awaited"
 
