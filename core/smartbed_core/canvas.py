@@ -38,6 +38,11 @@ class Placement:
         spare = np.array([CANVAS_COLUMNS, CANVAS_ROWS]) - covered
         # A mat too long for the canvas loses its foot end, never the head.
         self._margin = np.floor([spare[0] / 2 + 1e-6, max(spare[1] / 2, 0) + 1e-6])
+        shift = (0.5 - self._margin) * self._scale - 0.5
+        self._to_mat: tuple[NDArray[np.float32], ...] = (
+            self._scale.astype(np.float32),
+            shift.astype(np.float32),
+        )
         self._across = _overlaps(CANVAS_COLUMNS, grid.columns, self._scale[0], self._margin[0])
         self._along = _overlaps(CANVAS_ROWS, grid.rows, self._scale[1], self._margin[1])
 
@@ -65,7 +70,7 @@ class Placement:
 
     def points_to_mat(self, points: NDArray[np.float32]) -> NDArray[np.float32]:
         """Canvas points (..., 2) as x and y in the mat's own cells."""
-        return np.asarray((points + 0.5 - self._margin) * self._scale - 0.5, np.float32)
+        return points * self._to_mat[0] + self._to_mat[1]
 
     def points_to_canvas(self, points: NDArray[np.float32]) -> NDArray[np.float32]:
         """The inverse of `points_to_mat`."""

@@ -43,7 +43,7 @@ def outputs_of(session: ort.InferenceSession) -> list[str]:
 class CpuRunner:
     """Runs any number of images, a few at a time so that they stay in the processor's cache."""
 
-    largest_batch = 16
+    largest_batch = 32
 
     def __init__(self, session: ort.InferenceSession) -> None:
         self._session, self._names = session, outputs_of(session)

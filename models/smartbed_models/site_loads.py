@@ -1,4 +1,7 @@
-"""Each site's load, and the odds that it bears weight, for serving and training alike."""
+"""Each site's load, and the odds that it bears weight, for serving and training alike.
+
+`xp` is numpy or torch, whichever the arrays belong to.
+"""
 
 from types import ModuleType
 from typing import Any, TypeVar
@@ -28,17 +31,17 @@ NEARBY = (_STEPS[:, None] * CANVAS_COLUMNS + _STEPS).ravel()
 """From a cell of the flattened canvas to those within reach of it."""
 
 
-def mean_contact(values: _Array) -> _Array:
+def mean_contact(xp: ModuleType, values: _Array) -> _Array:
     """(N, 1): the mean pressure under the body, of frames (N, cells) above their unloaded level."""
-    bearing = (values * values).sum(1) / values.sum(1).clip(min=1e-30)
-    contact = values > _CONTACT_SHARE * bearing[:, None]
-    total, cells = (values * contact).sum(1), contact.sum(1)
-    mean: _Array = (total / cells.clip(min=1)).clip(min=1e-20)[:, None]
+    dot, ones = xp.linalg.vecdot, xp.ones_like(values[0])
+    bearing = dot(values, values) / (values @ ones + 1e-30)
+    contact = xp.asarray(values > _CONTACT_SHARE * bearing[:, None], dtype=values.dtype)
+    mean: _Array = (dot(values, contact) / (contact @ ones + 1e-6) + 1e-20)[:, None]
     return mean
 
 
 def cells_near(xp: ModuleType, sites: Any, nearby: Any) -> Any:
-    """(N, sites, near): the cells near each site, of N flattened canvases. `xp` is np or torch."""
+    """(N, sites, near): the cells near each site, of N flattened canvases."""
     x = sites[..., 0].round().clip(_REACH_CELLS, CANVAS_COLUMNS - 1 - _REACH_CELLS)
     y = sites[..., 1].round().clip(_REACH_CELLS, CANVAS_ROWS - 1 - _REACH_CELLS)
     frames = xp.arange(len(sites), device=sites.device)[:, None]

@@ -67,7 +67,7 @@ class SiteReader:
         values = np.array([frame.sharp for frame in frames])
         values -= np.array([frame.reading.unloaded for frame in frames], np.float32)[:, None, None]
         values = place.to_canvas(np.maximum(values, 0, out=values)).reshape(len(frames), -1)
-        mean = site_loads.mean_contact(values)
+        mean = site_loads.mean_contact(np, values)
         cells = site_loads.cells_near(np, sites, NEARBY)
         loads = site_loads.peaks(np, values, regions, cells, SITE_REGIONS) / mean
         log_odds = site_loads.loaded_log_odds(sites, loads)

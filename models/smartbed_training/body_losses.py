@@ -32,7 +32,7 @@ class BodyLoss(nn.Module):
         truth, values = batch.labels.sites, batch.sharp.flatten(1)
         cells = site_loads.cells_near(torch, sites.detach().nan_to_num(), self.nearby)
         peaks = site_loads.peaks(torch, values, body.regions(), cells, self.own_regions)
-        log_odds = site_loads.loaded_log_odds(sites, peaks / site_loads.mean_contact(values))
+        log_odds = site_loads.loaded_log_odds(sites, peaks / site_loads.mean_contact(torch, values))
         known = truth.isfinite() & (batch.upside_down != 1)[:, None, None]
         truth = truth.nan_to_num()
         apart = ((sites[..., :2] - truth[..., :2]).square().sum(2) + 0.05).sqrt()
