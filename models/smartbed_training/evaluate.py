@@ -17,6 +17,7 @@ from smartbed_training.metrics import ARM_JOINTS
 from smartbed_training.playback import CHEAP_PITCHES_MM, SPOILERS
 from smartbed_training.scoring import (
     Results,
+    restoring_errors,
     score,
     score_on_cheap_mats,
     score_simulated,
@@ -123,6 +124,12 @@ class Report:
                 for how, spoiler in SPOILERS.items()
             ],
         )
+        for how in ("two dead rows", "weakest 30% cut"):
+            filtered, restored = restoring_errors(self._reader, clips, SPOILERS[how])
+            self._say(
+                f"With {how}, lost cells are off by {filtered:.0f} levels of 255, "
+                f"and by {restored:.0f} when restored"
+            )
         rolls = results.rolls_deg()
         nominal = sorted({roll for _, roll in rolls})
         self._table(

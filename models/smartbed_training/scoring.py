@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 
 from smartbed_core.mat import STANDARD_GRIDS, Grid
 from smartbed_core.pose import Pose, Posture
+from smartbed_core.regions import OUTLINE_LEVEL
+from smartbed_ingest.colour import to_levels
+from smartbed_ingest.filter import median_of_windows
 from smartbed_models.contract import POSTURES
 from smartbed_models.reader import PoseReader
 from smartbed_training.datasets import Clip
@@ -188,6 +191,25 @@ def unsettled_mm(reader: PoseReader, clips: Sequence[Clip], after: int = 2) -> f
         alone = play(reader, start, second.grid, forgetful=True)[-2]
         lags.append(np.median(_apart_mm(cut, alone, second.grid)))
     return float(np.max(lags))
+
+
+def restoring_errors(
+    reader: PoseReader, clips: Sequence[Clip], spoiler: Spoiler
+) -> tuple[float, float]:
+    """How far the cells that a spoiler blanks are from what they read: as filtered, and restored.
+
+    They are mean levels of 255, over the cells that bore weight in each clip's last frame.
+    """
+    rng, errors = np.random.default_rng(0), []
+    for clip in clips:
+        frames = np.concatenate([clip.frames[-1:], spoiler(clip.frames[-1:], rng)])
+        whole, spoilt = to_levels(median_of_windows(frames, frames, frames), clip.grid).astype(int)
+        body_map = read_stills(reader, frames[1:], clip.grid)[0].body_map
+        restored = spoilt if body_map is None else body_map[0]
+        blanked = (spoilt == 0) & (whole > OUTLINE_LEVEL)
+        errors.append(np.abs([spoilt - whole, restored - whole])[:, blanked])
+    filtered_error, restored_error = np.concatenate(errors, axis=1).mean(1).tolist()
+    return filtered_error, restored_error
 
 
 def _pitch_mm(grid: Grid) -> list[float]:

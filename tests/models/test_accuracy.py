@@ -12,7 +12,13 @@ from smartbed_models.reader import PoseReader
 from smartbed_training.datasets import load_dataset, load_softline
 from smartbed_training.metrics import ARM_JOINTS
 from smartbed_training.playback import CHEAP_PITCHES_MM, SPOILERS, play
-from smartbed_training.scoring import score, score_on_cheap_mats, score_simulated, unsettled_mm
+from smartbed_training.scoring import (
+    restoring_errors,
+    score,
+    score_on_cheap_mats,
+    score_simulated,
+    unsettled_mm,
+)
 
 dataset = cache(load_dataset)
 
@@ -54,6 +60,11 @@ def test_a_worse_mat_costs_under_a_point(reader, large, how):
 @pytest.mark.parametrize("pitch_mm", CHEAP_PITCHES_MM)
 def test_postures_of_the_test_people_on_cheap_mats(reader, large, small, pitch_mm):
     assert score_on_cheap_mats(reader, [*large, *small], pitch_mm, mats=1).accuracy >= 0.97
+
+
+def test_polishnetu_fills_in_dead_rows(reader, large):
+    filtered, restored = restoring_errors(reader, large, SPOILERS["two dead rows"])
+    assert restored < 0.65 * filtered
 
 
 def test_a_heavy_visitor_on_the_edge_changes_no_posture(reader, large):
