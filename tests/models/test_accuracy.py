@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import dropwhile
 
 import numpy as np
 import pytest
@@ -86,7 +87,9 @@ def test_garbage_frames_give_no_other_posture(reader, real_data, large):
         first, *others = (pose.posture for pose in play(reader, clip.frames[:14], clip.grid))
         # The first frame is a part of a scan, and no frame before it can outvote it.
         assert first is clip.posture or first not in LYING, clip.name
-        assert set(others) <= {clip.posture, Posture.UNKNOWN}, clip.name
+        # Some recordings begin before the person has lain down.
+        later = dropwhile(lambda posture: posture is Posture.EMPTY, others)
+        assert set(later) <= {clip.posture, Posture.UNKNOWN}, clip.name
 
 
 def test_joints_placed_by_a_person(reader, real_data):
