@@ -3,7 +3,7 @@
 PmatData's frames are averaged down to 11 by 30 cells, and read by one crude simulated sensor. The
 command adapts on three people. It is scored on the others, among whom are the test people.
 
-    python benchmarks/adapt.py --data FOLDER
+    python -m benchmarks.adapt --data FOLDER
 """
 
 import argparse
@@ -74,7 +74,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the public data sets")
     parser.add_argument("--model", type=Path, default=SHIPPED_FLOAT)
-    parser.add_argument("--wear", type=float, default=1.5, help="how uneven the mat is; 0 is even")
+    parser.add_argument("--wear", type=float, default=2, help="how uneven the mat is; 0 is even")
     given = parser.parse_args()
     known, unseen = (load_dataset(given.data, "pmat-i", split) for split in ("train", "test"))
     cheap = on_cheap_mat([*known, *unseen], given.wear)

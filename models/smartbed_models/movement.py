@@ -11,10 +11,11 @@ import numpy as np
 
 from smartbed_core.mat import Grid
 from smartbed_core.messages import Frame
-from smartbed_core.pose import Movement, Pose
-from smartbed_models.contract import SHIPPED_FLOAT
+from smartbed_core.pose import Movement, Pose, Posture
+from smartbed_models.contract import POSTURE_INDEX, SHIPPED_FLOAT
 from smartbed_models.movement_features import (
     CHANGE,
+    CONFIDENCE,
     PRESENT,
     SKELETON_SIZE,
     WINDOW,
@@ -26,6 +27,7 @@ from smartbed_models.movement_features import (
 )
 from smartbed_models.movement_loads import Floats, load_changes
 from smartbed_models.runners import CPU, open_session
+from smartbed_models.tracking import LYING
 
 SHIPPED_MOVEMENT = SHIPPED_FLOAT.with_name("movement.onnx")
 MOVEMENTS = tuple(Movement)
@@ -34,6 +36,9 @@ OUTPUT = "movements"
 
 RESTLESS_OVER_S = 60.0
 """Restlessness is the share of about this much recent time that was spent moving."""
+_ODDS_OF_LEAVING = 20.0
+"""`leaving` raises an alert, so before the edge is reached it must be this much the likeliest."""
+_IN_BED = [POSTURE_INDEX[posture] for posture in (*LYING, Posture.SITTING)]
 
 
 class _Moment(NamedTuple):
@@ -121,6 +126,8 @@ class MovementReader:
     def classify(self, skeletons: Floats, spacing_s: Floats) -> list[Movement]:
         """The movement at the end of each window (N, WINDOW, SKELETON_SIZE)."""
         (scores,) = self._session.run([OUTPUT], {INPUT: features(skeletons, spacing_s)})
+        in_bed = skeletons[:, -1, CONFIDENCE][:, _IN_BED].any(1)
+        scores[in_bed, MOVEMENTS.index(Movement.LEAVING)] -= math.log(_ODDS_OF_LEAVING)
         return [MOVEMENTS[index] for index in scores.argmax(1).tolist()]
 
     def read(

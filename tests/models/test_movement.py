@@ -78,6 +78,16 @@ def test_getting_up_reads_as_sitting_up_and_then_leaving(reader, rate_hz):
     assert at[8].restlessness < 0.05 < at[19].restlessness
 
 
+def test_propping_and_bridging_are_not_leaving(reader):
+    postures = [Posture.LEFT, Posture.RIGHT, Posture.SUPINE] * 3
+    script = [Step(30, posture, propped=True, lifts_per_hour=900) for posture in postures]
+    bed = SimulatedBed(script, seed=2)
+    _, poses = read_recording(reader, bed.at(np.arange(270)).frames, bed.grid, 1)
+    movements = [each.movement for each in poses]
+    assert movements.count(Movement.TURNING) > 40
+    assert Movement.LEAVING not in movements
+
+
 def test_unseen_simulated_patients_are_read_well(sequences):
     assert f1_scores(confusion(sequences)).mean() > 0.87
 
