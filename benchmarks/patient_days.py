@@ -143,10 +143,8 @@ def main() -> None:
         print(f"  turns credited: {1 - totals['turns not credited'] / totals['turns']:.2%}")
         print(f"  false alerts a patient-day: {false / options.days:.2f}")
     if data := os.environ.get("SMARTBED_DATA"):
-        real = [
-            *load_dataset(Path(data), "pmat-i", "test"),
-            *load_dataset(Path(data), "pmat-ii", "test"),
-        ]
+        # Experiment II's files are single frames, and a loop of one is a frozen picture.
+        real = load_dataset(Path(data), "pmat-i", "test")
         tally("The test people, looped for an hour", looped_hour, real, options)
     else:
         print("The real recordings were left out: SMARTBED_DATA is not set")
