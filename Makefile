@@ -10,8 +10,9 @@ COMPILE := $(BIN)/python -m compileall -q */smartbed_* python/smartbed
 demo: .venv/.runs
 	$(BIN)/smartbed demo
 
+# Many tests wait on servers, so three workers keep two cores busy.
 test: lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile $(TESTS)
 
 lint: .venv/.develops programs
 	$(BIN)/ruff check .

@@ -10,8 +10,12 @@ def admitted_at(bed: BedMonitor, patient: Patient, same_body: bool | None, now: 
     last = bed.record.last_discharge
     number = patient.record_number
     is_back = bool(number and last and last.patient.record_number == number)
-    at = None if same_body is False else _arrival(bed, bool(same_body) or is_back)
-    return at or now
+    if same_body is False:
+        return now
+    state = bed.folded.state
+    if state.vanished_at and state.body_since:
+        return max(state.body_since, _entered(bed))  # Nobody saw that body leave.
+    return _arrival(bed, bool(same_body) or is_back) or now
 
 
 def transferred_at(old: BedMonitor, new: BedMonitor, same_body: bool | None, now: float) -> float:

@@ -27,7 +27,8 @@ def note(connection: HTTPConnection, **fields: str | None) -> None:
 
 def note_seen(connection: HTTPConnection, stay_ids: Iterable[str | None]) -> None:
     """Say which stays a list shows, so that this request's entry is found by each of them."""
-    connection.scope.setdefault(_NOTES, {})["seen_stays"] = frozenset(filter(None, stay_ids))
+    notes = connection.scope.setdefault(_NOTES, {})
+    notes["seen_stays"] = frozenset(filter(None, stay_ids)).union(notes.get("seen_stays", ()))
 
 
 async def unaudited(connection: HTTPConnection) -> None:

@@ -188,3 +188,18 @@ class TestSwaps:
         self.swap(scene, 2 * MIN, fall_risk=True)
         scene.get_up(MIN, b="supine")
         assert "bed_exit" not in scene.open()
+
+
+def test_an_admission_does_not_end_the_doubt_about_a_load_that_vanished(scene):
+    scene.lie("supine", 10 * MIN)
+    scene.lie("empty", 3 * MIN)
+    scene.admit()
+    scene.lie("empty", MIN)
+    assert (list(scene.open()), scene.due()) == (["load_vanished"], 2 * HOUR)
+
+
+def test_time_on_a_mat_that_never_saw_the_patient_counts_against_a_chair(scene):
+    stay = scene.admit()
+    scene.wait(100 * MIN)
+    scene.do(charting.pause, stay.id, PauseReason.IN_CHAIR)
+    assert scene.due() == 2 * HOUR

@@ -75,7 +75,7 @@ def notice_of(entries: Sequence[Entry], settings: Settings, with_patient: bool) 
         "simulated": settings.simulated,
         "alert": _alert_json(alert) | {"ward": wards[0], "url": url},
         **more,
-        **({"patient": first.patient} if with_patient else {}),
+        **({"patient": _named(first.patient)} if with_patient else {}),
     }
     title = f"{WORDS['alert'][alert.kind]}, {subject}"
     marks = ["Simulated" if settings.simulated else None, _PREFIXES.get(change), title]
@@ -127,6 +127,10 @@ def _alert_json(alert: Alert) -> dict[str, object]:
         "acknowledged_at": _moment(alert.acknowledged_at),
         "resolved_at": _moment(alert.resolved_at),
     }
+
+
+def _named(patient: Patient | None) -> dict[str, str] | None:
+    return {"name": patient.name, "record_number": patient.record_number} if patient else None
 
 
 def _text(alert: Alert, ward: str, patient: Patient | None, url: str, zone: tzinfo | None) -> str:

@@ -76,7 +76,7 @@ export function closeDialog(within) {
  */
 async function send(form, submitter) {
   const opening = openings.get(form) ?? {};
-  const [method, path] = (form.dataset.call ?? "").split(" ");
+  const [method, path] = (submitter?.dataset.call ?? form.dataset.call ?? "").split(" ");
   try {
     return await call(method, path.replace("*", encodeURIComponent(opening.target ?? "")), readForm(form, submitter), opening.etag);
   } catch (error) {
