@@ -26,7 +26,7 @@ _REVIEW_EVERY_S = 0.5
 _READY_WITHIN_S = 8.0
 # Each stage pays about as much for a batch as for ten frames, so a busy worker lets some gather.
 _GATHERED_FRAMES = 45
-_LONGEST_GATHER_S = 0.045
+_LONGEST_GATHER_S = 0.016
 _GATHER_FROM_HZ = 120
 _FRAMES_A_SEND = 64
 # With this many messages waiting we are behind, and each bed keeps only its newest.
