@@ -30,11 +30,8 @@ def declare_blocks(db: Connection, blocks: Sequence[BedSettings], now: float) ->
     """Add the beds and mats that are new. A new bed has had its new mat all along."""
     ids = {block.id for block in blocks}
     beds = ids - stays_and_mats(db, ids).keys()
-    new = (
-        [block for block in blocks if block.id in ids - mats.versions(db, ids).keys()]
-        if ids
-        else []
-    )
+    new_mats = ids - mats.versions(db, ids).keys()
+    new = [block for block in blocks if block.id in new_mats]
     add_beds(db, {block.id: id_of(block.id) for block in blocks if block.id in beds}, now, AUTHOR)
     add_mats(db, {b.id: _digest(b) if b.id in beds else _UNPLACED for b in new})
     if paired := [block.id for block in new if block.id in beds]:
