@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
 
-from smartbed_core.mat_state import MatStates
 from smartbed_core.settings import Settings
 from smartbed_core.settings.beds import BedSettings
 from smartbed_core.settings.sources import SerialSource
 from smartbed_core.stage import FRAMES, Stage
+from smartbed_core.state_files import StateFiles
 from smartbed_ingest.colour import colour_table
 from smartbed_ingest.frames import BedWindow, Window, make_frames
 from smartbed_ingest.health import HealthState, MatHealth
@@ -37,7 +37,7 @@ _OVERLOADED_FOR_S = 10.0
 def run(stage: Stage, simulated: SimulatedMats | None = None) -> None:
     """Serve this worker's beds until the stage is stopped."""
     stage.status.ready = False
-    states = MatStates(HealthState, stage.settings.state_folder("ingest"))
+    states = StateFiles(HealthState, stage.settings.state_folder("ingest"))
     with closing(states), closing(Receiver(stage.settings.mqtt)) as receiver:
         if simulated:
             arguments = receiver.inbox.put, stage.stop
@@ -49,7 +49,7 @@ def run(stage: Stage, simulated: SimulatedMats | None = None) -> None:
 
 
 class _Worker:
-    def __init__(self, stage: Stage, receiver: Receiver, states: MatStates[HealthState]) -> None:
+    def __init__(self, stage: Stage, receiver: Receiver, states: StateFiles[HealthState]) -> None:
         self._states = states
         self._stage = stage
         self._receiver = receiver

@@ -11,9 +11,9 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from smartbed_core.mat_state import MatStates
 from smartbed_core.messages import Reading
 from smartbed_core.pose import Posture
+from smartbed_core.state_files import StateFiles
 from smartbed_models.tracking import LYING
 
 # These are shares of the patient's usual load.
@@ -52,7 +52,7 @@ class OccupancyState(msgspec.Struct, frozen=True, tag_field="version", tag=1):
 class Occupancy:
     """Watches one mat."""
 
-    def __init__(self, first: Reading, states: MatStates[OccupancyState]) -> None:
+    def __init__(self, first: Reading, states: StateFiles[OccupancyState]) -> None:
         self.scale_id = first.scale_id
         self._bed = first.bed
         self._states = states

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from smartbed_core.canvas import placement
-from smartbed_core.mat_state import MatStates
 from smartbed_core.messages import Frame, Reading
 from smartbed_core.pose import Pose, Posture
 from smartbed_core.settings.care import CareSettings
 from smartbed_core.settings.model import ModelSettings
+from smartbed_core.state_files import StateFiles
 from smartbed_models.change import ChangeWatch
 from smartbed_models.contract import POSTURE_INDEX, Estimates
 from smartbed_models.estimator import Estimator
@@ -51,7 +51,7 @@ class PoseReader:
         self,
         settings: ModelSettings,
         care: CareSettings | None = None,
-        states: MatStates[OccupancyState] | None = None,
+        states: StateFiles[OccupancyState] | None = None,
     ) -> None:
         self.estimator = Estimator(settings)
         self.inferred = 0
@@ -61,7 +61,7 @@ class PoseReader:
         self._settings = settings
         self._sites = SiteReader(care or CareSettings())
         self._movement = MovementReader()
-        self._states = states or MatStates(OccupancyState)
+        self._states = states or StateFiles(OccupancyState)
         self._beds: dict[str, _Bed] = {}
 
     @property

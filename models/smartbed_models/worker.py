@@ -4,9 +4,9 @@ import logging
 import time
 from contextlib import closing
 
-from smartbed_core.mat_state import MatStates
 from smartbed_core.messages import Frame, Observation
 from smartbed_core.stage import FRAMES, OBSERVATIONS, Stage
+from smartbed_core.state_files import StateFiles
 from smartbed_models.backlog import Backlog
 from smartbed_models.occupancy import OccupancyState
 from smartbed_models.reader import PoseReader
@@ -22,12 +22,12 @@ _OVERLOAD_SHOWN_S = 5.0
 
 def run(stage: Stage) -> None:
     """Infer the frames of this worker's beds until it is told to stop."""
-    with closing(MatStates(OccupancyState, stage.settings.state_folder("infer"))) as states:
+    with closing(StateFiles(OccupancyState, stage.settings.state_folder("infer"))) as states:
         _Worker(stage, states).run()
 
 
 class _Worker:
-    def __init__(self, stage: Stage, states: MatStates[OccupancyState]) -> None:
+    def __init__(self, stage: Stage, states: StateFiles[OccupancyState]) -> None:
         self._stage = stage
         self._reader = PoseReader(stage.settings.model, stage.settings.care, states)
         self._backlog = Backlog(stage.settings.care.stale_after.total_seconds())

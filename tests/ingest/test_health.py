@@ -4,8 +4,8 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from smartbed_core.mat_state import MatStates
 from smartbed_core.settings.beds import MatSettings
+from smartbed_core.state_files import StateFiles
 from smartbed_ingest.frames import BedWindow, make_frames
 from smartbed_ingest.health import HealthState, MatHealth
 from smartbed_ingest.recordings import find_recordings, open_recording
@@ -36,7 +36,7 @@ def empty(level, noise):
 def readings(*parts, folder=None, setup=0, **mat):
     """What ingest says of these frames at 1 Hz, from its start to its stop."""
     mat = MatSettings(size="32x64", seen_from="above", **mat)
-    with closing(MatStates(HealthState, folder)) as states:
+    with closing(StateFiles(HealthState, folder)) as states:
         window = BedWindow("a", mat, 10, health=MatHealth("a", mat, states, setup))
         frames = enumerate(np.concatenate(parts, dtype=np.float32))
         windows = (window.add(frame, second, second) for second, frame in frames)
@@ -245,7 +245,7 @@ def test_a_fault_holds_across_a_restart_unless_the_mat_is_another(faulty, later,
 
 
 def test_what_is_learnt_is_written_rarely(tmp_path):
-    mat, states = MatSettings(size="32x64", seen_from="above"), MatStates(HealthState, tmp_path)
+    mat, states = MatSettings(size="32x64", seen_from="above"), StateFiles(HealthState, tmp_path)
     window, seen = BedWindow("a", mat, 10, False, MatHealth("a", mat, states)), []
     for second, frame in enumerate(lying()):
         make_frames([each for each in [window.add(frame, second, second)] if each])

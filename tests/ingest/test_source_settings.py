@@ -1,7 +1,10 @@
+import json
+
 import pytest
 
 from smartbed_core.errors import SettingsError
 from smartbed_core.settings import load_settings
+from smartbed_core.settings.sources import SerialSource
 
 MQTT = {"type": "mqtt", "topic": "beds/+"}
 
@@ -38,3 +41,10 @@ def test_certificates_are_never_silently_left_unused(ingest):
     ingest.write({}, mqtt={"url": "mqtt://broker", "ca_file": "ca.crt"})
     with pytest.raises(SettingsError, match="mqtts://"):
         load_settings(ingest.config)
+
+
+def test_a_source_as_json_is_read_back_as_it_was():
+    given = {"type": "serial", "port": "p", "format": "binary", "header": "AA 55"}
+    given |= {"poll_command": "\u00aa\n", "poll_every": "0.25s"}
+    source = SerialSource.model_validate(given)
+    assert json.loads(source.model_dump_json(exclude_unset=True)) == given

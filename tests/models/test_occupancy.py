@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from smartbed_core.mat import GRID_32X64
-from smartbed_core.mat_state import MatStates
 from smartbed_core.messages import Reading
 from smartbed_core.pose import Posture
 from smartbed_core.settings.beds import MatSettings
 from smartbed_core.settings.model import ModelSettings
+from smartbed_core.state_files import StateFiles
 from smartbed_ingest.frames import frames_of_recording
 from smartbed_models.occupancy import Occupancy, OccupancyState
 from smartbed_models.reader import PoseReader
@@ -24,7 +24,7 @@ PATCH[28:38, 12:22] = BODY.sum() / 100
 
 class Bed:
     def __init__(self, states=None):
-        self.occupancy = Occupancy(self.reading(BODY), states or MatStates(OccupancyState))
+        self.occupancy = Occupancy(self.reading(BODY), states or StateFiles(OccupancyState))
 
     def reading(self, load, **flags):
         return Reading("b", 0, 0, GRID_32X64, load + np.float32(45), unloaded=45, **flags)
@@ -112,21 +112,21 @@ def test_a_damaged_mat_is_unknown_and_a_frozen_one_is_never_empty(occupied):
 
 
 def test_the_usual_load_outlasts_a_restart_but_not_a_change_of_unit(tmp_path):
-    with closing(MatStates(OccupancyState, tmp_path)) as states:
+    with closing(StateFiles(OccupancyState, tmp_path)) as states:
         Bed(states).sees("supine", BODY, 20)
-    bed = Bed(MatStates(OccupancyState, tmp_path))
+    bed = Bed(StateFiles(OccupancyState, tmp_path))
     assert bed.sees("empty", PATCH) == "unknown"
-    bed.occupancy = Occupancy(bed.reading(BODY, scale_id=1), MatStates(OccupancyState, tmp_path))
+    bed.occupancy = Occupancy(bed.reading(BODY, scale_id=1), StateFiles(OccupancyState, tmp_path))
     assert bed.sees("empty", PATCH) == "empty"
 
 
 @pytest.mark.parametrize("text", ['{"version":2,"scale_id":0,"load":1,"bearing":1}', '{"vers', ""])
 def test_a_state_file_that_cannot_be_read_is_learnt_afresh(tmp_path, caplog, text):
     (tmp_path / "b.json").write_text(text)
-    with closing(MatStates(OccupancyState, tmp_path)) as states:
+    with closing(StateFiles(OccupancyState, tmp_path)) as states:
         assert Bed(states).sees("supine", BODY, 20) == "supine"
     assert "b.json cannot be used" in caplog.text
-    assert MatStates(OccupancyState, tmp_path).get("b").load == pytest.approx(BODY.sum())
+    assert StateFiles(OccupancyState, tmp_path).get("b").load == pytest.approx(BODY.sum())
 
 
 def _on_one_patch(frames):

@@ -12,9 +12,9 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from smartbed_core.errors import SettingsError
-from smartbed_core.mat_state import MatStates
 from smartbed_core.settings.registry import Registry
 from smartbed_core.settings.root import ENV_PREFIX, Settings
+from smartbed_core.state_files import StateFiles
 
 log = logging.getLogger(__name__)
 
@@ -26,10 +26,11 @@ _ENV_FILE = f"{ENV_PREFIX}ENV_FILE"
 
 
 def find_settings(path: Path | None = None) -> Settings:
-    """The settings of a command that can do without a file. The variables apply either way."""
-    if named := path or os.environ.get(f"{ENV_PREFIX}CONFIG"):
-        return load_settings(Path(named))
-    return load_settings(USUAL_FILE) if USUAL_FILE.exists() else _checked({}, USUAL_FILE)
+    """Those of this file, or else of the usual one, which may be absent. The variables apply."""
+    path = path or Path(os.environ.get(f"{ENV_PREFIX}CONFIG") or USUAL_FILE)
+    # Any other file was asked for by name. A broken link to the usual one is a slip too.
+    is_left_out = path == USUAL_FILE and not os.path.lexists(path)
+    return _checked({}, path) if is_left_out else load_settings(path)
 
 
 def load_settings(path: Path) -> Settings:
@@ -73,10 +74,8 @@ class SettingsFile:
         """Why the last edit of the file was refused."""
         self._lock = threading.Lock()
         self._loaded = self._seen = self._stamp()
-        # With no file at all, everything is set up on the pages.
-        is_absent = path == USUAL_FILE and self._loaded is None
-        settings = _checked({}, path) if is_absent else load_settings(path)
-        self._copies = MatStates(Registry, settings.state_folder("registry"))
+        settings = find_settings(path)
+        self._copies = StateFiles(Registry, settings.state_folder("registry"))
         self.current = settings.with_beds(settings.blocks, self._copies.get("added") or Registry())
 
     def refresh(self) -> None:

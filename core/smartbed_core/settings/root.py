@@ -94,7 +94,7 @@ class Settings(BaseSettings):
         return {bed.id: bed for bed in self.beds}
 
     def state_folder(self, stage: str) -> Path:
-        """Where a stage keeps what it has learnt of each mat."""
+        """Where a stage keeps what must outlast a restart."""
         return (self.state_dir or self.data_dir / "state") / stage
 
     @field_validator("beds")

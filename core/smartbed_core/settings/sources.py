@@ -1,10 +1,11 @@
 """A bed's `source` table: where its frames come from, and in what format."""
 
+from collections.abc import Callable
 from datetime import timedelta
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, PlainSerializer, field_validator, model_validator
 
 from smartbed_core.settings.base import Section, duration_within
 
@@ -23,10 +24,27 @@ def _from_characters(text: object) -> object:
         raise ValueError("each character is sent as one byte, so none may pass \\u00FF") from None
 
 
-HexBytes = Annotated[bytes, BeforeValidator(_from_hex), Field(max_length=32)]
-Command = Annotated[bytes, BeforeValidator(_from_characters), Field(max_length=256)]
+def _written_as(write: Callable[[Any], str]) -> PlainSerializer:
+    """As JSON, a value is the text from which it is read again."""
+    return PlainSerializer(write, return_type=str, when_used="json")
+
+
+HexBytes = Annotated[
+    bytes,
+    BeforeValidator(_from_hex),
+    Field(max_length=32),
+    _written_as(lambda data: data.hex(" ").upper()),
+]
+Command = Annotated[
+    bytes,
+    BeforeValidator(_from_characters),
+    Field(max_length=256),
+    _written_as(lambda data: data.decode("latin-1")),
+]
 Count = Annotated[int, Field(ge=0, le=4096)]
-PollInterval = Annotated[timedelta, duration_within("10ms", "5m")]
+PollInterval = Annotated[
+    timedelta, duration_within("10ms", "5m"), _written_as(lambda span: f"{span.total_seconds():g}s")
+]
 FormatName = Literal["json", "text", "binary"]
 Checksum = Literal["sum8", "xor8", "sum16", "crc16-ccitt", "crc16-xmodem", "crc32"]
 

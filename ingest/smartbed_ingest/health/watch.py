@@ -7,9 +7,9 @@ import msgspec
 import numpy as np
 
 from smartbed_core.mat import orient
-from smartbed_core.mat_state import MatStates
 from smartbed_core.messages import Reading
 from smartbed_core.settings.beds import MatSettings
+from smartbed_core.state_files import StateFiles
 from smartbed_ingest.filter import Frames
 from smartbed_ingest.health.broken_parts import BrokenPart, BrokenParts
 from smartbed_ingest.health.damage import describe, hides_posture
@@ -42,7 +42,7 @@ class MatHealth:
         self,
         bed: str,
         mat: MatSettings,
-        states: MatStates[HealthState] | None = None,
+        states: StateFiles[HealthState] | None = None,
         setup: int = 0,
     ) -> None:
         state = states.get(bed) if states else None

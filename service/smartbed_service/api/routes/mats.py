@@ -1,9 +1,8 @@
 """Mats, and the beds that they lie on."""
 
 from collections.abc import Collection
-from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Request
+from fastapi import APIRouter, Request
 from sqlalchemy import Connection
 
 from smartbed_core.settings import Settings
@@ -23,7 +22,7 @@ from smartbed_service.api.schemas.actions import MatChoice
 from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.beds import BedMat
 from smartbed_service.api.schemas.care import AnonymousAlert
-from smartbed_service.api.schemas.registry import MatIn, PlacedMat, as_block
+from smartbed_service.api.schemas.registry import MatIn, PlacedMat
 from smartbed_service.care.errors import InvalidError, NotFoundError
 from smartbed_service.care.sensing.health import faults_of
 from smartbed_service.store import alerts
@@ -32,14 +31,6 @@ from smartbed_service.store.clock import clock_of
 from smartbed_service.store.mats import mat_states
 
 router = APIRouter(tags=["mats"])
-
-
-async def _as_sent(request: Request) -> Any:
-    """A source is kept as it was written, since its bytes and durations are read from text."""
-    return await request.json() if await request.body() else None
-
-
-_AsSent = Annotated[Any, Depends(_as_sent)]
 
 
 @router.get("/mats", dependencies=[UNAUDITED])
@@ -54,21 +45,21 @@ def list_mats(
 
 
 @router.post("/mats", status_code=201, dependencies=[ADMINS_ONLY])
-def add_mat(mat: MatIn, sent: _AsSent, changes: Changes) -> PlacedMat:
+def add_mat(mat: MatIn, changes: Changes) -> PlacedMat:
     """Add a mat. It is read from now on, and is on no bed until it is put on one."""
     with changes.to_care() as act:
-        registry.add_mat(act, as_block(sent))
+        registry.add_mat(act, mat.block())
         changes.note(detail=f"{mat.id}, {act.settings.mats_by_id[mat.id].origin}")
         return _described(act.db, act.settings, [mat.id], is_admin=True)[0]
 
 
 @router.put("/mats/{mat_id}", dependencies=[ADMINS_ONLY])
-def change_mat(mat_id: str, mat: MatIn, sent: _AsSent, changes: Changes) -> PlacedMat:
+def change_mat(mat_id: str, mat: MatIn, changes: Changes) -> PlacedMat:
     """Replace the settings of a mat that was added, as when accepting a dead row."""
     if mat.id != mat_id:
         raise InvalidError("a mat keeps its id; add it again under another")
     with changes.to_care() as act:
-        registry.change_mat(act, as_block(sent))
+        registry.change_mat(act, mat.block())
         return _described(act.db, act.settings, [mat.id], is_admin=True)[0]
 
 

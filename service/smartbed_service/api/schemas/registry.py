@@ -62,11 +62,10 @@ class MatIn(Input, MatSettings):
             raise ValueError("a serial source must be a serial device, such as /dev/serial/by-id/…")
         return self
 
-
-def as_block(given: dict[str, Any]) -> dict[str, Any]:
-    """A valid `MatIn`, as it was sent, in the shape of a `[[beds]]` block."""
-    mat = {key: value for key, value in given.items() if key not in ("id", "source")}
-    return {"id": given["id"], "mat": mat, "source": given["source"]}
+    def block(self) -> dict[str, Any]:
+        """The keys that were given, in the shape of a `[[beds]]` block."""
+        mat = self.model_dump(mode="json", exclude_unset=True)
+        return {"id": mat.pop("id"), "source": mat.pop("source"), "mat": mat}
 
 
 class PlacedMat(Output):

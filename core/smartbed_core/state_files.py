@@ -1,4 +1,4 @@
-"""What a stage has learnt of each mat, kept in small files so that it outlasts a restart."""
+"""What a stage has learnt, kept in small files so that it outlasts a restart."""
 
 import logging
 import os
@@ -13,8 +13,8 @@ log = logging.getLogger(__name__)
 _State = TypeVar("_State", bound=msgspec.Struct)
 
 
-class MatStates(Generic[_State]):
-    """One JSON file for each mat, so that it follows the mat to whichever worker reads it next.
+class StateFiles(Generic[_State]):
+    """One JSON file for each name, so that a mat's follows it to whichever worker reads it next.
 
     `kind` is a frozen struct whose tag is its format's version. With no folder, as for a
     recording, nothing is read or written.
@@ -24,31 +24,31 @@ class MatStates(Generic[_State]):
         self._kind = kind
         self._folder = folder
         self._known: dict[str, _State] = {}
-        self._writer = ThreadPoolExecutor(1, "mat-states")
+        self._writer = ThreadPoolExecutor(1, "state-files")
         self._has_failed = False
 
-    def get(self, mat: str) -> _State | None:
-        """What was last kept of this mat."""
-        if mat in self._known or self._folder is None:
-            return self._known.get(mat)
-        path = self._folder / f"{mat}.json"
+    def get(self, name: str) -> _State | None:
+        """What was last kept under this name."""
+        if name in self._known or self._folder is None:
+            return self._known.get(name)
+        path = self._folder / f"{name}.json"
         try:
-            self._known[mat] = msgspec.json.decode(path.read_bytes(), type=self._kind)
+            self._known[name] = msgspec.json.decode(path.read_bytes(), type=self._kind)
         except FileNotFoundError:
             pass
         except (OSError, msgspec.DecodeError) as error:
-            log.warning("%s cannot be used, so the mat is learnt afresh: %s", path, error)
-        return self._known.get(mat)
+            log.warning("%s cannot be used, so what it held is learnt afresh: %s", path, error)
+        return self._known.get(name)
 
-    def put(self, mat: str, state: _State) -> None:
+    def put(self, name: str, state: _State) -> None:
         """Keep this. It is written if it is news, by another thread, so that no frame waits."""
-        if self._folder is not None and state != self._known.get(mat):
-            self._known[mat] = state
-            self._writer.submit(self._write, self._folder / f"{mat}.json", state)
+        if self._folder is not None and state != self._known.get(name):
+            self._known[name] = state
+            self._writer.submit(self._write, self._folder / f"{name}.json", state)
 
-    def release(self, mat: str) -> None:
-        """Another worker has the mat now, so its file must be read again if it comes back."""
-        self._known.pop(mat, None)
+    def release(self, name: str) -> None:
+        """Another worker writes this file now, so it must be read again when it is next needed."""
+        self._known.pop(name, None)
 
     def close(self) -> None:
         """Finish writing."""
@@ -62,7 +62,7 @@ class MatStates(Generic[_State]):
             unfinished.replace(path)
         except OSError as error:
             if not self._has_failed:
-                log.error("What is learnt of the mats will not outlast a restart: %s", error)
+                log.error("What belongs in %s will not outlast a restart: %s", path.parent, error)
             self._has_failed = True
         else:
             self._has_failed = False
