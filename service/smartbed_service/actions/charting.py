@@ -75,18 +75,52 @@ def pause(
 ) -> Pause:
     """Silence the stay's patient alerts for a time. It replaces a pause that is running."""
     care = act.settings.care
-    longest_s = care.longest_pause.total_seconds()
     if duration_s is None:
-        duration_s = min(care.pause_for.total_seconds(), longest_s)
-    if not 0 < duration_s <= longest_s:
-        raise InvalidError(f"a pause must last more than zero, and at most {in_words(longest_s)}")
+        duration_s = min(care.pause_for, care.longest_pause).total_seconds()
     stay = act.current_stay(stay_id)
     at = act.time_within(stay, time)
-    new = Pause(new_id(), stay.id, reason, act.by, at, at + duration_s, act.now, note)
-    place = _place(act, stay_id, at)
-    add(act.db, tables.pauses, [new], of_bed=place.bed if place.anonymous else None)
-    _follow(act, stay, at)
-    return act.clock.shown(new)
+    new = Pause(new_id(), stay.id, reason, act.by, at, _until(act, at, duration_s), act.now, note)
+    return _append_pause(act, stay, new, at)
+
+
+def correct_pause(
+    act: Act,
+    pause_id: str,
+    *,
+    reason: PauseReason | None = None,
+    duration_s: float | None = None,
+    note: str | None = None,
+    time: float | None = None,
+    ended_at: float | UnsetType | None = UNSET,
+    struck: bool = False,
+) -> Pause:
+    """Add a pause that replaces an earlier one. What is not given stays as it was.
+
+    `ended_at` is when staff resumed, and None says that they did not.
+    """
+    old = history.entered_pause(act.db, pause_id)
+    if old.corrected_by:
+        raise ConflictError("that pause has been corrected already; correct the correction")
+    stay = act.recorded_stay(old.stay_id)
+    at = old.start if time is None else act.time_within(stay, time)
+    if ended_at is UNSET:
+        ended_at, ended_by = old.ended_at, old.ended_by
+    elif ended_at is None:
+        ended_by = None
+    else:
+        ended_at, ended_by = act.time_within(stay, ended_at), act.by
+    if ended_at is not None and ended_at < at:
+        raise InvalidError("a pause cannot be resumed before it began; correct both times")
+    until = old.until + at - old.start if duration_s is None else _until(act, at, duration_s)
+    new = replace(
+        Pause(new_id(), stay.id, reason or old.reason, act.by, at, until, act.now),
+        note=old.note if note is None else note,
+        ended_at=ended_at,
+        ended_by=ended_by,
+        corrects=old.id,
+        struck=struck,
+    )
+    return _append_pause(act, stay, new, min(at, old.start))
 
 
 def resume(act: Act, stay_id: str, time: float | None = None) -> Pause:
@@ -138,9 +172,25 @@ def _append(act: Act, event: ChartedEvent, since: float) -> ChartedEvent:
     return act.clock.shown(history.charted_event(act.db, act.settings, event.id))
 
 
+def _until(act: Act, start: float, duration_s: float) -> float:
+    longest_s = act.settings.care.longest_pause.total_seconds()
+    if not 0 < duration_s <= longest_s:
+        raise InvalidError(f"a pause must last more than zero, and at most {in_words(longest_s)}")
+    return start + duration_s
+
+
+def _append_pause(act: Act, stay: Stay, new: Pause, since: float) -> Pause:
+    place = _place(act, stay.id, new.start)
+    add(act.db, tables.pauses, [new], of_bed=place.bed if place.anonymous else None)
+    _follow(act, stay, since)
+    return act.clock.shown(new)
+
+
 def _follow(act: Act, stay: Stay, since: float) -> None:
     """Silences begin and end at once, even while no care worker runs."""
     act.changed([stay.id], since)
+    if stay.end is not None:
+        return
     running, silence_s = act.monitor(stay.bed).folded.state.pause, act.limits.silence_for_s
     theirs = alerts.open_of_stays(act.db, [stay.id])
     events = (changes.following_pause(alert, running, act.now, silence_s) for alert in theirs)

@@ -65,6 +65,7 @@ def handovers(
     episodes, open_then = stays.episodes(first, last), stays.alerts(first, last)
     charted = history.charted_by_stay(db, settings, stay_ids, first, last)
     pauses = history.pauses_by_stay(db, stay_ids, first, last)
+    corrected_pauses = history.pauses_by_stay(db, stay_ids, first, last, standing=False)
     plans, moved = facts.plans(db, stay_ids), moves.of_stays(db, stay_ids)
     answered = {
         a.id for theirs in open_then.values() for a in theirs if a.acknowledged_by or a.resolved_by
@@ -82,6 +83,7 @@ def handovers(
             history.with_origins(moved[stay.id]) if stay.patient else (),
             plans[stay.id],
             [event for event in answers if event.by and event.alert.id in theirs],
+            corrected_pauses[stay.id],
         )
         state = stays.states.get(stay.id)
         usual_s = state.turn_every_s if state else settings.care.turn_every.total_seconds()

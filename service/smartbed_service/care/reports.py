@@ -40,6 +40,7 @@ class Records(NamedTuple):
     moves: Sequence[Move] = ()
     plans: Sequence[PlanVersion] = ()
     answers: Sequence[AlertEvent] = ()
+    corrected_pauses: Sequence[Pause] = ()
     restlessness: Sequence[tuple[float, float]] = ()
 
 
@@ -91,6 +92,7 @@ def handover(
         alerts=tuple(sorted(records.alerts, key=lambda alert: alert.raised_at)),
         charted=tuple(sorted(records.charted, key=lambda event: (event.time, event.recorded_at))),
         pauses=tuple(sorted(records.pauses, key=lambda pause: pause.start)),
+        corrected_pauses=tuple(records.corrected_pauses),
         moves=tuple(
             m for m in records.moves if max(m.time, m.recorded_at) >= start and m.time <= end
         ),

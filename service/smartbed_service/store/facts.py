@@ -26,6 +26,7 @@ from smartbed_service.store.rows import (
     as_stay,
     by_key,
     converted,
+    correction_id,
     fetch,
     since_each,
 )
@@ -53,14 +54,13 @@ _PLANS = (
     .order_by(_PLAN.seq)
 )
 _RULES = select(tables.ward_rules).order_by("seq")
-_corrections = charted.alias()
 _STANDING = (
     select(charted)
-    .where(~select(_corrections.c.id).where(_corrections.c.corrects == charted.c.id).exists())
-    .where(charted.c.kind.is_not(None))
+    .where(correction_id(charted).is_(None), charted.c.kind.is_not(None))
     .order_by("seq")
 )
-_PAUSES = select(pauses).order_by("seq")
+PAUSE_STANDS = correction_id(pauses).is_(None) & ~pauses.c.struck
+_PAUSES = select(pauses).where(PAUSE_STANDS).order_by("seq")
 _PAUSE_END = case((pauses.c.ended_at > pauses.c.until, pauses.c.ended_at), else_=pauses.c.until)
 
 

@@ -35,6 +35,7 @@ from smartbed_service.store.rows import (
     as_records,
     as_stay,
     by_key,
+    correction_id,
     fetch,
 )
 
@@ -45,6 +46,7 @@ _PAUSES = select(
     *(column for column in _PAUSE if column.name not in ("ended_at", "ended_by")),
     _PAUSE_ENDED.label("ended_at"),
     case((_HAS_LAPSED, None), else_=_PAUSE.ended_by).label("ended_by"),
+    correction_id(tables.pauses),
 )
 
 
@@ -209,10 +211,7 @@ def charted_by_stay(
 
 def _charted_query() -> AnySelect:
     """Charted events, each with the id of its correction."""
-    table, later = tables.charted, tables.charted.alias()
-    # Given a join, PostgreSQL would rather read the whole table.
-    correction = select(later.c.id).where(later.c.corrects == table.c.id).scalar_subquery()
-    return select(table, correction.label("corrected_by"))
+    return select(tables.charted, correction_id(tables.charted))
 
 
 def _as_charted(db: Connection, settings: Settings, rows: Sequence[AnyRow]) -> list[ChartedEvent]:
@@ -238,7 +237,7 @@ def pauses(
     cursor: str | None = None,
     limit: int = 100,
 ) -> Page[Pause]:
-    """A stay's pauses that overlap these times, oldest first."""
+    """A stay's pauses that overlap these times, corrected ones too, in the order of entering."""
     clock = clock_of(db)
     query = _pauses_query(clock.recorded(start), clock.recorded(end)).where(
         _PAUSE.stay_id == stay_id
@@ -248,13 +247,24 @@ def pauses(
     )
 
 
+def entered_pause(db: Connection, pause_id: str) -> Pause:
+    """A pause as staff left it, whatever a mat has seen since, on the record's time."""
+    query = select(tables.pauses, correction_id(tables.pauses)).where(_PAUSE.id == pause_id)
+    if found := fetch(db, query, Pause):
+        return found[0]
+    raise NotFoundError("there is no such pause")
+
+
 def pauses_by_stay(
-    db: Connection, stay_ids: Collection[str], start: float, end: float
+    db: Connection, stay_ids: Collection[str], start: float, end: float, *, standing: bool = True
 ) -> defaultdict[str, list[Pause]]:
-    """These stays' pauses that overlap these times, all on the record's time."""
-    return by_key(
-        db, _pauses_query(start, end).where(_PAUSE.stay_id.in_(stay_ids)), "stay_id", Pause
-    )
+    """These stays' pauses that overlap these times, all on the record's time.
+
+    Without `standing`, it gives the others: those that are corrected, and those that strike out.
+    """
+    wanted = facts.PAUSE_STANDS if standing else ~facts.PAUSE_STANDS
+    query = _pauses_query(start, end).where(_PAUSE.stay_id.in_(stay_ids), wanted)
+    return by_key(db, query, "stay_id", Pause)
 
 
 def _pauses_query(start: float | None, end: float | None) -> AnySelect:

@@ -18,12 +18,10 @@ from smartbed_service.care.records import (
 from smartbed_service.care.timeline import Segment, segments_of
 from smartbed_service.store import facts
 from smartbed_service.store.database import upsert
-from smartbed_service.store.rows import add, as_rows, by_key, fetch
+from smartbed_service.store.rows import add, as_rows, by_key, correction_id, fetch
 from smartbed_service.store.tables import beds, mat_moves, moves, occupancies, placements, stays
 
-_later = moves.alias()
-_correction = select(_later.c.id).where(_later.c.corrects == moves.c.id).scalar_subquery()
-_MOVES = select(moves, _correction.label("corrected_by")).order_by(moves.c.seq)
+_MOVES = select(moves, correction_id(moves)).order_by(moves.c.seq)
 
 
 def move(db: Connection, move_id: str) -> Move:
@@ -42,7 +40,8 @@ def of_stays(db: Connection, stay_ids: Collection[str]) -> dict[str, list[Move]]
 
 def through_beds(db: Connection, ids: Collection[str]) -> list[Move]:
     """Every move of every stay that was ever in one of these beds."""
-    theirs = select(_later.c.stay_id).where(_later.c.bed.in_(ids), _later.c.stay_id != "")
+    there = moves.alias().c
+    theirs = select(there.stay_id).where(there.bed.in_(ids), there.stay_id != "")
     return fetch(db, _MOVES.where(or_(moves.c.stay_id.in_(theirs), moves.c.bed.in_(ids))), Move)
 
 

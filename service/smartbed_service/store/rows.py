@@ -34,6 +34,14 @@ STAY_COLUMNS = (
 )
 
 
+def correction_id(table: Table) -> ColumnElement[str]:
+    """The id of the row that corrects a row of this table, if one does."""
+    later = table.alias()
+    # Given a join, PostgreSQL would rather read the whole table.
+    found = select(later.c.id).where(later.c.corrects == table.c.id)
+    return found.scalar_subquery().label("corrected_by")
+
+
 def as_records(rows: Sequence[AnyRow], kind: type[_Record]) -> list[_Record]:
     """Rows as records whose fields have the columns' names. Other columns are ignored."""
     names = [str(name) for name in rows[0]._fields] if rows else []

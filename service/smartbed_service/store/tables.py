@@ -222,6 +222,8 @@ pauses = _listed(
     Column("ended_by", Text),
     Column("recorded_at", Double),
     Column("of_bed", Text, index=True),
+    Column("corrects", Text, index=True, unique=True),
+    Column("struck", Boolean, nullable=False, server_default=false()),
     # A cache: when something other than staff ended it.
     Column("lapsed_at", Double),
     Index(None, "stay_id", "start"),

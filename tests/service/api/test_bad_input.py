@@ -97,6 +97,7 @@ def test_schemathesis_finds_no_500_and_no_answer_unlike_its_schema(ward):
         "stay": stay,
         "alert": ward.open_alert("a", "prolonged_posture")["id"],
         "entry": ward.post(f"stays/{stay}/charted", kind="turned")["id"],
+        "pause": ward.post(f"stays/{stay}/pause", reason="in_chair")["id"],
         "user_id": ward.add_user("fuzzed").id,
         # No receiver can have this name, so no test message goes to an address that was made up.
         "receiver": "no such",

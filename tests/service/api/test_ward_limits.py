@@ -36,6 +36,7 @@ def ids(ward):
         "alert": ward.open_alert("d", "prolonged_posture")["id"],
         "entry": ward.post(f"stays/{stay}/charted", kind="refused", note="Zebedee's note")["id"],
         "move": ward.get(f"stays/{stay}/moves")["items"][0]["id"],
+        "pause": ward.post(f"stays/{stay}/pause", reason="in_chair")["id"],
     }
 
 

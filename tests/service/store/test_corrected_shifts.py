@@ -198,9 +198,20 @@ class HurriedWard(CarefulWard):
             enter(what, who, time, {"plan": random_plan(chance)})
             self._later(plans.change_plan, self.stays[who], details["plan"], time)
         elif what == "pause":
-            enter(what, who, time, details)
+            self._pause_badly(who, time, wrong_time)
         else:
             self._move_badly(what, who, time, wrong_time, details)
+
+    def _pause_badly(self, who, time, wrong_time):
+        first, second = (
+            self.scene.do(
+                charting.pause, self.stays[who], reason, time=wrong_time, duration_s=5 * MIN
+            )
+            for reason in self._chance.sample([*PauseReason], 2)
+        )
+        right = {"reason": PauseReason.IN_CHAIR, "time": time, "duration_s": 60 * MIN}
+        self._later(charting.correct_pause, first.id, **right)
+        self._later(charting.correct_pause, second.id, struck=True)
 
     def _move_badly(self, what, who, time, wrong_time, details):
         wrong, right = dict(details), {"time": time}
@@ -246,7 +257,7 @@ def answers(ward):
 
 def without_ids(value):
     if isinstance(value, dict):
-        left_out = ("id", "stay_id", "alerts", "revision", "recorded_at")
+        left_out = ("id", "stay_id", "alerts", "revision", "recorded_at", "corrects")
         return {key: without_ids(item) for key, item in value.items() if key not in left_out}
     return [without_ids(item) for item in value] if isinstance(value, list | tuple) else value
 

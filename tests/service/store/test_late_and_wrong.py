@@ -337,3 +337,45 @@ def test_a_sites_history_calls_no_chair_or_trolley_free(scene, reason, state):
     periods = scene.read(exports.sites_of_stay, scene.settings, stay.id, end=START + scene.t).items
     *_, before, last = (each for each in periods if each.site == "sacrum")
     assert (before.state, last.state, last.start - START) == ("free", state, 6 * MIN)
+
+
+def test_a_pause_of_the_wrong_patient_is_struck_out_and_the_alert_sounds_again(scene):
+    stay = scene.admit(turn_every_s=10 * MIN)
+    scene.lie("supine", 12 * MIN, 20)
+    wrong = scene.do(charting.pause, stay.id, PauseReason.OFF_WARD, duration_s=4 * HOUR)
+    scene.lie("supine", 30 * MIN, 20)
+    assert scene.open()["prolonged_posture"].state == "acknowledged"
+
+    struck = scene.do(charting.correct_pause, wrong.id, struck=True)
+
+    assert (scene.open()["prolonged_posture"].state, scene.state().pause) == ("active", None)
+    scene.lie("supine", MIN, 20)
+    assert scene.open()["prolonged_posture"].state == "active"
+    handover = scene.handover()
+    assert handover.pauses == ()
+    assert {(p.id, p.corrected_by) for p in handover.corrected_pauses} == {
+        (wrong.id, struck.id),
+        (struck.id, None),
+    }
+    with pytest.raises(ConflictError, match="corrected already"):
+        scene.do(charting.correct_pause, wrong.id, reason=PauseReason.PROCEDURE)
+
+
+def test_a_resume_can_be_redated_or_taken_back_and_an_ended_stays_pause_corrected(scene):
+    stay = scene.admit()
+    scene.lie("supine", 2 * MIN, 20)
+    pause = scene.do(charting.pause, stay.id, PauseReason.PROCEDURE, note="Dressing")
+    scene.lie("supine", 10 * MIN, 20)
+    scene.do(charting.resume, stay.id)
+
+    pause = scene.do(charting.correct_pause, pause.id, ended_at=START + 5 * MIN)
+    assert (pause.ended_at - START, pause.note) == (5 * MIN, "Dressing")
+    with pytest.raises(InvalidError, match="before it began"):
+        scene.do(charting.correct_pause, pause.id, time=START + 6 * MIN)
+    pause = scene.do(charting.correct_pause, pause.id, ended_at=None)
+    assert scene.state().pause.until - START == 62 * MIN
+
+    scene.do(admissions.discharge, stay.id)
+    scene.do(charting.correct_pause, pause.id, reason=PauseReason.OFF_WARD)
+    assert scene.state().pause is None
+    assert scene.read(history.pauses, stay.id).items[-1].reason == "off_ward"

@@ -81,3 +81,46 @@ def test_a_stay_of_weeks_is_reviewed_by_the_day(open_page, ward):
     days = page.locator("#site-days tbody tr")
     assert days.count() in (20, 21, 22)
     expect(days.nth(3).locator("td").first).to_have_text(re.compile(r"0\.0 \(2[345]\.0\)"))
+
+
+def test_a_pause_is_corrected_and_then_struck_out_in_the_log(open_page, admit, ward):
+    stay = admit("a", turn_every_s=0.5)["id"]
+    ward.open_alert("a", "prolonged_posture")
+    ward.post(f"stays/{stay}/pause", reason="off_ward", note="X-ray")
+    page = open_page("/beds/a")
+    dialog, rows = page.get_by_role("dialog"), page.locator("#log").get_by_role("row")
+
+    press(rows.filter(has_text="Pause"), "Correct")
+    expect(dialog.get_by_label("Resumed")).to_be_hidden()
+    dialog.get_by_label("Procedure").check()
+    press(dialog, "Save the correction")
+    corrected = rows.filter(has_text=re.compile(r"Procedure.*a correction by Ana.*X-ray", re.S))
+    press(corrected, "Correct")
+    press(dialog, "It never happened: strike it out")
+    press(dialog, "Strike it out")
+
+    expect(rows.filter(has_text="Undone: Procedure")).to_have_count(1)
+    expect(rows.filter(has_text="Corrected by Ana")).to_have_count(2)
+    expect(page.get_by_role("button", name="Acknowledge a:")).to_be_visible()
+
+
+def test_back_and_escape_do_not_drop_a_half_typed_plan(open_page, admit):
+    admit("a")
+    admit("b")
+    page = visit(open_page("/beds/b"), "/beds/a")
+    dialog = page.get_by_role("dialog")
+    press(page, "Edit plan")
+    dialog.get_by_label("Notes").fill("Two staff to turn")
+
+    page.go_back()
+    expect(page.locator("#pressure .mode")).to_have_text("Live")
+    expect(dialog).to_be_hidden()
+    page.go_forward()
+    expect(dialog.get_by_label("Notes")).to_have_value("Two staff to turn")
+    expect(dialog).to_contain_text("The page was left before this was saved.")
+
+    dialog.get_by_label("Notes").click()
+    page.keyboard.press("Escape")
+    expect(dialog).to_contain_text("This is not saved yet.")
+    page.keyboard.press("Escape")
+    expect(dialog).to_be_hidden()

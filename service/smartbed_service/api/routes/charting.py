@@ -4,7 +4,13 @@ from fastapi import APIRouter
 
 from smartbed_service.actions import charting
 from smartbed_service.api.dependencies import NURSES_ONLY, Changes
-from smartbed_service.api.schemas.actions import Charting, Correction, Dated, PauseIn
+from smartbed_service.api.schemas.actions import (
+    Charting,
+    Correction,
+    Dated,
+    PauseCorrection,
+    PauseIn,
+)
 from smartbed_service.api.schemas.care import ChartedEvent, Pause
 
 router = APIRouter(tags=["charting"], dependencies=[NURSES_ONLY])
@@ -35,6 +41,15 @@ def pause(stay: str, wanted: PauseIn, changes: Changes) -> Pause:
         started = charting.pause(act, stay, **wanted.model_dump())
         changes.note(bed=act.stay(stay).bed, detail=wanted.reason)
     return Pause.model_validate(started)
+
+
+@router.post("/pauses/{pause}/correct", status_code=201)
+def correct_pause(pause: str, correction: PauseCorrection, changes: Changes) -> Pause:
+    """Append a correction. The first pause stays, marked as corrected."""
+    with changes.to_care() as act:
+        new = charting.correct_pause(act, pause, **correction.model_dump(exclude_unset=True))
+        changes.note(bed=act.stay(new.stay_id).bed, stay_id=new.stay_id)
+    return Pause.model_validate(new)
 
 
 @router.post("/stays/{stay}/resume")

@@ -14,6 +14,7 @@ _SameBody = Annotated[
     bool | None,
     Field(description="Whether the body in the bed is this patient. With none, the mats decide."),
 ]
+_Duration = Annotated[float | None, Field(gt=0, strict=True)]
 _AnotherPatient = Annotated[
     bool, Field(description="Answers the 409 whose `code` is `similar_record_number`.")
 ]
@@ -109,5 +110,15 @@ class PauseIn(Dated):
     """A pause of the patient's alerts."""
 
     reason: PauseReason
-    duration_s: float | None = Field(default=None, gt=0, strict=True)
+    duration_s: _Duration = None
     note: Note = ""
+
+
+class PauseCorrection(Dated):
+    """What a pause should have said. What is left out stays as it was."""
+
+    reason: PauseReason | None = None
+    duration_s: _Duration = None
+    note: Note | None = None
+    ended_at: TimeIn | None = Field(default=None, description="When staff resumed. Null is never.")
+    struck: bool = Field(default=False, description="There was no such pause.")

@@ -174,3 +174,6 @@ class Pause(Output):
     note: str
     ended_at: Time | None
     ended_by: str | None
+    corrects: str | None
+    corrected_by: str | None
+    struck: bool = Field(description="It only takes back the pause that it corrects.")

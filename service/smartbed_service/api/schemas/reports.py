@@ -55,6 +55,7 @@ class Handover(Output):
     alerts: list[Alert]
     charted: list[ChartedEvent]
     pauses: list[Pause]
+    corrected_pauses: list[Pause]
     moves: list[Move]
     plans: list[PlanVersion]
     answers: list[AlertEvent]

@@ -77,8 +77,8 @@ def following_pause(
         if alert.silenced_until != until:
             after = replace(alert, state=AlertState.ACKNOWLEDGED, silenced_until=until)
             return AlertEvent(Change.PAUSED, now, after, pause.by)
-    elif pause and (alert.silenced_until or 0) > max(now, acknowledged_until + _ROUNDING_S):
-        return sounding(alert, now, pause.ended_by)
+    elif (alert.silenced_until or 0) > max(now, acknowledged_until + _ROUNDING_S):
+        return sounding(alert, now, pause.ended_by if pause else None)
     return None
 
 

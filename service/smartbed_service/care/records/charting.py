@@ -73,6 +73,10 @@ class Pause(Struct, frozen=True):
     ended_at: Time | None = None
     """When staff resumed, or the mat saw the patient come back. "In chair" lasts until then."""
     ended_by: str | None = None
+    corrects: str | None = None
+    corrected_by: str | None = None
+    struck: bool = False
+    """It only takes back the pause that it corrects."""
 
     @property
     def late(self) -> bool:

@@ -63,6 +63,8 @@ class Handover(Struct, frozen=True, kw_only=True):
     """Those open at any time in the shift, oldest first."""
     charted: tuple[ChartedEvent, ...]
     pauses: tuple[Pause, ...]
+    corrected_pauses: tuple[Pause, ...]
+    """Those that no longer stand, and those that only strike one out."""
     moves: tuple[Move, ...]
     plans: tuple[PlanVersion, ...]
     answers: tuple[AlertEvent, ...]

@@ -12,6 +12,7 @@ KINDS: dict[str, Table] = {
     "alert": tables.alerts,
     "entry": tables.charted,
     "move": tables.moves,
+    "pause": tables.pauses,
     "question": hl7_questions,
 }
 """By the name that the API's paths give to an id."""
@@ -24,7 +25,7 @@ def present_bed(table: Table) -> ColumnElement[str]:
     if "stay_id" not in table.c:
         return table.c.bed
     of_stay = select(_its_stay.c.bed).where(_its_stay.c.id == table.c.stay_id).correlate(table)
-    return func.coalesce(of_stay.scalar_subquery(), table.c.bed)
+    return func.coalesce(of_stay.scalar_subquery(), table.c.get("bed"))
 
 
 def within(table: Table, beds: Collection[str] | None) -> ColumnElement[bool]:

@@ -1,4 +1,4 @@
-/** The dialog that corrects a move, which has only the fields that its kind of move has. */
+/** The dialogs that correct a move or a pause, each with only the fields that its entry has. */
 
 import { askWhoseBody } from "./actions.js";
 import { find, findAll, offerFields, setText, show } from "./dom.js";
@@ -16,16 +16,30 @@ async function lookUp(bed) {
   return /** @type {Bed | undefined} */ (await call("GET", bedPath(bed)).catch(() => undefined));
 }
 
+/**
+ * @param {HTMLElement} button
+ * @param {string} dialog the one that asks whether she is sure
+ * @param {import("./forms/dialogs.js").Opening} opening
+ */
+function offerStriking(button, dialog, { target, subject }) {
+  button.onclick = () => {
+    closeDialog(button);
+    openDialog(dialog, { target, subject });
+  };
+}
+
+onOpening("correct-pause", ({ resumed, strike }, opening) => {
+  offerFields(resumed, opening.values?.resumed);
+  offerStriking(strike, "strike-pause", opening);
+});
+
 onOpening("correct-move", ({ form, bed, body, mat, strike }, { target, subject, values = {} }) => {
   offerFields(bed, values.kind !== "discharged" && !values.swap);
   offerFields(mat, values.kind === "transferred");
   offerFields(body, typeof values.same_body === "boolean");
   setText(find("legend", body), "Was the body that the mat felt then this patient?");
   show(strike, values.kind !== "admitted");
-  strike.onclick = () => {
-    closeDialog(strike);
-    openDialog("strike-move", { target, subject });
-  };
+  offerStriking(strike, "strike-move", { target, subject });
 
   const [beds, when] = ["to_bed", "time"].map((name) => /** @type {HTMLSelectElement} */ (find(`[name=${name}]`, form)));
   const [yes, no] = /** @type {HTMLInputElement[]} */ (findAll("input", body));

@@ -27,6 +27,8 @@ const DOUBLE_TAP_MS = 600;
 
 /** @type {WeakMap<HTMLFormElement, Opening>} */
 const openings = new WeakMap();
+/** @type {WeakSet<HTMLFormElement>} the open ones that hold something not yet saved */
+const touched = new WeakSet();
 
 /** The second half of a double tap must not land on what the first half has put under the finger. */
 function ignoreTaps() {
@@ -118,25 +120,29 @@ async function submit(form, submitter) {
   }
 }
 
-/** Keep the open dialog for when the same person has signed in again. A password is not kept. */
-export function saveDraft() {
+/**
+ * Keep the open dialog for when the same person is back. A password is not kept.
+ * @param {"locked" | "was left"} because what happened to the page
+ */
+export function saveDraft(because) {
   const [form] = /** @type {HTMLFormElement[]} */ (findAll("dialog[open] form[data-call]:not(:has([type=password]))"));
-  if (!form) return;
-  const draft = { user: page.user, id: form.closest("dialog")?.id, opening: openings.get(form), typed: readForm(form, null) };
+  if (!form || (because === "was left" && !touched.has(form))) return;
+  const draft = { user: page.user, path: location.pathname, because, id: form.closest("dialog")?.id, opening: openings.get(form), typed: readForm(form, null) };
   sessionStorage.setItem("draft", JSON.stringify(draft));
 }
 
-/** Open the dialog that was open when the page locked, if it is this person's and on this page. */
+/** Open the dialog that was open when this page locked or was left, if it is this person's. */
 export function reopenDraft() {
   const draft = JSON.parse(sessionStorage.getItem("draft") ?? "null");
   if (!draft) return;
   const isOwn = draft.user === page.user;
-  if (isOwn && !document.getElementById(draft.id)) return;
+  if (isOwn && (draft.path !== location.pathname || !document.getElementById(draft.id))) return;
   sessionStorage.removeItem("draft");
   if (!isOwn) return;
   const form = openDialog(draft.id, draft.opening);
   fillForm(form, draft.typed);
-  setText(find(".problem", form), "The page locked before this was saved.");
+  touched.add(form);
+  setText(find(".problem", form), `The page ${draft.because} before this was saved.`);
 }
 
 for (const form of /** @type {HTMLFormElement[]} */ (findAll("form[data-call]"))) {
@@ -144,14 +150,24 @@ for (const form of /** @type {HTMLFormElement[]} */ (findAll("form[data-call]"))
     event.preventDefault();
     submit(form, /** @type {HTMLButtonElement | null} */ (event.submitter));
   });
-  // A closed dialog keeps nothing of a patient, nor a password.
   const dialog = /** @type {HTMLDialogElement} */ (form.closest("dialog"));
+  form.addEventListener("input", () => touched.add(form));
+  // Escape and a phone's Back close a dialog, and are easily pressed by mistake.
+  dialog.addEventListener("cancel", (event) => {
+    if (!touched.delete(form)) return;
+    event.preventDefault();
+    setText(find(".problem", form), "This is not saved yet. To drop it, close it again.");
+  });
+  // A closed dialog keeps nothing of a patient, nor a password.
   dialog.addEventListener("close", () => {
     if (dialog.open) return;
+    touched.delete(form);
     form.reset();
     for (const text of findAll(".subject, .problem", form)) setText(text, "");
   });
 }
+
+addEventListener("pagehide", () => saveDraft("was left"));
 
 addEventListener("click", ({ target }) => {
   if (!(target instanceof Element)) return;

@@ -27,6 +27,7 @@ async function tellServer(body) {
 /** @param {HTMLFormElement} form */
 async function signOut(form) {
   const body = new URLSearchParams(/** @type {any} */ (new FormData(form)));
+  sessionStorage.removeItem("draft");
   // A script cannot delete the session's cookie. The server refuses it when this one comes too.
   document.cookie = "smartbed_signed_out=1; path=/; samesite=lax";
   for (let attempt = 0; ; attempt++) {

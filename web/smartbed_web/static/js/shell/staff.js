@@ -19,7 +19,7 @@ import { watchIdleness } from "./idle.js";
  */
 function lock(feeds, session) {
   session.abort();
-  saveDraft();
+  saveDraft("locked");
   for (const feed of feeds) feed.close();
   for (const part of findAll("dialog, [data-signed-in], .toast")) part.remove();
   find("main").replaceWith(fromTemplate("locked"));
