@@ -58,6 +58,7 @@ WORDS: dict[str, dict[str, str]] = {
         "awaited": "Not seen in this bed yet",
         "no_mat": "No mat",
     },
+    "whereabouts": {"up": "Seen to get up", "chair": "In a chair", "elsewhere": "Not in sight"},
     "alert": {
         "prolonged_posture": "Turn overdue",
         "site_not_relieved": "Site not relieved",

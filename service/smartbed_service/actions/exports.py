@@ -13,7 +13,7 @@ from smartbed_core.sites import SITE_INDEX
 from smartbed_service.actions import reports
 from smartbed_service.care.records import NEVER, Episode, Occupancy
 from smartbed_service.care.site_history import SitePeriod, site_periods
-from smartbed_service.store import exports, facts, history
+from smartbed_service.store import exports, facts
 from smartbed_service.store.clock import clock_of
 from smartbed_service.store.paging import Page, read_cursor
 
@@ -83,8 +83,4 @@ def _timeline(db: Connection, settings: Settings, theirs: list[Occupancy]) -> li
 
 
 def _sites(db: Connection, settings: Settings, theirs: list[Occupancy]) -> list[SitePeriod]:
-    if not theirs:
-        return []
-    stay_id, start, end = theirs[0].stay_id, theirs[0].start, theirs[-1].end or NEVER
-    pauses = history.pauses_by_stay(db, [stay_id], start, end)[stay_id]
-    return site_periods(_timeline(db, settings, theirs), exports.sensed_sites(db, theirs), pauses)
+    return site_periods(_timeline(db, settings, theirs), exports.sensed_sites(db, theirs))

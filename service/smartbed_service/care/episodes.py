@@ -22,12 +22,8 @@ class EpisodeWriter:
         posture = Posture.UNKNOWN if gap else state.posture
         restricted = not gap and posture in state.plan.forbidden
         roll_deg = None if gap else state.roll_deg
-        if old and (old.bed, old.posture, old.gap, old.restricted) == (
-            state.bed,
-            posture,
-            gap,
-            restricted,
-        ):
+        now = state.bed, posture, gap, restricted, state.whereabouts
+        if old and (old.bed, old.posture, old.gap, old.restricted, old.whereabouts) == now:
             if old.roll_deg != roll_deg:
                 old = state.episode = replace(old, roll_deg=roll_deg)
             due_at = state.due_at
@@ -36,11 +32,8 @@ class EpisodeWriter:
             return
         assert state.bed is not None
         turned = turned or bool(old and old.turn and old.start == at and old.posture is posture)
-        self._begin(
-            Episode(
-                "", self._stay_id, state.bed, posture, at, None, gap, turned, restricted, roll_deg
-            )
-        )
+        new = Episode("", self._stay_id, state.bed, posture, at, None, gap, turned, restricted)
+        self._begin(replace(new, roll_deg=roll_deg, whereabouts=state.whereabouts))
 
     def pass_time(self, to: float) -> None:
         """Nothing else changes until then, but the turn may come due."""

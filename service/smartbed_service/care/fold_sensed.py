@@ -3,7 +3,6 @@
 from msgspec.structs import replace
 
 from smartbed_core.pose import Posture
-from smartbed_core.sites import SITE_BIT, Site
 from smartbed_service.care import evidence
 from smartbed_service.care.records import (
     IN_BED,
@@ -16,6 +15,7 @@ from smartbed_service.care.records import (
     Surface,
 )
 from smartbed_service.care.sensing.site_changes import ALL_SITES
+from smartbed_service.care.skin import sites_without_mat
 from smartbed_service.care.stay_state import StayState
 from smartbed_service.care.timeline import View
 
@@ -60,6 +60,8 @@ class SensedFold:
         elif stretch and body_since:
             self._confirm(stretch, body_since, at)
         else:
+            if stretch and stretch.got_up and state.is_on_mat:
+                state.is_up = not (state.pause and state.pause.lasts(at))
             self.confirm_empty(at)
 
     def confirm_empty(self, at: float) -> None:
@@ -74,11 +76,8 @@ class SensedFold:
     def feel(self, at: float) -> None:
         """Bring the sites' clocks up to the state."""
         state = self.state
-        if state.gap or state.posture is Posture.EMPTY:
-            loaded = 0 if state.seated_at is None else SITE_BIT[Site.SACRUM]
-            state.skin.feel(loaded, ALL_SITES & ~loaded if state.gap else 0, at, self._relief_s)
-        else:
-            state.skin.feel(*state.mat_sites, at, self._relief_s)
+        sites = sites_without_mat(state.posture, state.gap, state.whereabouts) or state.mat_sites
+        state.skin.feel(*sites, at, self._relief_s)
 
     def lapse(self, at: float) -> None:
         """End the pause, though staff did not resume."""
@@ -146,6 +145,7 @@ class SensedFold:
         state.could_arrive = (body_since - window_s, body_since + window_s) if is_another else None
         self._note_body(body_since, at)
         state.seated_at = state.stranger_since = None
+        state.is_up = False
         if posture in IN_BED:
             state.left_at = None
         surfaces = {SURFACE_OF.get(before), SURFACE_OF[posture]}

@@ -54,7 +54,7 @@ class StaffFold:
     def _pause(self, pause: Pause, at: float) -> None:
         state = self.state
         self._sensed.lapse(at)
-        state.pause = replace(pause, ended_at=None, ended_by=None)
+        state.pause, state.is_up = replace(pause, ended_at=None, ended_by=None), False
         if pause.reason is PauseReason.OFF_WARD:
             self._leave_bed(at)
         elif pause.reason is PauseReason.IN_CHAIR and state.mat_is_empty:

@@ -2,6 +2,8 @@
 
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from smartbed_core.sites import SITE_BIT
 from smartbed_service.care.stay_state import Opening, OpeningClock, StayState
 from smartbed_service.care.turning.clocks import Clock, Clocks
@@ -49,7 +51,7 @@ def take_over(state: StayState, opening: Opening) -> None:
         skin.unseen = 0
         state.mat_sites = skin.loaded, 0
     state.first_body_at = opening.body_since or opening.at if opening.body_seen else None
-    state.episode = opening.episode
+    state.episode = opening.episode and replace(opening.episode, whereabouts=state.whereabouts)
 
 
 def _readings(clocks: Clocks[_Part]) -> dict[_Part, OpeningClock]:

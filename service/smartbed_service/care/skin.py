@@ -2,13 +2,36 @@
 
 from msgspec import Struct, field
 
+from smartbed_core.pose import Posture
 from smartbed_core.sites import SITE_BIT, Site
+from smartbed_service.care.records import Gap, Whereabouts
 from smartbed_service.care.sensing.site_changes import ALL_SITES
 from smartbed_service.care.turning.clocks import Clock, Clocks
 
 HEELS = (Site.LEFT_HEEL, Site.RIGHT_HEEL)
 AT_RISK = (Site.SACRUM, Site.LEFT_HIP, Site.RIGHT_HIP, *HEELS)
 """The sites that raise `site_not_relieved`."""
+
+_MAY_TOUCH_A_CHAIR = sum(
+    bit
+    for site, bit in SITE_BIT.items()
+    if site.endswith(("occiput", "shoulder_blade", "elbow", "heel"))
+)
+
+
+def sites_without_mat(
+    posture: Posture, gap: Gap | None, whereabouts: Whereabouts | None
+) -> tuple[int, int] | None:
+    """The loaded and the unseen sites where no mat feels the patient, and None where one does.
+
+    The clocks and the history both go by it.
+    """
+    if whereabouts is Whereabouts.CHAIR:
+        sacrum = SITE_BIT[Site.SACRUM]
+        return sacrum, ALL_SITES & ~sacrum if gap else _MAY_TOUCH_A_CHAIR
+    if whereabouts is Whereabouts.UP:
+        return 0, 0
+    return (0, ALL_SITES) if gap or posture is Posture.EMPTY else None
 
 
 class Skin(Struct, forbid_unknown_fields=True):

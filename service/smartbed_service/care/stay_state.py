@@ -13,6 +13,7 @@ from smartbed_service.care.records import (
     Plan,
     Surface,
     WardRules,
+    Whereabouts,
 )
 from smartbed_service.care.sensing.site_changes import ALL_SITES
 from smartbed_service.care.skin import Skin
@@ -91,6 +92,8 @@ class StayState(Struct, forbid_unknown_fields=True):
     """Since when they have been at the edge or out of the bed, after being in it."""
     vanished_at: float | None = None
     seated_at: float | None = None
+    is_up: bool = False
+    """The mat saw them get up, and they have been neither back nor under a pause since."""
     charted_at: float = -NEVER
     said_out_at: float = -NEVER
 
@@ -132,6 +135,15 @@ class StayState(Struct, forbid_unknown_fields=True):
         pause = self.pause
         recorded = pause and pause.reason is PauseReason.IN_CHAIR and pause.ended_at is None
         return self.seated_at is not None or bool(recorded)
+
+    @property
+    def whereabouts(self) -> Whereabouts | None:
+        """None while the patient is in bed, or may be."""
+        if self.seated_at is not None:
+            return Whereabouts.CHAIR
+        if self.gap or self.posture is not Posture.EMPTY:
+            return None
+        return Whereabouts.UP if self.is_up else Whereabouts.ELSEWHERE
 
     @property
     def is_on_mat(self) -> bool:

@@ -353,5 +353,6 @@ episodes = _listed(
     Column("overdue_until", Double),
     Column("stepped_s", Double, nullable=False),
     Column("imported", Boolean, nullable=False, server_default=false()),
+    Column("whereabouts", Text),
     Index(None, "stay_id", "end"),
 )

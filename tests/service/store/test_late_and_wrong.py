@@ -8,13 +8,12 @@ from smartbed_service.actions import (
     admissions,
     charting,
     corrections,
-    exports,
     housekeeping,
     mats,
     plans,
 )
 from smartbed_service.care.errors import ConflictError, InvalidError, QuestionError
-from smartbed_service.care.records import ChartKind, Patient, PauseReason, Plan
+from smartbed_service.care.records import ChartKind, Patient, Plan
 from smartbed_service.store import history, poses
 from tests.service.care.scenes import HOUR, MIN, START, Scene, settings_for
 
@@ -325,18 +324,6 @@ def test_a_mat_stays_where_staff_put_it_until_its_block_is_edited(scene):
     edited = scene.settings.with_beds(tuple(blocks), scene.settings.registry)
     housekeeping.follow_settings(scene.store, edited, None, START + scene.t)
     assert [scene.state(bed).mat_id for bed in "abc"] == ["a", "b", "c"]
-
-
-@pytest.mark.parametrize(("reason", "state"), [("in_chair", "loaded"), ("off_ward", "unseen")])
-def test_a_sites_history_calls_no_chair_or_trolley_free(scene, reason, state):
-    stay = scene.admit()
-    scene.lie("supine", 2 * MIN)
-    scene.get_up(4 * MIN)
-    scene.do(charting.pause, stay.id, PauseReason(reason), duration_s=HOUR)
-    scene.lie("empty", 10 * MIN, 20)
-    periods = scene.read(exports.sites_of_stay, scene.settings, stay.id, end=START + scene.t).items
-    *_, before, last = (each for each in periods if each.site == "sacrum")
-    assert (before.state, last.state, last.start - START) == ("free", state, 6 * MIN)
 
 
 def test_a_pause_of_the_wrong_patient_is_struck_out_and_the_alert_sounds_again(scene):

@@ -84,6 +84,7 @@ class Episode(Output):
     overdue_from: Time | None
     overdue_until: Time | None
     stepped_s: float = Field(description="How far the system clock was stepped while it lasted.")
+    whereabouts: records.Whereabouts | None = Field(description="Set while out of bed.")
 
 
 class SitePeriod(Output):

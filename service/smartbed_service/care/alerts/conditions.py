@@ -76,6 +76,8 @@ def site_not_relieved(bed: Situation) -> Need | None:
     candidates: Container[Site] = AT_RISK
     if not reached(turned_at + 2 * window_s):
         candidates = named  # The mat has yet to confirm which sites the turn freed.
+    elif state.whereabouts:
+        candidates = named  # Out of bed, the chair's limit or `patient_away` calls staff.
     elif state.weight.charted:
         candidates = (*named, *HEELS)  # A turn frees the pelvis, but not always the heels.
     sites = tuple(
@@ -99,7 +101,8 @@ def restricted_posture(bed: Situation) -> Need | None:
     """The confirmed posture is one that the plan forbids."""
     if not bed.state.is_restricted:
         return None
-    return Need(Priority.MEDIUM, f"{_LYING[bed.state.posture]}, which the plan forbids.")
+    detail = f"{_LYING[bed.state.posture]}, which the plan forbids."
+    return Need(Priority.MEDIUM, detail, happened_at=bed.state.since or -NEVER)
 
 
 def bed_exit(bed: Situation) -> Need | None:
@@ -130,7 +133,7 @@ def load_vanished(bed: Situation) -> Need | None:
     if waits or AlertKind.BED_EXIT in bed.book.open:
         return None
     detail = "The mat feels nobody, but saw nobody get up. Look, and chart what you find."
-    return Need(Priority.MEDIUM, detail)
+    return Need(Priority.MEDIUM, detail, happened_at=state.vanished_at)
 
 
 def patient_away(bed: Situation) -> Need | None:

@@ -23,6 +23,7 @@ from smartbed_service.care.records.sensed import (
     SiteStretch,
     Stretch,
     Surface,
+    Whereabouts,
 )
 from smartbed_service.care.records.stays import (
     MatMove,
@@ -84,6 +85,7 @@ __all__ = [
     "WardReport",
     "WardRules",
     "WardVersion",
+    "Whereabouts",
     "id_of",
     "is_late",
     "new_id",

@@ -49,6 +49,16 @@ SILENT = frozenset({Gap.NO_SIGNAL, Gap.FROZEN})
 """The gaps in which a mat says nothing, not even whether a body is on it."""
 
 
+class Whereabouts(StrEnum):
+    """What is known of a patient who is out of bed."""
+
+    UP = "up"
+    """The mat saw them get up, and staff have not said that they are anywhere else."""
+    CHAIR = "chair"
+    ELSEWHERE = "elsewhere"
+    """They are off the ward or in a procedure, or were not seen to get up. They may be lying."""
+
+
 class Stretch(Struct, frozen=True):
     """What one mat sensed from `start` to `end`. It names no patient."""
 
@@ -129,3 +139,5 @@ class Episode(Struct, frozen=True):
     """How far the system clock was stepped while it lasted. Its times are on the later clock."""
     began: Time | None = None
     """Its true start, where a report has cut it."""
+    whereabouts: Whereabouts | None = None
+    """Set while the patient is out of bed."""
