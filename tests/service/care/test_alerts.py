@@ -156,6 +156,44 @@ class TestTechnical:
         assert "wrong way round" in scene.open()["mat_fault"].detail
 
 
+class TestReopening:
+    def test_a_mat_that_drops_out_again_is_silent_for_the_rest_of_its_acknowledgement(self, scene):
+        scene.lie("supine", MIN)
+        scene.wait(MIN)
+        alert = scene.do(charting.acknowledge, scene.open()["no_signal"].id)
+        scene.lie("supine", MIN)
+        scene.restart()
+        scene.wait(MIN)
+        again = scene.open()["no_signal"]
+        assert (again.id, again.state, again.acknowledged_by) == (alert.id, "acknowledged", "Nurse")
+        scene.wait(14 * MIN)
+        assert scene.changes(alert)[-1] == ("silence_over", 17 * MIN)
+
+    @pytest.mark.parametrize(("away_min", "state"), [(5, "acknowledged"), (14, "active")])
+    def test_a_return_to_an_overdue_side_sounds_once_that_has_run_out(self, scene, away_min, state):
+        scene.lie("supine", 121 * MIN)
+        alert = scene.do(charting.acknowledge, scene.open()["prolonged_posture"].id)
+        scene.lie("supine", MIN)
+        scene.lie("left", away_min * MIN)
+        scene.lie("supine", 2 * MIN)
+        again = scene.open()["prolonged_posture"]
+        assert (again.id, again.state) == (alert.id, state)
+
+    @pytest.mark.parametrize("posture", ["left", "empty"])
+    def test_a_new_forbidden_posture_or_a_new_fall_sounds_at_once(self, scene, posture):
+        scene.admit(forbidden=("left",))
+        scene.lie("supine", 2 * MIN)
+        scene.lie(posture, 2 * MIN)
+        (alert,) = scene.open().values()
+        scene.do(charting.acknowledge, alert.id)
+        scene.lie("supine", 2 * MIN)
+        scene.lie(posture, 2 * MIN)
+        assert (scene.changes(alert)[-1][0], scene.open()[alert.kind].state) == (
+            "reopened",
+            "active",
+        )
+
+
 class TestPauses:
     def test_alerts_wait_for_its_end_while_the_clocks_go_on(self, scene):
         stay = scene.admit(fall_risk=True)

@@ -142,6 +142,11 @@ class AlertBook:
         if before and not kind.waits_for_person and (before.resolved_at or 0) >= reopens_from:
             del self._resolved[kind, need.surface]
             change, alert = Change.REOPENED, reopened(before, alert.bed, now).alert
+            # Staff have answered this, so it is as silent as if its cause had never gone.
+            answered_at = alert.acknowledged_at or -NEVER
+            until = answered_at + self._limits.silence_for_s
+            if now < until and answered_at >= need.happened_at:
+                alert = replace(alert, state=AlertState.ACKNOWLEDGED, silenced_until=until)
         return self._record(AlertEvent(change, now, _saying(alert, need)))
 
     def _update(self, alert: Alert, need: Need, now: float) -> Alert:

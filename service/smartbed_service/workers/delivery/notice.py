@@ -78,7 +78,9 @@ def notice_of(entries: Sequence[Entry], settings: Settings, with_patient: bool) 
         **({"patient": _named(first.patient)} if with_patient else {}),
     }
     title = f"{WORDS['alert'][alert.kind]}, {subject}"
-    marks = ["Simulated" if settings.simulated else None, _PREFIXES.get(change), title]
+    is_answered = change == Change.REOPENED and alert.state is AlertState.ACKNOWLEDGED
+    prefix = _PREFIXES.get(Change.ACKNOWLEDGED if is_answered else change)
+    marks = ["Simulated" if settings.simulated else None, prefix, title]
     where = ", ".join(sorted({ward for ward in wards if ward}))
     patient = first.patient if with_patient else None
     return Notice(
