@@ -13,7 +13,7 @@ from smartbed_service.actions import (
     plans,
 )
 from smartbed_service.care.errors import ConflictError, InvalidError, QuestionError
-from smartbed_service.care.records import ChartKind, Patient, Plan
+from smartbed_service.care.records import ChartKind, Patient, PauseReason, Plan
 from smartbed_service.store import history, poses
 from tests.service.care.scenes import HOUR, MIN, START, Scene, settings_for
 
