@@ -74,6 +74,11 @@ def overlap(one: Alert, other: Alert) -> bool:
     return one.kind is other.kind and one.surface is other.surface and in_time
 
 
+def is_doubt(alert: Alert) -> bool:
+    """Whether a site's alert claims no more than that the mat could not tell."""
+    return "perhaps under load" in alert.detail and ": under load" not in alert.detail
+
+
 def compare(model: Run, truth: Run) -> Iterator[tuple[str, float | None]]:
     """Each thing to count, with its time if it is a failure."""
     for turn in truth.turns:
@@ -84,14 +89,19 @@ def compare(model: Run, truth: Run) -> Iterator[tuple[str, float | None]]:
         if not any(same_turn(turn, other) for other in truth.turns):
             yield "turns credited falsely or late", turn.start
     for alert in truth.alerts:
-        if alert.kind is AlertKind.PROLONGED_POSTURE:
+        raised = [other.raised_at for other in model.alerts if overlap(alert, other)]
+        if alert.kind is AlertKind.SITE_NOT_RELIEVED:
+            name = "unrelieved sites" + " beyond the mat" * is_doubt(alert)
+            yield name, None
+            if not raised:
+                yield f"{name} missed", alert.raised_at
+        elif alert.kind is AlertKind.PROLONGED_POSTURE:
             yield "overdue episodes", None
-            raised = [other.raised_at for other in model.alerts if overlap(alert, other)]
             if min(raised, default=np.inf) > alert.raised_at + SAME_TIME_S:
                 yield "overdue episodes missed", alert.raised_at
     for alert in model.alerts:
         if not any(overlap(alert, other) for other in truth.alerts):
-            yield f"false {alert.kind}", alert.raised_at
+            yield f"false {alert.kind}" + ", told as doubt" * is_doubt(alert), alert.raised_at
 
 
 def patient_day(day: int, severity: float, seed: int) -> Result:

@@ -28,13 +28,13 @@ _PLAINLY_PRESSED = 0.3
 """A load that shows a site to be loaded even at the mat's edge, or beside dead cells."""
 _MOST_UNTRUSTED = 0.15
 """The share of the cells near a site. One dead line through it is more."""
-_MOST_UNTRUSTED_TURNED_AWAY = 0.4
-"""The same for the sacrum of a patient on a full side, which a thin dead line cannot hide."""
-_FULL_SIDE_DEG = 40.0
+_MOST_UNTRUSTED_IF_CLEAR = 0.45
+_CLEAR_BELOW = math.log(0.02 / 0.98)
+_IS_BROAD = np.array([site.endswith(("sacrum", "hip")) for site in SITES])
+"""These press on more than two lines, so thin dead lines cannot hide that they are well clear."""
 _CROSSED_CELLS = 4.0
 
 _LEFT_HEEL, _RIGHT_HEEL = SITE_INDEX[Site.LEFT_HEEL], SITE_INDEX[Site.RIGHT_HEEL]
-_SACRUM = SITE_INDEX[Site.SACRUM]
 _HEELS = slice(_LEFT_HEEL, _RIGHT_HEEL + 1)
 _LOADED, _UNSEEN = STATE_CODE[SiteState.LOADED], STATE_CODE[SiteState.UNSEEN]
 
@@ -57,20 +57,14 @@ class SiteReader:
                 by_grid[frame.reading.grid].append(row)
         for rows in by_grid.values():
             regions = estimates.body_map[rows, 1]
-            on_side = np.array([_is_on_full_side(poses[row]) for row in rows])
-            theirs = [frames[row] for row in rows]
-            found = self._read(theirs, estimates.sites[rows], regions, on_side)
+            found = self._read([frames[row] for row in rows], estimates.sites[rows], regions)
             for row, sites, loaded, unseen, mean in zip(rows, *found, strict=True):
                 pose = poses[row]
                 pose.sites, pose.mean_contact = sites, mean
                 pose.loaded_sites, pose.unseen_sites = loaded, unseen
 
     def _read(
-        self,
-        frames: list[Frame],
-        sites: NDArray[np.float32],
-        regions: NDArray[np.uint8],
-        on_side: NDArray[np.bool_],
+        self, frames: list[Frame], sites: NDArray[np.float32], regions: NDArray[np.uint8]
     ) -> tuple[SiteRows, list[int], list[int], list[float]]:
         """Each frame's sites, its two masks and its mean contact pressure. They share one grid."""
         place = placement(frames[0].reading.grid)
@@ -90,7 +84,7 @@ class SiteReader:
             loaded = np.where(self._has_threshold, shares >= 1, loaded)
             not_free = np.where(self._has_threshold, shares >= _FREE_BELOW_SHARE, not_free)
         places = place.points_to_mat(sites[..., :2])
-        hidden = _hidden(frames, places, cells, on_side)
+        hidden = _hidden(frames, places, cells, log_odds)
         not_free[:, _HEELS] |= _are_crossed(sites, loaded)
         loaded &= ~hidden | (loads >= _PLAINLY_PRESSED)
         unseen = (not_free | hidden) & ~loaded
@@ -108,11 +102,6 @@ class SiteReader:
         )
 
 
-def _is_on_full_side(pose: Pose) -> bool:
-    is_side = pose.posture is Posture.LEFT or pose.posture is Posture.RIGHT
-    return is_side and abs(pose.roll_deg or 0) >= _FULL_SIDE_DEG
-
-
 def _are_crossed(sites: NDArray[np.float32], loaded: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """(N, 1): one heel presses where both lie, so the mat cannot tell whose it is."""
     across, along = (sites[:, _LEFT_HEEL, :2] - sites[:, _RIGHT_HEEL, :2]).T
@@ -126,7 +115,7 @@ def _hidden(
     frames: list[Frame],
     places: NDArray[np.float32],
     cells: NDArray[np.int64],
-    on_side: NDArray[np.bool_],
+    log_odds: NDArray[np.float32],
 ) -> NDArray[np.bool_]:
     """(N, sites): those that lie off the mat, or among cells that cannot be trusted."""
     grid = frames[0].reading.grid
@@ -135,7 +124,7 @@ def _hidden(
     for row, frame in enumerate(frames):
         if (untrusted := frame.reading.untrusted) is not None:
             canvas = placement(grid).to_canvas(untrusted[None].astype(np.float32))
-            most = np.full(len(SITES), _MOST_UNTRUSTED)
-            most[_SACRUM] = _MOST_UNTRUSTED_TURNED_AWAY if on_side[row] else _MOST_UNTRUSTED
+            is_clear = _IS_BROAD & (log_odds[row] < _CLEAR_BELOW)
+            most = np.where(is_clear, _MOST_UNTRUSTED_IF_CLEAR, _MOST_UNTRUSTED)
             hidden[row] |= canvas.take(cells[row] % canvas.size).mean(1) > most
     return hidden

@@ -87,14 +87,25 @@ def test_sites_do_not_depend_on_the_mats_unit_or_baseline(reader, grid):
     assert pose.unseen_sites == mask_of(pose.sites, SiteState.UNSEEN)
 
 
-def test_one_dead_line_does_not_hide_the_sacrum_of_a_patient_on_a_full_side(reader):
-    made = prepare_stills(frames_of(Posture.LEFT), GRID_32X64)
+@pytest.mark.parametrize(
+    ("posture", "site", "rows", "state"),
+    [
+        (Posture.LEFT, "sacrum", 2, "free"),
+        (Posture.SUPINE, "left_hip", 2, "free"),
+        (Posture.SUPINE, "left_hip", 3, "unseen"),
+        (Posture.LEFT, "right_heel", 1, "unseen"),
+    ],
+)
+def test_thin_dead_lines_hide_a_heel_but_no_broad_site(reader, posture, site, rows, state):
+    made = prepare_stills(frames_of(posture), GRID_32X64)
     reading = Reading("a", 0, 0, GRID_32X64, made.values[0], unloaded=float(made.unloaded[0]))
-    (pose,) = reader.read([Frame(reading, made.images[0], made.sharp[0])])
-    reading.bed, reading.untrusted = "b", np.zeros(GRID_32X64.shape, bool)
-    reading.untrusted[round(sites_json(pose.sites)["sacrum"]["y"])] = True
-    (pose,) = reader.read([Frame(reading, made.images[0], made.sharp[0])])
-    assert states(pose)["sacrum"] == "free"
+    reading.after_gap = True
+    frame = Frame(reading, made.images[0], made.sharp[0])
+    sound = sites_json(reader.read([frame])[0].sites)[site]
+    assert sound["state"] == "free"
+    reading.untrusted = np.zeros(GRID_32X64.shape, bool)
+    reading.untrusted[round(sound["y"]) - 1 :][:rows] = True
+    assert states(reader.read([frame])[0])[site] == state
 
 
 def test_a_site_beyond_the_mat_or_over_dead_cells_is_never_free(reader):

@@ -46,6 +46,11 @@ class Skin(Struct, forbid_unknown_fields=True):
         """Those with a clock of which the mat says nothing."""
         return {site for site in self.clocks.of if SITE_BIT[site] & self.unseen}
 
+    def is_in_doubt(self, site: Site) -> bool:
+        """Whether a running clock rests on what the mat could not tell."""
+        clock = self.clocks.of[site]
+        return clock.may_have_rested or clock.felt_until is not None
+
     def feel(self, loaded: int, unseen: int, at: float, relief_s: float) -> None:
         """From now these are loaded, and these unseen. An unseen site gets no relief."""
         changed = (loaded ^ self.loaded) | (unseen ^ self.unseen)
@@ -56,6 +61,10 @@ class Skin(Struct, forbid_unknown_fields=True):
         for site, bit in SITE_BIT.items():
             if not bit & changed:
                 continue
+            if clock := clocks.of.get(site):
+                felt_until = at if clock.felt_until is None else clock.felt_until
+                clock.may_have_rested |= at - felt_until >= relief_s
+                clock.felt_until = None if bit & loaded else felt_until
             if bit & loaded:
                 clocks.load(site, at)
             elif site in clocks.of and bit & unseen:
@@ -67,7 +76,7 @@ class Skin(Struct, forbid_unknown_fields=True):
         """Staff have checked the skin. What the mat cannot see may still be loaded."""
         for site in self.unseen_sites:
             if self.clocks.of.pop(site).on_since is not None:
-                self.clocks.of[site] = Clock(at, on_since=at)
+                self.clocks.of[site] = Clock(at, on_since=at, felt_until=at)
 
     def float_heels(self) -> None:
         """Staff have floated the heels. A mat that sees them loaded knows better."""

@@ -93,6 +93,17 @@ class TestSites:
         scene.do(charting.chart, stay.id, ChartKind.HEELS_FLOATED)
         assert scene.open() == {}
 
+    @pytest.mark.parametrize(("unseen_s", "is_doubt"), [(5 * MIN, False), (20 * MIN, True)])
+    def test_a_heel_that_may_have_rested_unseen_is_told_as_doubt(self, scene, unseen_s, is_doubt):
+        scene.lie("supine", 90 * MIN, hot=PELVIS + HEELS)
+        scene.lie("left", unseen_s, hot=HEELS[:1], unseen=("right_heel",))
+        scene.lie("left", 90 * MIN - unseen_s, hot=HEELS)
+        scene.lie("right", 65 * MIN, hot=HEELS)
+        detail = scene.open()["site_not_relieved"].detail
+        assert detail.startswith("Left heel: under" if is_doubt else "Left heel, right heel: under")
+        assert ("Right heel: perhaps under load" in detail) is is_doubt
+        assert detail.endswith("The mat could not tell for part of that time.") is is_doubt
+
     def test_heels_come_due_while_the_mat_is_dead(self, scene):
         heels_down_through_a_turn(scene)
         scene.wait(3 * MIN)

@@ -10,7 +10,7 @@ from smartbed_service.care.limits import Limits, in_words
 from smartbed_service.care.records import NEVER, AlertKind, PauseReason, Priority, Surface
 from smartbed_service.care.sensing.health import faults_of
 from smartbed_service.care.sensing.sensor import MatSensor
-from smartbed_service.care.skin import AT_RISK, HEELS
+from smartbed_service.care.skin import AT_RISK, HEELS, Skin
 from smartbed_service.care.stay_state import StayState
 
 _ON = {
@@ -90,11 +90,21 @@ def site_not_relieved(bed: Situation) -> Need | None:
     )
     if not sites:
         return None
-    names = ", ".join(site.replace("_", " ") for site in sites).capitalize()
-    detail = f"{names}: under load for over {in_words(limit_s)}, although the patient has turned."
-    if state.skin.unseen_sites.issuperset(sites):
-        detail += " The mat cannot see there now."
-    return Need(Priority.LOW, detail, sites=sites)
+    return Need(Priority.LOW, _unrelieved_in_words(state.skin, sites, limit_s), sites=sites)
+
+
+def _unrelieved_in_words(skin: Skin, sites: tuple[Site, ...], limit_s: float) -> str:
+    def sentence(some: list[Site], claim: str) -> str:
+        names = ", ".join(site.replace("_", " ") for site in some).capitalize()
+        return f"{names}: {claim} for over {in_words(limit_s)}, although the patient has turned."
+
+    felt = [site for site in sites if not skin.is_in_doubt(site)]
+    sentences = [sentence(felt, "under load")] if felt else []
+    if doubted := [site for site in sites if site not in felt]:
+        is_unseen = skin.unseen_sites.issuperset(doubted)
+        why = "cannot see there now" if is_unseen else "could not tell for part of that time"
+        sentences += sentence(doubted, "perhaps under load"), f"The mat {why}."
+    return " ".join(sentences)
 
 
 def restricted_posture(bed: Situation) -> Need | None:

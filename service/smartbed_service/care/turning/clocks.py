@@ -22,6 +22,10 @@ class Clock(Struct, forbid_unknown_fields=True):
     """The reading that earlier plans allowed it. A stricter one makes none of that overdue."""
     passed_s: float | None = None
     """The limit that it had passed when day and night changed. It is held to that one."""
+    felt_until: float | None = None
+    """When the mat stopped feeling a site's load. None while it feels it."""
+    may_have_rested: bool = False
+    """A site's load was not felt for as long as a rest takes, but no rest was seen either."""
 
     def loaded_s(self, now: float) -> float:
         """The time under load so far."""
