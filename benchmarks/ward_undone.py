@@ -71,7 +71,7 @@ UNDOINGS = (
         "self.state.awaited_since is None",
         "True",
     ),
-    Undoing("advice has no word of the wound", advice.wounds_under, "plan.wounds", "()"),
+    Undoing("advice has no word of the wound", advice.wounds_under, "in wounds", "in ()"),
 )
 
 

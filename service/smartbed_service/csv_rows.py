@@ -47,6 +47,8 @@ def _lines(rows: Iterable[Iterable[Any]]) -> str:
 
 
 def _cell(value: Any) -> Any:
+    if isinstance(value, dict):
+        value = "; ".join(f"{name}: {item}" for name, item in value.items() if item is not None)
     if isinstance(value, list):
         value = " ".join(value)
     if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS):

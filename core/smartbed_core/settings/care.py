@@ -31,6 +31,8 @@ class CareSettings(Section):
     longest_pause: LongDuration = timedelta(hours=8)
     chair_limit: Duration = timedelta(hours=1)
     charted_turn_within: Duration = timedelta(minutes=15)
+    least_turn_deg: float = Field(default=0, ge=0, le=90)
+    rescore_every: LongDuration = timedelta(hours=24)
     vacant_after: LongDuration = timedelta(hours=4)
     shift: Duration = timedelta(hours=12)
 

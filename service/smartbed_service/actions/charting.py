@@ -4,8 +4,10 @@ from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from smartbed_core.pose import Posture
+from smartbed_core.sites import Site
 from smartbed_service.actions.transaction import Act
 from smartbed_service.care.alerts import changes
+from smartbed_service.care.assessments import check_risk
 from smartbed_service.care.errors import ConflictError, InvalidError
 from smartbed_service.care.limits import in_words
 from smartbed_service.care.records import (
@@ -13,14 +15,23 @@ from smartbed_service.care.records import (
     Alert,
     ChartedEvent,
     ChartKind,
+    Finding,
     Occupancy,
     Pause,
     PauseReason,
+    RiskEntry,
     Stay,
+    WoundEntry,
     new_id,
 )
 from smartbed_service.store import alerts, entries, facts, history, tables
 from smartbed_service.store.rows import add
+
+_KIND_OF_DETAIL = {
+    "findings": ChartKind.SKIN_CHECKED,
+    "wound": ChartKind.WOUND,
+    "risk": ChartKind.RISK_SCORED,
+}
 
 
 def chart(
@@ -31,12 +42,14 @@ def chart(
     posture: Posture | None = None,
     note: str = "",
     time: float | None = None,
+    findings: dict[Site, Finding] | None = None,
+    wound: WoundEntry | None = None,
+    risk: RiskEntry | None = None,
 ) -> ChartedEvent:
     """Record something that was done, now or at an earlier time of the stay."""
     at = act.time_within(act.recorded_stay(stay_id), time)
-    return _append(
-        act, ChartedEvent(new_id(), stay_id, "", kind, at, act.now, act.by, posture, note), at
-    )
+    new = ChartedEvent(new_id(), stay_id, "", kind, at, act.now, act.by, posture, note)
+    return _append(act, replace(new, findings=findings, wound=wound, risk=risk), at)
 
 
 def correct(
@@ -44,24 +57,21 @@ def correct(
     event_id: str,
     kind: ChartKind | None,
     *,
-    posture: Posture | UnsetType | None = UNSET,
-    note: str | UnsetType = UNSET,
     time: float | None = None,
+    **given: object,
 ) -> ChartedEvent:
     """Add an entry that replaces an earlier one. With no `kind` it only strikes that one out.
 
-    What is not given stays as it was.
+    `given` has any of the details that `chart` takes. What is not given stays as it was.
     """
     old = history.charted_event(act.db, act.settings, event_id)
     if old.corrected_by:
         raise ConflictError("that entry has been corrected already; correct the correction")
     at = old.time if time is None else act.time_within(act.recorded_stay(old.stay_id), time)
-    if posture is UNSET:
-        posture = old.posture if kind is old.kind else None
-    if note is UNSET:
-        note = old.note if kind else ""
-    new = ChartedEvent(new_id(), old.stay_id, "", kind, at, act.now, act.by, posture, note, old.id)
-    return _append(act, new, min(at, old.time))
+    kept = ("note", "posture", *_KIND_OF_DETAIL) if kind is old.kind else ("note",) if kind else ()
+    details = {name: getattr(old, name) for name in kept} | given
+    new = ChartedEvent(new_id(), old.stay_id, "", kind, at, act.now, act.by, corrects=old.id)
+    return _append(act, replace(new, **details), min(at, old.time))
 
 
 def pause(
@@ -162,9 +172,23 @@ def _place(act: Act, stay_id: str, at: float) -> Occupancy:
     return next((place for place in reversed(theirs) if place.start <= at), theirs[0])
 
 
-def _append(act: Act, event: ChartedEvent, since: float) -> ChartedEvent:
+def _check(event: ChartedEvent) -> None:
     if event.posture is not None and event.posture not in SURFACE_OF:
         raise InvalidError(f"a patient cannot be put in the posture {event.posture}")
+    for name, kind in _KIND_OF_DETAIL.items():
+        is_given = getattr(event, name) is not None
+        if is_given and event.kind is not kind:
+            raise InvalidError(f"`{name}` belongs only to an entry of the kind {kind}")
+        if not is_given and event.kind is kind and kind is not ChartKind.SKIN_CHECKED:
+            raise InvalidError(f"an entry of the kind {kind} needs `{name}`")
+    if event.findings == {}:
+        raise InvalidError("give a finding for at least one site")
+    if event.risk:
+        check_risk(event.risk)
+
+
+def _append(act: Act, event: ChartedEvent, since: float) -> ChartedEvent:
+    _check(event)
     place = _place(act, event.stay_id, event.time)
     of_bed = place.bed if place.anonymous else None
     add(act.db, tables.charted, [replace(event, bed=place.bed)], of_bed=of_bed)

@@ -1,6 +1,7 @@
 """Changing a care plan."""
 
 from smartbed_service.actions.transaction import Act
+from smartbed_service.care.assessments import check_risk, risk_in
 from smartbed_service.care.errors import InvalidError
 from smartbed_service.care.records import SURFACE_OF, Plan, PlanVersion, Stay
 from smartbed_service.store import entries
@@ -21,5 +22,10 @@ def add_plan(act: Act, stay_id: str, plan: Plan, start: float) -> None:
         raise InvalidError("the turn interval must be more than zero, and at most 7 days")
     if not SURFACE_OF.keys() >= set(plan.forbidden):
         raise InvalidError("a plan can forbid only a posture of a body in the bed")
+    if (plan.head_least_deg or 0) > (90 if plan.head_most_deg is None else plan.head_most_deg):
+        raise InvalidError("the bed head's least angle must not be above its greatest")
+    # A total that version 0.1 took must not stand in the way of another change.
+    if (risk := risk_in(plan)) and risk != risk_in(act.recorded_stay(stay_id).plan):
+        check_risk(risk)
     entries.add_plan(act.db, PlanVersion(stay_id, start, act.now, act.by, plan))
     act.changed([stay_id], start)

@@ -24,7 +24,7 @@ from smartbed_service.care.records import (
     Totals,
     WardReport,
 )
-from smartbed_service.store import alerts, facts, history, moves, poses
+from smartbed_service.store import alerts, facts, history, moves, outcomes, poses
 from smartbed_service.store.clock import clock_of
 
 _LONGEST_DAYS = 366
@@ -67,6 +67,8 @@ def handovers(
     pauses = history.pauses_by_stay(db, stay_ids, first, last)
     corrected_pauses = history.pauses_by_stay(db, stay_ids, first, last, standing=False)
     plans, moved = facts.plans(db, stay_ids), moves.of_stays(db, stay_ids)
+    turns = outcomes.turns_by_stay(db, stay_ids, first, last, stays.folded)
+    shear = outcomes.shear_by_stay(db, stay_ids, first, last, stays.folded)
     answered = {
         a.id for theirs in open_then.values() for a in theirs if a.acknowledged_by or a.resolved_by
     }
@@ -84,6 +86,8 @@ def handovers(
             plans[stay.id],
             [event for event in answers if event.by and event.alert.id in theirs],
             corrected_pauses[stay.id],
+            turns=turns[stay.id],
+            shear=shear[stay.id],
         )
         state = stays.states.get(stay.id)
         usual_s = state.turn_every_s if state else settings.care.turn_every.total_seconds()
@@ -163,7 +167,7 @@ class _Stays:
         blocks = settings.beds_by_id
         beds = [stay.bed for stay in self.by_id.values() if stay.end is None and stay.bed in blocks]
         found = board.monitors(db, limits_of(settings.care), beds, now).items()
-        self._folded = {monitor.stay.id: monitor.folded for _, (monitor, _) in found}
+        self.folded = {monitor.stay.id: monitor.folded for _, (monitor, _) in found}
         self.states = {
             m.stay.id: view.bed_state(m, blocks[bed].ward, now, on) for bed, (m, on) in found
         }
@@ -171,7 +175,7 @@ class _Stays:
     def episodes(self, start: float, end: float) -> defaultdict[str, list[Episode]]:
         """The cache holds all but the latest, which time and a silent worker also change."""
         found = history.episodes_by_stay(self._db, self.by_id, start, end)
-        for stay_id, folded in self._folded.items():
+        for stay_id, folded in self.folded.items():
             since = folded.episodes[0].start if folded.episodes else NEVER
             found[stay_id] = [e for e in found[stay_id] if e.start < since] + folded.episodes
         return found

@@ -9,13 +9,17 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from smartbed_service.care.records import Plan, Stay
+from smartbed_service.care.records import ChartedEvent, Plan, Stay
 from smartbed_web.formats import duration
 from smartbed_web.words import WORDS
 
 
 def _listed(kind: str) -> Callable[[Iterable[str]], str]:
     return lambda names: ", ".join(WORDS[kind][name].lower() for name in names) or "none"
+
+
+def _angle(degrees: float | None) -> str:
+    return "no limit" if degrees is None else f"{degrees:g} degrees"
 
 
 _SAFE_IN_PLAN: dict[str, tuple[str, Callable[[Any], str]]] = {
@@ -25,7 +29,23 @@ _SAFE_IN_PLAN: dict[str, tuple[str, Callable[[Any], str]]] = {
     "fall_risk": ("fall risk", lambda on: "yes" if on else "no"),
     "walks_alone": ("walks alone", lambda on: "yes" if on else "no"),
     "risk_score": ("risk score", lambda score: "none" if score is None else str(score)),
+    "head_least_deg": ("bed head at least", _angle),
+    "head_most_deg": ("bed head at most", _angle),
 }
+
+
+def entry_in_words(entry: ChartedEvent) -> str:
+    """What was charted, without the note or the name of a scale, which staff typed."""
+    if wound := entry.wound:
+        said = WORDS["site"][wound.site], WORDS["stage"][wound.stage]
+        origin = {True: ", present on admission", False: ", new", None: ""}
+        return f"wound: {', '.join(said).lower()}{origin[wound.present_on_admission]}"
+    if entry.risk:
+        return f"risk score: {entry.risk.score}"
+    if entry.findings:
+        found = (f"{WORDS['site'][s]}, {WORDS['finding'][f]}" for s, f in entry.findings.items())
+        return f"skin checked: {'; '.join(found).lower()}"
+    return entry.kind or "struck out"
 
 
 def plan_in_words(plan: Plan) -> str:

@@ -60,4 +60,4 @@ class EpisodeWriter:
     def _begin(self, episode: Episode) -> None:
         self.end(episode.start)
         name = f"{self._stay_id} {episode.start:.3f} {episode.posture}"
-        self._state.episode = replace(episode, id=id_of(name), stepped_s=0.0)
+        self._state.episode = replace(episode, id=id_of(name), stepped_s=0.0, movements=0)

@@ -11,13 +11,16 @@ import msgspec
 from msgspec.structs import replace
 
 from smartbed_service.care.episodes import EpisodeWriter
+from smartbed_service.care.fold_outcomes import OutcomeWriter
 from smartbed_service.care.fold_sensed import SensedFold
 from smartbed_service.care.fold_staff import StaffFold
 from smartbed_service.care.records import (
     NEVER,
     Episode,
     Gap,
+    ShearPeriod,
     SiteStretch,
+    TurnOutcome,
 )
 from smartbed_service.care.stay_state import StayState
 from smartbed_service.care.timeline import Departure, Fact, StayFacts, View, events_of
@@ -43,6 +46,11 @@ class Folded(NamedTuple):
     checkpoint_at: float
     next_at: float
     """The time of the first fact that is still to come."""
+    turns: list[TurnOutcome]
+    """All that end after `turns_from`, oldest first."""
+    turns_from: float
+    shear: list[ShearPeriod]
+    """All that end after `facts_from`, in the order of their starts."""
 
 
 @cache
@@ -59,6 +67,7 @@ def fold(facts: StayFacts, now: float, checkpoint_at: float = -NEVER) -> Folded:
     wanted = checkpoint_at > max(saved_at, facts.start)
     next_at, facts_from = NEVER, saved_at
     episodes_from = state.episode.start if state.episode else saved_at
+    turns_from = state.turns.recent[0].outcome.start if state.turns.recent else saved_at
     for at, fact in (*events_of(facts, saved_at, now), (NEVER, None)):
         if wanted and at >= checkpoint_at:
             state.at = saved_at = checkpoint_at
@@ -75,7 +84,17 @@ def fold(facts: StayFacts, now: float, checkpoint_at: float = -NEVER) -> Folded:
         if (episode.end or NEVER) > floor
     ]
     return Folded(
-        state, episodes, episodes_from, facts_from, run.sensed.lapsed, checkpoint, saved_at, next_at
+        state,
+        episodes,
+        episodes_from,
+        facts_from,
+        run.sensed.lapsed,
+        checkpoint,
+        saved_at,
+        next_at,
+        run.outcomes.turns(now),
+        turns_from,
+        run.outcomes.shear(now),
     )
 
 
@@ -84,29 +103,31 @@ class _Fold:
         self.state = state
         self.episodes = EpisodeWriter(facts.stay.id, state)
         self.sensed = SensedFold(state, facts.stay.patient is not None)
-        self._staff = StaffFold(self.sensed)
+        self.outcomes = OutcomeWriter(facts.stay.id, state)
+        self._staff = StaffFold(self.sensed, facts.stay.start)
 
     def take(self, fact: Fact, at: float) -> None:
         state = self.state
         self.episodes.pass_time(at)
         self.sensed.turned, is_recorded = False, state.episode is not None
+        blind_since = state.blind_since
         match fact:
             case View():
                 self.sensed.see(fact, at)
                 # Until a mat has ever sent, there is nothing to write down.
                 is_recorded = bool(fact.stretch) or state.gap is Gap.NO_MAT
             case SiteStretch():
-                state.mat_sites = fact.loaded, fact.unseen
-                if fact.roll_deg is not None and fact.start >= (state.since or 0):
-                    state.roll_deg = fact.roll_deg
+                self.sensed.see_sites(fact)
             case Departure():
                 self.sensed.depart(at)
                 self.episodes.end(at)
+                self.outcomes.follow(at, False, blind_since)
             case _:
                 self._staff.follow(fact, at)
         if state.bed is None:
             return
         self.sensed.feel(at)
+        self.outcomes.follow(at, self.sensed.turned, blind_since)
         if is_recorded:
             self.episodes.follow(at, self.sensed.turned)
         else:

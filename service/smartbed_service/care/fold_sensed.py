@@ -11,6 +11,7 @@ from smartbed_service.care.records import (
     SURFACE_OF,
     Gap,
     PauseReason,
+    SiteStretch,
     Stretch,
     Surface,
 )
@@ -64,6 +65,18 @@ class SensedFold:
                 state.is_up = not (state.pause and state.pause.lasts(at))
             self.confirm_empty(at)
 
+    def see_sites(self, sites: SiteStretch) -> None:
+        """From now, this is what the mat finds of the body."""
+        state = self.state
+        state.mat_sites = sites.loaded, sites.unseen
+        state.bed_head_deg, state.slid_mm = sites.bed_head_deg, sites.slid_mm
+        if sites.roll_deg is not None and sites.start >= (state.since or 0):
+            state.roll_deg = sites.roll_deg
+        before, state.mat_movements = state.mat_movements, sites.movements
+        episode, moved = state.episode, 0 if before is None else sites.movements - before
+        if moved > 0 and episode and episode.posture in IN_BED:
+            state.episode = replace(episode, movements=episode.movements + moved)
+
     def confirm_empty(self, at: float) -> None:
         """The patient is out of the bed."""
         state = self.state
@@ -100,6 +113,7 @@ class SensedFold:
         if had_begun:
             state.is_awaited = state.weight.surface is not None and state.seated_at is None
             state.mat_sites, state.vanished_at = (0, ALL_SITES), None
+            state.bed_head_deg, state.slid_mm, state.mat_movements = None, 0, None
             state.left_at = None if state.is_awaited else state.left_at
         state.entered_at, state.first_here_at = at, None
         state.leftover_until = at if occupancy.leftover and at == occupancy.start else None

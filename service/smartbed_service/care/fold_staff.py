@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from smartbed_core.pose import Posture
+from smartbed_core.sites import SITES
 from smartbed_service.care.fold_sensed import SensedFold
 from smartbed_service.care.openings import take_over
 from smartbed_service.care.records import (
@@ -12,7 +13,7 @@ from smartbed_service.care.records import (
     ChartKind,
     Pause,
     PauseReason,
-    Plan,
+    PlanVersion,
     Surface,
     WardRules,
 )
@@ -23,25 +24,27 @@ from smartbed_service.care.timeline import PauseEnd
 class StaffFold:
     """Follows one stay's plans, pauses and charting."""
 
-    def __init__(self, sensed: SensedFold) -> None:
+    def __init__(self, sensed: SensedFold, began: float) -> None:
         self.state = sensed.state
         self._sensed = sensed
+        self._began = began
 
     @property
     def _relief_s(self) -> float:
         return self.state.rules.relief_after_s
 
     def follow(
-        self, fact: WardRules | Plan | Opening | Pause | PauseEnd | ChartedEvent, at: float
+        self, fact: WardRules | PlanVersion | Opening | Pause | PauseEnd | ChartedEvent, at: float
     ) -> None:
         """Take one fact."""
         state = self.state
         match fact:
             case WardRules():
                 state.follow(fact, at)
-            case Plan():
+            case PlanVersion():
                 state.weight.clocks.change_limit(state.interval_s, at)
-                state.plan = fact
+                state.assessments.follow_plan(state.plan, fact, fact.start == self._began)
+                state.plan = fact.plan
             case Opening():
                 take_over(state, fact)
             case Pause():
@@ -88,9 +91,12 @@ class StaffFold:
 
     def _chart(self, entry: ChartedEvent, at: float) -> None:
         state = self.state
+        state.assessments.chart(entry)
+        if entry.wound or entry.risk:
+            return  # These are entered at a desk too, so they do not show that anybody looked.
         state.charted_at = at
         if entry.kind is ChartKind.SKIN_CHECKED:
-            state.skin.check(at)
+            state.skin.check(entry.findings or SITES, at)
         elif entry.kind is ChartKind.HEELS_FLOATED:
             state.skin.float_heels()
         elif entry.kind is ChartKind.OUT_OF_BED:
@@ -99,6 +105,7 @@ class StaffFold:
             if state.gap:  # They may come back unseen.
                 state.weight.stand_in(Surface.UNKNOWN, at, self._relief_s)
         elif entry.kind is ChartKind.TURNED:
+            state.turns.chart(entry, state.rules.charted_turn_within_s)
             self._stand_in(entry.posture, at)
 
     def _stand_in(self, posture: Posture | None, at: float) -> None:

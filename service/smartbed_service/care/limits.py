@@ -30,6 +30,9 @@ class Limits:
     away_after_s: float
     chair_limit_s: float
     pose_heartbeat_s: float
+    charted_turn_within_s: float
+    rescore_every_s: float
+    least_turn_deg: float
     confirm_share: float
     site_intervals: float
 
@@ -41,7 +44,14 @@ class Limits:
     def ward_rules(self, start: float) -> WardRules:
         """Those that the clocks depend on."""
         return WardRules(
-            start, self.turn_every_s, self.relief_after_s, self.chair_limit_s, self.confirm_after_s
+            start,
+            self.turn_every_s,
+            self.relief_after_s,
+            self.chair_limit_s,
+            self.confirm_after_s,
+            charted_turn_within_s=self.charted_turn_within_s,
+            least_turn_deg=self.least_turn_deg,
+            rescore_every_s=self.rescore_every_s,
         )
 
 

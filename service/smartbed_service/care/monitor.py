@@ -9,6 +9,7 @@ from smartbed_core.messages import Reading
 from smartbed_core.pose import Pose
 from smartbed_service.care.alerts.book import AlertBook, Moment
 from smartbed_service.care.alerts.conditions import CONDITIONS, Situation
+from smartbed_service.care.cues import cues_of
 from smartbed_service.care.fold import Folded, fold
 from smartbed_service.care.limits import Limits
 from smartbed_service.care.records import (
@@ -106,6 +107,7 @@ class BedMonitor:
         self.book.tick(state.pause, moment)
         if (due_at := state.due_at) is not None:
             moment.reached(due_at - self.limits.due_soon_s)
+        cues_of(state, moment)  # The board must hear when one comes or goes.
         self._wake_at, self._last_tick = moment.wake_at, now
 
     def advance(self, to: float) -> None:

@@ -10,7 +10,7 @@ from smartbed_core.messages import Observation
 from smartbed_core.pose import Posture
 from smartbed_core.settings.care import CareSettings
 from smartbed_service.care import reports, view
-from smartbed_service.care.fold import fold
+from smartbed_service.care.fold import Folded, fold
 from smartbed_service.care.limits import limits_of
 from smartbed_service.care.monitor import BedMonitor, BedRecord
 from smartbed_service.care.records import (
@@ -85,12 +85,16 @@ class Course:
         self._monitor.advance(self.now)
         self._monitor.tick(self.now)
 
+    def folded(self) -> Folded:
+        """What all so far comes to."""
+        mat = self._mat
+        sensed = {"stretches": {mat.state.id: mat.stretches}, "sites": {mat.state.id: mat.sites}}
+        return fold(replace(self._facts, **sensed), self.now)
+
     @property
     def episodes(self) -> list[Episode]:
         """All so far, oldest first."""
-        mat = self._mat
-        sensed = {"stretches": {mat.state.id: mat.stretches}, "sites": {mat.state.id: mat.sites}}
-        return fold(replace(self._facts, **sensed), self.now).episodes
+        return self.folded().episodes
 
     @property
     def turns(self) -> list[Turn]:
@@ -115,9 +119,13 @@ class Course:
 
     def handover(self) -> Handover:
         """The report of the whole course."""
-        state = self.state()
+        state, folded = self.state(), self.folded()
         records = reports.Records(
-            self.episodes, self.alerts, restlessness=[*self._restlessness.items()]
+            folded.episodes,
+            self.alerts,
+            restlessness=[*self._restlessness.items()],
+            turns=folded.turns,
+            shear=folded.shear,
         )
         return reports.handover(
             self.stay, self.stay.start, self.now, state.turn_every_s, records, state

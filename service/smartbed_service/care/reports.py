@@ -21,8 +21,10 @@ from smartbed_service.care.records import (
     Pause,
     PlanVersion,
     Sensed,
+    ShearPeriod,
     Stay,
     Totals,
+    TurnOutcome,
 )
 
 RESTLESSNESS_STEPS = 144
@@ -42,6 +44,8 @@ class Records(NamedTuple):
     answers: Sequence[AlertEvent] = ()
     corrected_pauses: Sequence[Pause] = ()
     restlessness: Sequence[tuple[float, float]] = ()
+    turns: Sequence[TurnOutcome] = ()
+    shear: Sequence[ShearPeriod] = ()
 
 
 def timeline(stay: Stay, episodes: Iterable[Episode], start: float, end: float) -> list[Episode]:
@@ -98,6 +102,8 @@ def handover(
         ),
         plans=(*earlier[-1:], *later),
         answers=tuple(records.answers),
+        turns=tuple(t for t in records.turns if t.start < end and (t.end or NEVER) > start),
+        shear=tuple(p for p in records.shear if p.start < end and (p.end or NEVER) > start),
         restlessness=restlessness_trace(records.restlessness, start, end),
         state=state,
     )

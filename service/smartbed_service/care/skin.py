@@ -1,9 +1,11 @@
 """The clocks of the body's sites."""
 
+from collections.abc import Collection
+
 from msgspec import Struct, field
 
 from smartbed_core.pose import Posture
-from smartbed_core.sites import SITE_BIT, Site
+from smartbed_core.sites import SITE_BIT, Site, SiteState
 from smartbed_service.care.records import Gap, Whereabouts
 from smartbed_service.care.sensing.site_changes import ALL_SITES
 from smartbed_service.care.turning.clocks import Clock, Clocks
@@ -51,6 +53,12 @@ class Skin(Struct, forbid_unknown_fields=True):
         clock = self.clocks.of[site]
         return clock.may_have_rested or clock.felt_until is not None
 
+    def state_of(self, site: Site) -> SiteState:
+        """What the mat says of a site now."""
+        if SITE_BIT[site] & self.loaded:
+            return SiteState.LOADED
+        return SiteState.UNSEEN if SITE_BIT[site] & self.unseen else SiteState.FREE
+
     def feel(self, loaded: int, unseen: int, at: float, relief_s: float) -> None:
         """From now these are loaded, and these unseen. An unseen site gets no relief."""
         changed = (loaded ^ self.loaded) | (unseen ^ self.unseen)
@@ -72,9 +80,9 @@ class Skin(Struct, forbid_unknown_fields=True):
             elif site in clocks.of:
                 clocks.unload(site, at)
 
-    def check(self, at: float) -> None:
-        """Staff have checked the skin. What the mat cannot see may still be loaded."""
-        for site in self.unseen_sites:
+    def check(self, sites: Collection[Site], at: float) -> None:
+        """Staff have checked these sites. What the mat cannot see may still be loaded."""
+        for site in self.unseen_sites.intersection(sites):
             if self.clocks.of.pop(site).on_since is not None:
                 self.clocks.of[site] = Clock(at, on_since=at, felt_until=at)
 

@@ -4,6 +4,7 @@ from msgspec import Struct, field
 
 from smartbed_core.pose import Posture
 from smartbed_core.sites import Site
+from smartbed_service.care.assessments import Assessments
 from smartbed_service.care.records import (
     NEVER,
     Episode,
@@ -11,12 +12,15 @@ from smartbed_service.care.records import (
     Pause,
     PauseReason,
     Plan,
+    ShearKind,
+    ShearPeriod,
     Surface,
     WardRules,
     Whereabouts,
 )
 from smartbed_service.care.sensing.site_changes import ALL_SITES
 from smartbed_service.care.skin import Skin
+from smartbed_service.care.turning.outcomes import Turns
 from smartbed_service.care.turning.weight import Weight
 
 
@@ -67,6 +71,10 @@ class StayState(Struct, forbid_unknown_fields=True):
     episode: Episode | None = None
     weight: Weight = field(default_factory=Weight)
     skin: Skin = field(default_factory=Skin)
+    turns: Turns = field(default_factory=Turns)
+    shear: dict[ShearKind, ShearPeriod] = {}
+    """The periods that have not ended."""
+    assessments: Assessments = field(default_factory=Assessments)
 
     bed: str | None = None
     mat: str | None = None
@@ -76,6 +84,9 @@ class StayState(Struct, forbid_unknown_fields=True):
     """When the first body that it saw here got onto it."""
     mat_sites: tuple[int, int] = (0, ALL_SITES)
     mat_is_empty: bool = False
+    bed_head_deg: float | None = None
+    slid_mm: float = 0.0
+    mat_movements: int | None = None
 
     posture: Posture = Posture.UNKNOWN
     """The last one that a mat confirmed. A gap leaves it as it is."""
@@ -128,6 +139,12 @@ class StayState(Struct, forbid_unknown_fields=True):
         if self.seated_at is not None:
             return min(due_at, self.seated_at + self.rules.chair_limit_s)
         return due_at
+
+    @property
+    def risk_due_at(self) -> float | None:
+        """When the risk should be scored again. A ward that gives no scores is never asked."""
+        risk = self.assessments.risk
+        return risk.time + self.rules.rescore_every_s if risk else None
 
     @property
     def in_chair(self) -> bool:

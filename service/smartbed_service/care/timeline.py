@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from smartbed_service.care.assessments import holding_plans
 from smartbed_service.care.records import (
     NEVER,
     SURFACE_OF,
@@ -14,7 +15,6 @@ from smartbed_service.care.records import (
     Pause,
     PauseReason,
     Placement,
-    Plan,
     PlanVersion,
     SiteStretch,
     Stay,
@@ -79,7 +79,17 @@ class Departure(NamedTuple):
     """The patient leaves the ward."""
 
 
-Fact = WardRules | Plan | Opening | Pause | View | SiteStretch | PauseEnd | ChartedEvent | Departure
+Fact = (
+    WardRules
+    | PlanVersion
+    | Opening
+    | Pause
+    | View
+    | SiteStretch
+    | PauseEnd
+    | ChartedEvent
+    | Departure
+)
 _ORDER = {kind: rank for rank, kind in enumerate(Fact.__args__)}
 
 
@@ -90,7 +100,7 @@ def events_of(facts: StayFacts, since: float, now: float) -> list[tuple[float, F
     first, last = facts.start, facts.occupancies[-1].end or NEVER
     held = by_day_and_night(facts.rules, max(since, first), min(now, last))
     events: list[tuple[float, Fact]] = [(max(rules.start, first), rules) for rules in held]
-    events += _plans(facts.plans, first)
+    events += [(max(v.start, first), v) for v in holding_plans(facts.plans, facts.stay.start)]
     events += [(first, facts.opening)] if facts.opening else []
     events += [(entry.time, entry) for entry in facts.charted if entry.time >= first]
     for pause in facts.pauses:
@@ -125,14 +135,6 @@ def segments_of(occupancies: list[Occupancy], placements: list[Placement]) -> It
                 reached = last
         if reached < end:
             yield Segment(occupancy, None, reached, end)
-
-
-def _plans(versions: list[PlanVersion], first: float) -> list[tuple[float, Plan]]:
-    holding: list[tuple[float, Plan]] = []
-    for version in versions:
-        start = max(version.start, first)
-        holding = [*(held for held in holding if held[0] < start), (start, version.plan)]
-    return holding
 
 
 def _sensed(facts: StayFacts, segment: Segment, since: float) -> Iterator[tuple[float, Fact]]:

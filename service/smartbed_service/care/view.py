@@ -1,8 +1,18 @@
 """A bed's rules as the board shows them."""
 
 from smartbed_core.pose import Posture
+from smartbed_service.care.alerts.book import Moment
+from smartbed_service.care.cues import cues_of
 from smartbed_service.care.monitor import BedMonitor
-from smartbed_service.care.records import BedState, BedStatus, Gap, MatState, Surface, TurnState
+from smartbed_service.care.records import (
+    IN_BED,
+    BedState,
+    BedStatus,
+    Gap,
+    MatState,
+    Surface,
+    TurnState,
+)
 from smartbed_service.care.sensing.health import faults_of
 from smartbed_service.care.turning.advice import turn_to, wounds_under
 
@@ -24,7 +34,9 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
     relief_s, skin, pause = state.rules.relief_after_s, state.skin, state.pause
     surfaces = state.weight.clocks.loads(now, relief_s, set(Surface) if state.gap else set())
     surfaces.pop(Surface.UNKNOWN, None)
-    advised = turn_to(state.weight, surfaces, state.plan)
+    wounds, turns = state.assessments.open_wounds, monitor.folded.turns
+    advised = turn_to(state.weight, surfaces, state.plan, wounds)
+    is_seen_in_bed = not state.gap and posture in IN_BED
     alerts = sorted(monitor.book.open.values(), key=lambda a: (-a.priority.rank, a.kind.technical))
     status = BedStatus.LIVE if mat.live else BedStatus.NO_SIGNAL
     return BedState(
@@ -52,8 +64,17 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
         turn_state=_turn_state(state.due_at, now, limits.due_soon_s),
         must_turn_now=state.is_restricted,
         turn_to=advised,
-        turn_to_wounds=wounds_under(advised, state.plan),
+        turn_to_wounds=wounds_under(advised, wounds),
         last_turn_at=state.last_turn_at,
+        last_turn=turns[-1] if turns else None,
+        least_turn_deg=state.rules.least_turn_deg,
+        cues=cues_of(state, Moment(now)),
+        bed_head_deg=state.bed_head_deg if is_seen_in_bed else None,
+        slid_mm=state.slid_mm if is_seen_in_bed else None,
+        wounds=wounds,
+        skin_checked_at=state.assessments.skin_checked_at,
+        risk=state.assessments.risk,
+        risk_due_at=state.risk_due_at,
         surfaces=surfaces,
         sites=skin.clocks.loads(now, relief_s, skin.unseen_sites),
         site_limit_s=limits.site_intervals * state.day_interval_s,

@@ -54,7 +54,7 @@ _PLANS = (
     .order_by(_PLAN.seq)
 )
 _RULES = select(tables.ward_rules).order_by("seq")
-_STANDING = (
+STANDING_ENTRIES = (
     select(charted)
     .where(correction_id(charted).is_(None), charted.c.kind.is_not(None))
     .order_by("seq")
@@ -102,7 +102,9 @@ def stay_facts(
             facts.checkpoint = row.checkpoint
         since[row.id] = row.at if facts.checkpoint else facts.start
     theirs, versions = occupancies(db, stay_ids), plans(db, stay_ids)
-    entries = since_each(db, _STANDING, charted.c.stay_id, charted.c.time, since, ChartedEvent)
+    entries = since_each(
+        db, STANDING_ENTRIES, charted.c.stay_id, charted.c.time, since, ChartedEvent
+    )
     # A chair outlasts its pause, so a fold from the beginning needs them all.
     paused_since = {id_: at if found[id_].checkpoint else 0 for id_, at in since.items()}
     paused = since_each(db, _PAUSES, pauses.c.stay_id, _PAUSE_END, paused_since, Pause)

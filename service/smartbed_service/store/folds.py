@@ -1,16 +1,17 @@
-"""The caches of the fold: checkpoints, episodes, and what it says of stays and pauses."""
+"""The caches of the fold: checkpoints, periods, and what it says of stays and pauses."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from typing import TypeVar
 
-from sqlalchemy import Connection, bindparam, delete, func, select, update
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, func, select, update
 
 from smartbed_service.care.fold import Folded, checkpoint_format
-from smartbed_service.care.records import NEVER, Episode
+from smartbed_service.care.records import NEVER, Episode, ShearPeriod, TurnOutcome
 from smartbed_service.store.database import upsert
 from smartbed_service.store.rows import as_rows, by_key, since_each
-from smartbed_service.store.tables import episodes, folds, openings, pauses, stays
+from smartbed_service.store.tables import episodes, folds, openings, pauses, shear, stays, turns
 
-_CACHED = select(episodes).where(~episodes.c.imported)
+_Period = TypeVar("_Period", Episode, TurnOutcome, ShearPeriod)
 
 
 def unfolded_stays(db: Connection, most: int) -> list[str]:
@@ -41,7 +42,11 @@ def write_folds(db: Connection, results: Mapping[str, Folded]) -> None:
     """Store what each stay's facts have come to."""
     if not results:
         return
-    _write_episodes(db, results)
+    each = results.items()
+    latest = {id_: (f.episodes_from, f.episodes) for id_, f in each}
+    _write_periods(db, episodes, Episode, latest, ~episodes.c.imported)
+    _write_periods(db, turns, TurnOutcome, {id_: (f.turns_from, f.turns) for id_, f in each})
+    _write_periods(db, shear, ShearPeriod, {id_: (f.facts_from, f.shear) for id_, f in each})
     new = upsert(db, folds)
     changed = {name: new.excluded[name] for name in ("format", "at", "checkpoint")}
     db.execute(
@@ -63,27 +68,33 @@ def write_folds(db: Connection, results: Mapping[str, Folded]) -> None:
     _write_lapses(db, results)
 
 
-def _write_episodes(db: Connection, results: Mapping[str, Folded]) -> None:
-    """Only what differs is written, so that an episode keeps its place in a list."""
-    since = {id_: max(folded.episodes_from, 0) for id_, folded in results.items()}
-    ended = since_each(db, _CACHED, episodes.c.stay_id, episodes.c.end, since, Episode)
-    lasting = _CACHED.where(episodes.c.stay_id.in_(results), episodes.c.end.is_(None))
-    still_open = by_key(db, lasting, "stay_id", Episode)
-    changed: list[Episode] = []
+def _write_periods(
+    db: Connection,
+    table: Table,
+    kind: type[_Period],
+    wanted: Mapping[str, tuple[float, Sequence[_Period]]],
+    *is_cached: ColumnElement[bool],
+) -> None:
+    """Each stay's periods that end after its time. Only what differs is written.
+
+    So a period keeps its place in a list.
+    """
+    since = {id_: max(at, 0) for id_, (at, _) in wanted.items()}
+    cached = select(table).where(*is_cached)
+    ended = since_each(db, cached, table.c.stay_id, table.c.end, since, kind)
+    lasting = cached.where(table.c.stay_id.in_(wanted), table.c.end.is_(None))
+    still_open = by_key(db, lasting, "stay_id", kind)
+    changed: list[_Period] = []
     gone: list[str] = []
-    for id_, folded in results.items():
-        stored = (*ended[id_], *still_open[id_])
-        old = {e.id: e for e in stored if (e.end or NEVER) > since[id_]}
-        for episode in folded.episodes:
-            if old.pop(episode.id, None) != episode:
-                changed.append(episode)
+    for id_, (_, periods) in wanted.items():
+        stored = ended[id_] + still_open[id_]
+        old = {p.id: p for p in stored if (p.end or NEVER) > since[id_]}
+        changed += [period for period in periods if old.pop(period.id, None) != period]
         gone += old
     if gone:
-        db.execute(
-            delete(episodes).where(episodes.c.id == bindparam("key")), [{"key": i} for i in gone]
-        )
-    if rows := as_rows(changed, episodes):
-        new = upsert(db, episodes)
+        db.execute(delete(table).where(table.c.id == bindparam("key")), [{"key": i} for i in gone])
+    if rows := as_rows(changed, table):
+        new = upsert(db, table)
         values = {name: new.excluded[name] for name in rows[0] if name != "id"}
         db.execute(new.on_conflict_do_update(index_elements=["id"], set_=values), rows)
 

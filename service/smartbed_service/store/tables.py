@@ -183,6 +183,9 @@ ward_rules = _listed(
     Column("relief_after_s", Double, nullable=False),
     Column("chair_limit_s", Double, nullable=False),
     Column("confirm_after_s", Double, nullable=False),
+    Column("charted_turn_within_s", Double, nullable=False, server_default="900"),
+    Column("least_turn_deg", Double, nullable=False, server_default="0"),
+    Column("rescore_every_s", Double, nullable=False, server_default="86400"),
 )
 
 openings = Table(
@@ -206,6 +209,9 @@ charted = _listed(
     Column("note", Text, nullable=False),
     Column("corrects", Text, unique=True),
     Column("of_bed", Text, index=True),
+    Column("findings", JSON(none_as_null=True)),
+    Column("wound", JSON(none_as_null=True)),
+    Column("risk", JSON(none_as_null=True)),
     Index(None, "stay_id", "time"),
 )
 
@@ -254,6 +260,10 @@ site_stretches = _listed(
     Column("unseen", BigInteger, nullable=False),
     Column("end", Double, nullable=False),
     Column("roll_deg", Double),
+    Column("bed_head_deg", Double),
+    Column("trunk_mm", Double),
+    Column("slid_mm", Double, nullable=False, server_default="0"),
+    Column("movements", Integer, nullable=False, server_default="0"),
     Index(None, "mat", "end"),
 )
 
@@ -354,5 +364,36 @@ episodes = _listed(
     Column("stepped_s", Double, nullable=False),
     Column("imported", Boolean, nullable=False, server_default=false()),
     Column("whereabouts", Text),
+    Column("movements", Integer, nullable=False, server_default="0"),
     Index(None, "stay_id", "end"),
+)
+
+
+def _periods(name: str, *parts: Any) -> Table:
+    return _listed(
+        name,
+        Column("id", Text, nullable=False, unique=True),
+        Column("stay_id", Text, nullable=False),
+        Column("bed", Text, nullable=False),
+        Column("start", Double, nullable=False),
+        Column("end", Double),
+        *parts,
+        Index(None, "stay_id", "end"),
+    )
+
+
+turns = _periods(
+    "turns",
+    Column("posture", Text, nullable=False),
+    Column("roll_deg", Double),
+    Column("by", Text, nullable=False),
+    Column("sacrum", Text),
+    Column("verdict", Text, nullable=False),
+)
+
+shear = _periods(
+    "shear",
+    Column("kind", Text, nullable=False),
+    Column("bed_head_deg", Double),
+    Column("slid_mm", Double),
 )

@@ -51,11 +51,12 @@ PELVIS, HEELS = ((16, 31),), ((12, 60), (20, 60))
 
 
 @cache
-def _pose(posture, roll_deg, hot, unseen):
+def _pose(posture, roll_deg, hot, unseen, pressed=()):
     pose = Pose(Posture(posture), 0.95, _skeleton(posture, roll_deg or 0), roll_deg=roll_deg)
     if posture not in ("empty", "unknown"):
         pelvis = {"left": "left_hip", "right": "right_hip", "prone": "chest"}.get(posture, "sacrum")
         loaded = [pelvis] * (PELVIS[0] in hot) + ["left_heel", "right_heel"] * (HEELS[0] in hot)
+        loaded += pressed
         states = dict.fromkeys(loaded, SiteState.LOADED) | dict.fromkeys(unseen, SiteState.UNSEEN)
         rows = [
             (16, 31, 2 * (s in loaded), STATE_CODE[states.get(s, SiteState.FREE)]) for s in SITES
@@ -72,16 +73,21 @@ def observation(
     *,
     hot=PELVIS,
     unseen=(),
+    pressed=(),
+    down_cells=0,
     interval_s=1.0,
     mat=None,
     faults=(),
     **pose,
 ):
-    """`mat` has more of the reading's fields."""
+    """`mat` has more of the reading's fields. `pressed` sites are loaded too."""
     pose.setdefault("roll_deg", ROLL_DEG.get(posture, 0.0))
     health = {"faults": faults, "unloaded": 40, **(mat or {})}
     reading = Reading(bed, seq, time, GRID_32X64, _values(posture, hot), interval_s, **health)
-    return Observation(reading, replace(_pose(posture, pose["roll_deg"], hot, unseen), **pose))
+    usual = _pose(posture, pose["roll_deg"], hot, unseen, pressed)
+    if down_cells:
+        pose["keypoints"] = usual.keypoints + np.float32([0, down_cells, 0])
+    return Observation(reading, replace(usual, **pose))
 
 
 def bed_table(bed):

@@ -249,6 +249,7 @@ def answers(ward):
         handover = scene.read(reports.handover, scene.settings, stay_id, start=START, end=now)
         found[who] = {
             "handover": [handover.stay, handover.timeline, handover.totals, handover.pauses],
+            "outcomes": [handover.turns, handover.shear],
             "episodes": scene.read(history.episodes, stay_id, limit=1000).items,
             "beds": scene.read(history.occupancies, stay_id),
         }
@@ -264,7 +265,8 @@ def without_ids(value):
 
 def delete_every_cache(scene):
     with scene.store.writing() as db:
-        for cache in (tables.folds, tables.episodes, tables.occupancies, tables.placements):
+        periods = tables.episodes, tables.turns, tables.shear
+        for cache in (tables.folds, *periods, tables.occupancies, tables.placements):
             db.execute(delete(cache))
         db.execute(tables.pauses.update().values(lapsed_at=None))
         db.execute(tables.beds.update().values(stay_id="", mat=None))

@@ -3,6 +3,7 @@
 from fastapi import APIRouter
 
 from smartbed_service.actions import charting
+from smartbed_service.api.audit_words import entry_in_words
 from smartbed_service.api.dependencies import NURSES_ONLY, Changes
 from smartbed_service.api.schemas.actions import (
     Charting,
@@ -20,8 +21,8 @@ router = APIRouter(tags=["charting"], dependencies=[NURSES_ONLY])
 def chart(stay: str, entry: Charting, changes: Changes) -> ChartedEvent:
     """Record something that staff did or found, such as a turn or a skin check."""
     with changes.to_care() as act:
-        event = charting.chart(act, stay, **entry.model_dump())
-        changes.note(bed=event.bed, detail=entry.kind)
+        event = charting.chart(act, stay, **entry.given())
+        changes.note(bed=event.bed, detail=entry_in_words(event))
     return ChartedEvent.model_validate(event)
 
 
@@ -29,8 +30,8 @@ def chart(stay: str, entry: Charting, changes: Changes) -> ChartedEvent:
 def correct_charting(entry: str, correction: Correction, changes: Changes) -> ChartedEvent:
     """Append a correction. The first entry stays, marked as corrected."""
     with changes.to_care() as act:
-        event = charting.correct(act, entry, **correction.model_dump(exclude_unset=True))
-        changes.note(bed=event.bed, stay_id=event.stay_id)
+        event = charting.correct(act, entry, **correction.given())
+        changes.note(bed=event.bed, stay_id=event.stay_id, detail=entry_in_words(event))
     return ChartedEvent.model_validate(event)
 
 

@@ -102,8 +102,11 @@ def _in_words(rules: RulesIn) -> str:
         "turns": rules.turn_every_s,
         "relief": rules.relief_after_s,
         "chair": rules.chair_limit_s,
+        "risk scores": rules.rescore_every_s,
     }
     parts = [f"{name} {duration(seconds)}" for name, seconds in named.items() if seconds]
+    if rules.least_turn_deg is not None:
+        parts.append(f"a turn of at least {rules.least_turn_deg:g} degrees")
     if night := rules.night:
         hours = f"{night.begins:%H:%M} to {night.ends:%H:%M} {night.time_zone}"
         parts.append(f"turns {duration(night.turn_every_s)} from {hours}")

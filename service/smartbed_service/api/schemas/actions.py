@@ -1,14 +1,23 @@
 """What staff send."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec.structs import replace
 from pydantic import Field
 
 from smartbed_core.pose import Posture
+from smartbed_core.sites import Site
 from smartbed_service.api.schemas.base import Input, Line, Note, TimeIn
 from smartbed_service.api.schemas.plans import PlanIn
-from smartbed_service.care.records import ChartKind, Patient, PauseReason
+from smartbed_service.care.records import (
+    ChartKind,
+    Finding,
+    Patient,
+    PauseReason,
+    RiskEntry,
+    Stage,
+    WoundEntry,
+)
 
 _SameBody = Annotated[
     bool | None,
@@ -89,9 +98,37 @@ class MatChoice(Dated):
     mat: Line | None
 
 
+class WoundIn(Input):
+    """A wound. An entry for a site that has one stages it again, or says that it has healed."""
+
+    site: Site
+    stage: Stage
+    present_on_admission: bool | None = Field(default=None, description="Null leaves it as it is.")
+
+
+class RiskIn(Input):
+    """A risk scale's name and total."""
+
+    scale: Line = Field(min_length=1)
+    score: int = Field(ge=0, le=1000, strict=True)
+
+
 class _Entry(Dated):
     posture: Posture | None = None
     note: Note = ""
+    findings: dict[Site, Finding] | None = Field(
+        default=None, description="For `skin_checked`: each site that was looked at."
+    )
+    wound: WoundIn | None = Field(default=None, description="For `wound`.")
+    risk: RiskIn | None = Field(default=None, description="For `risk_scored`.")
+
+    def given(self) -> dict[str, Any]:
+        """The fields that were sent, as care keeps them."""
+        fields = self.model_dump(exclude_unset=True)
+        for name, kind in (("wound", WoundEntry), ("risk", RiskEntry)):
+            if fields.get(name):
+                fields[name] = kind(**fields[name])
+        return fields
 
 
 class Charting(_Entry):

@@ -11,6 +11,7 @@ from smartbed_core.settings import Settings
 from smartbed_core.sites import Site, SiteState
 from smartbed_service.api.schemas.base import Output, Time
 from smartbed_service.api.schemas.care import Alert, AnonymousAlert, Patient, Pause, Stay
+from smartbed_service.api.schemas.outcomes import RiskScore, TurnOutcome, Wound
 from smartbed_service.api.schemas.poses import Pose
 from smartbed_service.care import records
 from smartbed_service.care.records import Surface
@@ -69,6 +70,10 @@ class _Clocks(Output):
     turn_to: Posture | None
     turn_to_wounds: list[Site] = Field(description="Those that `turn_to` would load.")
     last_turn_at: Time | None
+    least_turn_deg: float
+    cues: list[records.Cue] = Field(description="Silent things to put right, most pressing first.")
+    bed_head_deg: float | None
+    slid_mm: float | None
     surfaces: dict[Surface, Load]
     sites: dict[Site, Load]
     site_limit_s: float
@@ -91,6 +96,11 @@ class BedState(_Clocks):
 
     stay: Stay
     last_discharge: Discharge | None
+    last_turn: TurnOutcome | None = Field(description="The last one that a mat sensed.")
+    wounds: list[Wound] = Field(description="Those that have not healed.")
+    skin_checked_at: Time | None
+    risk: RiskScore | None
+    risk_due_at: Time | None
     pause: Pause | None
     alerts: list[Alert]
 

@@ -85,6 +85,7 @@ class Episode(Output):
     overdue_until: Time | None
     stepped_s: float = Field(description="How far the system clock was stepped while it lasted.")
     whereabouts: records.Whereabouts | None = Field(description="Set while out of bed.")
+    movements: int = Field(description="How often the patient moved without changing posture.")
 
 
 class SitePeriod(Output):
@@ -143,6 +144,21 @@ class AlertEvent(Output):
     alert: Alert
 
 
+class WoundEntry(Output):
+    """A wound as it was charted once."""
+
+    site: Site
+    stage: records.Stage
+    present_on_admission: bool | None
+
+
+class RiskEntry(Output):
+    """A risk scale's name and total."""
+
+    scale: str
+    score: int
+
+
 class ChartedEvent(Output):
     """Something that staff recorded. A correction is a later entry."""
 
@@ -159,6 +175,9 @@ class ChartedEvent(Output):
     corrects: str | None
     corrected_by: str | None
     sensed: records.Sensed | None = Field(description="What the mat made of a charted turn.")
+    findings: dict[Site, records.Finding] | None
+    wound: WoundEntry | None
+    risk: RiskEntry | None
 
 
 class Pause(Output):

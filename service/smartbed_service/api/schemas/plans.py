@@ -1,5 +1,7 @@
 """A care plan, as staff send it and as the API gives it."""
 
+from typing import Annotated
+
 from msgspec import convert
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -9,6 +11,9 @@ from smartbed_service.api.schemas.base import Input, Line, Note, Output, Time
 from smartbed_service.care import records
 
 _WEEK_S = 7 * 86400
+_HeadAngle = Annotated[
+    float | None, Field(ge=0, le=90, strict=True, description="A limit on the bed head's angle.")
+]
 
 
 class _Fields(BaseModel):
@@ -22,6 +27,8 @@ class _Fields(BaseModel):
     risk_score: int | None = Field(default=None, ge=0, le=1000)
     notes: Note = ""
     walks_alone: bool = Field(default=False, description="Nobody is asked where they have gone.")
+    head_least_deg: _HeadAngle = None
+    head_most_deg: _HeadAngle = None
 
 
 class PlanIn(Input, _Fields):

@@ -121,6 +121,8 @@ class _Rules(BaseModel):
     turn_every_s: _Seconds | None = None
     relief_after_s: _Seconds | None = None
     chair_limit_s: _Seconds | None = None
+    least_turn_deg: float | None = Field(default=None, ge=0, le=90, strict=True)
+    rescore_every_s: _Seconds | None = None
 
 
 class RulesIn(Input, _Rules):

@@ -14,6 +14,7 @@ from smartbed_service.api.schemas.care import (
     Pause,
     Stay,
 )
+from smartbed_service.api.schemas.outcomes import ShearPeriod, TurnOutcome
 from smartbed_service.api.schemas.plans import PlanVersion
 from smartbed_service.care.records import AlertKind
 
@@ -59,6 +60,8 @@ class Handover(Output):
     moves: list[Move]
     plans: list[PlanVersion]
     answers: list[AlertEvent]
+    turns: list[TurnOutcome]
+    shear: list[ShearPeriod]
     restlessness: list[tuple[Time, float]]
     state: BedState | None
 

@@ -2,6 +2,14 @@
 
 from smartbed_service.care.records.alert_kinds import AlertKind
 from smartbed_service.care.records.alerts import Alert, AlertEvent, AlertState, Change, Priority
+from smartbed_service.care.records.assessments import (
+    Finding,
+    RiskEntry,
+    RiskScore,
+    Stage,
+    Wound,
+    WoundEntry,
+)
 from smartbed_service.care.records.base import NEVER, TIME, Time, id_of, is_late, new_id
 from smartbed_service.care.records.board import BedState, BedStatus, Discharge, Load, TurnState
 from smartbed_service.care.records.charting import (
@@ -10,6 +18,14 @@ from smartbed_service.care.records.charting import (
     Pause,
     PauseReason,
     Sensed,
+)
+from smartbed_service.care.records.outcomes import (
+    Cue,
+    ShearKind,
+    ShearPeriod,
+    TurnedBy,
+    TurnOutcome,
+    Verdict,
 )
 from smartbed_service.care.records.reports import Handover, Totals, WardReport
 from smartbed_service.care.records.sensed import (
@@ -55,8 +71,10 @@ __all__ = [
     "Change",
     "ChartKind",
     "ChartedEvent",
+    "Cue",
     "Discharge",
     "Episode",
+    "Finding",
     "Gap",
     "Handover",
     "Load",
@@ -74,18 +92,28 @@ __all__ = [
     "Plan",
     "PlanVersion",
     "Priority",
+    "RiskEntry",
+    "RiskScore",
     "Sensed",
+    "ShearKind",
+    "ShearPeriod",
     "SiteStretch",
+    "Stage",
     "Stay",
     "Stretch",
     "Surface",
     "Time",
     "Totals",
+    "TurnOutcome",
     "TurnState",
+    "TurnedBy",
+    "Verdict",
     "WardReport",
     "WardRules",
     "WardVersion",
     "Whereabouts",
+    "Wound",
+    "WoundEntry",
     "id_of",
     "is_late",
     "new_id",

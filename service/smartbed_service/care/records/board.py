@@ -7,8 +7,10 @@ from msgspec import Struct
 from smartbed_core.pose import Posture
 from smartbed_core.sites import Site, SiteState
 from smartbed_service.care.records.alerts import Alert, Priority
+from smartbed_service.care.records.assessments import RiskScore, Wound
 from smartbed_service.care.records.base import NEVER, Time
 from smartbed_service.care.records.charting import Pause
+from smartbed_service.care.records.outcomes import Cue, TurnOutcome
 from smartbed_service.care.records.sensed import Gap, Surface
 from smartbed_service.care.records.stays import Patient, Stay
 
@@ -87,6 +89,18 @@ class BedState(Struct, frozen=True, kw_only=True):
     turn_to_wounds: tuple[Site, ...]
     """The wounds that `turn_to` would load, when the plan leaves no posture that spares them."""
     last_turn_at: Time | None
+    last_turn: TurnOutcome | None
+    """The last one that a mat sensed."""
+    least_turn_deg: float
+    cues: tuple[Cue, ...]
+    bed_head_deg: float | None
+    slid_mm: float | None
+    """Both are None unless the patient is seen in the bed."""
+    wounds: tuple[Wound, ...]
+    """Those that have not healed."""
+    skin_checked_at: Time | None
+    risk: RiskScore | None
+    risk_due_at: Time | None
     surfaces: dict[Surface, Load]
     sites: dict[Site, Load]
     """Only those with time under load."""

@@ -5,6 +5,8 @@ from enum import StrEnum
 from msgspec import Struct
 
 from smartbed_core.pose import Posture
+from smartbed_core.sites import Site
+from smartbed_service.care.records.assessments import Finding, RiskEntry, WoundEntry
 from smartbed_service.care.records.base import Time, is_late
 
 
@@ -17,6 +19,8 @@ class ChartKind(StrEnum):
     TOO_UNSTABLE = "too_unstable"
     HEELS_FLOATED = "heels_floated"
     OUT_OF_BED = "out_of_bed"
+    WOUND = "wound"
+    RISK_SCORED = "risk_scored"
 
 
 class Sensed(StrEnum):
@@ -44,6 +48,10 @@ class ChartedEvent(Struct, frozen=True):
     corrects: str | None = None
     corrected_by: str | None = None
     sensed: Sensed | None = None
+    findings: dict[Site, Finding] | None = None
+    """Of a skin check. With none, all of the skin was checked and nothing was noted."""
+    wound: WoundEntry | None = None
+    risk: RiskEntry | None = None
 
     @property
     def late(self) -> bool:

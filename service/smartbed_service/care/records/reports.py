@@ -8,6 +8,7 @@ from smartbed_service.care.records.alerts import Alert, AlertEvent
 from smartbed_service.care.records.base import Time
 from smartbed_service.care.records.board import BedState
 from smartbed_service.care.records.charting import ChartedEvent, Pause
+from smartbed_service.care.records.outcomes import ShearPeriod, TurnOutcome
 from smartbed_service.care.records.sensed import Episode
 from smartbed_service.care.records.stays import Move, PlanVersion, Stay
 
@@ -69,6 +70,9 @@ class Handover(Struct, frozen=True, kw_only=True):
     plans: tuple[PlanVersion, ...]
     answers: tuple[AlertEvent, ...]
     """Each time that staff acknowledged or resolved one of those alerts."""
+    turns: tuple[TurnOutcome, ...]
+    shear: tuple[ShearPeriod, ...]
+    """Both have those that overlap the report's times, uncut."""
     restlessness: tuple[tuple[Time, float], ...]
     """(time, 0 to 1), evenly spaced but for gaps."""
     state: BedState | None

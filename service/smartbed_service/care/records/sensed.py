@@ -88,6 +88,13 @@ class SiteStretch(Struct, frozen=True):
     end: Time = NEVER
     roll_deg: float | None = None
     """Set if the body's roll changed at `start`, within one posture."""
+    bed_head_deg: float | None = None
+    trunk_mm: float | None = None
+    """How far the middle of the trunk is from the mat's head end."""
+    slid_mm: float = 0.0
+    """How far the body has slid towards the foot end, less how far it has been moved back."""
+    movements: int = 0
+    """How often the body has moved and settled in the same posture, since it got onto the mat."""
 
 
 class MatState(Struct):
@@ -141,3 +148,5 @@ class Episode(Struct, frozen=True):
     """Its true start, where a report has cut it."""
     whereabouts: Whereabouts | None = None
     """Set while the patient is out of bed."""
+    movements: int = 0
+    """How often the patient moved without changing posture, in the whole episode."""

@@ -30,6 +30,8 @@ class Plan(Struct, frozen=True, forbid_unknown_fields=True):
     risk_score: int | None = None
     notes: str = ""
     walks_alone: bool = False
+    head_least_deg: float | None = None
+    head_most_deg: float | None = None
 
 
 class PlanVersion(Struct, frozen=True):

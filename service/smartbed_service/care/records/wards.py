@@ -29,6 +29,9 @@ class WardRules(Struct, frozen=True):
     is_night: bool = False
     changes_at: float | None = None
     """When day and night next change."""
+    charted_turn_within_s: float = 900.0
+    least_turn_deg: float = 0.0
+    rescore_every_s: float = 86400.0
 
     def interval_s(self, at_night: bool) -> float:
         """The time between turns."""
@@ -42,6 +45,8 @@ class OwnRules(Struct, frozen=True, forbid_unknown_fields=True):
     relief_after_s: float | None = None
     chair_limit_s: float | None = None
     night: Night | None = None
+    least_turn_deg: float | None = None
+    rescore_every_s: float | None = None
 
     def as_given(self) -> dict[str, Any]:
         """Those that are set."""

@@ -113,7 +113,8 @@ class MatSensor:
             self.exit_at = at
             self.changes += 1
         if pose.sites is not None:
-            for found in self._sites.see(pose, pose.posture is confirmation.confirmed, at):
+            is_confirmed = pose.posture is confirmation.confirmed
+            for found in self._sites.see(pose, is_confirmed, reading.grid.row_pitch_mm, at):
                 start = max(found.start, at - self._limits.settled_s)
                 self._write(self.record.sites, replace(found, start=start))
 

@@ -9,6 +9,7 @@ from smartbed_core.pose import Pose
 from smartbed_core.sites import SITE_BIT
 from smartbed_service.care.limits import Limits
 from smartbed_service.care.records import NEVER, SiteStretch
+from smartbed_service.care.sensing.position import Position, PositionWatch
 
 ALL_SITES = sum(SITE_BIT.values())
 
@@ -26,8 +27,10 @@ class SiteChanges:
         self._differing = 0
         self._rolled_since: float | None = None
         self._due_at = NEVER
+        position = Position(*(getattr(last, name) for name in Position._fields))
+        self._position = PositionWatch(position, self._lasting_s)
 
-    def see(self, pose: Pose, is_confirmed: bool, at: float) -> list[SiteStretch]:
+    def see(self, pose: Pose, is_confirmed: bool, row_mm: float, at: float) -> list[SiteStretch]:
         """Take a frame with a body in it. It gives the stretches that this confirms."""
         last = self._last
         differing = (pose.loaded_sites ^ last.loaded) | (pose.unseen_sites ^ last.unseen)
@@ -35,6 +38,10 @@ class SiteChanges:
             bits = (bit for bit in SITE_BIT.values() if bit & differing)
             self._watch({bit: self._changing.get(bit, at) for bit in bits})
         found = list(self._lasted(pose, at)) if at >= self._due_at else []
+        if position := self._position.see(pose, is_confirmed, row_mm, at):
+            start = max(at - self._lasting_s, self._last.start)
+            self._last = replace(self._last, start=start, end=NEVER, **position._asdict())
+            found.append(self._last)
         if is_confirmed and pose.roll_deg is not None:
             self._follow_roll(pose.roll_deg, at, found)
         return found
@@ -42,6 +49,7 @@ class SiteChanges:
     def begin_posture(self, roll_deg: float | None) -> None:
         """A new posture brings its own roll."""
         self._roll_deg, self._rolled_since = roll_deg, None
+        self._position.begin_posture()
 
     def _watch(self, changing: dict[int, float]) -> None:
         self._changing, self._differing = changing, sum(changing)
@@ -57,7 +65,7 @@ class SiteChanges:
             last = self._last
             loaded = last.loaded & ~mask | pose.loaded_sites & mask
             unseen = last.unseen & ~mask | pose.unseen_sites & mask
-            self._last = SiteStretch(last.mat, since, loaded, unseen)
+            self._last = replace(last, start=since, end=NEVER, loaded=loaded, unseen=unseen)
             yield self._last
 
     def _follow_roll(self, roll_deg: float, at: float, found: list[SiteStretch]) -> None:
@@ -67,5 +75,5 @@ class SiteChanges:
             return
         since = self._rolled_since = self._rolled_since or at
         if at - since >= self._lasting_s:
-            self.begin_posture(round(roll_deg))
+            self._roll_deg, self._rolled_since = round(roll_deg), None
             found.append(replace(self._last, start=since, end=NEVER, roll_deg=self._roll_deg))

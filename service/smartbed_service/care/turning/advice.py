@@ -1,8 +1,10 @@
 """The posture to turn a patient to next."""
 
+from collections.abc import Sequence
+
 from smartbed_core.pose import Posture
 from smartbed_core.sites import Site
-from smartbed_service.care.records import SURFACE_OF, Load, Plan, Surface
+from smartbed_service.care.records import SURFACE_OF, Load, Plan, Surface, Wound
 from smartbed_service.care.turning.weight import Weight
 
 _SIDE = ("ear", "shoulder", "elbow", "hip", "knee", "ankle")
@@ -18,12 +20,14 @@ _LIES_ON = {
 }
 
 
-def wounds_under(posture: Posture | None, plan: Plan) -> tuple[Site, ...]:
+def wounds_under(posture: Posture | None, wounds: Sequence[Wound]) -> tuple[Site, ...]:
     """The recorded wounds that the posture loads."""
-    return tuple(site for site in plan.wounds if posture and site in _LIES_ON[posture])
+    return tuple(wound.site for wound in wounds if posture and wound.site in _LIES_ON[posture])
 
 
-def turn_to(weight: Weight, loads: dict[Surface, Load], plan: Plan) -> Posture | None:
+def turn_to(
+    weight: Weight, loads: dict[Surface, Load], plan: Plan, wounds: Sequence[Wound]
+) -> Posture | None:
     """The allowed posture that spares wounds, and whose surface is the most rested."""
     if weight.surface is None:
         return None
@@ -31,7 +35,7 @@ def turn_to(weight: Weight, loads: dict[Surface, Load], plan: Plan) -> Posture |
     def cost(posture: Posture) -> tuple[bool, float, float]:
         surface = SURFACE_OF[posture]
         return (
-            bool(wounds_under(posture, plan)),
+            bool(wounds_under(posture, wounds)),
             loads[surface].loaded_s if surface in loads else 0,
             weight.last_left.get(surface, 0),
         )

@@ -1,0 +1,53 @@
+"""The silent cues of a bed."""
+
+from smartbed_core.pose import Posture
+from smartbed_core.sites import Site, SiteState
+from smartbed_service.care import shear
+from smartbed_service.care.alerts.book import Moment
+from smartbed_service.care.records import Cue, ShearKind, Verdict
+from smartbed_service.care.stay_state import StayState
+from smartbed_service.care.turning.outcomes import SIDES
+
+_SETTLING_WINDOWS = 1.25
+"""The sacrum comes free late in a turn, so that is confirmed a little after the posture is."""
+
+_OF_HINDRANCE = {
+    Verdict.SACRUM_LOADED: Cue.SACRUM_LOADED,
+    Verdict.TOO_SHALLOW: Cue.TOO_SHALLOW,
+    Verdict.UNSEEN: Cue.SACRUM_UNSEEN,
+}
+
+
+def cues_of(state: StayState, moment: Moment) -> tuple[Cue, ...]:
+    """Those that hold now, most pressing first. `moment` learns when one may next come or go."""
+    found = {_after_turn(state, moment)}
+    for kind, period in state.shear.items():
+        if kind is not ShearKind.BED_HEAD and moment.reached(shear.lasts_from(period, state.rules)):
+            found.add(Cue(kind))
+    if state.risk_due_at is not None and moment.reached(state.risk_due_at):
+        found.add(Cue.RISK_DUE)
+    return tuple(cue for cue in Cue if cue in found)
+
+
+def _after_turn(state: StayState, moment: Moment) -> Cue | None:
+    turns, rules = state.turns, state.rules
+    settling_s = _SETTLING_WINDOWS * rules.confirm_after_s
+    if (turn := turns.holding) and turn.hindrance is None:
+        moment.reached(turn.since + rules.relief_after_s)  # Its verdict changes then.
+    elif turn:
+        moment.reached(turn.outcome.start + rules.relief_after_s)
+    if state.gap:
+        return None
+    if turn and turn.hindrance and state.posture in SIDES:
+        # A turn that has worked has nothing left in doubt.
+        is_moot = turn.hindrance is Verdict.UNSEEN and turn.outcome.verdict is Verdict.WORKED
+        is_settled = moment.reached(turn.outcome.start + settling_s)
+        return _OF_HINDRANCE[turn.hindrance] if is_settled and not is_moot else None
+    # Staff have charted a turn, and the tilt is too slight for the mat to take it for one.
+    is_tried = turns.charted_to in SIDES and (state.since or 0) < turns.charted_at
+    if is_tried and state.posture is Posture.SUPINE:
+        is_settled = moment.reached(turns.charted_at + settling_s)
+        is_recent = not moment.reached(turns.charted_at + rules.charted_turn_within_s)
+        if is_settled and is_recent and state.skin.state_of(Site.SACRUM) is SiteState.LOADED:
+            return Cue.SACRUM_LOADED
+    return None
