@@ -16,9 +16,9 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.checkouts import ROOT, environment_of
 from tests.support.mats import pmat
 
-ROOT = Path(__file__).parents[1]
 RECORDINGS = 1, 2, 8, 3, 9, 4, 15, 6
 RUNS = 3
 
@@ -35,11 +35,9 @@ def write_night(data: Path, path: Path, hours: int) -> None:
 
 def measure(checkout: Path, arguments: list[str]) -> tuple[float, float, float]:
     """Seconds on the clock and of CPU, and the megabytes of the largest process."""
-    packages = {str(package.parent) for package in checkout.glob("*/smartbed*/")}
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(packages)}
     started = time.perf_counter()
     process = subprocess.Popen(
-        [sys.executable, *arguments], env=environment, stdout=subprocess.DEVNULL
+        [sys.executable, *arguments], env=environment_of(checkout), stdout=subprocess.DEVNULL
     )
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = status

@@ -2,9 +2,12 @@
 
 import asyncio
 import itertools
+import os
 import time
 from array import array
+from collections.abc import Callable
 from datetime import UTC, datetime
+from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,17 +23,27 @@ _MOVES_FOR_S = 5
 _SHORTEST_SLEEP_S = 0.002
 
 
+class Wire(StrEnum):
+    """How the mats send. Only JSON says when a frame was taken."""
+
+    JSON = "json"
+    BINARY = "binary"
+    SERIAL = "serial"
+
+
 class Plan(NamedTuple):
-    """Bed n sends its frame k at `start` + k + phases[n]."""
+    """Bed n sends its frame k at `start` + (k + phases[n]) / `rate_hz`."""
 
     beds: int
     moving_share: float
+    rate_hz: int
+    wire: Wire
     start: float
     seconds: int
 
     @property
     def phases(self) -> list[float]:
-        """Each mat's own moment in the second, so that they are out of step."""
+        """Each mat's own moment between two frames, so that they are out of step."""
         return np.sort(np.random.default_rng(0).random(self.beds)).tolist()
 
 
@@ -52,34 +65,50 @@ def _publish_packet(topic: bytes, payload: bytes) -> bytes:
     return bytes([0x30, low | 0x80, high, 0, len(topic)]) + topic + payload
 
 
-def send(plan: Plan, clips: list[np.ndarray], port: int) -> float:
-    """Publish every frame as JSON, stamped with its planned time. It gives the p99 lateness in s.
-
-    A still bed plays one recording to and fro. A moving one cuts to another with every frame.
-    """
-    arrays = [[msgspec.json.encode(f.astype(int).ravel().tolist()) for f in clip] for clip in clips]
-    arrays = [frames + frames[-2:0:-1] for frames in arrays]
+def _publisher(plan: Plan, port: int) -> Callable[[int, bytes], None]:
     client = paho.Client(paho.CallbackAPIVersion.VERSION2)
     client.connect("127.0.0.1", port, keepalive=0)
     client.loop()
-    connection = client.socket()
-    connection.setblocking(True)
+    client.socket().setblocking(True)
     topics = [f"smartbed/{bed_id(bed)}/frames".encode() for bed in range(plan.beds)]
+    return lambda bed, payload: client.socket().sendall(_publish_packet(topics[bed], payload))
+
+
+def _encoded(frame: np.ndarray, wire: Wire) -> bytes:
+    if wire is Wire.BINARY:
+        return frame.astype("<u2").tobytes()
+    values = msgspec.json.encode(frame.astype(int).ravel().tolist())
+    return values if wire is Wire.JSON else values[1:-1] + b"\n"
+
+
+def send(plan: Plan, clips: list[np.ndarray], port: int, terminals: list[int]) -> float:
+    """Send every frame, to the broker or to its bed's terminal. It gives the p99 lateness in s.
+
+    A still bed plays one recording to and fro. A moving one cuts to another each second.
+    """
+    arrays = [[_encoded(frame, plan.wire) for frame in clip] for clip in clips]
+    arrays = [frames + frames[-2:0:-1] for frames in arrays]
+    write = (
+        (lambda bed, line: os.write(terminals[bed], line)) if terminals else _publisher(plan, port)
+    )
     showing = list(range(plan.beds))
     turn = np.random.default_rng(1).random(plan.beds).tolist()
     lateness_s = array("f")
-    for second, (bed, phase) in itertools.product(range(plan.seconds), enumerate(plan.phases)):
-        due = plan.start + second + phase
+    steps = range(plan.seconds * plan.rate_hz)
+    for step, (bed, phase) in itertools.product(steps, enumerate(plan.phases)):
+        due = plan.start + (step + phase) / plan.rate_hz
         if (wait_s := due - time.time()) > 0:
             time.sleep(max(wait_s, _SHORTEST_SLEEP_S))
+        second, within = divmod(step, plan.rate_hz)
         if (turn[bed] + second / _MOVES_FOR_S * plan.moving_share) % 1 < plan.moving_share:
-            showing[bed] += 1
+            showing[bed] += not within
         frames = arrays[showing[bed] % len(arrays)]
-        stamp = msgspec.json.encode(datetime.fromtimestamp(due, UTC))
+        payload = frames[(step + bed) % len(frames)]
+        if plan.wire is Wire.JSON:
+            stamp = msgspec.json.encode(datetime.fromtimestamp(due, UTC))
+            payload = b'{"time":%b,"pressure":%b}' % (stamp, payload)
         lateness_s.append(time.time() - due)
-        payload = b'{"time":%b,"pressure":%b}' % (stamp, frames[(second + bed) % len(frames)])
-        connection.sendall(_publish_packet(topics[bed], payload))
-    client.disconnect()
+        write(bed, payload)
     return float(np.quantile(lateness_s, 0.99))
 
 
@@ -114,7 +143,8 @@ async def _watch(
     async def board(number: int) -> None:
         # A stalled client asks for everything; a board asks as the ward page does.
         is_stalled = number < stalled
-        query = "" if is_stalled else f"&batch=true&every_s=1&ward=ward-{number % wards(plan)}"
+        ward = f"ward-{number % wards(plan)}"
+        query = "" if is_stalled else f"&batch=true&states=true&every_s=1&ward={ward}"
         async with connect(
             f"{url}?pictures=true{query}", additional_headers=headers, close_timeout=0
         ) as socket:

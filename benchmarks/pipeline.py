@@ -2,46 +2,53 @@
 
     SMARTBED_DATA=... python -m benchmarks.pipeline --beds 500 --every-frame --seconds 600
 
-The broker, Redis, the senders and the clients all run on this machine.
+The broker, Redis, the senders and the clients all run on this machine. To compare with another
+version, give `--checkout . --checkout FOLDER`.
 """
 
 import multiprocessing
 import os
 import time
+import tty
+from collections import Counter
+from collections.abc import Collection, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import psutil
 import typer
+from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks import load
-from smartbed_core.bus.redis import RedisBus
-from smartbed_core.stage import living_workers
+from benchmarks.checkouts import ROOT, environment_of
+from smartbed_service.cli.stages import STAGES
 from tests.support.servers import Mosquitto, Postgres, Redis
 from tests.support.service import Service, mqtt_bed
 
-_LEAD_S = 4
+_LEAD_S = 2
 _WARM_UP_S = 10
 
 
 class Meter:
-    """The CPU time and the memory of some named processes."""
+    """The CPU time of some named processes, and the memory of those that are `weighed`."""
 
-    def __init__(self, processes: dict[str, list[psutil.Process]]) -> None:
+    def __init__(
+        self, processes: dict[str, list[psutil.Process]], weighed: Collection[str] | None = None
+    ) -> None:
         self._processes = processes
+        self._weighed = [process for name in weighed or processes for process in processes[name]]
         self._started_s, self._cpu_s = time.monotonic(), self._cpu()
         self.memory_mb: list[float] = []
 
     def sample_until(self, end: float) -> None:
         """Sample the memory every few seconds, then work out each one's share of a core."""
         while True:
-            processes = (process for group in self._processes.values() for process in group)
-            self.memory_mb.append(sum(process.memory_info().rss for process in processes) / 1e6)
+            self.memory_mb.append(sum(each.memory_info().rss for each in self._weighed) / 1e6)
             if (left_s := end - time.time()) <= 0:
                 break
             time.sleep(min(left_s, 5))
@@ -55,104 +62,171 @@ class Meter:
         }
 
 
+class Case(NamedTuple):
+    """What one run is asked for, by the names of `main`'s options."""
+
+    beds: int
+    seconds: int
+    every_frame: bool
+    moving: float
+    rate_hz: int
+    wire: load.Wire
+    one_process: bool
+    provider: str
+    postgres: bool
+    boards: int
+    stalled: int
+    turn_every: int
+
+
 def main(
+    context: typer.Context,
     data: Annotated[Path, typer.Option(envvar="SMARTBED_DATA", help="The real recordings.")],
     beds: int = 500,
     seconds: int = 60,
     every_frame: Annotated[bool, typer.Option(help="Never skip an unchanged bed.")] = False,
     moving: Annotated[float, typer.Option(help="The share of beds that move at a time.")] = 0.1,
+    rate_hz: int = 1,
+    wire: Annotated[load.Wire, typer.Option(help="Serial is text on a pty.")] = load.Wire.JSON,
+    one_process: Annotated[bool, typer.Option(help="With no Redis, as by default.")] = False,
     provider: str = "cpu",
     postgres: bool = False,
     boards: Annotated[int, typer.Option(help="More clients, each showing a ward.")] = 0,
     stalled: Annotated[int, typer.Option(help="More clients, which never read.")] = 0,
     turn_every: Annotated[int, typer.Option(help="Seconds; short, to time alerts.")] = 7200,
+    checkout: Annotated[list[Path], typer.Option(help="Run each of these in turn.")] = [ROOT],  # noqa: B006
     baselines: Annotated[bool, typer.Option(help="Time the two baselines afterwards.")] = False,
 ) -> None:
-    """Send real frames at 1 Hz from each bed, and report what reaches a client, and when."""
+    """Send real frames from each bed, and report what reaches a client, and when."""
     clips = load.real_clips(data)
-    with ExitStack() as stack:
-        redis, broker = stack.enter_context(Redis()), stack.enter_context(Mosquitto())
-        servers = {"redis": redis, "mosquitto": broker}
-        store = {}
-        if postgres:
-            servers["postgres"] = stack.enter_context(Postgres())
-            store["database_url"] = servers["postgres"].new_database()
-        service = stack.enter_context(
-            Service(
-                Path(stack.enter_context(TemporaryDirectory())),
-                redis_url=redis.url,
-                mqtt={"url": broker.url},
-                model={"provider": provider, "skip_unchanged": not every_frame},
-                care={"turn_every": f"{turn_every}s"},
-                beds=[
-                    mqtt_bed(load.bed_id(bed), ward=f"ward-{bed // load.WARD_BEDS}")
-                    for bed in range(beds)
-                ],
-                **store,
-            )
-        )
-        service.start()
-        service.wait_until_ready()
-        bus = stack.enter_context(closing(RedisBus(redis.url)))
-        # The integrations are a thread of care's process.
-        workers = [worker for worker in living_workers(bus) if worker.stage != "integrations"]
-        processes = {worker.stage: [psutil.Process(worker.pid)] for worker in workers}
-        processes["supervisor"] = service.processes
-        for name, server in servers.items():
-            process = psutil.Process(server.process.pid)
-            processes[name] = [process, *process.children()]
-
-        plan = load.Plan(beds, moving, time.time() + _LEAD_S, _WARM_UP_S + seconds + 2)
-        url = f"ws://127.0.0.1:{service.port}/api/v1/live"
-        with ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as pool:
-            sent = pool.submit(load.send, plan, clips, broker.port)
-            watched = pool.submit(load.watch, plan, url, service.headers, boards, stalled)
-            time.sleep(plan.start + _WARM_UP_S - time.time())
-            ends = Meter({"senders and clients": _pool_processes()})
-            meter = Meter(processes)
-            meter.sample_until(plan.start + _WARM_UP_S + seconds)
-            ends.sample_until(0)
-            counters = {w.stage: w.counters | w.details for w in living_workers(bus)}
-            _report_poses(plan, watched.result(), seconds)
-            print(f"senders: p99 {sent.result() * 1000:.1f} ms late, which is in the latency")
-        _report_costs(meter, ends, counters, beds)
-        _report_alerts(service, watched.result())
+    case = Case(*map(context.params.get, Case._fields))._replace(wire=wire)
+    for folder in checkout:
+        print(f"{folder.resolve().name}: {beds} beds for {seconds} s on {os.cpu_count()} cores")
+        os.environ.update(environment_of(folder.resolve()))
+        _run(case, clips)
     if baselines:
         from benchmarks.frame_to_pose import compare
 
         compare(clips, provider)
 
 
+def _run(case: Case, clips: list[np.ndarray]) -> None:
+    with ExitStack() as stack:
+        servers = {"mosquitto": stack.enter_context(Mosquitto())}
+        if not case.one_process:
+            servers["redis"] = stack.enter_context(Redis())
+        if case.postgres:
+            servers["postgres"] = stack.enter_context(Postgres())
+        is_serial = case.wire is load.Wire.SERIAL
+        terminals = [stack.enter_context(_terminal()) for _ in range(case.beds * is_serial)]
+        folder = Path(stack.enter_context(TemporaryDirectory()))
+        settings = _settings(case, servers, [port for _, port in terminals])
+        service = stack.enter_context(Service(folder, **settings))
+        process = service.start()
+        service.wait_until_ready()
+        children = sorted(process.children(), key=lambda child: (child.create_time(), child.pid))
+        ours = {stage: [child] for stage, child in zip(STAGES, children, strict=False)}
+        ours["run"] = [process]
+        others = {name: psutil.Process(server.process.pid) for name, server in servers.items()}
+
+        start, seconds = time.time() + _LEAD_S, _WARM_UP_S + case.seconds + 2
+        plan = load.Plan(case.beds, case.moving, case.rate_hz, case.wire, start, seconds)
+        url = f"ws://127.0.0.1:{service.port}/api/v1/live"
+        with ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as pool:
+            ends = servers["mosquitto"].port, [end for end, _ in terminals]
+            sent = pool.submit(load.send, plan, clips, *ends)
+            watched = pool.submit(load.watch, plan, url, service.headers, case.boards, case.stalled)
+            time.sleep(start + _WARM_UP_S - 1 - time.time())
+            before = _totals(service)
+            time.sleep(max(start + _WARM_UP_S - time.time(), 0))
+            beside = {name: [each, *each.children()] for name, each in others.items()}
+            meter = Meter(ours | beside | {"senders and clients": _pool_processes()}, ours)
+            meter.sample_until(start + _WARM_UP_S + case.seconds)
+            after = _totals(service)
+            _report_poses(plan, watched.result(), case.seconds)
+            print(f"senders: p99 {sent.result() * 1000:.1f} ms late, which is in the latency")
+        _report_frames(before, after, service.get("status")["provider"])
+        _report_costs(meter, ours, case.beds * case.rate_hz)
+        if case.turn_every < seconds:
+            _report_alerts(service, watched.result())
+        print(f"no_signal alerts: {sum(k == 'no_signal' for _, k in watched.result().alerts)}\n")
+
+
+@contextmanager
+def _terminal() -> Iterator[tuple[int, str]]:
+    """The mat's end of a pty, and the name of the other."""
+    mat, port = os.openpty()
+    tty.setraw(port)
+    try:
+        yield mat, os.ttyname(port)
+    finally:
+        os.close(mat)
+        os.close(port)
+
+
+def _settings(case: Case, servers: dict[str, Any], ports: list[str]) -> dict[str, Any]:
+    beds = [
+        mqtt_bed(load.bed_id(bed), format=case.wire.value, ward=f"ward-{bed // load.WARD_BEDS}")
+        for bed in range(case.beds)
+    ]
+    for bed, port in zip(beds, ports, strict=False):
+        bed["source"] = {"type": "serial", "port": port}
+    settings = {
+        "mqtt": {"url": servers["mosquitto"].url},
+        "model": {"provider": case.provider, "skip_unchanged": not case.every_frame},
+        "care": {"turn_every": f"{case.turn_every}s"},
+        "beds": beds,
+    }
+    if "redis" in servers:
+        settings["redis_url"] = servers["redis"].url
+    if "postgres" in servers:
+        settings["database_url"] = servers["postgres"].new_database()
+    return settings
+
+
 def _pool_processes() -> list[psutil.Process]:
     return [psutil.Process(child.pid) for child in multiprocessing.active_children()]
 
 
+def _totals(service: Service) -> Counter[str]:
+    totals: Counter[str] = Counter()
+    for family in text_string_to_metric_families(service.api.get("/metrics").text):
+        totals[family.name.removeprefix("smartbed_")] = sum(each.value for each in family.samples)
+    return totals
+
+
 def _report_poses(plan: load.Plan, watched: load.Watched, seconds: int) -> None:
-    second = np.rint(watched.frame_times - plan.start - np.array(plan.phases)[watched.beds])
+    # A pose bears its window's middle time: the mat's own, or else when that frame came.
+    phases = np.array(plan.phases)[watched.beds]
+    step = np.floor((watched.frame_times - plan.start + 1e-3) * plan.rate_hz - phases)
+    second = step // plan.rate_hz
     counted = (second >= _WARM_UP_S) & (second < _WARM_UP_S + seconds)
-    # A pose bears its window's middle time, and the frame that completes it is sent 1 s later.
-    latency_ms = (watched.arrivals - watched.frame_times - 1)[counted] * 1000
+    completed = plan.start + (step + 1 + phases) / plan.rate_hz
+    latency_ms = (watched.arrivals - completed)[counted] * 1000
     each_bed = np.bincount(watched.beds[counted], minlength=plan.beds) / seconds
     p50, p99 = np.quantile(latency_ms, [0.5, 0.99])
-    print(f"{plan.beds} beds for {seconds} s on {os.cpu_count()} cores")
-    print(f"poses: {counted.sum()} of {plan.beds * seconds}")
+    print(f"poses: {counted.sum()} of {plan.beds * seconds * plan.rate_hz}")
     print(f"each bed: {each_bed.min():.2f} to {each_bed.max():.2f} poses a second")
     print(f"latency: p50 {p50:.1f} ms, p99 {p99:.1f} ms, most {latency_ms.max():.0f} ms")
     print(f"the board said overloaded for {watched.overloaded_share:.0%} of the time")
 
 
-def _report_costs(meter: Meter, ends: Meter, counters: dict[str, dict], beds: int) -> None:
-    infer = counters["infer"]
-    inferred, unchanged = infer.get("frames_inferred", 0), infer.get("frames_unchanged", 0)
-    print(f"inferred on {infer['provider']}: {inferred / (inferred + unchanged):.0%} of frames")
-    print(f"dropped: {sum(stage.get('frames_dropped', 0) for stage in counters.values()):.0f}")
+def _report_frames(before: Counter[str], after: Counter[str], provider: str) -> None:
+    counts = after - before
+    share = counts["frames_inferred"] / (counts["frames_inferred"] + counts["frames_unchanged"])
+    print(f"inferred on {provider}: {share:.0%} of frames")
+    print(f"dropped: {counts['frames_dropped']:.0f}, and {before['frames_dropped']:.0f} at first")
+
+
+def _report_costs(meter: Meter, ours: Collection[str], frames_hz: int) -> None:
     memory = meter.memory_mb
     print(
-        f"memory: {memory[0]:.0f} MB at first, {memory[len(memory) // 2]:.0f} half way, "
-        f"{memory[-1]:.0f} at last, {max(memory):.0f} at most"
+        f"the service's memory: {memory[0]:.0f} MB at first, {memory[len(memory) // 2]:.0f} half "
+        f"way, {memory[-1]:.0f} at last, {max(memory):.0f} at most"
     )
-    for name, cores in sorted((meter.cores | ends.cores).items(), key=lambda item: -item[1]):
-        print(f"  {name:20} {cores:6.1%} of a core, {cores / beds * 1e6:5.0f} us a frame")
+    shares = {"the service": sum(meter.cores[name] for name in ours), **meter.cores}
+    for name, cores in shares.items():
+        print(f"  {name:20} {cores:6.1%} of a core, {cores / frames_hz * 1e6:5.0f} us a frame")
 
 
 def _report_alerts(service: Service, watched: load.Watched) -> None:
@@ -164,7 +238,6 @@ def _report_alerts(service: Service, watched: load.Watched) -> None:
     ]
     if late_s:
         print(f"alerts: {len(late_s)} came, at most {max(late_s):.2f} s after they were due")
-    print(f"no_signal alerts: {sum(kind == 'no_signal' for _, kind in watched.alerts)}")
 
 
 if __name__ == "__main__":
