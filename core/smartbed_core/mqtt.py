@@ -5,7 +5,7 @@ import ssl
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
 from paho.mqtt.client import Client
@@ -22,15 +22,17 @@ CONNECT_TIMEOUT_S = 5.0
 LARGEST_PACKET_BYTES = 16 * 2**20
 """An MQTT 5 broker is asked to discard anything larger, so that it never fills our memory."""
 
+_Client = TypeVar("_Client", bound=Client)
+
 
 class BrokerError(SmartbedError):
     """The MQTT broker cannot be reached, or refuses us."""
 
 
-def mqtt_client(settings: MqttSettings, purpose: str) -> Client:
+def mqtt_client(settings: MqttSettings, purpose: str, kind: type[_Client]) -> _Client:
     """A client with TLS, sign-in and address set. `loop_start()` or `reconnect()` connects it."""
     is_v5 = settings.protocol == "5"
-    client = Client(
+    client = kind(
         CallbackAPIVersion.VERSION2,
         client_id=f"smartbed-{purpose}-{secrets.token_hex(4)}",
         protocol=MQTTProtocolVersion.MQTTv5 if is_v5 else MQTTProtocolVersion.MQTTv311,
@@ -54,7 +56,7 @@ def mqtt_client(settings: MqttSettings, purpose: str) -> Client:
 @contextmanager
 def connected_client(settings: MqttSettings, purpose: str) -> Iterator[Client]:
     """A client that the broker has accepted, with its network thread running, or a BrokerError."""
-    client = mqtt_client(settings, purpose)
+    client = mqtt_client(settings, purpose, Client)
     answered = threading.Event()
     answers: list[ReasonCode] = []
 

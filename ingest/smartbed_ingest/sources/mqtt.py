@@ -18,6 +18,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from smartbed_core.mqtt import mqtt_client, refused, unanswered, unreachable
 from smartbed_core.settings.ingest import MqttSettings
 from smartbed_ingest.sources.inbox import Arrival
+from smartbed_ingest.sources.mqtt_bulk import BulkClient, Published
 
 log = logging.getLogger(__name__)
 
@@ -41,16 +42,15 @@ class MqttReader:
         self._selector = selector
         self._wake = wake
         self._beds: dict[str, str] = {}
+        self._beds_by_bytes: dict[bytes, str] = {}
         self._subscribed: set[str] = set()
         self._unconfirmed: dict[int | None, list[str]] = {}
-        self._arrivals: list[Arrival] = []
-        self._bytes_read = 0
         self._connecting: threading.Thread | None = None
         self._has_tried = False
         self._retry_at = 0.0
         self._descriptor: int | None = None
         self._has_answered = self._is_accepted = False
-        self._client = mqtt_client(settings, "ingest")
+        self._client = mqtt_client(settings, "ingest", BulkClient)
         self._client.on_connect = self._on_connect
         self._client.on_subscribe = self._on_subscribe
         self._client.on_message = self._on_message
@@ -63,6 +63,7 @@ class MqttReader:
     def follow(self, beds_by_topic: dict[str, str]) -> None:
         """Listen to just these topics from now on."""
         self._beds = beds_by_topic
+        self._beds_by_bytes = {topic.encode(): bed for topic, bed in beds_by_topic.items()}
         if self._is_accepted:
             self._subscribe()
 
@@ -73,6 +74,7 @@ class MqttReader:
                 return False
             self._connecting, self._has_tried = None, False
             if connection := self._client.socket():
+                self._client.start_afresh()
                 self._descriptor = connection.fileno()
                 self._selector.register(self._descriptor, selectors.EVENT_READ)
         if self._descriptor is not None:
@@ -80,7 +82,8 @@ class MqttReader:
             if self._client.want_write():
                 self._client.loop_write()
             if connection := self._client.socket():
-                return isinstance(connection, ssl.SSLSocket) and connection.pending() > 0
+                is_decrypted = isinstance(connection, ssl.SSLSocket) and connection.pending() > 0
+                return is_decrypted or bool(self._client.sorter.others)
             self._on_loss()
         if time.monotonic() >= self._retry_at:
             self._connecting = threading.Thread(target=self._connect, name="mqtt", daemon=True)
@@ -91,13 +94,18 @@ class MqttReader:
         """The messages that have come."""
         if self._descriptor is None:
             return []
+        client, beds = self._client, self._beds_by_bytes
         deadline = time.monotonic() + _LONGEST_READ_S
-        before, self._bytes_read = -1, 0
-        while before < self._bytes_read < _MOST_BYTES_A_READ and time.monotonic() < deadline:
-            before = self._bytes_read
-            self._client.loop_read()
-        arrivals, self._arrivals = self._arrivals, []
-        return arrivals
+        before, client.bytes_read = -1, 0
+        while before < client.bytes_read < _MOST_BYTES_A_READ and time.monotonic() < deadline:
+            before = client.bytes_read
+            client.loop_read()
+        messages, client.sorter.messages = client.sorter.messages, []
+        return [
+            Arrival(bed, payload, clock_s)
+            for topic, payload, clock_s in messages
+            if (bed := beds.get(topic))
+        ]
 
     def close(self) -> None:
         """Leave the broker."""
@@ -164,10 +172,10 @@ class MqttReader:
                 log.error("bed %s: %s", bed, self.refusals[bed])
 
     def _on_message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
-        self._bytes_read += len(message.payload) + 1
         # A retained message is the last that a mat sent, perhaps days ago.
-        if not message.retain and (bed := self._beds.get(message.topic)):
-            self._arrivals.append(Arrival(bed, bytes(message.payload), message.timestamp))
+        if not message.retain:
+            published = Published(message.topic.encode(), bytes(message.payload), message.timestamp)
+            self._client.sorter.messages.append(published)
 
     def _report(self, problem: str) -> None:
         if problem != self.problem:

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 import typer
+from paho.mqtt.client import Client
 
 from smartbed_core.errors import SettingsError
 from smartbed_core.mqtt import mqtt_client
@@ -43,7 +44,7 @@ def simulate(
         (bed, endless_frames(seed, bed.mat.grid, turn_every_s, rate))
         for seed, bed in enumerate(beds)
     ]
-    client = mqtt_client(settings.mqtt, "simulate")
+    client = mqtt_client(settings.mqtt, "simulate", Client)
     client.loop_start()
     typer.echo(f"Sending {len(mats)} simulated mats to {settings.mqtt.address}", err=True)
     play(mats, rate, lambda bed, message: client.publish(topics[bed], message), stop)
