@@ -1,10 +1,12 @@
 """The bus on Redis, between processes and machines."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
+import hiredis
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
@@ -19,9 +21,10 @@ _TRIM_EVERY_S = 1.0
 _MOST_BROADCASTS_AT_ONCE = 256
 
 # The group remembers how far a partition has been read, for whichever worker holds it next.
-_GROUP = "workers"
-_CONSUMER = "holder"
+_GROUP = b"workers"
+_CONSUMER = b"holder"
 _FIELD = b"m"
+_CAPPED = b"MAXLEN", b"~", PARTITION_LENGTH
 
 # The braces keep every key on one node of a cluster, as a command on several keys needs.
 _KEYS = "smartbed:{bus}:"
@@ -56,8 +59,22 @@ def _reaching_redis() -> Iterator[None]:
         raise BusError(f"Redis: {error}") from error
 
 
+@cache
 def _key(stream: str, partition: int) -> bytes:
     return f"{_KEYS}{stream}:{partition}".encode()
+
+
+def _exchange(client: redis.Redis, commands: Sequence[tuple[bytes | str | int, ...]]) -> list[Any]:
+    """The raw replies, in one round trip. For each batch of frames, a pipeline costs too much."""
+    connection: Any = client.connection_pool.get_connection()
+    try:
+        connection.send_packed_command([b"".join(map(hiredis.pack_command, commands))])
+        return [connection.read_response() for _ in commands]
+    except BaseException:
+        connection.disconnect()  # Or the next user would get the replies that are left.
+        raise
+    finally:
+        client.connection_pool.release(connection)
 
 
 class RedisBus:
@@ -77,19 +94,23 @@ class RedisBus:
         self._roster = self._client.register_script(_ROSTER_SCRIPT)
 
     def send(self, stream: str, entries: Iterable[tuple[int, bytes]]) -> None:
+        adding = [
+            (b"XADD", _key(stream, partition), *_CAPPED, b"*", _FIELD, data)
+            for partition, data in entries
+        ]
         with _reaching_redis():
             # As one transaction, a batch wakes its reader once.
-            pipeline = self._client.pipeline(transaction=True)
-            for partition, data in entries:
-                pipeline.xadd(_key(stream, partition), {_FIELD: data}, maxlen=PARTITION_LENGTH)
-            pipeline.execute()
+            *_, added = _exchange(self._client, [(b"MULTI",), *adding, (b"EXEC",)])
+            for reply in added:
+                if isinstance(reply, redis.RedisError):
+                    raise reply
 
     def consumer(self, stream: str) -> "_Consumer":
         return _Consumer(self._client, stream)
 
     def broadcast(self, topic: str, data: bytes) -> None:
         with _reaching_redis():
-            self._client.publish(self._channels + topic, data)
+            _exchange(self._client, [(b"PUBLISH", self._channels + topic, data)])
 
     def listener(self, topic: str) -> "_Listener":
         return _Listener(self._client, self._channels + topic)
@@ -136,7 +157,7 @@ class _Consumer:
         self._client = client
         self._stream = stream
         self._partitions: frozenset[int] = frozenset()
-        self._unread: dict[Any, Any] = {}
+        self._keys: list[bytes] = []
         self._read_up_to: dict[bytes, bytes] = {}
         self._trimmed_at = 0.0
 
@@ -158,9 +179,9 @@ class _Consumer:
                 raise
 
     def _join_groups(self, partitions: frozenset[int]) -> None:
-        self._unread = {_key(self._stream, partition): ">" for partition in partitions}
+        self._keys = [_key(self._stream, partition) for partition in partitions]
         pipeline = self._client.pipeline(transaction=False)
-        for key in self._unread:
+        for key in self._keys:
             pipeline.xgroup_create(key, _GROUP, id="0", mkstream=True)
         for reply in pipeline.execute(raise_on_error=False):
             if isinstance(reply, redis.RedisError) and "BUSYGROUP" not in str(reply):
@@ -168,23 +189,21 @@ class _Consumer:
         self._partitions = partitions
 
     def _read(self, block_ms: int) -> list[Entry]:
-        pipeline = self._client.pipeline(transaction=False)
+        trims = []
         if time.monotonic() - self._trimmed_at > _TRIM_EVERY_S:
-            self._trimmed_at = time.monotonic()
-            while self._read_up_to:
-                key, entry_id = self._read_up_to.popitem()
-                pipeline.xtrim(key, minid=entry_id)
-        pipeline.xreadgroup(_GROUP, _CONSUMER, self._unread, block=block_ms or None, noack=True)
+            trims = [(b"XTRIM", key, b"MINID", b"~", id_) for key, id_ in self._read_up_to.items()]
+            self._trimmed_at, self._read_up_to = time.monotonic(), {}
+        options = b"GROUP", _GROUP, _CONSUMER, b"NOACK", *((b"BLOCK", block_ms) if block_ms else ())
+        read = b"XREADGROUP", *options, b"STREAMS", *self._keys, *[b">"] * len(self._keys)
         # An entry's id is Redis's time of adding it, so its age needs no clock of ours.
-        pipeline.time()
-        *_, streams, (seconds, microseconds) = pipeline.execute()
-        now_ms = seconds * 1000 + microseconds / 1000
+        *_, streams, (seconds, microseconds) = _exchange(self._client, [*trims, read, (b"TIME",)])
+        now_ms = int(seconds) * 1000 + int(microseconds) / 1000
         entries = []
-        for key, stream in streams:
-            for entry_id, fields in stream:
+        for key, stream in streams or ():
+            for entry_id, (_, data) in stream:
                 self._read_up_to[key] = entry_id
                 age_ms = now_ms - int(entry_id.partition(b"-")[0])
-                entries.append(Entry(fields[_FIELD], max(age_ms, 0) / 1000))
+                entries.append(Entry(data, max(age_ms, 0) / 1000))
         return entries
 
 
