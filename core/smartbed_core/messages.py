@@ -84,6 +84,8 @@ class WorkerStatus(msgspec.Struct):
     overloaded: bool = False
     claims: frozenset[int] = frozenset()
     """The partitions that this worker holds, or is waiting for another to let go."""
+    lacking: dict[str, set[str]] = {}
+    """By stream: the beds whose next message it needs whole, as after a takeover."""
     sounding_wards: frozenset[str] = frozenset()
     """The wards for which a screen on this API process can sound an alarm."""
 

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Generic
 
 from smartbed_core.bus import Bus, Consumer
@@ -21,7 +22,6 @@ log = logging.getLogger(__name__)
 
 PARTITIONS = 16
 BEAT_EVERY_S = 1.0
-_RESEND_EVERY_S = 3.0
 PIPELINE_STAGES = ("ingest", "infer", "care")
 
 
@@ -37,9 +37,8 @@ class Stream(Generic[Message]):
     ) -> list[tuple[int, bytes]]:
         """One entry for each partition that has messages, since Redis costs by the entry."""
         batches: defaultdict[int, list[object]] = defaultdict(list)
-        now = time.monotonic()
         for message in messages:
-            item = packer.pack(message, now) if packer else message
+            item = packer.pack(message) if packer else message
             batches[partition_of(message.reading.bed)].append(item)
         return [(partition, encode(batch)) for partition, batch in batches.items()]
 
@@ -48,6 +47,7 @@ FRAMES = Stream("frames", Frame)
 OBSERVATIONS = Stream("observations", Observation)
 
 
+@cache
 def partition_of(bed: str) -> int:
     """A bed always takes the same partition, which keeps its frames in order."""
     return zlib.crc32(bed.encode()) % PARTITIONS
@@ -128,9 +128,10 @@ class Stage:
             self.count("frames_dropped", len(messages))
             return
         if stream.name not in self._packers:
-            # A worker that takes over a still bed must have its picture before it counts as stale.
+            # A worker that takes over a still bed asks for its picture, which takes a beat and
+            # costs two frames. That must be over well before the bed counts as stale.
             stale_after_s = self.settings.care.stale_after.total_seconds()
-            self._packers[stream.name] = Packer(min(_RESEND_EVERY_S, stale_after_s / 4))
+            self._packers[stream.name] = Packer((stale_after_s / 2 - BEAT_EVERY_S) / 2)
         try:
             self.bus.send(stream.name, stream.entries(messages, self._packers[stream.name]))
         except BusError as error:
@@ -149,11 +150,14 @@ class Stage:
             self._bus_failed(error)
             self.stop.wait(timeout_s)
             return []
-        messages = []
+        messages, lacked = [], len(unpacker.lacking)
         for data, age_s in entries:
             for message in unpacker.unpack(data):
                 message.reading.age_s += age_s
                 messages.append(message)
+        self.status.lacking[stream.name] = unpacker.lacking
+        if len(unpacker.lacking) > lacked:
+            self.announce()
         return messages
 
     def close(self) -> None:
@@ -201,6 +205,10 @@ class Stage:
         if not self.bus_is_up:
             log.info("The bus is back")
         self.bus_is_up = self._has_checked_in = True
+        for stream, packer in self._packers.items():
+            for worker in roster:
+                lacking = worker.lacking.get(stream, ())
+                packer.resend(bed for bed in lacking if partition_of(bed) in worker.claims)
         return [peer for peer in roster if peer.stage == me.stage and peer.name != me.name]
 
     def _bus_failed(self, error: BusError) -> None:

@@ -1,7 +1,6 @@
 """Reading and filtering the rest of a long recording on a second core."""
 
 import itertools
-import math
 import os
 import pickle
 import signal
@@ -70,10 +69,10 @@ def _from_a_copy(batches: Iterator[Batch], recording: Recording) -> Iterator[Bat
 
 def _send(batches: Iterator[Batch], recording: Recording, pipe: BinaryIO) -> NoReturn:
     try:
-        error, packer = None, Packer(resend_every_s=math.inf)
+        error, packer = None, Packer()
         try:
             for frames, share_done in batches:
-                packed = msgspec.msgpack.encode([packer.pack(frame, 0) for frame in frames])
+                packed = msgspec.msgpack.encode([packer.pack(frame) for frame in frames])
                 pipe.write(pickle.dumps((packed, share_done)))
         except Exception as raised:
             error = raised

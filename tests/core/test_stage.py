@@ -72,8 +72,10 @@ def still(bed="icu-1"):
 
 
 def test_a_still_beds_arrays_travel_once_and_arrive_as_the_same_arrays():
-    packer, unpacker, sent = Packer(resend_every_s=3), Unpacker(Frame), still()
-    packed = [encode([packer.pack(sent, clock_s)]) for clock_s in range(5)]
+    packer, unpacker, sent = Packer(), Unpacker(Frame), still()
+    packed = [encode([packer.pack(sent)]) for _ in range(3)]
+    packer.resend(["icu-1"])
+    packed += [encode([packer.pack(sent)]) for _ in range(2)]
     assert [len(data) < 200 for data in packed] == [False, True, True, False, True]
     first, *later = (next(unpacker.unpack(data)) for data in packed)
     np.testing.assert_array_equal(first.reading.values, sent.reading.values)
@@ -81,23 +83,53 @@ def test_a_still_beds_arrays_travel_once_and_arrive_as_the_same_arrays():
 
 
 @given(st.lists(st.tuples(st.sampled_from("ab"), st.booleans(), st.booleans())))
-def test_whatever_is_lost_no_picture_is_wrong_and_the_next_whole_one_arrives(steps):
-    packer, unpacker, frames = Packer(resend_every_s=3), Unpacker(Frame), {}
+def test_whatever_is_lost_no_picture_is_wrong_and_one_that_is_asked_for_arrives(steps):
+    packer, unpacker, frames = Packer(), Unpacker(Frame), {}
     for second, (bed, has_moved, is_lost) in enumerate(steps):
         if is_new := has_moved or bed not in frames:
             frames[bed] = still(bed)
             frames[bed].image = np.frombuffer(bytes([second % 256]), np.uint8)
-        data = encode([packer.pack(frames[bed], second)])
+        was_asked_for = bed in unpacker.lacking
+        packer.resend(unpacker.lacking)
+        data = encode([packer.pack(frames[bed])])
         if not is_lost:
             arrived = [f.image.tolist() for f in unpacker.unpack(data)]
-            assert arrived == [frames[bed].image.tolist()] or not (arrived or is_new)
+            assert arrived == [frames[bed].image.tolist()] or not (
+                arrived or is_new or was_asked_for
+            )
+            assert (bed in unpacker.lacking) == (not arrived)
+
+
+@pytest.mark.parametrize(("interval_s", "frames_lost"), [(1, 1), (4, 0)])
+def test_a_worker_that_takes_over_a_still_bed_soon_has_its_picture(file, interval_s, frames_lost):
+    bus, sent = MemoryBus(), still()
+    sent.reading.interval_s = interval_s
+    ingest, first, second = (
+        Stage(kind, name, file, bus, threading.Event())
+        for kind, name in [("ingest", "ingest"), ("infer", "first"), ("infer", "second")]
+    )
+
+    def passes_a_frame(infer):
+        beat(ingest)
+        ingest.send(FRAMES, [sent])
+        arrived = infer.receive(FRAMES, 0)
+        assert infer.running()
+        return len(arrived)
+
+    beat(first)
+    assert passes_a_frame(first)
+    first.close()
+    beat(second)
+    assert sum(passes_a_frame(second) for _ in range(4)) == 4 - frames_lost
+    beat(second)
+    assert not any(beds for w in living_workers(bus) for beds in w.lacking.values())
 
 
 def test_an_array_that_may_change_is_always_sent():
-    packer, unpacker, sent = Packer(resend_every_s=3), Unpacker(Frame), frame()
+    packer, unpacker, sent = Packer(), Unpacker(Frame), frame()
     for level in 1, 2:
         sent.image[:] = level
-        assert next(unpacker.unpack(encode([packer.pack(sent, 0)]))).image.max() == level
+        assert next(unpacker.unpack(encode([packer.pack(sent)]))).image.max() == level
 
 
 def test_with_the_bus_down_a_worker_keeps_its_beds_and_counts_what_it_drops(file, redis_server):
