@@ -28,7 +28,7 @@ _READY_WITHIN_S = 8.0
 _GATHERED_FRAMES = 45
 _LONGEST_GATHER_S = 0.016
 _GATHER_FROM_HZ = 120
-_FRAMES_A_SEND = 64
+_FRAMES_A_SEND = 128
 # With this many messages waiting we are behind, and each bed keeps only its newest.
 _BEHIND_FROM = 1000
 _OVERLOADED_FOR_S = 10.0

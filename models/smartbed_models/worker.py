@@ -13,7 +13,7 @@ from smartbed_models.reader import PoseReader
 
 log = logging.getLogger(__name__)
 
-_LARGEST_BATCH = 64
+_LARGEST_BATCH = 128
 # A large model gets smaller batches, so that its worker still checks in on time.
 _LONGEST_BATCH_S = 0.5
 _IDLE_WAIT_S = 0.5
@@ -23,7 +23,9 @@ _OVERLOAD_SHOWN_S = 5.0
 def run(stage: Stage) -> None:
     """Infer the frames of this worker's beds until it is told to stop."""
     with closing(StateFiles(OccupancyState, stage.settings.state_folder("infer"))) as states:
-        _Worker(stage, states).run()
+        worker = _Worker(stage, states)
+        while stage.running():
+            worker.step()
 
 
 class _Worker:
@@ -38,21 +40,20 @@ class _Worker:
         stage.status.details["provider"] = self._reader.provider
         log.info("Inference runs on %s", self._reader.provider)
 
-    def run(self) -> None:
+    def step(self) -> None:
         stage, backlog = self._stage, self._backlog
-        while stage.running():
-            self._forget_others_beds()
-            frames = stage.receive(FRAMES, 0 if backlog else _IDLE_WAIT_S)
-            now_s = time.monotonic()
-            missing = self._count_missing(frames)
-            backlog.add(frames, now_s)
-            if batch := backlog.take(self._batch_size, now_s):
-                self._infer(batch, now_s)
-            if backlog.dropped:
-                self._overloaded_until_s = now_s + _OVERLOAD_SHOWN_S
-            stage.status.overloaded = now_s < self._overloaded_until_s
-            stage.count("frames_dropped", missing + backlog.dropped)
-            backlog.dropped = 0
+        self._forget_others_beds()
+        frames = stage.receive(FRAMES, 0 if backlog else _IDLE_WAIT_S)
+        now_s = time.monotonic()
+        missing = self._count_missing(frames)
+        backlog.add(frames, now_s)
+        if batch := backlog.take(self._batch_size, now_s):
+            self._infer(batch, now_s)
+        if backlog.dropped:
+            self._overloaded_until_s = now_s + _OVERLOAD_SHOWN_S
+        stage.status.overloaded = now_s < self._overloaded_until_s
+        stage.count("frames_dropped", missing + backlog.dropped)
+        backlog.dropped = 0
 
     def _infer(self, frames: list[Frame], started_s: float) -> None:
         poses = self._reader.read(frames)

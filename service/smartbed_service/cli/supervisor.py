@@ -33,6 +33,9 @@ _HUNG_AT_START_AFTER_S = 180.0
 _LOOK_EVERY_S = 0.25
 _RESTART_AFTER_S = 1.0
 _STOP_WITHIN_S = 10.0
+# Each frame replaces its bed's objects, and makes no cycles. At the default of 700, the collector
+# would walk most of them for nothing.
+_NEW_OBJECTS_A_COLLECTION = 20_000
 
 
 class _HangWatch:
@@ -71,6 +74,7 @@ def run_threads(
     """
     # Start-up's objects live for ever, and walking them would pause every stage.
     gc.freeze()
+    gc.set_threshold(_NEW_OBJECTS_A_COLLECTION)
     gc.enable()
     parent = multiprocessing.parent_process()
     watches = {stage: _HangWatch() for stage in stages}
