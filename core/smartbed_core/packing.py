@@ -81,10 +81,9 @@ class Unpacker(Generic[Message]):
     def unpack(self, data: bytes) -> Iterator[Message]:
         """The messages in a list of them, but for those of beds that are `lacking`."""
         for packed in self._split(data):
-            self._numbers = numbers = []
-            self._is_whole = True
+            self._numbers, self._is_whole = [], True
             message = self._decoder.decode(packed)
-            bed = message.reading.bed
+            bed, numbers = message.reading.bed, self._numbers
             if (last := self._numbers_of.get(bed, [])) != numbers:
                 for number in set(last).difference(numbers):
                     del self._arrays[number]

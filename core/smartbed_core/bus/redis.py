@@ -64,7 +64,7 @@ def _key(stream: str, partition: int) -> bytes:
     return f"{_KEYS}{stream}:{partition}".encode()
 
 
-def _exchange(client: redis.Redis, commands: Sequence[tuple[bytes | str | int, ...]]) -> list[Any]:
+def _exchange(client: redis.Redis, commands: Sequence[Any]) -> list[Any]:
     """The raw replies, in one round trip. For each batch of frames, a pipeline costs too much."""
     connection: Any = client.connection_pool.get_connection()
     try:
