@@ -12,15 +12,13 @@ class Proxy(AbstractContextManager):
         self._target = server.port
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
-        self._sockets = []
+        self._sockets = set()
         self._swallowed = set()
         self._swallows_new = False
         threading.Thread(target=self._accept, daemon=True).start()
 
     def __exit__(self, *_):
-        for each in (self._listener, *self._sockets):
-            _hang_up(each)
-            each.close()
+        self._drop(self._listener, *self._sockets)
 
     def url(self, direct):
         return direct.replace(f":{self._target}", f":{self.port}", 1)
@@ -43,14 +41,15 @@ class Proxy(AbstractContextManager):
             while True:
                 near, _ = self._listener.accept()
                 far = socket.socket()
-                self._sockets += [near, far]
+                self._sockets |= {near, far}
                 if self._swallows_new:
                     continue
                 if far.connect_ex(("127.0.0.1", self._target)):
-                    _hang_up(near)
+                    self._drop(near, far)
                     continue
+                for end in (near, far):
+                    end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 for ends in ((near, far), (far, near)):
-                    ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     threading.Thread(target=self._carry, args=ends, daemon=True).start()
 
     def _carry(self, source, sink):
@@ -60,6 +59,14 @@ class Proxy(AbstractContextManager):
                     sink.sendall(data)
         if source not in self._swallowed:
             _hang_up(sink)
+            self._drop(source)
+
+    def _drop(self, *ends):
+        """paho cannot use a descriptor past 1023, so a long run must give its own back."""
+        for each in ends:
+            self._sockets.discard(each)
+            _hang_up(each)
+            each.close()
 
 
 def _hang_up(connection):
