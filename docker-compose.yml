@@ -115,7 +115,7 @@ services:
     ports: ["8883:8883"]
     volumes:
       - ./deploy/mosquitto.conf:/mosquitto/config/mosquitto.conf:ro
-      - mosquitto-secrets:/secrets/mosquitto:ro
+      - mosquitto-secrets:/secrets/mosquitto # It adds the Mats page's accounts to its file.
       - tls:/secrets/tls:ro
     networks: [back]
     healthcheck:

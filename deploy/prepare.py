@@ -1,7 +1,7 @@
 """Makes the secrets of docker-compose.yml, and an account on the broker for each mat.
 
 It runs before the other containers. A secret is made once and then kept; the broker's accounts
-follow the beds in the settings.
+follow the beds in the settings, and those that were made on the Mats page stay.
 """
 
 import base64
@@ -13,12 +13,14 @@ import sys
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from smartbed_core.broker_accounts import CONTROL, MADE_ON_PAGE, role, user_name
 from smartbed_core.errors import SmartbedError
 from smartbed_core.settings import Settings, load_settings
 from smartbed_core.settings.integrations import MqttReceiver
@@ -41,7 +43,8 @@ def prepare(settings: Settings, folder: Path) -> None:
     (folder / "redis/redis.conf").write_text(f'port 6379\nsave ""\nrequirepass {redis}\n')
     (folder / "smartbed/smartbed.env").write_text(
         f"SMARTBED_DATABASE_URL=postgresql://smartbed:{postgres}@postgres:5432/smartbed\n"
-        f"SMARTBED_REDIS_URL=redis://:{redis}@redis:6379/0\n" + _broker_sign_in("smartbed", broker)
+        f"SMARTBED_REDIS_URL=redis://:{redis}@redis:6379/0\n"
+        "SMARTBED_MQTT__DYNAMIC_SECURITY=true\n" + _broker_sign_in("smartbed", broker)
     )
     _write_accounts(settings, folder, broker)
     _keep_certificate(folder / "tls", urlsplit(settings.server.url).hostname or "localhost")
@@ -49,10 +52,14 @@ def prepare(settings: Settings, folder: Path) -> None:
 
 def _kept_secret(path: Path) -> str:
     if not path.exists():
-        draft = path.with_name(".draft")
-        draft.write_text(secrets.token_hex(24))
-        draft.replace(path)
+        _replace(path, secrets.token_hex(24))
     return path.read_text()
+
+
+def _replace(path: Path, text: str) -> None:
+    draft = path.with_name(".draft")
+    draft.write_text(text)
+    draft.replace(path)
 
 
 def _broker_sign_in(user: str, password: str) -> str:
@@ -65,7 +72,7 @@ def _broker_sign_in(user: str, password: str) -> str:
 def _write_accounts(settings: Settings, folder: Path, own_password: str) -> None:
     frames = {
         bed.id: bed.source.topic_of(bed.id)
-        for bed in settings.beds
+        for bed in settings.blocks
         if isinstance(bed.source, MqttSource)
     }
     alerts = [
@@ -73,38 +80,49 @@ def _write_accounts(settings: Settings, folder: Path, own_password: str) -> None
         for receiver in settings.integrations.receivers.values()
         if isinstance(receiver, MqttReceiver)
     ]
-    rights = {f"mat-{bed}": [f"write {topic}"] for bed, topic in frames.items()}
+    path = folder / "mosquitto/accounts.json"
+    clients, roles = _made_on_page(path)
+    taken = {client["username"] for client in clients}
+    own = [role(user_name(bed), write=[topic]) for bed, topic in frames.items()]
+    own = [each for each in own if each["rolename"] not in taken]
     if alerts:
-        rights["alerts"] = [f"read {topic}" for topic in alerts]
+        own.append(role("alerts", read=alerts))
     if settings.simulated:
-        rights["simulator"] = [f"write {topic}" for topic in frames.values()]
-    passwords = {user: _kept_secret(folder / "mats" / f"{user}.password") for user in rights}
+        own.append(role("simulator", write=frames.values()))
+    users = [each["rolename"] for each in own]
+    passwords = {user: _kept_secret(folder / "mats" / f"{user}.password") for user in users}
     (folder / "mats/accounts.json").write_text(json.dumps(passwords, indent=2) + "\n")
     (folder / "mats/simulator.env").write_text(
         _broker_sign_in("simulator", passwords["simulator"]) if settings.simulated else ""
     )
 
-    rights["smartbed"] = ["read #", *(f"write {topic}" for topic in alerts)]
-    passwords["smartbed"] = own_password
-    (folder / "mosquitto/passwords").write_text(
-        "".join(f"{user}:{_hashed(password)}\n" for user, password in passwords.items()), "utf-8"
-    )
-    (folder / "mosquitto/acl").write_text(
-        "\n".join(
-            f"user {user}\n" + "".join(f"topic {right}\n" for right in allowed)
-            for user, allowed in rights.items()
-        ),
-        "utf-8",
-    )
+    # A receiver that is added on the page may have any topic.
+    own.append(role("smartbed", write=["#", CONTROL], read=["#", f"{CONTROL}/response"]))
+    clients += [_client(*each) for each in (passwords | {"smartbed": own_password}).items()]
+    closed = dict.fromkeys(("publishClientSend", "publishClientReceive", "subscribe"), False)
+    everything = {"clients": clients, "groups": [], "roles": roles + own}
+    _replace(path, json.dumps(everything | {"defaultACLAccess": closed | {"unsubscribe": True}}))
 
 
-def _hashed(password: str) -> str:
-    """A password as `mosquitto_passwd` writes it."""
+def _made_on_page(path: Path) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    """The clients and roles that the broker has added to its file."""
+    old = json.loads(path.read_text("utf-8")) if path.exists() else {"clients": [], "roles": []}
+    clients = [each for each in old["clients"] if each.get("textdescription") == MADE_ON_PAGE]
+    names = {client["username"] for client in clients}
+    return clients, [each for each in old["roles"] if each["rolename"] in names]
+
+
+def _client(user: str, password: str) -> dict[str, Any]:
+    """An account as the dynamic security plugin writes it."""
     salt = secrets.token_bytes(12)
     digest = hashlib.pbkdf2_hmac("sha512", password.encode(), salt, _HASH_ROUNDS)
-    return (
-        f"$7${_HASH_ROUNDS}${base64.b64encode(salt).decode()}${base64.b64encode(digest).decode()}"
-    )
+    return {
+        "username": user,
+        "password": base64.b64encode(digest).decode(),
+        "salt": base64.b64encode(salt).decode(),
+        "iterations": _HASH_ROUNDS,
+        "roles": [{"rolename": user}],
+    }
 
 
 def _keep_certificate(folder: Path, host: str) -> None:

@@ -1,6 +1,12 @@
 """The one family of errors. Each message says what was wrong, where, and what to do."""
 
 
+def as_sentence(message: object) -> str:
+    """An error's message, to stand by itself on a page."""
+    text = str(message)
+    return f"{text[:1].upper()}{text[1:]}{'' if text.endswith(('.', '?')) else '.'}"
+
+
 class SmartbedError(Exception):
     """A fault that a user can act on. The command line prints it without a traceback."""
 

@@ -34,8 +34,12 @@ _BEHIND_FROM = 1000
 _OVERLOADED_FOR_S = 10.0
 
 
-def run(stage: Stage, simulated: SimulatedMats | None = None) -> None:
-    """Serve this worker's beds until the stage is stopped."""
+def run(
+    stage: Stage,
+    simulated: SimulatedMats | None = None,
+    overhear: Callable[[list[Arrival]], None] = lambda _: None,
+) -> None:
+    """Serve this worker's beds until the stage is stopped. `overhear` is shown every message."""
     stage.status.ready = False
     states = StateFiles(HealthState, stage.settings.state_folder("ingest"))
     with closing(states), closing(Receiver(stage.settings.mqtt)) as receiver:
@@ -45,7 +49,7 @@ def run(stage: Stage, simulated: SimulatedMats | None = None) -> None:
         colour_table()  # Loading it would hold up the first frame.
         worker = _Worker(stage, receiver, states)
         while stage.running():
-            worker.step()
+            overhear(worker.step())
 
 
 class _Worker:
@@ -61,7 +65,7 @@ class _Worker:
         self._gather_s = 0.0
         self._overloaded_until_s = 0.0
 
-    def step(self) -> None:
+    def step(self) -> list[Arrival]:
         self._follow_settings()
         if (wait_s := self._received_s + self._gather_s - time.monotonic()) > 0:
             time.sleep(wait_s)
@@ -74,6 +78,7 @@ class _Worker:
             self._pass_on(self._shed(arrivals, away_s))
         if now - self._reviewed_s >= _REVIEW_EVERY_S or not self._stage.status.ready:
             self._review(now)
+        return arrivals
 
     def _follow_settings(self) -> None:
         stage, settings = self._stage, self._stage.settings

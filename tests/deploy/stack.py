@@ -14,12 +14,13 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-from tests.support.servers import program
+from tests.support.servers import dynamic_security_plugin, program
 from tests.support.service import SMARTBED
 from tests.support.waiting import free_port
 
 ROOT = Path(__file__).parents[2]
 _PORTS = ("1883", "6379", "8000", "8443", "8883")
+_PLUGIN = "/usr/lib/mosquitto_dynamic_security.so"
 _PATH = re.compile(r"(?<![\w/])/(?=secrets|etc/|mosquitto/|var/lib/smartbed|tmp\b)")
 
 
@@ -87,6 +88,9 @@ class Stack(ExitStack):
                 self._copy(name, Path(volume["source"]), target)
             elif name == "prepare":
                 target.mkdir(parents=True, exist_ok=True)
+            elif volume["source"] in made_by_prepare and not volume.get("read_only"):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.symlink_to(made_by_prepare[volume["source"]])
             elif volume["source"] in made_by_prepare:
                 self._copy(name, made_by_prepare[volume["source"]], target)
 
@@ -100,8 +104,10 @@ class Stack(ExitStack):
             shutil.copy(source, target)
             return
         text = self._moved(name, source.read_text()).replace("\ttls ", "\tbind 127.0.0.1\n\ttls ")
-        stays_us = f"user {getpass.getuser()}\n" if source.name == "mosquitto.conf" else ""
-        target.write_text(stays_us + text)
+        if source.name == "mosquitto.conf":
+            text = text.replace(_PLUGIN, str(dynamic_security_plugin()))
+            text = f"user {getpass.getuser()}\n{text}"
+        target.write_text(text)
 
     def _moved(self, name, text):
         text = _PATH.sub(f"{self.folder / name}/", text).replace(

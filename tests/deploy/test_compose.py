@@ -12,9 +12,11 @@ import httpx2
 import pytest
 from websockets.sync.client import connect
 
+from smartbed_core.broker_accounts import CONTROL, role
 from smartbed_core.mqtt import BrokerError, connected_client
 from smartbed_core.settings.ingest import MqttSettings
 from tests.deploy.stack import ROOT, Stack, compose_config
+from tests.support.mats import Mats
 from tests.support.servers import program
 from tests.support.service import next_message
 from tests.support.waiting import is_listening, wait_for
@@ -57,23 +59,38 @@ def stack(tmp_path_factory, postgres):
         print(stack.logs())
 
 
-def test_a_simulated_ward_is_served_over_tls(stack):
+@pytest.fixture(scope="module")
+def api(stack):
     for name in (*STAGES, "simulated-mats"):
         stack.start(name)
-    made = stack.run("serve", "smartbed", "token", "create", "tester", "--role", "viewer")
+    made = stack.run("serve", "smartbed", "token", "create", "tester", "--role", "admin")
     assert made.returncode == 0, made.stderr
-    headers = {"Authorization": f"Bearer {made.stdout.splitlines()[-1]}"}
-    trust = ssl.create_default_context(cafile=stack.volumes / "tls/cert.pem")
-    address = f"localhost:{stack.ports['8443']}"
-    with httpx2.Client(base_url=f"https://{address}", headers=headers, verify=trust) as api:
+    with httpx2.Client(
+        base_url=f"https://localhost:{stack.ports['8443']}",
+        headers={"Authorization": f"Bearer {made.stdout.splitlines()[-1]}"},
+        verify=trust(stack),
+        timeout=30,
+    ) as api:
         wait_for(lambda: api.get("/healthz").status_code == 200, 120)
-        wait_for(
-            lambda: [b["status"] for b in api.get("/api/v1/beds").json()["items"]] == ["live"] * 4,
-            120,
-        )
-        [link] = api.get("/fhir/Device").json()["link"]
-        assert link["url"] == f"https://{address}/fhir/Device"
-    with connect(f"wss://{address}/api/v1/live", ssl=trust, additional_headers=headers) as socket:
+        yield api
+
+
+def trust(stack):
+    return ssl.create_default_context(cafile=stack.volumes / "tls/cert.pem")
+
+
+def test_a_simulated_ward_is_served_over_tls(stack, api):
+    wait_for(
+        lambda: [b["status"] for b in api.get("/api/v1/beds").json()["items"]] == ["live"] * 4, 120
+    )
+    address = f"localhost:{stack.ports['8443']}"
+    [link] = api.get("/fhir/Device").json()["link"]
+    assert link["url"] == f"https://{address}/fhir/Device"
+    options = {
+        "ssl": trust(stack),
+        "additional_headers": {"Authorization": api.headers["Authorization"]},
+    }
+    with connect(f"wss://{address}/api/v1/live", **options) as socket:
         assert next_message(socket, lambda message: message["type"] == "pose")["keypoints"]
     wait_for(lambda: all(stack.is_healthy(name) for name in (*STAGES, "redis")))
 
@@ -92,22 +109,73 @@ def test_a_stage_that_does_not_check_in_is_unhealthy(tmp_path):
     assert not is_healthy()
 
 
-def test_a_mat_may_publish_to_its_own_bed_only(stack):
-    password = json.loads((stack.volumes / "mats/accounts.json").read_text())["mat-bed-1"]
+def as_mat(stack, **account):
     url, certificate = f"mqtts://localhost:{stack.ports['8883']}", stack.volumes / "tls/cert.pem"
-    mat = MqttSettings(url=url, ca_file=certificate, username="mat-bed-1", password=password)
+    return connected_client(MqttSettings(url=url, ca_file=certificate, **account), "test")
+
+
+def is_refused(stack, **account):
+    try:
+        with as_mat(stack, **account):
+            return False
+    except BrokerError as error:
+        return "refused" in str(error)
+
+
+def may_publish(client, topic):
     answers = queue.Queue()
-    with connected_client(mat, "test") as client:
-        client.on_publish = lambda _client, _data, _id, reason, _: answers.put(reason.is_failure)
-        for bed in ("bed-1", "bed-2"):
-            client.publish(f"smartbed/{bed}/frames", json.dumps({"pressure": [0] * 2048}), qos=1)
-        assert [answers.get(timeout=30), answers.get(timeout=30)] == [False, True]
-    for stranger in ({}, {"username": "mat-bed-2", "password": password}):
-        with (
-            pytest.raises(BrokerError, match="refused"),
-            connected_client(MqttSettings(url=url, ca_file=certificate, **stranger), "test"),
-        ):
-            pass
+    client.on_publish = lambda _client, _data, _id, reason, _: answers.put(reason.is_failure)
+    client.publish(topic, json.dumps({"pressure": [0] * 2048}), qos=1)
+    return not answers.get(timeout=30)
+
+
+def file_account(stack, user):
+    passwords = json.loads((stack.volumes / "mats/accounts.json").read_text())
+    return {"username": user, "password": passwords[user]}
+
+
+def test_a_mat_may_publish_to_its_own_bed_only(stack):
+    account = file_account(stack, "mat-bed-1")
+    with as_mat(stack, **account) as client:
+        assert may_publish(client, "smartbed/bed-1/frames")
+        assert not may_publish(client, "smartbed/bed-2/frames")
+    assert is_refused(stack)
+    assert is_refused(stack, **account | {"username": "mat-bed-2"})
+
+
+def test_a_new_mat_gets_its_account_while_the_broker_runs(stack, api):
+    def new_account(mat):
+        made = api.post(f"/api/v1/mats/{mat}/broker-account").raise_for_status().json()
+        return made.pop("topic"), made
+
+    with as_mat(stack, **file_account(stack, "mat-bed-1")) as other:
+        dropped = []
+        other.on_disconnect = lambda *_: dropped.append(True)
+        _, lost = new_account("m5")
+        topic, account = new_account("m5")
+        assert is_refused(stack, **lost)
+        with as_mat(stack, **account) as client:
+            assert not may_publish(client, "smartbed/bed-2/frames")
+            assert not may_publish(client, CONTROL)
+            with Mats(lambda _, __: may_publish(client, topic)) as mats:
+                mats.play("m5", [None])
+                heard = api.get("/api/v1/senders", params={"listen_s": 1}).json()["items"]
+        assert [each["place"] for each in heard if each["type"] == "mqtt"] == [topic]
+        assert may_publish(other, "smartbed/bed-1/frames")
+        assert not dropped
+
+    assert stack.run("prepare", *stack.services["prepare"]["command"]).returncode == 0
+    kept = json.loads((stack.volumes / "mosquitto/accounts.json").read_text())
+    assert "mat-m5" in {each["username"] for each in kept["clients"]}
+    assert "mat-m5" in {each["rolename"] for each in kept["roles"]}
+
+    # It may be added under another name than its account has.
+    mat = {"id": "five", "size": "32x64", "seen_from": "above"}
+    source = {"type": "mqtt", "topic": topic}
+    api.post("/api/v1/mats", json=mat | {"source": source}).raise_for_status()
+    assert "reads topic" in api.post("/api/v1/mats/m5/broker-account").text
+    api.delete("/api/v1/mats/five").raise_for_status()
+    assert is_refused(stack, **account)
 
 
 def test_secrets_are_private_and_kept_and_a_real_ward_has_no_simulator(tmp_path):
@@ -120,7 +188,7 @@ def test_secrets_are_private_and_kept_and_a_real_ward_has_no_simulator(tmp_path)
     stack.prepare()
     first = secrets()
     assert f":{first['postgres/password']}@postgres" in first["smartbed/smartbed.env"]
-    assert "user simulator" in first["mosquitto/acl"]
+    assert "simulator" in first["mosquitto/accounts.json"]
 
     stack.services["prepare"]["environment"] = {
         "SMARTBED_SIMULATED": "false",
@@ -130,5 +198,8 @@ def test_secrets_are_private_and_kept_and_a_real_ward_has_no_simulator(tmp_path)
     second = secrets()
     for kept in ("smartbed/smartbed.env", "mats/mat-bed-1.password", "tls/key.pem"):
         assert second[kept] == first[kept]
-    assert "simulator" not in second["mosquitto/acl"] + second["mosquitto/passwords"]
-    assert "user alerts\ntopic read smartbed/+/alerts\n" in second["mosquitto/acl"]
+    assert "simulator" not in second["mosquitto/accounts.json"]
+    assert (
+        role("alerts", read=["smartbed/+/alerts"])
+        in json.loads(second["mosquitto/accounts.json"])["roles"]
+    )

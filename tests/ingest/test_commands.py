@@ -18,9 +18,10 @@ from smartbed_core.mat import orient
 from smartbed_core.settings.beds import BedSettings
 from smartbed_core.settings.sources import FormatSettings
 from smartbed_ingest.formats import format_for
-from smartbed_ingest.probing import PressFinder
+from smartbed_ingest.probing.press import PressFinder
 from smartbed_ingest.recordings import open_recording
 from smartbed_service.cli.main import build_app
+from tests.support.mats import pressed
 from tests.support.waiting import free_port, wait_for
 
 FRAMES = np.random.default_rng(0).integers(4000, size=(4, 64, 32)).astype(np.float32) / 8
@@ -53,13 +54,6 @@ def sending(send, messages):
     finally:
         stop.set()
         thread.join()
-
-
-def pressed(row=14, column=20, shape=(64, 27)):
-    """An empty mat, a hand on it for a quarter of the time, seen from above with the head first."""
-    frames = np.random.default_rng(0).normal(45, 2, (32, *shape)).round().astype(np.float32)
-    frames[24:, row : row + 4, column : column + 4] += 300
-    return frames
 
 
 @pytest.mark.parametrize(("seen_from", "head"), ORIENTATIONS)

@@ -28,6 +28,13 @@ def lying(posture):
     return SimulatedBed([Step(60, Posture(posture))], seed=2).at(range(20)).frames
 
 
+def pressed(row=14, column=20, shape=(64, 27)):
+    """An empty mat, a hand on it for a quarter of the time, seen from above with the head first."""
+    frames = np.random.default_rng(0).normal(45, 2, (32, *shape)).round().astype(np.float32)
+    frames[24:, row : row + 4, column : column + 4] += 300
+    return frames
+
+
 def as_json(frames):
     return [json.dumps({"pressure": frame.ravel().tolist()}).encode() for frame in frames]
 

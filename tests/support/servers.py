@@ -32,6 +32,12 @@ def program(name):
     return path or unavailable(f"{name} is not installed")
 
 
+def dynamic_security_plugin():
+    """Debian keeps it in another folder than Mosquitto's own image does."""
+    found = Path("/usr/lib").glob("*/mosquitto_dynamic_security.so")
+    return next(found, None) or unavailable("Mosquitto's dynamic security plugin is not installed")
+
+
 class Server:
     """A server on a loopback port of its own. As a context manager it starts and cleans up."""
 

@@ -1,14 +1,9 @@
 """What holds on every page."""
 
-from pathlib import Path
-
-import pytest
 from playwright.sync_api import expect
 
-from tests.support.servers import unavailable
 from tests.web.ward import BLOCK_SOUND, MARKUP_NAME, card, press, rewrite_messages, visit
 
-AXE = Path(__file__).parents[2] / "web/node_modules/axe-core/axe.min.js"
 PAGES = (
     "/",
     "/beds/overdue",
@@ -16,6 +11,7 @@ PAGES = (
     "/report",
     "/find",
     "/beds",
+    "/mats",
     "/wall",
     "/people",
     "/audit",
@@ -23,30 +19,6 @@ PAGES = (
     "/shift",
     "/account",
 )
-LOOKS = (({"width": 360, "height": 740}, "dark"), ({"width": 1440, "height": 900}, "light"))
-
-
-@pytest.fixture
-def axe_findings(browser):
-    if not AXE.exists():
-        unavailable("axe-core is not installed: run `npm --prefix web install`")
-    browser.add_init_script(path=AXE)
-
-    def findings(page):
-        found = []
-        for size, scheme in LOOKS:
-            page.set_viewport_size(size)
-            page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
-            report = page.evaluate("axe.run({resultTypes: ['violations']})")
-            found += [
-                (page.url, scheme, rule["id"], rule["nodes"][0]["html"])
-                for rule in report["violations"]
-            ]
-            if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
-                found.append((page.url, size, "it scrolls sideways"))
-        return found
-
-    return findings
 
 
 def test_axe_finds_nothing_on_a_phone_or_a_desk(axe_findings, browser, signed_in):
@@ -128,5 +100,5 @@ def test_a_viewer_is_offered_no_action_and_a_name_stays_text(signed_in):
         expect(main).to_contain_text(MARKUP_NAME)
         expect(main.locator("script, img")).to_have_count(0)
         expect(page.locator("dialog, [data-action], [data-part=act], .correct")).to_have_count(0)
-        expect(page.get_by_role("link", name="People")).to_have_count(0)
+        expect(page.get_by_role("link", name="Admin")).to_have_count(0)
         expect(page.locator(".simulated")).to_be_visible()

@@ -178,6 +178,13 @@ def press(within, name):
     within.get_by_role("button", name=name, exact=True).click()
 
 
+def save(page, button):
+    """Send the dialog of a page that then loads again."""
+    with page.expect_event("load"):
+        press(page.get_by_role("dialog"), button)
+    page.wait_for_selector("body[data-link=live]")
+
+
 def rewrite_messages(page, rewrite):
     """Let `rewrite` change each live message in place, for states that are slow to bring about."""
 

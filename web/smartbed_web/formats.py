@@ -6,6 +6,8 @@ from datetime import datetime
 from jinja2 import pass_context
 from jinja2.runtime import Context
 
+from smartbed_core.errors import as_sentence
+
 
 def bed_name(bed: str) -> str:
     """A bare number beside a countdown would not read as a bed."""
@@ -49,6 +51,7 @@ FILTERS: dict[str, Callable[..., str]] = {
     "duration": duration,
     "interval": interval,
     "percent": percent,
+    "sentence": as_sentence,
     "time_of_day": _in_ward_time(lambda time: f"{time.hour:02}:{time.minute:02}"),
     "day": _in_ward_time(lambda time: f"{time.day} {time:%b %Y}"),
     "day_and_month": _in_ward_time(lambda time: f"{time.day} {time:%b}"),

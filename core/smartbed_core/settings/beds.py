@@ -25,7 +25,8 @@ from smartbed_core.settings.sources import (
     Source,
 )
 
-_BED_ID = re.compile(r"\w[\w.-]{0,63}")
+ID = re.compile(r"\w[\w.-]{0,63}")
+ID_IN_WORDS = "up to 64 letters, digits, '-', '_' and '.', with no spaces"
 
 
 class MatSettings(Section):
@@ -74,8 +75,8 @@ class Bed(Section):
     @field_validator("id")
     @classmethod
     def _check_id(cls, bed: str) -> str:
-        if not _BED_ID.fullmatch(bed):
-            raise ValueError("an id is up to 64 letters, digits, '-', '_' and '.'")
+        if not ID.fullmatch(bed):
+            raise ValueError(f"an id is {ID_IN_WORDS}")
         return bed
 
 
@@ -114,25 +115,38 @@ class BedSettings(Bed):
         """Where the frames come from, as messages name it."""
         source = self.source
         if isinstance(source, MqttSource):
-            return f"topic {source.topic_of(self.id)}"
+            return mqtt_place(source.topic_of(self.id))
         if isinstance(source, SerialSource):
             return f"port {source.port}"
         if isinstance(source, SimulatedSource):
             return f"simulated mat {self.id}"
         return f"sensor {source.sensor} of {source.url}"
 
+    @property
+    def place(self) -> str:
+        """Where the frames come from, in a form that is the same for two readers of one mat."""
+        source = self.source
+        return serial_place(source.port) if isinstance(source, SerialSource) else self.origin
 
-def check_origins(beds: tuple[BedSettings, ...]) -> tuple[BedSettings, ...]:
+
+def mqtt_place(topic: str) -> str:
+    """The `place` of a mat on this topic."""
+    return f"topic {topic}"
+
+
+def serial_place(port: str) -> str:
+    """The `place` of a mat on this port, which often has a second name under /dev/serial."""
+    return os.path.realpath(port)
+
+
+def _check_origins(beds: tuple[BedSettings, ...]) -> tuple[BedSettings, ...]:
     """Refuse two beds on one mat, which would show one patient's turns as the other's."""
     first_on: dict[str, str] = {}
     for bed in beds:
-        # A port often has a second name under /dev/serial.
-        source = bed.source
-        place = os.path.realpath(source.port) if isinstance(source, SerialSource) else bed.origin
-        if (first := first_on.setdefault(place, bed.id)) != bed.id:
+        if (first := first_on.setdefault(bed.place, bed.id)) != bed.id:
             raise ValueError(f"{first} and {bed.id} both read {bed.origin}; each needs its own")
     return beds
 
 
-Beds = Annotated[tuple[BedSettings, ...], AfterValidator(check_origins)]
+Beds = Annotated[tuple[BedSettings, ...], AfterValidator(_check_origins)]
 """All of the `[[beds]]` blocks."""

@@ -21,6 +21,8 @@ class MqttSettings(Section):
     key_file: LocalPath | None = None
     key_password: SecretStr | None = None
     protocol: Literal["5", "3.1.1"] = "5"
+    dynamic_security: bool = False
+    """The broker is a Mosquitto whose plugin of that name lets us make mats' accounts."""
 
     @property
     def host(self) -> str:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from smartbed_core.dead_lines import offer
 from smartbed_core.mat import Grid
 from smartbed_core.settings.beds import MatSettings
 from smartbed_ingest.health.broken_parts import BrokenPart
@@ -44,8 +45,7 @@ def describe(parts: tuple[BrokenPart, ...], mat: MatSettings) -> list[str]:
             if news := [line for line in lines if not (may_accept and line in accepted)]:
                 clauses.append(f"{_named(axis, news)} {'is' if len(news) == 1 else 'are'} {state}")
                 if may_accept:
-                    key = f"dead_{_LINE[axis]}s = {sorted({*accepted, *lines})}"
-                    clauses[-1] += f"; an admin can accept that with {key}"
+                    clauses[-1] += offer(f"dead_{_LINE[axis]}s", {*accepted, *lines})
         unnamed[whole[0]] = unnamed[:, whole[1]] = False
         for part in alike:
             if unnamed[part.where].any():

@@ -1,4 +1,4 @@
-"""Listening to one mat from the command line."""
+"""Listening to one mat, apart from those that the service reads."""
 
 import logging
 import time
@@ -15,13 +15,16 @@ _WAIT_S = 0.2
 _FIRST_TRY_S = 10.0
 
 
-def listen(bed: BedSettings, broker: MqttSettings) -> Generator[Arrival | None, None, None]:
+def listen(
+    bed: BedSettings, broker: MqttSettings, quiet: bool = True
+) -> Generator[Arrival | None, None, None]:
     """A mat's messages, and None several times a second while there are none.
 
     It raises DeviceError if the first try to reach the mat fails. Later failures are retried.
+    `quiet` keeps that first failure out of the log, and with it those of any other mat.
     """
     with closing(Receiver(broker)) as receiver:
-        early = _first_try(receiver, bed)
+        early = _first_try(receiver, bed, quiet)
         if problem := receiver.problem_of(bed):
             raise DeviceError(problem)
         yield from early
@@ -31,9 +34,9 @@ def listen(bed: BedSettings, broker: MqttSettings) -> Generator[Arrival | None, 
             yield from arrivals
 
 
-def _first_try(receiver: Receiver, bed: BedSettings) -> list[Arrival]:
+def _first_try(receiver: Receiver, bed: BedSettings, quiet: bool) -> list[Arrival]:
     sources = logging.getLogger(__package__)
-    sources.setLevel(logging.CRITICAL)  # A failure is raised, so it need not be logged as well.
+    sources.setLevel(logging.CRITICAL if quiet else logging.NOTSET)
     try:
         receiver.follow([bed])
         deadline = time.monotonic() + _FIRST_TRY_S

@@ -1,5 +1,8 @@
 """Putting a mat on a bed, and taking it off."""
 
+from sqlalchemy import Connection
+
+from smartbed_core.settings import Settings
 from smartbed_service.actions.declaring import declare_blocks
 from smartbed_service.actions.transaction import Act
 from smartbed_service.actions.whereabouts import add_mat_moves
@@ -7,6 +10,13 @@ from smartbed_service.care.errors import ConflictError, NotFoundError
 from smartbed_service.care.records import NEVER, MatMove
 from smartbed_service.store import history, moves
 from smartbed_service.store.beds import stays_and_mats
+
+
+def beds_by_mat(db: Connection, settings: Settings) -> dict[str, str | None]:
+    """Where each mat lies. A new block's is on its own bed, even before care has noted that."""
+    stored = stays_and_mats(db, settings.beds_by_id)
+    lying = {stored[bed][1] if bed in stored else bed: bed for bed in settings.beds_by_id}
+    return {mat: lying.get(mat) for mat in settings.mats_by_id}
 
 
 def place_mat(act: Act, bed: str, mat: str | None, time: float | None = None) -> None:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from smartbed_core.settings.beds import Bed, BedSettings, check_origins
+from smartbed_core.settings import Settings
+from smartbed_core.settings.beds import Bed, BedSettings
 from smartbed_service.actions import board, declaring, mats
 from smartbed_service.actions.transaction import Act
 from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
@@ -95,9 +96,8 @@ def change_mat(act: Act, block: Mapping[str, Any]) -> None:
 def retire_mat(act: Act, mat: str) -> None:
     """Stop reading a mat that is on no bed. What it sensed is kept."""
     _check_mat_is_added(act, mat)
-    for bed, (_, theirs) in stays_and_mats(act.db, act.settings.beds_by_id).items():
-        if theirs == mat:
-            raise ConflictError(f"that mat is on bed {bed}; take it off first")
+    if bed := mats.beds_by_mat(act.db, act.settings)[mat]:
+        raise ConflictError(f"that mat is on bed {bed}; take it off first")
     registry.set_mat(act.db, mat, None)
     act.registry_changed()
 
@@ -111,12 +111,15 @@ def _put_in_ward(act: Act, bed: Bed) -> None:
     act.registry_changed()
 
 
+def check_is_unread(settings: Settings, mat_id: str, place: str) -> None:
+    """Refuse a second mat on one source, which would show one patient's turns as another's."""
+    for mat in settings.mats_by_id.values():
+        if mat.id != mat_id and mat.place == place:
+            raise InvalidError(f"mat {mat.id} reads {mat.origin} already; each needs its own")
+
+
 def _set_mat(act: Act, block: Mapping[str, Any]) -> None:
-    others = (mat for mat in act.settings.mats_by_id.values() if mat.id != block["id"])
-    try:
-        check_origins((*others, BedSettings.model_validate(block)))
-    except ValueError as error:
-        raise InvalidError(str(error)) from None
+    check_is_unread(act.settings, block["id"], BedSettings.model_validate(block).place)
     registry.set_mat(act.db, block["id"], block)
     act.registry_changed()
 

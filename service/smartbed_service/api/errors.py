@@ -19,6 +19,7 @@ from smartbed_service.api.fhir.routes import outcome
 from smartbed_service.api.pages.rendering import render
 from smartbed_service.api.preconditions import OutOfDateError
 from smartbed_service.api.problems import problems_in
+from smartbed_service.api.queries import NoSuchWardError
 from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError, QuestionError
 from smartbed_web.templating import link
 
@@ -53,6 +54,10 @@ def respond(connection: HTTPConnection, error: Exception) -> Response:
     """The response that tells of this error."""
     if isinstance(error, NotSignedInError) and _wants_page(connection):
         return _to_sign_in(connection, error.locked)
+    if isinstance(error, NoSuchWardError) and _wants_page(connection):
+        # As on the board, a tab whose ward is gone gets every ward, and its status says so.
+        query = {name: value for name, value in connection.query_params.items() if name != "ward"}
+        return RedirectResponse(link(connection.url.path, query), 303)
     if isinstance(error, OtherWardError) and _wants_page(connection):
         return _refuse(connection, error.status_code, error.detail, other_ward=error.ward)
     if isinstance(error, OutOfDateError):

@@ -37,6 +37,8 @@ class Health:
         self.workers: list[WorkerStatus] = []
         self.is_listening = False
         self.failed_deliveries = 0
+        self.beds_by_mat: dict[str, str | None] = {}
+        """It is kept up only while some mat has a problem."""
         self.unheard = UnheardWards(latest)
         self._stage = stage
         self._latest = latest
@@ -69,6 +71,10 @@ class Health:
         """The parts without which no frame gets through."""
         return missing_parts(self._roster())
 
+    def mat_problems(self) -> dict[str, str]:
+        """Why ingest gets no usable frames from each mat that gives none."""
+        return {mat: why for worker in self.workers for mat, why in worker.bed_problems.items()}
+
     def status(self, shows: Callable[[str], bool] = lambda _: True) -> Status:
         """The state now, with the problems of the beds that `shows` accepts."""
         settings, codes = self._stage.settings, list(self._problem_codes())
@@ -89,10 +95,11 @@ class Health:
                 "sounding_wards": sorted(self.sounding_wards()),
                 "bed_problems": {
                     bed: problem
-                    for worker in self.workers
-                    for bed, problem in worker.bed_problems.items()
+                    for mat, problem in self.mat_problems().items()
+                    if (bed := self.beds_by_mat.get(mat, mat))
                     # A stand-by worker complains of a port that another is reading.
-                    if shows(bed) and not self._latest.fresh(settings, bed)
+                    and shows(bed)
+                    and not self._latest.fresh(settings, bed)
                 },
             }
         )

@@ -80,11 +80,15 @@ def number_in(cursor: str | None) -> int | None:
     return int(cursor)
 
 
+class NoSuchWardError(NotFoundError):
+    """A query names a ward that has no beds, perhaps because it has been renamed."""
+
+
 def beds_of(settings: Settings, ward: str | None) -> list[str]:
     """The beds of one ward, or of all, in the order of the settings."""
     beds = [bed.id for bed in settings.beds if not ward or bed.ward == ward]
     if ward and not beds:
-        raise NotFoundError("there is no such ward")
+        raise NoSuchWardError("there is no such ward")
     return beds
 
 

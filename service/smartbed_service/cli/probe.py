@@ -2,26 +2,25 @@
 
 import json
 import time
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from typing import Annotated, Any
 
-import serialx
 import typer
 from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
-from smartbed_core.errors import FrameError, SettingsError
+from smartbed_core.errors import FrameError
 from smartbed_core.mat import STANDARD_GRIDS
-from smartbed_core.mqtt import connected_client
 from smartbed_core.settings.beds import BedSettings
 from smartbed_core.settings.ingest import MqttSettings
 from smartbed_ingest.colour import to_images
 from smartbed_ingest.filter import Frames
-from smartbed_ingest.probing import Finding, PressFinder
-from smartbed_ingest.recognising import recognised_frames
+from smartbed_ingest.probing.finding import Finding, found_block
+from smartbed_ingest.probing.press import PressFinder
+from smartbed_ingest.probing.recognising import recognised_frames
+from smartbed_ingest.probing.senders import heard_topics, serial_ports
 from smartbed_service.cli.mat_options import MatOptions, mat_table
 from smartbed_service.cli.option_groups import with_option_groups
 from smartbed_service.cli.recording_options import GridOptions, positive
@@ -52,30 +51,26 @@ def probe(
     guesses = [mat.chosen_bed(mat_table(size, grid.pitch_mm, "above", None)) for size in sizes]
     with closing(recognised_frames(guesses, broker)) as frames:
         if found := _show(frames, watch, timeout):
-            typer.echo(_block(*found))
+            typer.echo(_block(found_block(*found)))
             if mat.mqtt:
                 typer.echo(f"Set the url under [mqtt] to the broker at {broker.address}.", err=True)
 
 
 def _list_ports() -> None:
-    ports = serialx.list_serial_ports()
-    for port in ports:
-        typer.echo(f"{port.device}  {port.manufacturer or ''} {port.product or ''}".rstrip())
+    ports = serial_ports()
+    for port, about in ports.items():
+        typer.echo(f"{port}  {about}".rstrip())
     if not ports:
         typer.echo("No serial port was found.")
     typer.echo("Next: smartbed probe --serial PORT, or --mqtt URL, or --boditrak URL", err=True)
 
 
 def _list_topics(broker: MqttSettings) -> None:
-    heard: Counter[str] = Counter()
-    with connected_client(broker, "probe") as client:
-        client.on_message = lambda _, __, message: heard.update({message.topic: not message.retain})
-        client.subscribe("#")
-        typer.echo(f"Listening to {broker.address} for {_LISTEN_FOR_TOPICS_S:g} s", err=True)
-        time.sleep(_LISTEN_FOR_TOPICS_S)
-    for topic, count in (+heard).most_common(_MOST_TOPICS):
+    typer.echo(f"Listening to {broker.address} for {_LISTEN_FOR_TOPICS_S:g} s", err=True)
+    heard = heard_topics(broker, _LISTEN_FOR_TOPICS_S)
+    for topic, count in heard.most_common(_MOST_TOPICS):
         typer.echo(f"{json.dumps(topic)}  {count} messages")
-    typer.echo("Next: add --topic TOPIC" if +heard else "Nothing was published.", err=True)
+    typer.echo("Next: add --topic TOPIC" if heard else "Nothing was published.", err=True)
 
 
 def _show(
@@ -119,28 +114,12 @@ def _picture(bed: BedSettings, values: Frames) -> Text:
     return text
 
 
-def _block(bed: BedSettings, finding: Finding, resting_level: float) -> str:
-    table = bed.model_dump(exclude_unset=True)
-    source = table["source"]
-    table["mat"] |= {"seen_from": finding.seen_from, "head": finding.head}
-    if finding.is_by_columns:
-        if bed.source.order == "columns" or bed.source.row_order or bed.source.column_order:
-            raise SettingsError("a press shows as stripes; check order, row_order and column_order")
-        source["order"] = "columns"
-    if finding.is_inverted:
-        source |= {"scale": -bed.source.scale, "offset": resting_level - bed.source.offset}
-    table["source"] = {"type": source["type"], **source}
-    return "\n".join(
-        ["\n[[beds]]", *(f"{key} = {_toml(key, item)}" for key, item in table.items())]
-    )
+def _block(table: dict[str, Any]) -> str:
+    return "\n".join(["\n[[beds]]", *(f"{key} = {_toml(item)}" for key, item in table.items())])
 
 
-def _toml(key: str, value: Any) -> str:
+def _toml(value: Any) -> str:
     if isinstance(value, dict):
-        pairs = (f"{key} = {_toml(key, item)}" for key, item in value.items())
+        pairs = (f"{key} = {_toml(item)}" for key, item in value.items())
         return f"{{ {', '.join(pairs)} }}"
-    if isinstance(value, bytes):
-        value = value.decode("latin-1") if key.endswith("command") else value.hex(" ").upper()
-    elif key == "poll_every":
-        value = f"{value.total_seconds():g}s"
     return json.dumps(value)

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 # By name, so that a process imports only the stages that it runs.
 _MAINS = {
-    "ingest": "smartbed_ingest.worker:run",
+    "ingest": "smartbed_service.cli.ingest_stage:run",
     "infer": "smartbed_models.worker:run",
     "care": "smartbed_service.workers.care.worker:run",
     "serve": "smartbed_service.api.server:run",

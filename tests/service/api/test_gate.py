@@ -12,6 +12,7 @@ from tests.service.api.ward import HTML, first, messages
 OPEN = {"/healthz", "/sign-out", "/service-worker.js"}
 FOR_ADMINS = ("/api/v1/users", "/api/v1/tokens", "/api/v1/displays", "/api/v1/audit")
 FOR_ADMINS += ("/api/v1/deliveries/", "/api/v1/receivers", "/people", "/audit", "/receivers")
+FOR_ADMINS += ("/api/v1/senders", "/api/v1/probes", "/mats/add")
 EMERGENCY = ("POST", "/api/v1/me/emergency-access")
 SOCKETS = ["/api/v1/live", "/wall/live"]
 
@@ -30,6 +31,8 @@ def routes():
 
 def needed_role(method, path):
     sets_up = method != "GET" and re.fullmatch(r"/api/v1/(beds(/{bed})?|mats.*|wards.*)", path)
+    if path.endswith(("/probes/{probe_id}", "{mat_id}/probes", "{mat_id}/check")):
+        return "nurse"
     if path.startswith(FOR_ADMINS) or sets_up:
         return "admin"
     if path.startswith(("/api/v1/me/shift", "/shift")) or (method, path) == EMERGENCY:

@@ -89,7 +89,12 @@ def test_a_retired_bed_keeps_its_history_and_can_come_back(ward):
         ("POST", "mats", mat("x", source={"type": "serial", "port": "/etc/passwd"}), "device"),
         ("POST", "mats", mat("x", source={"type": "serial", "port": "socket://h:1"}), "device"),
         ("POST", "mats", mat("x", source={"type": "simulated"}), "demo"),
-        ("POST", "mats", mat("x", source={"type": "mqtt", "topic": "smartbed/a/frames"}), "both"),
+        (
+            "POST",
+            "mats",
+            mat("x", source={"type": "mqtt", "topic": "smartbed/a/frames"}),
+            "mat a reads",
+        ),
         ("POST", "mats", mat("x", dead_rows=[64]), "dead_rows"),
         (
             "PUT",

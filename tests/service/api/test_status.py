@@ -44,6 +44,14 @@ def test_the_heartbeat_shows_overload_and_the_problems_of_silent_beds(ward):
     assert ward.get("status")["bed_problems"].keys() == {"b", "d"}
 
 
+def test_a_mats_problem_shows_on_the_bed_that_it_lies_on(tmp_path):
+    with Ward(tmp_path) as ward:
+        ward.nurse.put("/api/v1/beds/a/mat", json={"mat": "b"}).raise_for_status()
+        ward.stages["ingest"].status.bed_problems = {"a": "of mat a", "b": "of mat b"}
+        wait_for(lambda: ward.get("status")["bed_problems"] == {"a": "of mat b"})
+        assert ward.get("mats")["items"][0]["problem"] == "of mat a"
+
+
 def test_the_status_names_a_broker_that_is_lost(ward):
     ward.stages["ingest"].status.details["broker"] = "the broker cannot be reached"
     wait_for(lambda: "broker_down" in [p["code"] for p in ward.get("status")["problems"]])

@@ -12,15 +12,17 @@ import tomli_w
 from sqlalchemy import update
 from websockets.sync.client import connect
 
+from smartbed_core import probes
 from smartbed_core.bus import open_bus
 from smartbed_core.mat import GRID_32X64
-from smartbed_core.messages import Observation, Reading
+from smartbed_core.messages import Observation, Reading, decode, encode
 from smartbed_core.pose import Pose, Posture
 from smartbed_core.settings import load_settings
 from smartbed_core.settings.server import Role
 from smartbed_core.sites import SITES
 from smartbed_core.stage import OBSERVATIONS
 from smartbed_service.api import server
+from smartbed_service.cli import ingest_stage
 from smartbed_service.store import open_store
 from smartbed_service.store.people import credentials, tables, users
 from smartbed_service.store.people.passwords import hash_password
@@ -53,9 +55,12 @@ def observation(bed, posture, seq=0):
 
 
 class Ward(ExitStack):
-    """Beds a, b and c in the East ward and d in the West. `lying` says what their mats sense."""
+    """Beds a, b and c in the East ward and d in the West. `lying` says what their mats sense.
 
-    def __init__(self, folder, stages=("care", "infer", "ingest"), **settings):
+    With `reads_mats`, ingest is the real one, for its probes. Its frames go nowhere.
+    """
+
+    def __init__(self, folder, stages=("care", "infer", "ingest"), reads_mats=False, **settings):
         super().__init__()
         self.port = settings.get("server", {}).get("port") or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
@@ -69,8 +74,10 @@ class Ward(ExitStack):
         self.write_settings()
         self.settings = load_settings(self.config)
         self.lying = {}
+        self.faults = {}
         self.stages = {}
         self._first_stages = stages
+        self._ingest = ingest_stage.run if reads_mats else _read_no_mats
         self._running = {}
 
     def __enter__(self):
@@ -92,10 +99,10 @@ class Ward(ExitStack):
 
     def start(self, kind):
         mains = {"serve": server.run, "care": care_worker.run, "infer": self._infer}
-        mains["integrations"] = integrations.run
+        mains |= {"integrations": integrations.run, "ingest": self._ingest}
         stack = self._running[kind] = self.enter_context(ExitStack())
         self.stages[kind] = stack.enter_context(
-            running_stage(kind, mains.get(kind, _idle), self.config, self.bus)
+            running_stage(kind, mains[kind], self.config, self.bus)
         )
 
     def stop(self, kind):
@@ -174,7 +181,10 @@ class Ward(ExitStack):
             if not stage.running():
                 return
             if lying := dict(self.lying):
-                stage.send(OBSERVATIONS, [observation(*each, seq) for each in lying.items()])
+                seen = [observation(*each, seq) for each in lying.items()]
+                for each in seen:
+                    each.reading.faults = self.faults.get(each.reading.bed, ())
+                stage.send(OBSERVATIONS, seen)
             stage.stop.wait(_FRAME_EVERY_S)
 
     def _stop_all_at_once(self):
@@ -182,9 +192,16 @@ class Ward(ExitStack):
             stage.stop.set()
 
 
-def _idle(stage):
-    while stage.running():
-        stage.stop.wait(0.2)
+def _read_no_mats(stage):
+    """It opens nothing, whatever a probe names."""
+    with closing(stage.bus.nearby.listener(probes.QUESTIONS)) as listener:
+        while stage.running():
+            for data in listener.receive(0.2):
+                question = decode(data, probes.Question)
+                answer = probes.Answer(question.id)
+                if isinstance(question.wanted, probes.Start):
+                    answer.report = probes.Report(None, "No mat is read here.", has_failed=True)
+                stage.bus.broadcast(probes.ANSWERS, encode(answer))
 
 
 def ok(response):

@@ -39,6 +39,14 @@ def open_page(browser, sign_in_as):
 
 
 @pytest.fixture
+def admin_page(browser, sign_in_as, ward):
+    """Gives a page of the admin Admin, at a path unless that is None."""
+    ward.add_user("Admin", "admin")
+    sign_in_as("Admin")
+    return lambda path: visit(browser.new_page(), path) if path else browser.new_page()
+
+
+@pytest.fixture
 def admit(ward):
     """Admits a patient who lies on the back."""
 

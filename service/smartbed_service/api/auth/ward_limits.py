@@ -16,6 +16,7 @@ from smartbed_service.store.people.credentials import Credential
 
 KEEP_TO_VISIBLE_BEDS = frozenset(
     {
+        "check_mat",
         "download_ward_report",
         "export_ward",
         "list_alerts",
@@ -27,20 +28,24 @@ KEEP_TO_VISIBLE_BEDS = frozenset(
         "list_own_beds",
         "list_stays",
         "list_wall_beds",
-        "open_beds_and_mats",
+        "open_beds",
         "open_handover",
+        "open_mat_check",
+        "open_mats",
         "open_shift",
         "open_ward_report",
         "read_fhir",
+        "read_mat_cards",
         "read_status",
         "read_ward_report",
         "search_fhir",
         "search_stays",
         "watch_live",
+        "watch_mat",
         "watch_wall_display",
     }
 )
-"""The routes that list things, and use `visible_beds` to do so."""
+"""The routes that keep to `visible_beds`, or call `check_bed`, by themselves."""
 
 HAVE_NO_PATIENTS = frozenset(
     {

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from smartbed_core.errors import BusError, StoreError
 from smartbed_core.messages import decode
+from smartbed_service.actions.mats import beds_by_mat
 from smartbed_service.api.auth.open_sockets import review_sockets
 from smartbed_service.api.live.client import ENDED_BY_SIGN_OUT
 from smartbed_service.api.service import Service
@@ -61,6 +62,8 @@ class NewsListener:
                     self._read_states(db, began)
                     health, settings = self._service.health, self._service.settings
                     health.unheard.update(db, settings, health.sounding_wards(), began)
+                    if health.mat_problems():
+                        health.beds_by_mat = beds_by_mat(db, settings)
                     health.database_answered(outbox.failed_deliveries(db))
                 failing = False
             except StoreError as error:

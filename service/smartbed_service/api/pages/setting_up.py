@@ -1,23 +1,34 @@
-"""The page of wards, beds and mats."""
+"""The pages of beds and wards, and of mats. They name no patient."""
+
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
+from sqlalchemy import Connection
 
-from smartbed_service.api.dependencies import ACTIVITY, UNAUDITED, Caller, CurrentService, Db
+from smartbed_core.dead_lines import offered, without_offer
+from smartbed_service.api.dependencies import (
+    ACTIVITY,
+    ADMINS_ONLY,
+    NURSES_ONLY,
+    UNAUDITED,
+    Caller,
+    CurrentService,
+    Db,
+)
 from smartbed_service.api.pages.rendering import render
 from smartbed_service.api.routes.mats import list_mats
 from smartbed_service.api.schemas.registry import Rules
+from smartbed_service.api.service import Service
+from smartbed_service.care.errors import NotFoundError
 from smartbed_service.store.registry import rule_versions
 
-router = APIRouter()
+router = APIRouter(dependencies=[UNAUDITED])
 
 
-@router.get("/beds", dependencies=[ACTIVITY, UNAUDITED])
-def open_beds_and_mats(
-    request: Request, db: Db, service: CurrentService, caller: Caller
-) -> Response:
-    """The caller's wards with their rules, beds and mats. It names no patient."""
-    settings = service.settings
-    versions = rule_versions(db)
+@router.get("/beds", dependencies=[ACTIVITY])
+def open_beds(request: Request, db: Db, service: CurrentService, caller: Caller) -> Response:
+    """The caller's wards, with their rules and beds."""
+    settings, versions = service.settings, rule_versions(db)
     rules = {
         ward: Rules.model_validate(versions[ward][-1].rules)
         if versions[ward]
@@ -25,12 +36,52 @@ def open_beds_and_mats(
         for ward in settings.wards
         if caller.sees(ward)
     }
+    in_file = {block.id for block in settings.blocks}
+    return _render(request, db, service, "beds.html", rules=rules, in_file=in_file)
+
+
+@router.get("/mats", dependencies=[ACTIVITY])
+def open_mats(request: Request, db: Db, service: CurrentService) -> Response:
+    """The mats on the caller's beds, and those on none."""
+    return _render(request, db, service, "mats.html")
+
+
+@router.get("/mats/cards")
+def read_mat_cards(request: Request, db: Db, service: CurrentService) -> Response:
+    """The part of that page that it fetches again and again."""
+    return _render(request, db, service, "parts/mat_cards.html")
+
+
+@router.get("/mats/add", dependencies=[ADMINS_ONLY, ACTIVITY])
+def open_new_mat(request: Request, db: Db, service: CurrentService) -> Response:
+    """Finding a new mat, and which way it lies."""
+    return _render(request, db, service, "add_mat.html")
+
+
+@router.get("/mats/{mat_id}/check", dependencies=[NURSES_ONLY, ACTIVITY])
+def open_mat_check(
+    request: Request, mat_id: str, db: Db, service: CurrentService, caller: Caller
+) -> Response:
+    """Finding whether a mat still lies as its settings say."""
+    for mat in list_mats(db, service, caller, request).items:
+        if mat.id == mat_id:
+            return render(request, "check_mat.html", mat=mat)
+    raise NotFoundError("there is no such mat in your wards")
+
+
+def _render(
+    request: Request, db: Connection, service: Service, template: str, **more: Any
+) -> Response:
+    mats, settings = list_mats(db, service, request.user, request).items, service.settings
     return render(
         request,
-        "beds.html",
-        rules=rules,
+        template,
+        beds=[bed for bed in settings.beds if request.user.sees(bed.ward)],
+        mats=mats,
+        mat_on={mat.bed: mat for mat in mats if mat.bed},
         refused_edit=service.stage.file.problem,
-        beds=[bed for bed in settings.beds if bed.ward in rules],
-        in_file={block.id for block in settings.blocks},
-        mats=list_mats(db, settings, caller, request).items,
+        makes_accounts=settings.mqtt.dynamic_security,
+        offered=offered,
+        without_offer=without_offer,
+        **more,
     )

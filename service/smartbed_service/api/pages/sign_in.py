@@ -88,11 +88,14 @@ def set_up(
     password_again: FormField = "",
 ) -> Response:
     """Make the first admin."""
+    first_page = "/" if service.settings.beds else "/beds"
     try:
         cookies.check_csrf(request, csrf_token, cookies.BROWSER)
         if identify(service, [(Kind.SETUP, code)]) is None:
             # The first half of a double click made the admin, and the browser dropped its answer.
-            return signed_in(request, _password_session(request, name, password, _DEAD_LINK))
+            return signed_in(
+                request, _password_session(request, name, password, _DEAD_LINK), first_page
+            )
         if password != password_again:
             raise InvalidError("the two passwords differ")
         password_hash = hash_password(password)
@@ -106,7 +109,7 @@ def set_up(
         return refused(request, refusal)
     except (InvalidError, ConflictError) as error:
         return _setup_page(request, code, name, str(error))
-    return signed_in(request, secret)
+    return signed_in(request, secret, first_page)
 
 
 def _password_session(request: Request, name: str, password: str, if_wrong: str) -> str:

@@ -6,7 +6,15 @@ import zoneinfo
 from typing import Annotated, Any, Self
 
 from msgspec import convert
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    field_validator,
+    model_validator,
+)
 
 from smartbed_core.mat import Head, SeenFrom
 from smartbed_core.settings.beds import Bed, BedSettings, MatSettings
@@ -46,20 +54,28 @@ class AddedBed(Output):
     ward: str
 
 
+def _check_source(source: Source) -> Source:
+    if source.type == "simulated":
+        raise ValueError("a simulated source is for `smartbed demo` alone")
+    if isinstance(source, SerialSource) and not _SERIAL_DEVICE.fullmatch(source.port):
+        raise ValueError("a serial source must be a serial device, such as /dev/serial/by-id/…")
+    return source
+
+
+AddedSource = Annotated[Source, AfterValidator(_check_source)]
+"""A source that an admin may have the service open."""
+
+
 class MatIn(Input, MatSettings):
     """A mat: the keys of a settings file's `mat`, with its id and its `source`."""
 
     id: str
-    source: Source
+    source: AddedSource
 
     @model_validator(mode="after")
     def _check_block(self) -> Self:
         mat = MatSettings.model_validate(self.model_dump(include=set(MatSettings.model_fields)))
         BedSettings(id=self.id, mat=mat, source=self.source)
-        if self.source.type == "simulated":
-            raise ValueError("a simulated source is for `smartbed demo` alone")
-        if isinstance(self.source, SerialSource) and not _SERIAL_DEVICE.fullmatch(self.source.port):
-            raise ValueError("a serial source must be a serial device, such as /dev/serial/by-id/…")
         return self
 
     def block(self) -> dict[str, Any]:
@@ -87,6 +103,15 @@ class PlacedMat(Output):
     rate_hz: float | None
     last_frame_at: Time | None
     faults: list[str]
+    problem: str | None = Field(description="Why it gives no usable frames, if that is known.")
+
+
+class BrokerAccount(Output):
+    """What a mat signs in to the broker with. The password is not shown again."""
+
+    username: str
+    password: str
+    topic: str = Field(description="The only one that it may publish to.")
 
 
 class _Night(BaseModel):

@@ -29,8 +29,8 @@ def demo(
 ) -> None:
     """Run a simulated ward through the real pipeline. It keeps nothing."""
     typer.echo("Simulating a ward and its last hours. The first time takes longest.")
-    from smartbed_ingest import worker as ingest
     from smartbed_service.api.auth.links import sign_in_link
+    from smartbed_service.cli import ingest_stage
     from smartbed_service.cli.demo.simulated_mats import play
     from smartbed_service.cli.demo.ward import DemoWard
 
@@ -54,7 +54,7 @@ def demo(
         def mats(deliver: Callable[[str, bytes], None], stop: threading.Event) -> None:
             play(ward.live_mats(_RATE_HZ), _RATE_HZ, deliver, stop)
 
-        mains["ingest"] = partial(ingest.run, simulated=mats)
+        mains["ingest"] = partial(ingest_stage.run, simulated=mats)
         threading.Thread(target=_invite, args=(file.current, link), daemon=True).start()
         run_here(file, mains, "demo")
 

@@ -1,14 +1,14 @@
 """Finding a mat's orientation from a press at the patient's left shoulder."""
 
-import itertools
 from collections import deque
-from typing import NamedTuple, get_args
 
 import numpy as np
 
-from smartbed_core.mat import Head, SeenFrom, orient
+from smartbed_core.mat import orient
 from smartbed_ingest.filter import Frames, median_of_windows
+from smartbed_ingest.probing.finding import ORIENTATIONS, Finding, by_columns, come_by_columns
 
+KEEP_EMPTY = "Keep the mat empty for a moment."
 BASELINE_FRAMES = 5
 _HELD_FRAMES = 2
 _TIMES_THE_NOISE = 6
@@ -16,22 +16,11 @@ _CLEAR_OF_MIDDLE = 0.08  # Of the mat's width or length.
 _MOST_PRESSED = 0.15  # Of the mat's cells. More than this is a body, not a hand.
 
 
-class Finding(NamedTuple):
-    """What a press at the patient's left shoulder has shown."""
-
-    seen_from: SeenFrom
-    head: Head
-    is_inverted: bool
-    """The numbers fall under load."""
-    is_by_columns: bool
-    """The picture is only whole if the numbers are read column by column."""
-
-
 class PressFinder:
     """Learns what the unloaded mat reads, then waits for a press that is held in one corner."""
 
     def __init__(self) -> None:
-        self.advice = "Keep the mat empty for a moment."
+        self.advice = KEEP_EMPTY
         self.resting_level = 0.0
         self._first: list[Frames] = []
         self._baseline: Frames | None = None
@@ -60,11 +49,10 @@ class PressFinder:
             self.advice = "Press a flat hand where the patient's LEFT SHOULDER lies, and hold it."
 
     def _find(self) -> Finding | None:
-        by_rows = np.array(self._changes)
-        count, rows, columns = by_rows.shape
-        by_columns = by_rows.reshape(count, columns, rows).transpose(0, 2, 1)
-        is_by_columns = _roughness(by_columns) < _roughness(by_rows)
-        before, middle, after = (by_columns if is_by_columns else by_rows)[:, None]
+        changes = np.array(self._changes)
+        _, rows, columns = changes.shape
+        is_by_columns = come_by_columns(changes)
+        before, middle, after = (by_columns(changes) if is_by_columns else changes)[:, None]
         change = median_of_windows(before, middle, after)[0]
         is_inverted = bool(-change.min() > change.max())
         press = -change if is_inverted else change
@@ -74,7 +62,7 @@ class PressFinder:
         if is_pressed.mean() > _MOST_PRESSED:
             self.advice = "Too much of the mat has changed. Press with one hand only."
             return None
-        for seen_from, head in itertools.product(get_args(SeenFrom), get_args(Head)):
+        for seen_from, head in ORIENTATIONS:
             # Seen from above with the head first, the left shoulder is high and to the right.
             along, across = np.nonzero(orient(is_pressed, seen_from, head))
             is_in_corner = (along + 0.5 < rows / 2) & (across + 0.5 > columns / 2)
@@ -83,8 +71,3 @@ class PressFinder:
                 return Finding(seen_from, head, is_inverted, is_by_columns)
         self.advice = "That is too near the middle. Press nearer the head end and the left edge."
         return None
-
-
-def _roughness(changes: Frames) -> float:
-    steady = np.median(changes, axis=0)
-    return sum(float(np.square(np.diff(steady, axis=axis)).sum()) for axis in (0, 1))

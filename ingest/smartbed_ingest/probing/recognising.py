@@ -13,14 +13,16 @@ from smartbed_ingest.filter import Frames
 from smartbed_ingest.formats import format_for
 from smartbed_ingest.formats.interface import PADDING
 from smartbed_ingest.formats.json import leaves, parse_json
+from smartbed_ingest.pacing import Allowance
 from smartbed_ingest.sources.boditrak import opened_dataport
 from smartbed_ingest.sources.listening import listen
 
 _MOST_KEYS = 32
+_MOST_MESSAGES_HZ = 100
 
 
 def recognised_frames(
-    guesses: Sequence[BedSettings], broker: MqttSettings
+    guesses: Sequence[BedSettings], broker: MqttSettings, quiet: bool = True
 ) -> Generator[tuple[BedSettings, Frames] | str, None, None]:
     """Each frame with the settings that read it, and in between a sentence on what is amiss.
 
@@ -28,10 +30,10 @@ def recognised_frames(
     """
     guesses = _fitting_dataport(guesses)
     status = f"Waiting for a message from {guesses[0].origin}."
-    known, rows = None, 0
-    with closing(listen(guesses[0], broker)) as arrivals:
+    known, rows, pace = None, 0, Allowance(_MOST_MESSAGES_HZ, _MOST_MESSAGES_HZ)
+    with closing(listen(guesses[0], broker, quiet)) as arrivals:
         for arrival in arrivals:
-            if arrival is None:
+            if arrival is None or not pace.take(arrival.clock_s):
                 yield status
                 continue
             try:
@@ -46,7 +48,7 @@ def recognised_frames(
                 yield (status := f"The last message was refused: {error}.")
             else:
                 yield known, values
-    yield from recognised_frames([_with(bed, line="row") for bed in guesses], broker)
+    yield from recognised_frames([_with(bed, line="row") for bed in guesses], broker, quiet)
 
 
 def _decode(

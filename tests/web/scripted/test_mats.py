@@ -1,0 +1,125 @@
+"""The Mats page, and the check of which way a mat lies."""
+
+import pytest
+from playwright.sync_api import expect
+
+from smartbed_core.dead_lines import offer
+from tests.service.api.ward import Ward, ok
+from tests.support.mats import Mats, publisher
+from tests.support.waiting import wait_for
+from tests.web.ward import press, visit
+
+
+@pytest.fixture
+def ward(tmp_path, mosquitto):
+    """It has a spare mat, m1."""
+    with Ward(tmp_path, mqtt={"url": mosquitto.url}, reads_mats=True) as ward:
+        source = {"type": "mqtt", "topic": "smartbed/m1/frames"}
+        mat = {"id": "m1", "size": "32x64", "seen_from": "below", "source": source}
+        ok(ward.admin.post("/api/v1/mats", json=mat | {"mmhg_per_count": 0.5}))
+        yield ward
+
+
+def mat_card(page, mat):
+    return page.get_by_role("article", name=f"Mat {mat}")
+
+
+def listed(ward, mat):
+    return next(each for each in ward.get("mats")["items"] if each["id"] == mat)
+
+
+def test_a_nurse_replaces_a_mat_takes_it_off_and_puts_it_on(open_page, admit, ward):
+    admit("a")
+    page = open_page("/mats")
+    dialog = page.get_by_role("dialog")
+    expect(mat_card(page, "a")).to_contain_text("frames a second")
+    expect(page.get_by_text("Add a mat").or_(page.get_by_text("Retire"))).to_have_count(0)
+
+    press(page, "Replace: Mat a, on a")
+    dialog.get_by_label("New mat").select_option("m1")
+    press(dialog, "Replace")
+    press(page, "Take off: Mat m1, on a")
+    press(dialog, "Take off")
+    wait_for(lambda: ward.get("beds/a")["status"] == "no_mat")
+    press(page, "Put on a bed: Mat m1")
+    dialog.get_by_label("Bed").select_option(label="b, in place of mat b")
+    press(dialog, "Put on")
+
+    expect(mat_card(page, "m1").get_by_role("link", name="b", exact=True)).to_be_visible()
+    assert [listed(ward, mat)["bed"] for mat in ("a", "b", "m1")] == [None, None, "b"]
+    page.route("**/mats/cards", lambda route: route.abort())
+    expect(page.get_by_role("main").get_by_role("alert")).to_contain_text("out of date")
+    expect(mat_card(page, "a").get_by_text("Sending", exact=True)).to_be_hidden()
+
+
+def test_an_admin_accepts_a_dead_row_and_its_history_stays(admin_page, ward, axe_findings):
+    ok(ward.nurse.put("/api/v1/beds/a/mat", json={"mat": "m1"}))
+    ward.faults["m1"] = (f"Row 30 is dead{offer('dead_rows', [30])}.",)
+    ward.lying["m1"] = "left"
+    ward.open_alert("a", "mat_fault")
+    page = admin_page("/mats")
+    dialog = page.get_by_role("dialog")
+
+    expect(mat_card(page, "m1")).to_contain_text("Row 30 is dead.")
+    press(page, "Accept dead lines: Mat m1")
+    press(dialog, "Accept")
+    expect(mat_card(page, "m1")).to_contain_text("Dead rows 30")
+    assert (listed(ward, "m1")["dead_rows"], listed(ward, "m1")["mmhg_per_count"]) == ([30], 0.5)
+    assert "dead rows [30] accepted" in str(ward.get("audit")["items"])
+
+    press(page, "Past faults: Mat m1")
+    expect(dialog).to_contain_text("Mat fault, on a")
+    assert not axe_findings(page)
+    press(dialog, "Close")
+    press(page, "Stop accepting: Mat m1")
+    press(dialog, "Stop accepting")
+    wait_for(lambda: listed(ward, "m1")["dead_rows"] == [])
+
+
+def test_a_mat_that_lies_face_down_is_found_out_and_put_right(
+    admin_page, sign_in_as, ward, mosquitto, axe_findings
+):
+    page = admin_page(None)
+
+    def check(words):
+        visit(page, "/mats/m1/check").get_by_label("lying on their left side").check()
+        expect(page.locator("#verdict").get_by_text(words)).to_be_visible()
+
+    with publisher(mosquitto) as publish, Mats(publish) as mats:
+        mats.lay("m1", "left")
+        sign_in_as("Ana")
+        check("Turn the mat over, with the same end at the head")
+        expect(page.get_by_role("button", name="Save how it lies")).to_have_count(0)
+        sign_in_as("Admin")
+        check("Save how it lies")
+        assert not axe_findings(page)
+        press(page, "Save how it lies")
+        expect(mat_card(page, "m1")).to_contain_text("seen from above")
+        assert listed(ward, "m1")["mmhg_per_count"] == 0.5
+        wait_for(lambda: ward.stages["ingest"].settings.mats_by_id["m1"].mat.seen_from == "above")
+        check("Left and right are correct")
+
+
+def test_a_mat_that_is_not_sending_yet_is_added_as_the_admin_describes_it(
+    admin_page, ward, axe_findings
+):
+    page = admin_page("/mats/add")
+    page.get_by_label("Somewhere else").check()
+    page.get_by_role("textbox", name="Topic").fill("mats/m2")
+    press(page, "Connect")
+    expect(page.locator("#probe")).to_contain_text("Waiting for a message from topic mats/m2")
+    page.get_by_label("Nobody").check()
+    page.get_by_label("Name or number").fill("m2")
+    page.get_by_label("It lies on").select_option("a")
+    press(page, "Add the mat")
+    expect(page.locator("#finish")).to_contain_text("not yet clear which way")
+
+    page.get_by_label("I know which way").check()
+    page.get_by_label("Below").check()
+    expect(page.locator("#finish")).to_contain_text("No frame has come")
+    assert not axe_findings(page)
+    press(page, "Add the mat")
+
+    page.wait_for_url("**/beds/a")
+    mat = listed(ward, "m2")
+    assert (mat["bed"], mat["seen_from"], mat["source"]["topic"]) == ("a", "below", "mats/m2")
