@@ -137,6 +137,19 @@ def test_a_dead_part_hides_the_posture_at_once_and_is_named_soon(fault, baseline
     assert found[-1].unloaded == pytest.approx(baseline, abs=3)
 
 
+SEAT = np.rint(
+    400 * np.exp(-(((ROWS - 40) / 5) ** 2) - ((COLUMNS - 15) / 6) ** 2) * (1 + NOISE / 50)
+)
+
+
+@pytest.mark.parametrize(
+    ("frames", "first", "last"), [(lying(0, row=16), 48, 63), (SEAT, 0, 29)], ids=["long", "short"]
+)
+def test_a_band_that_was_always_dead_is_found_where_it_cuts_the_faint_spread(frames, first, last):
+    found = readings(held(np.s_[:, first : last + 1], 0, frames + 2)[:20])
+    assert found[-1].faults == (f"Rows {first} to {last} are dead{BLIND}",)
+
+
 def test_a_part_that_dies_under_a_faint_load_is_found_by_its_going():
     frames = lying(0)
     found = readings(frames[:20], held(np.s_[:, 50:], 0, frames[20:]))

@@ -18,6 +18,8 @@ _RIBS_REMEMBERED_S = 3600.0
 # A part that dies under a body is seen to go. After the first look, a straight edge alone is more
 # likely an arm, of which a day brings hundreds.
 _PLAINER = 1.6
+_STILL_SEEN = 0.85
+"""Noise must not end a suspicion that only just began."""
 _FEWEST_WORKING_CELLS = 3
 _FEWEST_HELD_CELLS = 25
 
@@ -85,7 +87,7 @@ class BrokenParts:
         """Take the signs that show in a body's picture, and confirm those that have lasted."""
         cutting = dead_signs.alternate_lines(look) if is_body else []
         if is_body and not cutting and look.shows_load:
-            straighter = 1 if self._passing or not self._has_seen_body else _PLAINER
+            straighter = _STILL_SEEN if self._passing else _PLAINER if self._has_seen_body else 1
             cutting = dead_signs.cutting_the_load(look, self._has_ribs(look, clock_s), straighter)
             self._has_seen_body = True
         for part in self._passing.difference(cutting):

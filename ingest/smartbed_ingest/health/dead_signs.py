@@ -40,10 +40,15 @@ class _Cut(NamedTuple):
     """The least load in the last live line, as a share of that in the next two."""
 
 
+# The outline of all that reads anything, however little. A body's tapers.
+_OUTLINE = _Cut(0, 1 / 20, ((200, 5), (550, 12)), 0.85)
+_WIDER_THAN_A_SEAT = 1.8
+"""An outline that is this much straighter across the bed is no bag's, and no air cell's doing."""
 _CUTS = (
     _Cut(SILENT, 1, ((50, 2.2), (60, 5.5)), 0.6),
     # Beside a part that reads nothing at all, even the faint spread around a body tells.
     _Cut(0, 1 / 3, ((120, 3.6), (280, 6.5)), 0.8),
+    _OUTLINE,
 )
 
 
@@ -71,8 +76,13 @@ def cutting_the_load(look: Look, has_ribs: bool, straighter: float = 1) -> list[
     """
     axes = AXES[1:] if has_ribs else AXES
     found = [band for axis in axes for band in _crossed_bands(look, axis)]
-    if look.length_mm < _LONGEST_OBJECT_MM:
-        return found
+    if look.length_mm >= _LONGEST_OBJECT_MM and (parts := _straight_parts(look, axes, straighter)):
+        return found + parts
+    widest = _straight_bands(look, 0, _OUTLINE, _WIDER_THAN_A_SEAT * straighter)
+    return found + widest if len(widest) == 1 else found
+
+
+def _straight_parts(look: Look, axes: tuple[Axis, ...], straighter: float) -> list[Part]:
     shape = look.load.shape
     for cut in _CUTS:
         bands = [_straight_bands(look, axis, cut, straighter) for axis in axes]
@@ -80,12 +90,12 @@ def cutting_the_load(look: Look, has_ribs: bool, straighter: float = 1) -> list[
         if any(sum(len([*edges_of(band, shape)]) == 1 for band in each) > 1 for each in bands):
             break
         parts = [band for each in bands for band in each]
-        if not (parts or has_ribs) and _middle_of(look.load).min() <= cut.silent:
+        if not parts and axes == AXES and _middle_of(look.load).min() <= cut.silent:
             silent = [q for q in quarters(shape) if look.load[q.where].max() <= cut.silent]
             parts = [q for q in silent if _straightness(look, q, cut) >= straighter]
         if parts:
-            return found + parts
-    return found
+            return parts
+    return []
 
 
 def _middle_of(load: Frames) -> Frames:
