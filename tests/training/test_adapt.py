@@ -173,8 +173,14 @@ def test_recordings_that_cannot_be_used_are_named(folder, name, frames, fault):
         ({"accuracy": 0.89, "confidence": 0.88}, "fewer"),
         ({"accuracy": 1, "simulated_joint_error_mm": 66}, "joints"),
         ({"accuracy": 1, "simulated_recall": MARKS.simulated_recall | {"prone": 0.88}}, "prone"),
-        ({"accuracy": 1, "simulated_recall": MARKS.simulated_recall | {"empty": 0.88}}, None),
-        ({"accuracy": 1, "simulated_recall": MARKS.simulated_recall | {"empty": 0.8}}, "empty"),
+        ({"accuracy": 1, "simulated_recall": MARKS.simulated_recall | {"empty": 0.88}}, "empty"),
+        (
+            {
+                "accuracy": 1,
+                "simulated_recall": MARKS.simulated_recall | {"empty": 0.88, "sitting": 1},
+            },
+            None,
+        ),
     ],
 )
 def test_a_model_is_kept_only_if_it_gains_and_forgets_nothing(changes, fault):

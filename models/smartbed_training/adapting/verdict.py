@@ -83,8 +83,13 @@ def objection(before: Marks, after: Marks) -> str | None:
     if after.accuracy == before.accuracy and not surer:
         return "it does no better on the held-out frames"
     for posture, recall in before.simulated_recall.items():
-        # A bag and a propped patient look alike, and in service their weight tells them apart.
-        most_lost = MOST_RECALL_LOST * (2 if posture is Posture.EMPTY else 1)
+        most_lost = MOST_RECALL_LOST
+        if posture is Posture.EMPTY:
+            # A model that learns propped patients takes more bags for them. Weight tells which.
+            gained = (
+                after.simulated_recall[Posture.SITTING] - before.simulated_recall[Posture.SITTING]
+            )
+            most_lost += min(max(gained, 0), MOST_RECALL_LOST)
         if after.simulated_recall[posture] < recall - most_lost:
             return f"it has become worse at {posture} on simulated bodies"
     most_mm = before.simulated_joint_error_mm * (1 + MOST_JOINT_ERROR_GAINED)
