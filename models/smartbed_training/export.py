@@ -19,7 +19,8 @@ from onnxruntime import quantization
 
 from smartbed_models.contract import IMAGE_SHAPE, INPUT, MAP_OUTPUTS, OUTPUTS
 from smartbed_training.networks.blocks import count_parameters
-from smartbed_training.networks.pose_network import FlipTested, PoseNetwork, Served
+from smartbed_training.networks.flip_test import FlipTested, Served
+from smartbed_training.networks.pose_network import PoseNetwork
 
 _CALIBRATION_BATCH = 4
 _QUANTISED_LAYERS = {"Add", "Concat", "Conv", "MaxPool", "Relu", "Reshape", "Resize"}

@@ -8,7 +8,8 @@ from smartbed_core.pose import JOINT_INDEX
 from smartbed_core.regions import OUTLINE_LEVEL
 from smartbed_ingest.colour import colour_table
 from smartbed_training.examples import Examples
-from smartbed_training.networks.pose_network import FlipTested, PoseNetwork
+from smartbed_training.networks.flip_test import FlipTested
+from smartbed_training.networks.pose_network import PoseNetwork
 from smartbed_training.sensors import Window, filtered_levels
 
 _BATCH = 256

@@ -12,7 +12,8 @@ from smartbed_simulator.sampling import sample
 from smartbed_training.losses import MapTargets
 from smartbed_training.networks.blocks import count_parameters
 from smartbed_training.networks.decoding import PeakFinder
-from smartbed_training.networks.pose_network import FlipTested, PoseNetwork, Served
+from smartbed_training.networks.flip_test import FlipTested, Served
+from smartbed_training.networks.pose_network import PoseNetwork
 from smartbed_training.networks.presets import MAT_OPENPOSE, PRESETS, Preset
 from smartbed_training.weights import load_network, save_network, start_from
 

@@ -15,7 +15,8 @@ from smartbed_models import worker
 from smartbed_service.cli.model.commands import app
 from smartbed_simulator.sampling import sample
 from smartbed_training.export import export_float
-from smartbed_training.networks.pose_network import FlipTested, PoseNetwork
+from smartbed_training.networks.flip_test import FlipTested
+from smartbed_training.networks.pose_network import PoseNetwork
 from smartbed_training.networks.presets import PRESETS, SMALL_CPN, SMALL_POLISH, Preset
 from smartbed_training.recipe import RECIPES, load_recipe
 from tests.support.stages import running_stage

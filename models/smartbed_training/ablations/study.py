@@ -17,7 +17,8 @@ from smartbed_training.examples import Examples
 from smartbed_training.loop import Losses, Schedule, Task, fit
 from smartbed_training.losses import PAPER_WEIGHTS, PoseLoss
 from smartbed_training.metrics import JointErrors
-from smartbed_training.networks.pose_network import FlipTested, PoseNetwork
+from smartbed_training.networks.flip_test import FlipTested
+from smartbed_training.networks.pose_network import PoseNetwork
 from smartbed_training.networks.presets import Preset
 from smartbed_training.simulated import in_parts
 

@@ -1,4 +1,4 @@
-"""The whole network, and the form in which it is served."""
+"""The whole network."""
 
 from typing import NamedTuple, cast
 
@@ -7,9 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from smartbed_core.canvas import CANVAS_COLUMNS, CANVAS_ROWS
-from smartbed_core.pose import JOINTS, MIRRORED_JOINTS
-from smartbed_core.sites import MIRRORED_SITES, SITES
-from smartbed_models.contract import MIRRORED_POSTURES
+from smartbed_core.pose import JOINTS
+from smartbed_core.sites import SITES
 from smartbed_training.networks.blocks import Maps
 from smartbed_training.networks.decoding import PeakFinder
 from smartbed_training.networks.heads import Heads, Readout
@@ -114,76 +113,3 @@ def _site_joints() -> Tensor:
 def scaled(images: Tensor) -> Tensor:
     """Images (N, H, W, 3) in 0..255 as (N, 3, H, W) in -1..1."""
     return images.permute(0, 3, 1, 2).float() * (2 / 255) - 1
-
-
-class Served(NamedTuple):
-    """The served outputs, as `smartbed_models.contract` describes them, and the maps."""
-
-    keypoints: Tensor
-    postures: Tensor
-    heights_mm: Tensor
-    roll: Tensor
-    bed_head_deg: Tensor
-    upside_down: Tensor
-    polished: Tensor
-    heatmaps: Tensor
-    affinity_fields: Tensor
-    sites: Tensor | None = None
-    body_map: Tensor | None = None
-
-
-class FlipTested(nn.Module):
-    """Reads each image and its mirror image, swaps the second's sides, and averages the two."""
-
-    other_joint: Tensor
-    other_posture: Tensor
-    other_site: Tensor
-    negate_x: Tensor
-    far_edge: Tensor
-
-    def __init__(self, network: PoseNetwork) -> None:
-        super().__init__()
-        self.network = network
-        constants = {
-            "other_joint": MIRRORED_JOINTS,
-            "other_posture": MIRRORED_POSTURES,
-            "other_site": MIRRORED_SITES,
-            "negate_x": (-1.0, 1.0),
-            "far_edge": (CANVAS_COLUMNS - 1.0, 0.0),
-        }
-        for name, values in constants.items():
-            self.register_buffer(name, torch.tensor(values), persistent=False)
-
-    def forward(self, images: Tensor) -> Served:
-        """The answers for ingest's images."""
-        count = images.shape[0]
-        seen = self.network.read_both_ways(images)
-
-        def mean(both: Tensor, swap: Tensor | None = None) -> Tensor:
-            other = both[count:] if swap is None else both[count:].index_select(1, swap)
-            return (both[:count] + other) / 2
-
-        # Weighing by strength equals finding the peak of the two sharpened heatmaps' mean.
-        unmirrored = seen.points[count:] * self.negate_x + self.far_edge
-        moments = torch.cat([seen.points[:count], unmirrored]) * seen.strength
-        points = mean(moments, self.other_joint) / mean(seen.strength, self.other_joint)
-        readout = seen.readout
-        scores = mean(readout.score_logits, self.other_joint).sigmoid()
-        maps, sites = seen.maps, seen.sites
-        if sites is not None:
-            places = sites[count:, :, :2] * self.negate_x + self.far_edge
-            other = torch.cat([places, sites[count:, :, 2:]], 2)
-            sites = mean(torch.cat([sites[:count], other]), self.other_site)
-        return Served(
-            keypoints=torch.cat([points, scores[..., None]], dim=2),
-            postures=mean(readout.posture_logits, self.other_posture).softmax(1),
-            heights_mm=mean(readout.heights_mm, self.other_joint).relu(),
-            roll=(readout.roll[:count] + readout.roll[count:] * self.negate_x) / 2,
-            bed_head_deg=mean(readout.bed_head_deg).relu(),
-            upside_down=mean(readout.upside_down_logit).sigmoid(),
-            polished=seen.polished[:count],
-            heatmaps=maps.heatmaps[-1][:count],
-            affinity_fields=(maps.fields[-1] if maps.fields else maps.heatmaps[-1][:, :0])[:count],
-            sites=sites,
-            body_map=seen.body.as_served() if seen.body else None,
-        )
