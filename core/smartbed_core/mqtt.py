@@ -1,6 +1,8 @@
 """A client for the broker, set up the same way for everything that talks to it."""
 
 import secrets
+import selectors
+import socket
 import ssl
 import threading
 from collections.abc import Iterator
@@ -19,6 +21,7 @@ from smartbed_core.settings.ingest import MqttSettings
 
 KEEPALIVE_S = 10
 CONNECT_TIMEOUT_S = 5.0
+_TEND_EVERY_S = 1.0
 LARGEST_PACKET_BYTES = 16 * 2**20
 """An MQTT 5 broker is asked to discard anything larger, so that it never fills our memory."""
 
@@ -69,16 +72,58 @@ def connected_client(settings: MqttSettings, purpose: str) -> Iterator[Client]:
         client.reconnect()
     except (OSError, UnicodeError) as error:
         raise BrokerError(unreachable(settings, error)) from error
-    client.loop_start()
-    try:
+    with _served(client):
         if not answered.wait(CONNECT_TIMEOUT_S):
             raise BrokerError(unanswered(settings))
         if answers[0].is_failure:
             raise BrokerError(refused(settings, answers[0]))
         yield client
-    finally:
-        client.disconnect()
-        client.loop_stop()
+
+
+def has_decrypted_bytes(client: Client) -> bool:
+    """Whether TLS holds bytes for the client, which no selector would report."""
+    connection = client.socket()
+    return isinstance(connection, ssl.SSLSocket) and connection.pending() > 0
+
+
+@contextmanager
+def _served(client: Client) -> Iterator[None]:
+    """Run the client's socket in a thread, and disconnect at the end.
+
+    paho's own thread uses select(), which fails in a process with over 1,023 open files.
+    """
+    bell, ringer = socket.socketpair()
+
+    def serve() -> None:
+        with selectors.DefaultSelector() as selector:
+            selector.register(bell, selectors.EVENT_READ)
+            if connection := client.socket():
+                selector.register(connection, selectors.EVENT_READ)
+            while connection := client.socket():
+                writes = selectors.EVENT_WRITE if client.want_write() else 0
+                selector.modify(connection, selectors.EVENT_READ | writes)
+                ready = selector.select(0 if has_decrypted_bytes(client) else _TEND_EVERY_S)
+                if any(key.fileobj is bell for key, _ in ready) and not bell.recv(4096):
+                    return
+                client.loop_write()
+                client.loop_read()
+                client.loop_misc()
+
+    # With this set, a call from another thread leaves the writing to ours.
+    client.on_socket_register_write = lambda *_: ringer.sendall(b"!")
+    thread = threading.Thread(target=serve, name="mqtt", daemon=True)
+    thread.start()
+    with bell, ringer:
+        try:
+            yield
+        finally:
+            client.disconnect()
+            thread.join(CONNECT_TIMEOUT_S)
+            client.on_socket_register_write = None
+            ringer.shutdown(socket.SHUT_WR)
+            thread.join()
+            if connection := client.socket():
+                connection.close()
 
 
 def unreachable(settings: MqttSettings, error: Exception) -> str:

@@ -6,7 +6,6 @@ fight the filter for the interpreter, which costs more than the decoding does.
 
 import logging
 import selectors
-import ssl
 import threading
 import time
 from collections.abc import Callable
@@ -15,7 +14,7 @@ from typing import Any
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.reasoncodes import ReasonCode
 
-from smartbed_core.mqtt import mqtt_client, refused, unanswered, unreachable
+from smartbed_core.mqtt import has_decrypted_bytes, mqtt_client, refused, unanswered, unreachable
 from smartbed_core.settings.ingest import MqttSettings
 from smartbed_ingest.sources.inbox import Arrival
 from smartbed_ingest.sources.mqtt_bulk import BulkClient, Published
@@ -81,9 +80,8 @@ class MqttReader:
             self._client.loop_misc()
             if self._client.want_write():
                 self._client.loop_write()
-            if connection := self._client.socket():
-                is_decrypted = isinstance(connection, ssl.SSLSocket) and connection.pending() > 0
-                return is_decrypted or bool(self._client.sorter.others)
+            if self._client.socket():
+                return has_decrypted_bytes(self._client) or bool(self._client.sorter.others)
             self._on_loss()
         if time.monotonic() >= self._retry_at:
             self._connecting = threading.Thread(target=self._connect, name="mqtt", daemon=True)
