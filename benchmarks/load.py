@@ -6,6 +6,7 @@ import os
 import time
 from array import array
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
@@ -21,6 +22,7 @@ from smartbed_training.datasets import load_dataset
 _FRAMES_A_CLIP = 40
 _MOVES_FOR_S = 5
 _SHORTEST_SLEEP_S = 0.002
+_SERIAL_BYTES_A_MS = 92  # At 921,600 baud.
 
 
 class Wire(StrEnum):
@@ -74,6 +76,19 @@ def _publisher(plan: Plan, port: int) -> Callable[[int, bytes], None]:
     return lambda bed, payload: client.socket().sendall(_publish_packet(topics[bed], payload))
 
 
+def _serial_writer(terminals: list[int]) -> Callable[[int, bytes], object]:
+    """A real port gives its bytes a few at a time, which costs the reader far more."""
+
+    def trickle(bed: int, line: bytes) -> None:
+        started_s = time.monotonic()
+        for ms, start in enumerate(range(0, len(line), _SERIAL_BYTES_A_MS)):
+            time.sleep(max(started_s + ms / 1000 - time.monotonic(), 0))
+            os.write(terminals[bed], line[start : start + _SERIAL_BYTES_A_MS])
+
+    lines = [ThreadPoolExecutor(1) for _ in terminals]
+    return lambda bed, line: lines[bed].submit(trickle, bed, line)
+
+
 def _encoded(frame: np.ndarray, wire: Wire) -> bytes:
     if wire is Wire.BINARY:
         return frame.astype("<u2").tobytes()
@@ -88,9 +103,7 @@ def send(plan: Plan, clips: list[np.ndarray], port: int, terminals: list[int]) -
     """
     arrays = [[_encoded(frame, plan.wire) for frame in clip] for clip in clips]
     arrays = [frames + frames[-2:0:-1] for frames in arrays]
-    write = (
-        (lambda bed, line: os.write(terminals[bed], line)) if terminals else _publisher(plan, port)
-    )
+    write = _serial_writer(terminals) if terminals else _publisher(plan, port)
     showing = list(range(plan.beds))
     turn = np.random.default_rng(1).random(plan.beds).tolist()
     lateness_s = array("f")

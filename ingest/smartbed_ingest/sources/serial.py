@@ -22,6 +22,8 @@ else:
 
 _PAUSE_S = 0.03  # USB adapters hold bytes back for up to 16 ms.
 _IDLE_READ_S = 0.25
+# Most ports give a few bytes each millisecond, and waking costs more than reading them does.
+_GATHER_S, _GATHER_BELOW_BYTES = 0.005, 2048
 _WRITE_TIMEOUT_S = 10.0
 _START_AGAIN_AFTER_S = 3.0
 _UNREAD_FOR_S = 2.0
@@ -60,7 +62,7 @@ class SerialReader(DeviceReader):
         assert isinstance(source, SerialSource)
         cutter = format_for(source, self.bed.mat.grid.shape).cutter()
         buffer = bytearray(2**16)
-        count = 0
+        count, slept_s = 0, 0.0
         unread = _Unread(source)
         start_at = 0.0 if source.start_command else math.inf
         poll_at = 0.0 if source.poll_command else math.inf
@@ -76,7 +78,7 @@ class SerialReader(DeviceReader):
                     port.write(source.poll_command)
                     poll_at = now + source.poll_every.total_seconds()
                 wait_s = min(_PAUSE_S if count else _IDLE_READ_S, poll_at - now)
-                count = port.readinto(buffer, timeout=wait_s)
+                count = port.readinto(buffer, timeout=max(wait_s - slept_s, 0))
                 if count:
                     start_at = max(start_at, now + 2 * _START_AGAIN_AFTER_S)
                     messages = cutter.feed(bytes(buffer[:count]))
@@ -86,6 +88,9 @@ class SerialReader(DeviceReader):
                     messages, bytes(buffer[: min(count, _SAMPLE_BYTES)])
                 ):
                     self._inbox.put(self.bed.id, message)
+                slept_s = _GATHER_S if 0 < count < _GATHER_BELOW_BYTES and not messages else 0.0
+                if slept_s:
+                    time.sleep(slept_s)
 
 
 class _Unread:
