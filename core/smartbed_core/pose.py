@@ -115,8 +115,8 @@ class Pose(msgspec.Struct, array_like=True, eq=False):
         self.loaded_sites = mask_of(sites, SiteState.LOADED)
         self.unseen_sites = mask_of(sites, SiteState.UNSEEN)
 
-    def to_json(self) -> dict[str, Any]:
-        """The public form of a pose, the same wherever one appears."""
+    def keypoints_json(self) -> dict[str, dict[str, float]]:
+        """The public form of the keypoints and their heights."""
         places = self.keypoints.astype(np.float64).round(2).tolist()
         keypoints = {
             name: {"x": x, "y": y, "score": score}
@@ -125,10 +125,17 @@ class Pose(msgspec.Struct, array_like=True, eq=False):
         if self.heights_mm is not None:
             for point, height_mm in zip(keypoints.values(), self.heights_mm.tolist(), strict=True):
                 point["height_mm"] = round(height_mm)
+        return keypoints
+
+    def to_json(self, keypoints: msgspec.Raw | None = None) -> dict[str, Any]:
+        """The public form of a pose, the same wherever one appears.
+
+        `keypoints` is `keypoints_json()` encoded, for a caller that has it already.
+        """
         return {
             "posture": self.posture.value,
             "confidence": round(self.confidence, 3),
-            "keypoints": keypoints,
+            "keypoints": keypoints or self.keypoints_json(),
             "roll_deg": None if self.roll_deg is None else round(self.roll_deg),
             "bed_head_deg": None if self.bed_head_deg is None else round(self.bed_head_deg),
             "movement": None if self.movement is None else self.movement.value,

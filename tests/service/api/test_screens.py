@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import SecretStr
 
 from smartbed_core.settings.integrations import AppriseReceiver, IntegrationSettings
-from smartbed_core.sites import SITE_INDEX, SITES, STATE_CODE, Site, SiteState
+from smartbed_core.sites import SITE_INDEX, SITES, STATE_CODE, Site, SiteState, sites_json
 from smartbed_service.api import server
 from smartbed_service.api.live import encoding
 from smartbed_service.api.live.latest import Latest
@@ -78,13 +78,25 @@ def test_a_sites_mmhg_is_by_the_calibration_of_the_mat_that_sensed_it(tmp_path):
     rows = np.tile(np.float16([9, 9, 1.5, STATE_CODE[SiteState.LOADED]]), (len(SITES), 1))
     rows[SITE_INDEX[Site.LEFT_HEEL], 3] = STATE_CODE[SiteState.UNSEEN]
     pose.sites, pose.mean_contact = rows, 40.0
+    messages = encoding.PoseMessages()
 
     def mmhg(mat, site):
         snapshot = Snapshot("a", "stay", 0.0, pose, None, mat)
-        message = encoding.pose_message_with_sites(snapshot, ward.settings)
+        message = messages.with_sites(snapshot, ward.settings)
         return json.loads(message)["sites"][site].get("mmhg")
 
     assert [mmhg("b", "sacrum"), mmhg("b", "left_heel"), mmhg("a", "sacrum")] == [30, None, None]
+
+
+def test_a_pose_message_follows_each_change_though_a_still_beds_is_kept(tmp_path):
+    settings, messages = Ward(tmp_path).settings, encoding.PoseMessages()
+    pose = observation("a", "supine").pose
+    pose.keypoints, pose.heights_mm = np.ones((14, 3), np.float32), np.ones(14, np.float32)
+    pose.sites = np.ones((len(SITES), 4), np.float16)
+    for changed in pose.keypoints, pose.heights_mm, pose.sites, np.ones(1), np.ones(1):
+        changed.flat[0] += 1
+        sent = json.loads(messages.with_sites(Snapshot("a", "stay", 0.0, pose, None), settings))
+        assert sent.items() >= (pose.to_json() | {"sites": sites_json(pose.sites)}).items()
 
 
 def test_a_star_on_a_free_bed_goes_with_the_patient_who_is_admitted_to_it(tmp_path, database_url):

@@ -64,7 +64,7 @@ def _offer_latest_pictures(service: Service, client: Client) -> None:
     settings, view, now = service.settings, client.view, time.monotonic()
     for bed in settings.beds_by_id if view.pictures and view.poses else ():
         if view.shows(settings, bed) and (snapshot := service.latest.fresh(settings, bed)):
-            pose = encoding.pose_message_with_sites(snapshot, settings)
+            pose = service.hub.poses.with_sites(snapshot, settings)
             client.offer_pose(bed, pose, encoding.picture_record(snapshot), now)
 
 

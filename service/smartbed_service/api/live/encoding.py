@@ -4,7 +4,9 @@ import struct
 from typing import Any
 
 import msgspec
+from numpy.typing import NDArray
 
+from smartbed_core.pose import Pose
 from smartbed_core.settings import Settings
 from smartbed_core.sites import SiteState, sites_json
 from smartbed_service.api.schemas import beds, care
@@ -18,20 +20,36 @@ _PICTURE_HEADER = struct.Struct("<BBf")
 _encode = msgspec.json.Encoder().encode
 
 
-def pose_message(snapshot: Snapshot) -> str:
-    """One frame's pose."""
-    return _encode(_pose(snapshot)).decode()
+class PoseMessages:
+    """Encodes poses. A still bed repeats its keypoints and sites, so each bed's last are kept."""
 
+    def __init__(self) -> None:
+        self._keypoints: dict[str, tuple[object, msgspec.Raw]] = {}
+        self._sites: dict[str, tuple[object, msgspec.Raw]] = {}
 
-def pose_message_with_sites(snapshot: Snapshot, settings: Settings) -> str:
-    """One frame's pose, for a client that also takes its picture."""
-    sites, mean = sites_json(snapshot.pose.sites), snapshot.pose.mean_contact
-    block = settings.mats_by_id.get(snapshot.mat)
-    if mean and block and (mmhg_per_count := block.mat.mmhg_per_count):
-        for site in sites.values():
-            if site["state"] != SiteState.UNSEEN:
-                site["mmhg"] = round(site["load"] * mean * mmhg_per_count)
-    return _encode({**_pose(snapshot), "sites": sites}).decode()
+    def plain(self, snapshot: Snapshot) -> str:
+        """One frame's pose."""
+        return _encode(self._fields(snapshot)).decode()
+
+    def with_sites(self, snapshot: Snapshot, settings: Settings) -> str:
+        """One frame's pose, for a client that also takes its picture."""
+        pose, block = snapshot.pose, settings.mats_by_id.get(snapshot.mat)
+        mmhg_per_count = block.mat.mmhg_per_count if block else None
+        source = _bytes_of(pose.sites), pose.mean_contact, mmhg_per_count
+        kept = self._sites.get(snapshot.bed)
+        if kept is None or kept[0] != source:
+            sites = msgspec.Raw(_encode(_sites(pose, mmhg_per_count)))
+            kept = self._sites[snapshot.bed] = source, sites
+        return _encode({**self._fields(snapshot), "sites": kept[1]}).decode()
+
+    def _fields(self, snapshot: Snapshot) -> dict[str, Any]:
+        bed, pose = snapshot.bed, snapshot.pose
+        source = pose.keypoints.tobytes(), _bytes_of(pose.heights_mm)
+        kept = self._keypoints.get(bed)
+        if kept is None or kept[0] != source:
+            kept = self._keypoints[bed] = source, msgspec.Raw(_encode(pose.keypoints_json()))
+        fields = pose_json(snapshot, kept[1])
+        return {"type": "pose", "bed": bed, "stay_id": snapshot.stay_id, **fields}
 
 
 def picture_record(snapshot: Snapshot) -> bytes:
@@ -64,8 +82,17 @@ def status_message(status: Status) -> str:
     return _message("status", status)
 
 
-def _pose(snapshot: Snapshot) -> dict[str, Any]:
-    return {"type": "pose", "bed": snapshot.bed, "stay_id": snapshot.stay_id, **pose_json(snapshot)}
+def _bytes_of(array: NDArray[Any] | None) -> bytes:
+    return b"" if array is None else array.tobytes()
+
+
+def _sites(pose: Pose, mmhg_per_count: float | None) -> dict[str, dict[str, Any]]:
+    sites = sites_json(pose.sites)
+    if pose.mean_contact and mmhg_per_count:
+        for site in sites.values():
+            if site["state"] != SiteState.UNSEEN:
+                site["mmhg"] = round(site["load"] * pose.mean_contact * mmhg_per_count)
+    return sites
 
 
 def _message(kind: str, body: Output, **more: str) -> str:

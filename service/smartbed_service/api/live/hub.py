@@ -28,6 +28,7 @@ class Hub:
 
     def __init__(self, stage: Stage, health: Health) -> None:
         self.clients: tuple[Client, ...] = ()
+        self.poses = encoding.PoseMessages()
         self._stage = stage
         self._health = health
         self._settings = stage.settings
@@ -55,11 +56,11 @@ class Hub:
                 if not client.takes_pose(bed, now):
                     continue
                 if client.view.pictures:
-                    detailed = detailed or encoding.pose_message_with_sites(snapshot, settings)
+                    detailed = detailed or self.poses.with_sites(snapshot, settings)
                     picture = picture or encoding.picture_record(snapshot)
                     client.offer_pose(bed, detailed, picture, now)
                 else:
-                    plain = plain or encoding.pose_message(snapshot)
+                    plain = plain or self.poses.plain(snapshot)
                     client.offer_pose(bed, plain, b"", now)
 
     def send_alert(self, event: AlertEvent) -> None:

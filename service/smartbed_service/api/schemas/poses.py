@@ -4,6 +4,7 @@ from base64 import b64encode
 from datetime import UTC, datetime
 from typing import Any, NotRequired, Self
 
+from msgspec import Raw
 from pydantic import Field
 from typing_extensions import TypedDict
 
@@ -86,9 +87,9 @@ class BodyMap(Output):
         )
 
 
-def pose_json(snapshot: Snapshot) -> dict[str, Any]:
+def pose_json(snapshot: Snapshot, keypoints: Raw | None = None) -> dict[str, Any]:
     """A `Pose`, ready for msgspec."""
-    return {"time": datetime.fromtimestamp(snapshot.time, UTC), **snapshot.pose.to_json()}
+    return {"time": datetime.fromtimestamp(snapshot.time, UTC), **snapshot.pose.to_json(keypoints)}
 
 
 def frame_json(snapshot: Snapshot) -> dict[str, Any]:
