@@ -28,6 +28,9 @@ log = logging.getLogger(__name__)
 
 _URGENT_EVERY_S = 0.03
 _WRITE_EVERY_S = 0.25
+# A write costs much the same for one bed as for ten, and among many beds one has always changed.
+# So what is no alert waits longer there, up to a beat.
+_WRITE_WAIT_A_BED_S = 0.002
 _BEAT_EVERY_S = 1.0
 _RETRY_EVERY_S = 0.5
 _TIDY_EVERY_S = 60.0
@@ -141,7 +144,12 @@ class StoreSync:
             return _RETRY_EVERY_S
         if self._urgent:
             return _URGENT_EVERY_S
-        return _WRITE_EVERY_S if self._untold or self.poses or self._more_to_drop else _BEAT_EVERY_S
+        if self._more_to_drop:
+            return _WRITE_EVERY_S
+        if self._untold or self.poses:
+            wait_s = max(_WRITE_EVERY_S, _WRITE_WAIT_A_BED_S * len(self.watched.beds))
+            return min(wait_s, _BEAT_EVERY_S)
+        return _BEAT_EVERY_S
 
     def _start(self) -> None:
         watched, share, now, steady = self.watched, self._share, self.clock.now(), steady_s()
