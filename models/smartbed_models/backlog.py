@@ -1,6 +1,6 @@
 """Frames waiting for inference, served so that overload slows every bed alike."""
 
-from collections import OrderedDict, deque
+from collections import OrderedDict
 from collections.abc import Iterable
 
 from smartbed_core.messages import Frame
@@ -16,7 +16,7 @@ class Backlog:
     def __init__(self, stale_after_s: float) -> None:
         self._stale_after_s = stale_after_s
         # Each frame is kept with the time, on the caller's steady clock, at which its age was 0.
-        self._beds: OrderedDict[str, deque[tuple[float, Frame]]] = OrderedDict()
+        self._beds: OrderedDict[str, list[tuple[float, Frame]]] = OrderedDict()
         self.dropped = 0
 
     def __bool__(self) -> bool:
@@ -25,10 +25,10 @@ class Backlog:
     def add(self, frames: Iterable[Frame], now_s: float) -> None:
         """Queue frames. A bed that is already waiting keeps its place in the line."""
         for frame in frames:
-            queue = self._beds.setdefault(frame.reading.bed, deque())
+            queue = self._beds.setdefault(frame.reading.bed, [])
             queue.append((now_s - frame.reading.age_s, frame))
             while len(queue) > 1 and now_s - queue[0][0] > PATIENCE_S:
-                _, oldest = queue.popleft()
+                _, oldest = queue.pop(0)
                 queue[0][1].reading.after_gap |= oldest.reading.after_gap
                 self.dropped += 1
 
@@ -37,7 +37,7 @@ class Backlog:
         frames: list[Frame] = []
         while self._beds and len(frames) < most:
             bed, queue = self._beds.popitem(last=False)
-            born_s, frame = queue.popleft()
+            born_s, frame = queue.pop(0)
             if queue:
                 self._beds[bed] = queue
             frame.reading.age_s = now_s - born_s

@@ -66,14 +66,17 @@ class SkeletonWindow:
         Otherwise give the window, and the values of its last frame but one. The caller fills in
         the newest skeleton's change of load.
         """
-        moments, step = self._moments, stride(frame.reading.interval_s)
+        moments = self._moments
+        if moments and self._is_filled_with(pose, frame):
+            return None
+        step = stride(frame.reading.interval_s)
         if not moments or pose.keypoints is not moments[-1].keypoints:
             self._bare = skeleton_of(pose, frame.reading.grid)
         latest = _Moment(self._bare, pose.keypoints, frame.sharp)
         before = moments[-min(step, len(moments))] if moments else latest
         # On a fast mat a slow move renews the picture only now and then, so look further back.
         is_repeat = not moments or latest.is_repeat_of(moments[-min(2 * step - 1, len(moments))])
-        moments.append(latest if is_repeat else latest._replace(skeleton=self._bare.copy()))
+        moments.append(latest if is_repeat else _Moment(self._bare.copy(), *latest[1:]))
         span = (WINDOW - 1) * step
         while len(moments) > span + 1:
             moments.popleft()
@@ -83,6 +86,11 @@ class SkeletonWindow:
         newest = len(moments) - 1
         backs = range(span, -1, -step)
         return [moments[max(newest - back, 0)].skeleton for back in backs], before.sharp
+
+    def _is_filled_with(self, pose: Pose, frame: Frame) -> bool:
+        """Whether the whole window is this frame already, so that sliding changes nothing."""
+        skeleton, keypoints, sharp = self._moments[0]
+        return skeleton is self._bare and keypoints is pose.keypoints and sharp is frame.sharp
 
     def restlessness(self, moving: bool, interval_s: float) -> float:
         """Count this frame in, and give the restlessness."""

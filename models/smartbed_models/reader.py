@@ -20,6 +20,14 @@ from smartbed_models.sites import SiteReader
 from smartbed_models.tracking import choose_posture, given_somebody, steadied
 
 
+def _frozen(pose: Pose) -> Pose:
+    """The bus sends a read-only array only once for as long as a bed repeats it."""
+    pose.keypoints.flags.writeable = False
+    if pose.heights_mm is not None:
+        pose.heights_mm.flags.writeable = False
+    return pose
+
+
 class _Bed:
     """All that is kept of one bed. Only its occupancy outlasts a gap."""
 
@@ -40,7 +48,8 @@ class _Bed:
         if posture is pose.posture:
             return pose
         if self._overruled is None or self._overruled.posture is not posture:
-            self._overruled = Pose(posture, 1.0, pose.keypoints * np.array([1, 1, 0], np.float32))
+            unscored = pose.keypoints * np.array([1, 1, 0], np.float32)
+            self._overruled = _frozen(Pose(posture, 1.0, unscored))
         return self._overruled
 
 
@@ -95,7 +104,7 @@ class PoseReader:
         for frame, bed, change in zip(frames, beds, changes, strict=True):
             if estimates is not None and change is not None:
                 bed.pose = self._pose(estimates, len(fresh), frame.reading, bed, change)
-                fresh.append(bed.pose)
+                fresh.append(_frozen(bed.pose))
             poses.append(bed.checked_pose(frame.reading))
         if estimates is not None:
             self._sites.add_sites(fresh, [frames[index] for index in looked], estimates)

@@ -92,7 +92,7 @@ def read_time(value: object) -> float | None:
     """
     try:
         if isinstance(value, str):
-            if not is_number(value.encode()):
+            if ":" in value or not is_number(value.encode()):
                 return datetime.fromisoformat(value.strip()).timestamp()
             value = float(value.replace(",", "."))
     except (ValueError, OverflowError, OSError):

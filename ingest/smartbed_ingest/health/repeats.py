@@ -1,7 +1,5 @@
 """Whether a mat sends one frame, or a short loop of them, over and over."""
 
-from collections import deque
-
 FROZEN_AFTER_S = 15.0
 """A mat that is polled faster than it scans repeats a frame for 5 s at most."""
 LOOPING_AFTER_S = 30.0
@@ -15,7 +13,8 @@ class Repeats:
     """Watches one mat."""
 
     def __init__(self) -> None:
-        self._recent: deque[int] = deque(maxlen=LONGEST_LOOP)
+        self._recent: dict[int, None] = {}
+        """The latest new frames, oldest first."""
         self._last = 0
         self._new_at_s = self._changed_at_s = 0.0
         self._copies = 0
@@ -34,7 +33,9 @@ class Repeats:
                 self._has_looped |= fingerprint in self._returned
                 self._returned.add(fingerprint)
             else:
-                self._recent.append(fingerprint)
+                self._recent[fingerprint] = None
+                if len(self._recent) > LONGEST_LOOP:
+                    del self._recent[next(iter(self._recent))]
                 self._returned.clear()
                 self._new_at_s, self._has_looped = clock_s, False
         if self._has_looped:

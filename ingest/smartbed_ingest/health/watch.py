@@ -149,7 +149,7 @@ class MatHealth:
     def _compare(self, filtered: Frames, look: Look, clock_s: float) -> None:
         before, usual = self._compared[0], self._levels.state.usual
         raws = orient(np.array(self._raws), self._mat.seen_from, self._mat.head)
-        raw = raws[-1]
+        raw = raws[-1].copy()  # It is kept, and a view would keep both.
         self._compared = raw, clock_s
         # Until a body has given the scale, noise cannot be told from a fault.
         if before is not None and usual is not None and not self._levels.is_unreadable:
