@@ -35,15 +35,21 @@ _OUR_MARK = x509.NameAttribute(x509.NameOID.ORGANIZATION_NAME, "smartbed, self-s
 
 def prepare(settings: Settings, folder: Path) -> None:
     """Fill `folder`, each of whose folders is a volume that only its own readers mount."""
-    postgres, redis, broker = (
+    postgres, redis, broker, key = (
         _kept_secret(folder / path)
-        for path in ("postgres/password", "redis/password", "mosquitto/password")
+        for path in (
+            "postgres/password",
+            "redis/password",
+            "mosquitto/password",
+            "smartbed/secret.key",
+        )
     )
     # Frames are perishable and the database holds the truth, so Redis saves nothing.
     (folder / "redis/redis.conf").write_text(f'port 6379\nsave ""\nrequirepass {redis}\n')
     (folder / "smartbed/smartbed.env").write_text(
         f"SMARTBED_DATABASE_URL=postgresql://smartbed:{postgres}@postgres:5432/smartbed\n"
         f"SMARTBED_REDIS_URL=redis://:{redis}@redis:6379/0\n"
+        f"SMARTBED_SECRET_KEY={key}\n"
         "SMARTBED_MQTT__DYNAMIC_SECURITY=true\n" + _broker_sign_in("smartbed", broker)
     )
     _write_accounts(settings, folder, broker)

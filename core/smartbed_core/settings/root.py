@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import PrivateAttr, SecretStr, ValidateAs, field_validator
+from pydantic import Field, PrivateAttr, SecretStr, ValidateAs, field_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from smartbed_core.settings.base import LocalPath
@@ -35,6 +35,7 @@ class Settings(BaseSettings):
     state_dir: LocalPath | None = None
     redis_url: SecretStr | None = None
     database_url: SecretStr | None = None
+    secret_key: Annotated[SecretStr, Field(min_length=32)] | None = None
     simulated: bool = False
     heartbeat_dir: LocalPath | None = None
     log_format: Literal["text", "json"] = "text"

@@ -69,7 +69,7 @@ class _Worker:
             workers = None
         for queue in queues:
             queue.outage = next(iter(outages(workers)), None)
-        failing = [queue.name for queue in queues if queue.failing()]
+        failing = self._dispatcher.failing()
         stage.status.details["receivers"] = f"failing: {', '.join(failing)}" if failing else "ok"
         if self._heartbeat:
             self._heartbeat.review(workers, stage.settings)

@@ -9,11 +9,13 @@ from smartbed_core.settings.server import Role
 from smartbed_service.actions import admissions
 from smartbed_service.care.records import Patient
 from smartbed_service.store.people import credentials, my_patients, phones, users
+from smartbed_service.store.stored_secrets import key_file
 from smartbed_service.workers.delivery import web_push
 from tests.service.api.ward import Ward, ok, sign_in
 from tests.service.integrations.site import event_of, new_alert, wait_until_following
 from tests.support.breakages import locked
 from tests.support.push_service import PushService
+from tests.support.service import smartbed
 from tests.support.waiting import wait_for
 from tests.support.webhooks import Webhook
 
@@ -128,11 +130,36 @@ def test_a_receiver_is_added_tested_and_removed_with_no_restart(ward):
     assert ward.get("receivers")["items"] == []
 
 
+def test_a_backup_has_no_secret_and_says_what_a_lost_key_costs(ward, push, tmp_path):
+    with Webhook() as hook:
+        new = {"name": "kept", "type": "webhook", "address": hook.url, "wards": ["West"]}
+        secret = ok(ward.admin.post("/api/v1/receivers", json=new))["secret"]
+        old_key = ok(ward.signed_in("keyed").post("/api/v1/me/shift/key"))
+        backup, key = tmp_path / "backup.db", key_file(ward.settings)
+        assert str(key) in smartbed("backup", backup, "--config", ward.config).stdout
+        ok(ward.admin.delete("/api/v1/receivers/kept"))
+        for clear in (secret, "path-is-secret", "PRIVATE KEY", key.read_text().strip()):
+            assert clear.encode() not in backup.read_bytes()
+        assert key.stat().st_mode & 0o077 == 0
+
+        assert "kept will get no alerts" in smartbed("restore", backup, cwd=tmp_path).stderr
+        stages = ("care", "infer", "ingest", "integrations")
+        with Ward(tmp_path, stages, secret_key=key.read_text().strip()) as with_key:
+            ok(with_key.admin.post("/api/v1/receivers/kept/test"))
+            assert ok(with_key.signed_in("one").post("/api/v1/me/shift/key")) == old_key
+        with Ward(tmp_path, stages) as without:
+            wait_for(lambda: "deliveries_failing" in str(without.get("status")))
+            assert "a key that this machine lacks" in without.admin.get("/receivers").text
+            assert ok(without.signed_in("two").post("/api/v1/me/shift/key")) != old_key
+            ok(without.admin.delete("/api/v1/receivers/kept"))
+            wait_for(lambda: "deliveries_failing" not in str(without.get("status")))
+
+
 def test_a_phone_is_told_of_its_own_wards_even_with_the_database_locked(site, push):
     site.configure(push={"services": [push.origin]})
     with site.acting() as act:
         stay_id, db = admissions.admit(act, "icu-1", Patient("Zebedee")).id, act.db
-        key = web_push.public_key(phones.make_signing_key(db))
+        key = web_push.public_key(phones.make_signing_key(db, act.settings))
         for name in ("ICU", "East"):
             user = users.add(db, name, Role.NURSE)
             my_patients.mark(db, user.id, "icu-1", stay_id)

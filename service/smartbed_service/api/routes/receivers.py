@@ -22,6 +22,7 @@ from smartbed_service.api.dependencies import (
 from smartbed_service.api.schemas.base import Input, Line, Listing, Output
 from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
 from smartbed_service.store.messages import audience, outbox
+from smartbed_service.store.messages.audience import OTHER_KEY, Unreadable
 from smartbed_service.store.people.credentials import existing_wards
 from smartbed_service.workers.delivery.notice import trial_notice
 from smartbed_service.workers.delivery.senders import sender_for
@@ -81,7 +82,7 @@ def add_receiver(new: NewReceiver, settings: CurrentSettings, changes: Changes) 
     except SettingsError:
         raise InvalidError(f"that is not an address for a receiver of type {new.type}") from None
     with changes.to_people() as db:
-        audience.add_receiver(db, new.name, keys)
+        audience.add_receiver(db, settings, new.name, keys)
         added = _described(db, settings, new.name, receiver)
         names = "with" if new.include_patient else "without"
         changes.note(detail=f"{new.name}, {added.address}, {names} patients' names")
@@ -120,8 +121,14 @@ def _settings_of(new: NewReceiver) -> dict[str, Any]:
     return keys
 
 
-def _described(db: Connection, settings: Settings, name: str, receiver: Receiver) -> ReceiverOut:
-    if isinstance(receiver, MqttReceiver):
+def _described(
+    db: Connection, settings: Settings, name: str, receiver: Receiver | Unreadable
+) -> ReceiverOut:
+    failing = outbox.list_deliveries(db, failing=True, receiver=name, limit=1).items
+    error = failing[0].error if failing else None
+    if isinstance(receiver, Unreadable):
+        address, error = "", OTHER_KEY
+    elif isinstance(receiver, MqttReceiver):
         address = receiver.topic
     elif receiver.type == "webhook":
         url = urlsplit(receiver.url.get_secret_value())
@@ -129,7 +136,6 @@ def _described(db: Connection, settings: Settings, name: str, receiver: Receiver
     else:
         # Many of Apprise's addresses have a token where a host would be.
         address = f"{receiver.url.get_secret_value().partition('://')[0]}://"
-    failing = outbox.list_deliveries(db, failing=True, receiver=name, limit=1).items
     wait = receiver.unacknowledged_for
     return ReceiverOut.model_validate(
         {
@@ -138,7 +144,7 @@ def _described(db: Connection, settings: Settings, name: str, receiver: Receiver
             "address": address,
             "from_file": name in settings.integrations.receivers,
             "unacknowledged_for_s": wait and wait.total_seconds(),
-            "error": failing[0].error if failing else None,
+            "error": error,
             "secret": None,
         }
     )

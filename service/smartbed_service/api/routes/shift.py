@@ -73,10 +73,10 @@ def phone_of(request: Request, db: Connection) -> phones.Phone | None:
 
 
 @router.post("/key", dependencies=[UNAUDITED])
-def read_push_key(store: CurrentStore, _: UserId) -> PushKey:
+def read_push_key(store: CurrentStore, settings: CurrentSettings, _: UserId) -> PushKey:
     """The service's public key, which is made when it is first asked for."""
     with store.writing() as db:
-        return PushKey(key=web_push.public_key(phones.make_signing_key(db)))
+        return PushKey(key=web_push.public_key(phones.make_signing_key(db, settings)))
 
 
 @router.put("")
@@ -101,7 +101,7 @@ def start_shift(
         raise InvalidError("these are not the keys of a push subscription") from None
     lifetime = timedelta(hours=shift.hours)
     with changes.to_people() as db:
-        phones.make_signing_key(db)
+        phones.make_signing_key(db, settings)
         credentials.end(db, Kind.PHONE, request.cookies.get(cookies.PHONE, ""))
         credential, secret = credentials.issue(
             db,

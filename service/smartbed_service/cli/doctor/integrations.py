@@ -25,7 +25,10 @@ def check_integrations(settings: Settings, send_test: bool) -> Iterator[Finding]
     if not receivers:
         yield Finding("ok", "no receivers: alerts are shown on screen only")
     for name, receiver in receivers.items():
-        yield _check_receiver(settings, name, receiver, send_test)
+        if isinstance(receiver, audience.Unreadable):
+            yield Finding("FAIL", f"{name}: {audience.OTHER_KEY}")
+        else:
+            yield _check_receiver(settings, name, receiver, send_test)
     if settings.integrations.heartbeat_url:
         yield Finding("ok", "a heartbeat goes out while the whole service works")
     else:

@@ -1,5 +1,6 @@
 """Who is to be told of alerts, besides the receivers in the settings."""
 
+import json
 from typing import Any
 
 from msgspec import Struct
@@ -14,6 +15,7 @@ from smartbed_service.store.messages import outbox
 from smartbed_service.store.messages.tables import added_receivers
 from smartbed_service.store.people import my_patients, phones
 from smartbed_service.store.people.phones import Phone
+from smartbed_service.store.stored_secrets import decrypt, encrypt
 
 # No receiver that a person names can have a space in it.
 OWN_PHONES = "own phones"
@@ -22,20 +24,46 @@ WARD_PHONES = "ward phones"
 RECEIVER: TypeAdapter[Receiver] = TypeAdapter(Receiver)
 
 
+_SECRET_KEYS = ("url", "secret")
+_ENCRYPTED = "encrypted"
+
+
+class Unreadable(Route):
+    """An added receiver whose address was stored with a key that this machine does not have."""
+
+    type: str
+
+
+OTHER_KEY = (
+    "its secret was stored with a key that this machine lacks; put back secret.key or secret_key, "
+    "or set it up again"
+)
+
+
 class Audience(Struct, frozen=True):
     """The receivers that were added on the page, and the phones on shift."""
 
     added: dict[str, dict[str, Any]] = {}
-    """Each has the keys of a receiver in the settings file."""
+    """Each has the keys of a receiver in the settings file, with its secrets encrypted."""
     signing_key: str | None = None
+    """It is encrypted too."""
     phones: list[Phone] = []
     own_beds: dict[str, set[str]] = {}
     """The beds of each phone's nurse, by the phone's id."""
 
-    def receivers(self, settings: Settings) -> dict[str, Receiver]:
+    def receivers(self, settings: Settings) -> dict[str, Receiver | Unreadable]:
         """Every receiver. The settings file has the last word on a name."""
-        added = {name: RECEIVER.validate_python(keys) for name, keys in self.added.items()}
+        added = {name: _receiver(settings, keys) for name, keys in self.added.items()}
         return added | settings.integrations.receivers
+
+    def unreadable(self, settings: Settings) -> list[str]:
+        """The receivers that can be sent nothing for want of the key."""
+        names = [
+            name for name, each in self.receivers(settings).items() if type(each) is Unreadable
+        ]
+        if self.phones and self.signing_key and not decrypt(settings, self.signing_key):
+            names += [OWN_PHONES, WARD_PHONES]
+        return names
 
     def reaches(self, settings: Settings, ward: str, now: float) -> bool:
         """Whether any receiver or phone gets the alerts of the whole of a ward."""
@@ -67,6 +95,15 @@ class Audience(Struct, frozen=True):
         return own + rest if whole_ward or not own else own
 
 
+def _receiver(settings: Settings, stored: dict[str, Any]) -> Receiver | Unreadable:
+    keys = dict(stored)
+    if (hidden := keys.pop(_ENCRYPTED, None)) is None:
+        return RECEIVER.validate_python(keys)
+    if (text := decrypt(settings, hidden)) is None:
+        return Unreadable.model_validate(keys)
+    return RECEIVER.validate_python(keys | json.loads(text))
+
+
 def read(db: Connection) -> Audience:
     """The audience now."""
     on_shift = phones.on_shift(db)
@@ -79,9 +116,12 @@ def read(db: Connection) -> Audience:
     )
 
 
-def add_receiver(db: Connection, name: str, keys: dict[str, Any]) -> None:
+def add_receiver(db: Connection, settings: Settings, name: str, keys: dict[str, Any]) -> None:
     """Add a receiver, given by the keys that it would have in the settings file."""
-    new = upsert(db, added_receivers).values(name=name, settings=keys).on_conflict_do_nothing()
+    stored = dict(keys)
+    if hidden := {key: stored.pop(key) for key in _SECRET_KEYS if key in stored}:
+        stored[_ENCRYPTED] = encrypt(settings, json.dumps(hidden))
+    new = upsert(db, added_receivers).values(name=name, settings=stored).on_conflict_do_nothing()
     if db.scalar(new.returning(added_receivers.c.name)) is None:
         raise ConflictError(f"there is already a receiver named {name}")
     outbox.forget_receiver(db, name)

@@ -7,10 +7,12 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from msgspec import Struct
 from sqlalchemy import Connection, delete, insert, select
 
+from smartbed_core.settings import Settings
 from smartbed_service.store.database import upsert
 from smartbed_service.store.people.credentials import Wards
 from smartbed_service.store.people.tables import credentials, phones, push_key
 from smartbed_service.store.rows import fetch
+from smartbed_service.store.stored_secrets import decrypt, encrypt
 
 
 class Phone(Struct, frozen=True):
@@ -43,14 +45,19 @@ def on_shift(db: Connection) -> list[Phone]:
 
 
 def signing_key(db: Connection) -> str | None:
-    """The private key, as PEM, by which push services know this service."""
+    """The private key by which push services know this service, as encrypted PEM."""
     key: str | None = db.scalar(select(push_key.c.private_pem))
     return key
 
 
-def make_signing_key(db: Connection) -> str:
-    """The same, made if there is none yet."""
+def make_signing_key(db: Connection, settings: Settings) -> str:
+    """The same key as plain PEM. It is made if there is none that can be read."""
+    if (stored := signing_key(db)) and not decrypt(settings, stored):
+        # The phones have subscribed to the old one, so their shifts must be started again.
+        db.execute(delete(credentials).where(credentials.c.id.in_(select(phones.c.id))))
+        db.execute(delete(push_key).where(push_key.c.private_pem == stored))
     key = ec.generate_private_key(ec.SECP256R1())
     pem = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()).decode()
-    db.execute(upsert(db, push_key).values(id=1, private_pem=pem).on_conflict_do_nothing())
-    return str(signing_key(db))
+    new = upsert(db, push_key).values(id=1, private_pem=encrypt(settings, pem))
+    db.execute(new.on_conflict_do_nothing())
+    return str(decrypt(settings, str(signing_key(db))))

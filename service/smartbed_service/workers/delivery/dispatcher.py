@@ -58,6 +58,11 @@ class Dispatcher:
         """Each receiver's queue."""
         return [outlet.queue for outlet in self._outlets.values()]
 
+    def failing(self) -> list[str]:
+        """The receivers that are missing alerts, or would miss the next."""
+        unreadable = self._watch.audience.unreadable(self._stage.settings)
+        return sorted({queue.name for queue in self.queues if queue.failing()}.union(unreadable))
+
     def jobs(self) -> list[Job]:
         """What must run. A receiver that is wrong in the settings is a SettingsError."""
         self._follow_audience()
@@ -121,7 +126,7 @@ class Dispatcher:
             if name in settings.integrations.receivers:
                 raise
             # The page on which it can be mended needs the service to run.
-            return Unusable()
+            return Unusable("its address cannot be used; remove it and add it again")
 
     def _spool_of(self, name: str) -> Path:
         return self._folder / f"deliveries-{name}.db"

@@ -17,6 +17,7 @@ from smartbed_core.settings.integrations import (
     WebhookReceiver,
 )
 from smartbed_service.care.records import Priority
+from smartbed_service.store.messages.audience import OTHER_KEY, Unreadable
 from smartbed_service.workers.delivery.notice import Notice
 
 _TIMEOUT_S = 10.0
@@ -54,14 +55,19 @@ class Sender(Protocol):
 class Unusable:
     """Stands for a receiver whose address no longer works, so that its alerts show as failed."""
 
+    def __init__(self, reason: str) -> None:
+        self._reason = reason
+
     def send(self, notice: Notice) -> None:
         """Always fail."""
-        raise DeliveryError("its address cannot be used; remove it and add it again")
+        raise DeliveryError(self._reason)
 
 
-def sender_for(name: str, receiver: Receiver, settings: Settings) -> Sender:
+def sender_for(name: str, receiver: Receiver | Unreadable, settings: Settings) -> Sender:
     """The sender of a receiver. It connects only when it sends."""
     key = f"integrations.receivers.{name}"
+    if isinstance(receiver, Unreadable):
+        return Unusable(OTHER_KEY)
     if isinstance(receiver, WebhookReceiver):
         return _Webhook(receiver, key)
     if isinstance(receiver, MqttReceiver):

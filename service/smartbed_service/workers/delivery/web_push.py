@@ -16,7 +16,9 @@ from joserfc import jwt
 from joserfc.jwk import ECKey
 
 from smartbed_core.settings import Settings
+from smartbed_service.store.messages.audience import OTHER_KEY
 from smartbed_service.store.people.phones import Phone
+from smartbed_service.store.stored_secrets import decrypt
 from smartbed_service.workers.delivery.audience_watch import AudienceWatch
 from smartbed_service.workers.delivery.notice import Notice
 from smartbed_service.workers.delivery.senders import (
@@ -62,10 +64,12 @@ class PhoneSender:
             raise next(iter(failures.values()))
 
 
-def push(notice: Notice, signing_key: str, settings: Settings, phone: Phone) -> None:
+def push(notice: Notice, stored_key: str, settings: Settings, phone: Phone) -> None:
     """Hand a notice to one phone's push service, or raise DeliveryError."""
     if not settings.integrations.push.allows(phone.endpoint):
         raise DeliveryError("a phone's push service is not in integrations.push.services")
+    if (signing_key := decrypt(settings, stored_key)) is None:
+        raise DeliveryError(OTHER_KEY)
     service = urlsplit(phone.endpoint)
     claims = {
         "aud": f"{service.scheme}://{service.netloc}",
