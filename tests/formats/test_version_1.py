@@ -97,10 +97,17 @@ def changed_answers(file, store):
     stage = Stage("serve", "serve", file, MemoryBus(), threading.Event())
     token = {"Authorization": f"Bearer {ASKED['token']}"}
     client = TestClient(create_app(Service(stage, store)), "http://127.0.0.1:8000", headers=token)
+
+    def answer(path):
+        new = client.get(path).json()
+        if path == "/api/v1/handovers":  # It now also has those discharged during the shift.
+            new["items"] = [each for each in new["items"] if each["stay"]["end"] is None]
+        return new
+
     return [
         difference
         for path, old in ASKED["answers"].items()
-        for difference in differences(old, client.get(path).json(), path)
+        for difference in differences(old, answer(path), path)
         # No care worker runs here, and the words for a gap are now those of the pages.
         if not re.search(r"\.(monitored|dataAbsentReason\.text):", difference)
     ]

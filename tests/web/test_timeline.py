@@ -94,6 +94,9 @@ def test_the_handover_file_needs_nothing_else_and_keeps_gaps_and_text_apart():
         moves=(),
         plans=(),
         answers=(),
+        corrected_pauses=(),
+        turns=(),
+        shear=(),
         restlessness=(),
         state=None,
     )

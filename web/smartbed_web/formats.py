@@ -1,7 +1,7 @@
 """Beds, times, durations and shares in words, as template filters."""
 
 from collections.abc import Callable
-from datetime import datetime
+from datetime import date, datetime
 
 from jinja2 import pass_context
 from jinja2.runtime import Context
@@ -35,6 +35,16 @@ def percent(share: float | None) -> str:
     return "n/a" if share is None else f"{int(share * 100 + 1e-6)}%"
 
 
+def tenths(number: float | None) -> str:
+    """A rate or a count of days."""
+    return "n/a" if number is None else f"{number:,.1f}"
+
+
+def date_words(day: date) -> str:
+    """Such as "Mon 3 Feb"."""
+    return f"{day:%a} {day.day} {day:%b}"
+
+
 def _in_ward_time(write: Callable[[datetime], str]) -> Callable[..., str]:
     """A filter for a datetime or epoch seconds, in the `zone` of the template's context."""
 
@@ -52,6 +62,8 @@ FILTERS: dict[str, Callable[..., str]] = {
     "interval": interval,
     "percent": percent,
     "sentence": as_sentence,
+    "tenths": tenths,
+    "date_words": date_words,
     "time_of_day": _in_ward_time(lambda time: f"{time.hour:02}:{time.minute:02}"),
     "day": _in_ward_time(lambda time: f"{time.day} {time:%b %Y}"),
     "day_and_month": _in_ward_time(lambda time: f"{time.day} {time:%b}"),

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from markupsafe import Markup
 
@@ -62,6 +62,13 @@ class Axis:
             for time, level in points
             if level >= 0.005
         )
+
+    def levels(self, levels: Sequence[float]) -> str:
+        """The outline of bars that fill the axis, in a box as wide as they are many and 20 high."""
+        # Anything that happened stays visible, however brief it was.
+        heights = (max(round(20 * level), 2) if level > 1e-6 else 0 for level in levels)
+        steps = (f"V{20 - height}h{len(list(run))}" for height, run in groupby(heights))
+        return f"M0 20{''.join(steps)}V20"
 
     def _local(self, time: float) -> datetime:
         return datetime.fromtimestamp(time, self.zone)

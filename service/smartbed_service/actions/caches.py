@@ -8,7 +8,7 @@ from smartbed_service.care.fold import fold
 from smartbed_service.care.limits import Limits
 from smartbed_service.care.occupancy import occupancies_of, placements_of
 from smartbed_service.care.records import NEVER
-from smartbed_service.store import Store, facts, folds, moves, tables
+from smartbed_service.store import Store, bed_days, facts, folds, moves, tables
 from smartbed_service.store.clock import clock_of
 from smartbed_service.store.revision import lock_record
 
@@ -19,13 +19,18 @@ def refold(db: Connection, changed_from: Mapping[str, float], limits: Limits, no
     """Work these stays out again, each from its time on."""
     checkpoint_at = now - 2 * limits.settled_s
     found = facts.stay_facts(db, changed_from, limits, changed_from)
-    folds.write_folds(
+    turns = folds.write_folds(
         db,
         {
             id_: fold(theirs, now, min(checkpoint_at, theirs.stay.end or NEVER))
             for id_, theirs in found.items()
         },
     )
+    # A turn counts on the date of its start, and its verdict can change for as long as it holds.
+    since = dict(changed_from)
+    for turn in turns:
+        since[turn.stay_id] = min(turn.start, since[turn.stay_id])
+    bed_days.forget_stays(db, since, now)
 
 
 def restore(store: Store, limits: Limits, now: float | None = None) -> None:

@@ -18,7 +18,7 @@ from smartbed_service.care.limits import Limits, limits_of
 from smartbed_service.care.monitor import BedMonitor
 from smartbed_service.care.records import AlertEvent, Stay, id_of
 from smartbed_service.live import STAFF_TOPIC, Live, announce
-from smartbed_service.store import Store, alerts, folds, history, registry
+from smartbed_service.store import Store, alerts, bed_days, folds, history, registry
 from smartbed_service.store.clock import Clock, clock_of
 from smartbed_service.store.revision import flag_beds, lock_record
 
@@ -103,6 +103,7 @@ class Act:
         self.stay_ids.update(stay_ids)
         # A move changes whose the posture is that was being confirmed as it happened.
         folds.drop_checkpoints(self.db, stay_ids, since - self.limits.settled_s)
+        bed_days.forget_stays(self.db, dict.fromkeys(stay_ids, since), self.now)
         if not keep_opening:
             folds.drop_taken_over(self.db, stay_ids, since)
 

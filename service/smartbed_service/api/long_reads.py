@@ -20,7 +20,7 @@ from smartbed_service.store.database import connect
 
 _Result = TypeVar("_Result")
 
-_MOST_BED_DAYS_IN_A_THREAD = 250
+_MOST_BED_DAYS_IN_A_THREAD = 600
 _NICENESS = 10
 _CLIENT_HAS_LEFT = 499
 
@@ -30,12 +30,13 @@ async def read_long(
 ) -> _Result:
     """`read(db)`, which must be picklable. A large one runs in a process of low priority.
 
-    That process is killed if the client leaves first.
+    `bed_days` is its cost, as so many days of one bed's records. That process is killed if the
+    client leaves first.
     """
     service = service_of(request)
     if bed_days <= _MOST_BED_DAYS_IN_A_THREAD:
-        async with service.readers:
-            return await run_in_threadpool(_read, service.store, read)
+        async with service.bulk_reading:
+            return await read_in_thread(request, read)
     with anyio.CancelScope() as scope:
         leaving = asyncio.create_task(_cancel_when_gone(request, scope))
         try:
@@ -46,6 +47,13 @@ async def read_long(
         finally:
             leaving.cancel()
     raise HTTPException(_CLIENT_HAS_LEFT, "the client has left")
+
+
+async def read_in_thread(request: Request, read: Callable[[Connection], _Result]) -> _Result:
+    """`read(db)` in a transaction of its own, which is over before a long read begins."""
+    service = service_of(request)
+    async with service.readers:
+        return await run_in_threadpool(_read, service.store, read)
 
 
 async def _cancel_when_gone(request: Request, scope: anyio.CancelScope) -> None:

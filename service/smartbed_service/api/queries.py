@@ -60,7 +60,8 @@ def bounded(span: SpanQuery, usual_s: float, most_days: int) -> tuple[float, flo
     start = end - usual_s if span["start"] is None else span["start"]
     if start >= end:
         raise InvalidError("`from` must be in the past, and before `to`")
-    if end - start > max(most_days * 86400, usual_s):
+    # Whole dates may have an hour more, where the clocks went back.
+    if end - start > max(most_days * 86400 + 3600, usual_s):
         raise InvalidError(f"this report covers at most {most_days} days")
     return start, end
 

@@ -1,7 +1,8 @@
-"""The handover and ward reports, worked out from records."""
+"""A stay's timeline, totals and handover, worked out from its records."""
 
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -24,12 +25,14 @@ from smartbed_service.care.records import (
     ShearPeriod,
     Stay,
     Totals,
+    TurnedBy,
     TurnOutcome,
 )
 
 RESTLESSNESS_STEPS = 144
 _SHORTEST_HOLE_S = 0.01
-_OF_A_BODY = (None, Gap.UNREADABLE, Gap.VANISHED)
+OF_A_BODY = (None, Gap.UNREADABLE, Gap.VANISHED)
+"""The gaps of the episodes that tell whether a body is in the bed."""
 
 
 class Records(NamedTuple):
@@ -63,7 +66,7 @@ def timeline(stay: Stay, episodes: Iterable[Episode], start: float, end: float) 
         last = end if episode.end is None else min(episode.end, end)
         if last > first:
             fill(first)
-            pieces.append(_cut(episode, first, last, start))
+            pieces.append(cut(episode, first, last, start))
             reached = last
     fill(end)
     return pieces
@@ -80,6 +83,7 @@ def handover(
     """The report of one stay. Its plans begin with the one that held at the start."""
     pieces = timeline(stay, records.episodes, start, end)
     raised = [alert for alert in records.alerts if alert.raised_at >= start]
+    turned = [turn for turn in records.turns if start <= turn.start < end]
     earlier = [
         version for version in records.plans if max(version.start, version.recorded_at) < start
     ]
@@ -92,7 +96,7 @@ def handover(
         end=end,
         turn_every_s=turn_every_s,
         timeline=tuple(pieces),
-        totals=totals(stay, pieces, raised, records.charted),
+        totals=totals(with_patient(stay, pieces), raised, records.charted, turned),
         alerts=tuple(sorted(records.alerts, key=lambda alert: alert.raised_at)),
         charted=tuple(sorted(records.charted, key=lambda event: (event.time, event.recorded_at))),
         pauses=tuple(sorted(records.pauses, key=lambda pause: pause.start)),
@@ -109,23 +113,30 @@ def handover(
     )
 
 
+def with_patient(stay: Stay, pieces: Sequence[Episode]) -> Sequence[Episode]:
+    """With nobody admitted, only a body makes a patient: not a vacant bed or its dead mat."""
+    if stay.patient:
+        return pieces
+    kept, someone = [], False
+    for piece in pieces:
+        if piece.gap in OF_A_BODY:
+            someone = piece.posture is not Posture.EMPTY
+        if someone:
+            kept.append(piece)
+    return kept
+
+
 def totals(
-    stay: Stay,
     pieces: Sequence[Episode],
     alerts: Iterable[Alert],
     charted: Iterable[ChartedEvent],
+    outcomes: Sequence[TurnOutcome],
 ) -> Totals:
-    """Add up a timeline, with the alerts raised and the events charted in its time."""
+    """Add up a patient's timeline, with the alerts, entries and turns that began in its time."""
     within_s = overdue_s = restricted_s = unobserved_s = no_mat_s = no_mat_overdue_s = 0.0
     posture_s: defaultdict[Posture, float] = defaultdict(float)
-    someone = stay.patient is not None
     for piece in pieces:
         end = piece.end or piece.start
-        # With nobody admitted, only a body makes a patient: not a vacant bed or its dead mat.
-        if stay.patient is None and piece.gap in _OF_A_BODY:
-            someone = piece.posture is not Posture.EMPTY
-        if not someone:
-            continue
         length_s = end - piece.start
         posture_s[piece.posture] += length_s
         late_s = (piece.overdue_until or end) - piece.overdue_from if piece.overdue_from else 0
@@ -153,26 +164,31 @@ def totals(
         alerts=dict(Counter(alert.kind for alert in alerts)),
         no_mat_s=no_mat_s,
         no_mat_overdue_s=no_mat_overdue_s,
+        turns=dict(Counter(turn.verdict for turn in outcomes)),
+        staff_turns=dict(Counter(t.verdict for t in outcomes if t.by is TurnedBy.STAFF)),
     )
 
 
-def summed(parts: Iterable[Totals]) -> Totals:
-    """Several totals as one."""
-    sums = {name: getattr(Totals(), name) for name in Totals.__struct_fields__}
-    for part in parts:
-        for name, total in sums.items():
-            if isinstance(total, dict):
-                for key, amount in getattr(part, name).items():
-                    total[key] = total.get(key, 0) + amount
-            else:
-                sums[name] = total + getattr(part, name)
-    return Totals(**sums)
+def with_sensed(
+    events: Iterable[ChartedEvent],
+    episodes: Mapping[str, Sequence[Episode]],
+    within_s: float,
+    now: float,
+) -> list[ChartedEvent]:
+    """The entries, with what the mat made of each turn. Each stay's episodes are oldest first."""
+    return [
+        replace(event, sensed=_sensed(event, episodes[event.stay_id], within_s, now))
+        if event.kind is ChartKind.TURNED
+        else event
+        for event in events
+    ]
 
 
-def sensed(turn: ChartedEvent, episodes: Iterable[Episode], within_s: float, now: float) -> Sensed:
-    """Whether the mat saw a charted turn. `episodes` need only be those around its time."""
+def _sensed(turn: ChartedEvent, episodes: Sequence[Episode], within_s: float, now: float) -> Sensed:
     watched = False
-    for episode in episodes:
+    first = bisect_left(episodes, turn.time - within_s, key=lambda each: each.end or NEVER)
+    last = bisect_right(episodes, turn.time + within_s, key=lambda each: each.start)
+    for episode in episodes[first:last]:
         near = abs(episode.start - turn.time) <= within_s
         if near and episode.turn and turn.posture in (None, episode.posture):
             return Sensed.SEEN
@@ -197,7 +213,8 @@ def restlessness_trace(
     return tuple((start + (step + 0.5) * step_s, highest[step]) for step in sorted(highest))
 
 
-def _cut(episode: Episode, first: float, last: float, report_start: float) -> Episode:
+def cut(episode: Episode, first: float, last: float, report_start: float) -> Episode:
+    """A part of an episode. Its turn belongs to the report in which it began."""
     late_from, late_until = episode.overdue_from, episode.overdue_until
     if late_from is not None:
         late_from, late_until = max(late_from, first), min(late_until or last, last)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Connection, and_, func, insert, or_, select, true
 
 from smartbed_service.care.records import Alert, AlertEvent, AlertKind, AlertState, Change
-from smartbed_service.store import facts, tables
+from smartbed_service.store import bed_days, facts, tables
 from smartbed_service.store.clock import clock_of
 from smartbed_service.store.database import upsert
 from smartbed_service.store.paging import Page, during, page
@@ -15,6 +15,7 @@ from smartbed_service.store.people.whereabouts import within
 from smartbed_service.store.rows import AnyRow, as_records, as_rows, by_key, fetch, fetch_by_id
 
 _OPEN = select(tables.alerts).where(tables.alerts.c.resolved_at.is_(None))
+_ANSWERS = (Change.ACKNOWLEDGED, Change.PAUSED, Change.RESOLVED)
 
 
 def alert(db: Connection, alert_id: str) -> Alert:
@@ -143,14 +144,18 @@ def open_between(
     return fetch(db, select(tables.alerts).where(theirs, *then), Alert)
 
 
-def counts_by_bed(db: Connection, start: float, end: float) -> dict[str, dict[AlertKind, int]]:
-    """How many of each kind were raised between these times of the record."""
-    column = tables.alerts.c
-    raised = select(column.bed, column.kind, func.count()).group_by(column.bed, column.kind)
-    counts: dict[str, dict[AlertKind, int]] = {}
-    for bed, kind, count in db.execute(raised.where(column.raised_at.between(start, end))):
-        counts.setdefault(bed, {})[AlertKind(kind)] = count
-    return counts
+def raised_between(
+    db: Connection, stay_ids: Collection[str], beds: Collection[str], start: float, end: float
+) -> Sequence[AnyRow]:
+    """The bed, stay, time and kind of each such alert, oldest first, and when it was answered."""
+    column, event = tables.alerts.c, tables.alert_events.c
+    answered = select(func.min(event.time)).where(
+        event.alert_id == column.id, event.change.in_(_ANSWERS)
+    )
+    query = select(*column["bed", "stay_id", "raised_at", "kind"], answered.scalar_subquery())
+    theirs = column.stay_id.in_(stay_ids) | column.bed.in_(beds)
+    then = during(column.raised_at, column.raised_at, start, end)
+    return db.execute(query.where(theirs, *then).order_by(column.raised_at)).all()
 
 
 def by_ids(db: Connection, ids: Collection[str]) -> list[Alert]:
@@ -173,6 +178,8 @@ def write_events(db: Connection, events: Sequence[AlertEvent]) -> list[AlertEven
     new = upsert(db, tables.alerts)
     changed = {name: new.excluded[name] for name in latest[0] if name != "id"}
     db.execute(new.on_conflict_do_update(index_elements=["id"], set_=changed), latest)
+    counted = (e.alert for e in events if e.change is Change.RAISED or e.change in _ANSWERS)
+    bed_days.forget(db, {(each.stay_id or "", each.bed, each.raised_at) for each in counted})
     history = tables.alert_events
     rows = [
         {

@@ -2,14 +2,26 @@
 
 from collections.abc import Collection
 
-from msgspec.structs import replace
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, func, select
 
-from smartbed_service.care.records import Occupancy, Placement, SiteStretch
+from smartbed_service.care.records import NEVER, Occupancy
+from smartbed_service.care.site_history import SensedSites
 from smartbed_service.care.timeline import segments_of
 from smartbed_service.store import tables
+from smartbed_service.store.moves import all_placements
 from smartbed_service.store.paging import during
 from smartbed_service.store.rows import fetch
+
+_SITES = tables.site_stretches.c
+_OF_MAT = _SITES.mat == bindparam("mat")
+_LAST_END = select(func.min(_SITES.end)).where(_OF_MAT, _SITES.end >= bindparam("last"))
+# With both bounds on `end`, an old period is one short range of the index.
+_SENSED = (
+    select(*_SITES["start", "end", "loaded", "unseen"])
+    .where(_OF_MAT, _SITES.end > bindparam("first"), _SITES.start < bindparam("last"))
+    .where(_SITES.end <= func.coalesce(_LAST_END.correlate(None).scalar_subquery(), NEVER))
+    .order_by(_SITES.end)
+)
 
 
 def occupied(db: Connection, beds: Collection[str], start: float, end: float) -> list[Occupancy]:
@@ -24,14 +36,17 @@ def occupied(db: Connection, beds: Collection[str], start: float, end: float) ->
     return fetch(db, query.order_by(placed.start, placed.seq), Occupancy)
 
 
-def sensed_sites(db: Connection, occupancies: list[Occupancy]) -> list[SiteStretch]:
+def sensed_sites(
+    db: Connection, occupancies: list[Occupancy], start: float = 0.0, end: float = NEVER
+) -> list[SensedSites]:
     """What the mats under a stay found, cut to its times on each of them. Oldest first."""
-    placed, sensed = tables.placements.c, tables.site_stretches.c
-    in_beds = select(tables.placements).where(placed.bed.in_({each.bed for each in occupancies}))
-    placements = fetch(db, in_beds.order_by(placed.start, placed.seq), Placement)
-    found = []
-    for _, mat, start, end in segments_of(occupancies, placements):
-        then = select(tables.site_stretches).where(sensed.end > start, sensed.start < end)
-        for each in fetch(db, then.where(sensed.mat == mat).order_by(sensed.end), SiteStretch):
-            found.append(replace(each, start=max(each.start, start), end=min(each.end, end)))
+    placements = all_placements(db, {each.bed for each in occupancies})
+    found: list[SensedSites] = []
+    for segment in segments_of(occupancies, placements):
+        first, last = max(segment.start, start), min(segment.end, end)
+        then = {"mat": segment.mat, "first": first, "last": last}
+        if first < last and (rows := list(map(tuple, db.execute(_SENSED, then).all()))):
+            rows[0] = max(rows[0][0], first), *rows[0][1:]
+            rows[-1] = rows[-1][0], min(rows[-1][1], last), *rows[-1][2:]
+            found += rows
     return found

@@ -38,14 +38,16 @@ def drop_taken_over(db: Connection, stay_ids: Collection[str], after: float) -> 
     db.execute(update(stays).where(*later).values(imported_until=last.scalar_subquery()))
 
 
-def write_folds(db: Connection, results: Mapping[str, Folded]) -> None:
-    """Store what each stay's facts have come to."""
+def write_folds(db: Connection, results: Mapping[str, Folded]) -> list[TurnOutcome]:
+    """Store what each stay's facts have come to. It gives the turns that have changed."""
     if not results:
-        return
+        return []
     each = results.items()
     latest = {id_: (f.episodes_from, f.episodes) for id_, f in each}
     _write_periods(db, episodes, Episode, latest, ~episodes.c.imported)
-    _write_periods(db, turns, TurnOutcome, {id_: (f.turns_from, f.turns) for id_, f in each})
+    changed_turns = _write_periods(
+        db, turns, TurnOutcome, {id_: (f.turns_from, f.turns) for id_, f in each}
+    )
     _write_periods(db, shear, ShearPeriod, {id_: (f.facts_from, f.shear) for id_, f in each})
     new = upsert(db, folds)
     changed = {name: new.excluded[name] for name in ("format", "at", "checkpoint")}
@@ -66,6 +68,7 @@ def write_folds(db: Connection, results: Mapping[str, Folded]) -> None:
         differs = stays.c.id.in_(ids), stays.c.body_seen != seen
         db.execute(update(stays).where(*differs).values(body_seen=seen))
     _write_lapses(db, results)
+    return changed_turns
 
 
 def _write_periods(
@@ -74,8 +77,8 @@ def _write_periods(
     kind: type[_Period],
     wanted: Mapping[str, tuple[float, Sequence[_Period]]],
     *is_cached: ColumnElement[bool],
-) -> None:
-    """Each stay's periods that end after its time. Only what differs is written.
+) -> list[_Period]:
+    """Each stay's periods that end after its time. Only what differs is written, and given.
 
     So a period keeps its place in a list.
     """
@@ -97,6 +100,7 @@ def _write_periods(
         new = upsert(db, table)
         values = {name: new.excluded[name] for name in rows[0] if name != "id"}
         db.execute(new.on_conflict_do_update(index_elements=["id"], set_=values), rows)
+    return changed
 
 
 def _write_lapses(db: Connection, results: Mapping[str, Folded]) -> None:

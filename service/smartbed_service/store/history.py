@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
-from sqlalchemy import Connection, case, func, select
+from sqlalchemy import Connection, case, func, or_, select
 
 from smartbed_core.settings import Settings
 from smartbed_service.care.errors import NotFoundError
@@ -16,6 +16,7 @@ from smartbed_service.care.records import (
     ChartedEvent,
     ChartKind,
     Episode,
+    Gap,
     Move,
     Occupancy,
     Pause,
@@ -23,7 +24,7 @@ from smartbed_service.care.records import (
     PlanVersion,
     Stay,
 )
-from smartbed_service.care.reports import sensed
+from smartbed_service.care.reports import with_sensed
 from smartbed_service.store import facts, moves, tables
 from smartbed_service.store.clock import clock_of
 from smartbed_service.store.paging import Page, during, page
@@ -127,6 +128,21 @@ def stays(
     return page(db, query, [column.seq], convert, cursor, limit, descending=True)
 
 
+def discharged(
+    db: Connection, beds: Collection[str], start: float | None, end: float | None
+) -> list[Stay]:
+    """The ended stays of patients who were there in this time, and left from one of these beds."""
+    column, clock = tables.stays.c, clock_of(db)
+    query = select(*STAY_COLUMNS).where(
+        column.patient_name.is_not(None),
+        column.bed.in_(beds),
+        column.end > clock.recorded(start or 0),
+        column.end > column.start,
+        *during(column.start, column.end, None, clock.recorded(end)),
+    )
+    return clock.shown([as_stay(row) for row in db.execute(query.order_by(column.end))])
+
+
 def episodes(
     db: Connection,
     stay_id: str | None,
@@ -152,15 +168,25 @@ def episodes(
 def episodes_by_stay(
     db: Connection, stay_ids: Collection[str], start: float, end: float
 ) -> defaultdict[str, list[Episode]]:
-    """Every episode of these stays that overlaps these times, all on the record's time."""
+    """These stays' episodes that overlap these times, oldest first, on the record's time."""
     column = tables.episodes.c
     theirs = select(tables.episodes).where(column.stay_id.in_(stay_ids), column.start < end)
     found: defaultdict[str, list[Episode]] = defaultdict(list)
     # As two queries, each is one range of the index.
     for lasting in (column.end > start, column.end.is_(None)):
-        for item in fetch(db, theirs.where(lasting), Episode):
+        for item in fetch(db, theirs.where(lasting).order_by(column.stay_id, column.end), Episode):
             found[item.stay_id].append(item)
     return found
+
+
+def last_episode(
+    db: Connection, stay_id: str, before: float, gaps: Collection[Gap | None]
+) -> list[Episode]:
+    """The last with one of these gaps that had ended by then, if any, on the record's time."""
+    column = tables.episodes.c
+    of_kind = or_(*(column.gap == gap for gap in gaps))
+    query = select(tables.episodes).where(column.stay_id == stay_id, column.end <= before, of_kind)
+    return fetch(db, query.order_by(column.end.desc()).limit(1), Episode)
 
 
 def charted_event(db: Connection, settings: Settings, event_id: str) -> ChartedEvent:
@@ -198,15 +224,18 @@ def charted(
 
 
 def charted_by_stay(
-    db: Connection, settings: Settings, stay_ids: Collection[str], start: float, end: float
+    db: Connection, stay_ids: Collection[str], start: float, end: float
 ) -> defaultdict[str, list[ChartedEvent]]:
-    """What was charted for these stays between these times, all on the record's time."""
+    """What was charted for these stays between these times, on the record's time."""
     column = tables.charted.c
     query = _charted_query().where(column.stay_id.in_(stay_ids), column.time.between(start, end))
-    found: defaultdict[str, list[ChartedEvent]] = defaultdict(list)
-    for event in _as_charted(db, settings, db.execute(query).all()):
-        found[event.stay_id].append(event)
-    return found
+    return by_key(db, query, "stay_id", ChartedEvent)
+
+
+def with_wounds_charted(db: Connection, since: float) -> set[str]:
+    """The stays that have an entry of a wound from that time of the record on."""
+    column = tables.charted.c
+    return set(db.scalars(select(column.stay_id).where(tables.IS_WOUND, column.time >= since)))
 
 
 def _charted_query() -> AnySelect:
@@ -224,8 +253,7 @@ def _as_charted(db: Connection, settings: Settings, rows: Sequence[AnyRow]) -> l
     times = [turn.time for turn in turns]
     stay_ids = {turn.stay_id for turn in turns}
     around = episodes_by_stay(db, stay_ids, min(times) - within_s, max(times) + within_s)
-    found = {turn.id: sensed(turn, around[turn.stay_id], within_s, now) for turn in turns}
-    return [replace(event, sensed=found.get(event.id)) for event in events]
+    return with_sensed(events, around, within_s, now)
 
 
 def pauses(

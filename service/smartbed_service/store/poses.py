@@ -11,6 +11,7 @@ from smartbed_service.care.timeline import Segment
 from smartbed_service.store import tables
 from smartbed_service.store.clock import Clock, clock_of
 from smartbed_service.store.database import upsert
+from smartbed_service.store.holds import HELD_STAYS
 from smartbed_service.store.paging import Page, during, page
 from smartbed_service.store.rows import AnyRow, AnySelect
 
@@ -85,10 +86,17 @@ def give_to_stays(db: Connection, segments: Iterable[Segment]) -> None:
         )
 
 
-def drop_poses(db: Connection, before: float, most: int) -> int:
-    """Delete some of the poses from before that time. It says how many."""
-    old = select(_POSE.seq).where(_POSE.time < before).order_by(_POSE.time).limit(most)
+def drop_poses(db: Connection, before: float, most: int, since: float = 0.0) -> int:
+    """Delete some of the poses between these times, but for those on hold. It says how many."""
+    old = select(_POSE.seq).where(_POSE.time >= since, _POSE.time < before)
+    old = old.where(_POSE.stay_id.not_in(HELD_STAYS)).order_by(_POSE.time).limit(most)
     return db.execute(delete(tables.poses).where(_POSE.seq.in_(old))).rowcount
+
+
+def first_time(db: Connection, stay_id: str) -> float | None:
+    """That of the oldest pose that a stay still has."""
+    at: float | None = db.scalar(select(func.min(_POSE.time)).where(_POSE.stay_id == stay_id))
+    return at and at + clock_of(db).offset_at(at)
 
 
 def _query(stay_id: str, pictures: bool) -> AnySelect:

@@ -31,6 +31,7 @@ Serial = BigInteger().with_variant(Integer, "sqlite")
 """A key that counts up by itself. SQLite does that only for INTEGER."""
 
 _OPEN = text("resolved_at IS NULL")
+IS_WOUND = text("wound IS NOT NULL")
 
 
 def _listed(name: str, *parts: Any) -> Table:
@@ -213,6 +214,7 @@ charted = _listed(
     Column("wound", JSON(none_as_null=True)),
     Column("risk", JSON(none_as_null=True)),
     Index(None, "stay_id", "time"),
+    Index("ix_charted_wounds", "time", sqlite_where=IS_WOUND, postgresql_where=IS_WOUND),
 )
 
 pauses = _listed(
@@ -233,6 +235,16 @@ pauses = _listed(
     # A cache: when something other than staff ended it.
     Column("lapsed_at", Double),
     Index(None, "stay_id", "start"),
+)
+
+# While a stay has a hold that is not released, its poses are not purged.
+holds = _listed(
+    "holds",
+    Column("stay_id", Text, nullable=False, index=True),
+    *_entered(),
+    Column("reason", Text, nullable=False),
+    Column("released_at", Double),
+    Column("released_by", Text),
 )
 
 # Facts from the care worker. The last stretch of a mat ends at infinity.
@@ -396,4 +408,17 @@ shear = _periods(
     Column("kind", Text, nullable=False),
     Column("bed_head_deg", Double),
     Column("slid_mm", Double),
+)
+
+# One bed's counts of one date, as care/counts.py lays them out. `basis` is a digest of that layout
+# and of the settings behind them, and a fact dated before `facts_until` can change them.
+bed_days = Table(
+    "bed_days",
+    metadata,
+    Column("bed", Text, primary_key=True),
+    Column("facts_until", Double, primary_key=True),
+    Column("start", Double, nullable=False),
+    Column("end", Double, nullable=False),
+    Column("basis", Text, nullable=False),
+    Column("counts", LargeBinary, nullable=False),
 )

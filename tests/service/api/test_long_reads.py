@@ -17,6 +17,7 @@ def test_a_long_report_is_the_same_from_its_own_process(ward, monkeypatch):
     ward.admit("a")
     now = datetime.now(UTC)
     year = {"from": (now - timedelta(days=365)).isoformat(), "to": now.isoformat()}
+    monkeypatch.setattr(long_reads, "_MOST_BED_DAYS_IN_A_THREAD", 0)
     apart = ward.get("report", **year)
     assert ward.viewer.get("/report?days=365", headers=HTML).status_code == 200
     monkeypatch.setattr(long_reads, "_MOST_BED_DAYS_IN_A_THREAD", float("inf"))
@@ -25,6 +26,7 @@ def test_a_long_report_is_the_same_from_its_own_process(ward, monkeypatch):
 
 
 def test_it_has_a_low_priority_and_ends_when_its_client_leaves(ward, monkeypatch):
+    monkeypatch.setattr(long_reads, "_MOST_BED_DAYS_IN_A_THREAD", 0)
     monkeypatch.setattr(reports, "ward_report", endless_report.ward_report)
     pid_file, token = ward.settings.data_dir / "pid", ward.viewer.headers["Authorization"]
     with socket.create_connection(("127.0.0.1", ward.port)) as client:

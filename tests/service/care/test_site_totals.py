@@ -1,13 +1,17 @@
 """Each site's hours in a period."""
 
-from datetime import date, datetime
+from datetime import datetime
+from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from smartbed_core.sites import Site, SiteState
-from smartbed_service.care.site_history import SitePeriod
+from smartbed_core.sites import SITE_BIT, Site
+from smartbed_service.care.coverage import covered_s
 from smartbed_service.care.site_totals import site_totals
+from smartbed_service.care.ward_calendar import dates_between, midnight
 
 LONDON = ZoneInfo("Europe/London")
 HOUR_S = 3600
@@ -19,24 +23,35 @@ def at(day, hour):
 
 def test_days_are_the_wards_own_and_unseen_time_is_kept_apart():
     """The clocks go back on the 25th, which so has 25 hours."""
-    heel = [
-        (SiteState.LOADED, at(24, 6), at(24, 14)),
-        (SiteState.FREE, at(24, 14), at(24, 20)),
-        (SiteState.LOADED, at(24, 20), at(25, 9)),
-        (SiteState.LOADED, at(25, 9), at(26, 2)),
-        (SiteState.UNSEEN, at(26, 2), at(26, 5)),
-        (SiteState.LOADED, at(26, 5), None),
+    heel = SITE_BIT[Site.LEFT_HEEL]
+    changes = [
+        (at(24, 12), heel, 0),
+        (at(24, 14), 0, 0),
+        (at(24, 20), heel, 0),
+        (at(25, 9), 0, 0),
+        (at(25, 9), heel, 0),
+        (at(26, 2), heel, heel),
+        (at(26, 5), heel, 0),
     ]
-    periods = [SitePeriod(Site.LEFT_HEEL, *each) for each in heel]
-    periods.append(SitePeriod(Site.SACRUM, SiteState.FREE, at(24, 6), None))
+    dates = dates_between(at(24, 12), at(26, 6), LONDON)
+    edges = [at(24, 12), *(midnight(day, LONDON) for day in dates[1:]), at(26, 6)]
 
-    heel, sacrum = site_totals(periods, at(24, 12), at(26, 6), LONDON)
+    totals = site_totals(changes, edges)
 
-    hours = {day: round(seconds / HOUR_S, 6) for day, seconds in heel.loaded_s_by_day.items()}
-    assert hours == {date(2026, 10, 24): 6, date(2026, 10, 25): 25, date(2026, 10, 26): 3}
+    heel, sacrum = totals[Site.LEFT_HEEL], totals[Site.SACRUM]
+    assert [seconds / HOUR_S for seconds in heel.loaded_s_by_day] == [6, 25, 3]
     assert (heel.loaded_s, heel.unseen_s) == (34 * HOUR_S, 3 * HOUR_S)
-    assert list(heel.unseen_s_by_day.values()) == [0, 0, 3 * HOUR_S]
-    assert heel.longest == (at(24, 20), at(26, 2))
-    shares = [share for _, share in heel.loaded_shares]
-    assert sum(shares) / len(shares) == pytest.approx(34 / 43)
-    assert (sacrum.loaded_s, sacrum.longest) == (0, None)
+    assert heel.unseen_s_by_day == [0, 0, 3 * HOUR_S]
+    assert (heel.longest_from, heel.longest_s) == (at(24, 20), at(26, 2) - at(24, 20))
+    assert (sacrum.loaded_s, sacrum.longest_from) == (0, None)
+
+
+@given(st.lists(st.tuples(st.integers(0, 40), st.integers(0, 20), st.integers(1, 3)), max_size=8))
+def test_covered_time_is_that_of_counting_each_second(spans):
+    edges = [5, 6, 20, 45]
+    counted = [
+        sum(w for start, n, w in spans for second in range(*part) if start <= second < start + n)
+        for part in pairwise(edges)
+    ]
+    found = covered_s(edges, [(start, start + n) for start, n, _ in spans], [s[2] for s in spans])
+    assert found == pytest.approx(counted)

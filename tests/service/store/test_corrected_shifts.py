@@ -6,10 +6,11 @@ from contextlib import closing, suppress
 
 import msgspec
 import pytest
-from sqlalchemy import delete
+from sqlalchemy import delete, func, select
 
 from smartbed_service.actions import (
     admissions,
+    bed_days,
     board,
     caches,
     charting,
@@ -25,6 +26,8 @@ from tests.service.care.scenes import HEELS, MIN, PELVIS, START, Scene, observat
 
 BEDS, EVERY_S = "abcd", 10
 CARE = {"turn_every": "20m", "relief_after": "5m", "stale_after": "25s"}
+# Midnight comes early in the shift, so that later entries find its first date cached.
+CARE |= {"time_zone": "Europe/Berlin", "charted_turn_within": "1m"}
 LYING = ("supine", "left", "right")
 
 
@@ -115,6 +118,12 @@ class Shift:
             self.dead ^= {self.mat_on[bed]}
 
 
+def fill_cache(scene):
+    scene.wait(0)
+    while bed_days.fill(scene.store, scene.settings, START + scene.t):
+        pass
+
+
 class CarefulWard:
     """It enters everything as it happens."""
 
@@ -122,6 +131,7 @@ class CarefulWard:
         self.scene, self.stays, self._frames = scene, {}, deque(shift.frames)
         for t, what, who, details in shift.entries:
             self.play_until(self.entered_at(t))
+            fill_cache(scene)
             self.enter(what, who, START + t, details)
         self.play_until(max(shift.t, scene.t))
 
@@ -259,6 +269,7 @@ def answers(ward):
 def without_ids(value):
     if isinstance(value, dict):
         left_out = ("id", "stay_id", "alerts", "revision", "recorded_at", "corrects")
+        left_out += ("vacant_alerts", "no_mat_alerts", "answered_alerts", "answer_s")
         return {key: without_ids(item) for key, item in value.items() if key not in left_out}
     return [without_ids(item) for item in value] if isinstance(value, list | tuple) else value
 
@@ -266,7 +277,13 @@ def without_ids(value):
 def delete_every_cache(scene):
     with scene.store.writing() as db:
         periods = tables.episodes, tables.turns, tables.shear
-        for cache in (tables.folds, *periods, tables.occupancies, tables.placements):
+        for cache in (
+            tables.folds,
+            *periods,
+            tables.bed_days,
+            tables.occupancies,
+            tables.placements,
+        ):
             db.execute(delete(cache))
         db.execute(tables.pauses.update().values(lapsed_at=None))
         db.execute(tables.beds.update().values(stay_id="", mat=None))
@@ -290,6 +307,9 @@ def check_shift(seed, careful_url, hurried_url):
                 assert any(
                     o.bed == pose.bed and o.start <= pose.time < (o.end or 2e9) for o in beds
                 )
+        fill_cache(other)
+        assert other.read(lambda db: db.scalar(select(func.count()).select_from(tables.bed_days)))
+        assert answers(hurried) == right
         delete_every_cache(other)
         assert answers(hurried) == right
 

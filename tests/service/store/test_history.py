@@ -1,13 +1,17 @@
 """Reading history: pages, corrections, reports and retention."""
 
+import re
 from contextlib import closing
+from datetime import UTC
 
 import pytest
+from markupsafe import Markup
 
 from smartbed_service.actions import admissions, charting, reports
 from smartbed_service.care.errors import ConflictError, InvalidError
 from smartbed_service.care.records import ChartKind, PauseReason
 from smartbed_service.store import alerts, history, poses
+from smartbed_web.handover import standalone_handover
 from tests.service.care.scenes import HOUR, MIN, START, Scene
 
 
@@ -92,6 +96,13 @@ def test_the_handover_accounts_for_every_minute(shift):
     assert [pause.reason for pause in report.pauses] == ["procedure"]
     restless = [(time - START) / MIN for time, value in report.restlessness if value == 0.5]
     assert (min(restless), restless[-2]) == pytest.approx((130, 180), abs=3)
+
+
+def test_the_logs_first_line_has_the_start_and_length_of_its_whole_episode(shift):
+    window = {"start": START + 2 * HOUR, "end": START + 3 * HOUR}
+    report = shift.read(reports.handover, shift.settings, shift.stay.id, **window)
+    html = standalone_handover(report, title="", zone=UTC)
+    assert re.search(r"22:13 14 Nov ?Sensed ?Back for 2 h 10 min", Markup(html).striptags())
 
 
 def test_the_ward_report_gives_each_bed_its_part_of_a_stay(shift):

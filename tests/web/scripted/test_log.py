@@ -72,6 +72,12 @@ def test_a_frozen_picture_and_an_unseen_site_are_shown_as_doubt(open_page, admit
     expect(card(page, "a").locator(".picture")).to_have_attribute("data-stale", "")
 
 
+def test_a_turn_charted_on_an_unobserved_bed_is_its_last_turn(open_page, ward):
+    ward.post(f"stays/{ward.admit('a')['id']}/charted", kind="turned")
+
+    expect(open_page("/beds/a").locator("[data-part=last]")).to_have_text(re.compile(r"\d\d:\d\d"))
+
+
 def test_a_stay_of_weeks_is_reviewed_by_the_day(open_page, ward):
     since = datetime.now(UTC) - timedelta(days=20)
     stay = ward.post("beds/a/admit", patient={"name": "Patient One"}, time=since.isoformat())
@@ -81,6 +87,18 @@ def test_a_stay_of_weeks_is_reviewed_by_the_day(open_page, ward):
     days = page.locator("#site-days tbody tr")
     assert days.count() in (20, 21, 22)
     expect(days.nth(3).locator("td").first).to_have_text(re.compile(r"0\.0 \(2[345]\.0\)"))
+
+    press(page, "Hold the pictures")
+    page.get_by_role("dialog").get_by_label("Why").fill("Inquiry 7")
+    press(page.get_by_role("dialog"), "Hold the pictures")
+    expect(page.locator("#pictures")).to_contain_text(re.compile("Held by Ana on .*Inquiry 7"))
+
+    days.nth(3).get_by_role("link").click()
+    page.wait_for_url(re.compile("from="))
+    page.wait_for_selector("body[data-link=live]")
+    page.locator("#timeline .plot").dblclick()
+    page.wait_for_url(re.compile("#at="))
+    expect(page.locator("#replay-time")).to_have_text(re.compile(r" (11|12):\d\d"))
 
 
 def test_a_pause_is_corrected_and_then_struck_out_in_the_log(open_page, admit, ward):

@@ -1,15 +1,14 @@
 """Rendering a template, with what every page is told."""
 
-from datetime import datetime, tzinfo
+from datetime import datetime
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-import tzlocal
 from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse
 
-from smartbed_core.settings import Settings
 from smartbed_core.settings.server import Role
+from smartbed_service.actions.dates import ward_zone
 from smartbed_service.api.auth import cookies
 from smartbed_service.api.service import service_of
 from smartbed_service.store.people.credentials import Credential, Kind
@@ -50,11 +49,6 @@ def render(
         "sign_in_url": link("/sign-in", {"next": context.get("next") or _address(connection)}),
     }
     return HTMLResponse(environment().get_template(template).render(shared | context), status_code)
-
-
-def ward_zone(settings: Settings) -> tzinfo:
-    """The time zone in which pages give times."""
-    return settings.care.time_zone or tzlocal.get_localzone()
 
 
 def page_user(caller: Credential | None, has_password: bool = False) -> PageUser | None:

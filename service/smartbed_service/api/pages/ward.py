@@ -1,15 +1,16 @@
 """The ward's pages: the board, a bed, the handover and the report."""
 
 import time
+from datetime import datetime, timedelta
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
-from sqlalchemy import Connection
 from starlette.concurrency import run_in_threadpool
 
-from smartbed_core.settings import Settings
-from smartbed_service.actions import exports, reports
-from smartbed_service.api import audit, queries
+from smartbed_service.actions import reports
+from smartbed_service.actions.dates import ward_zone
+from smartbed_service.api import queries
+from smartbed_service.api.auth.ward_limits import visible_beds
 from smartbed_service.api.dependencies import (
     ACTIVITY,
     BULK_READING,
@@ -19,9 +20,8 @@ from smartbed_service.api.dependencies import (
 )
 from smartbed_service.api.pages.rendering import render
 from smartbed_service.api.queries import ChosenBeds, SpanQuery, StayInBed
-from smartbed_service.api.routes.reports import handovers_of, ward_report_of
-from smartbed_service.care.records import Handover
-from smartbed_service.store import history
+from smartbed_service.api.routes.reports import ReportScope, handovers_of, ward_report_of
+from smartbed_service.care.ward_calendar import midnight
 
 router = APIRouter()
 
@@ -70,7 +70,6 @@ def open_handover(
         handovers = [reports.handover(db, settings, stay_id, **shift)]
     else:
         handovers = handovers_of(request, db, settings, beds, _last(hours))
-        handovers += _of_discharged(request, db, settings, beds, _last(hours))
     hours = hours or settings.care.shift.total_seconds() / 3600
     chosen = {"ward": ward or None, "mine": mine, "bed": bed or None}
     shown_hours = int(hours) if hours.is_integer() else hours
@@ -81,27 +80,23 @@ def open_handover(
 async def open_ward_report(
     request: Request,
     settings: CurrentSettings,
-    beds: ChosenBeds,
-    ward: str = "",
+    scope: ReportScope,
     days: Annotated[int, Query(ge=1, le=queries.LONGEST_REPORT_DAYS)] = 7,
 ) -> Response:
-    """The ward report."""
-    now = time.time()
-    report = await ward_report_of(request, settings, beds, now - days * 86400, now)
-    shown = {"report": report, "ward": ward or None, "days": days}
+    """The ward report, by default of today and the days before it."""
+    zone = ward_zone(settings)
+    today = datetime.now(zone).date()
+    is_dated = scope.span != {"start": None, "end": None}
+    if not is_dated:
+        scope.span["start"] = midnight(today - timedelta(days=days - 1), zone)
+    report = await ward_report_of(request, settings, scope)
+    shown = {
+        "report": report,
+        "ward": scope.ward,
+        "days": None if is_dated else days,
+        "linked_beds": visible_beds(request) or settings.beds_by_id,
+    }
     return await run_in_threadpool(render, request, "report.html", 200, **shown)
-
-
-def _of_discharged(
-    request: Request, db: Connection, settings: Settings, beds: list[str], span: SpanQuery
-) -> list[Handover]:
-    """The handovers of the patients who were discharged from these beds during the shift."""
-    shift = queries.shift(settings, span)
-    stays = history.stays_by_id(db, {each.stay_id for each in exports.occupied(db, beds, **shift)})
-    gone = [stay for stay in stays.values() if stay.patient and stay.end and stay.bed in beds]
-    ids = [stay.id for stay in sorted(gone, key=lambda stay: beds.index(stay.bed))]
-    audit.note_seen(request, ids)
-    return reports.handovers(db, settings, ids, **shift)
 
 
 def _last(hours: float | None) -> SpanQuery:

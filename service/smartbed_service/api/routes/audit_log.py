@@ -11,8 +11,8 @@ from fastapi import APIRouter, Depends, Query
 from sqlalchemy import Connection
 
 from smartbed_core.errors import StoreError
+from smartbed_service.actions.dates import ward_zone
 from smartbed_service.api.dependencies import ADMINS_ONLY, CurrentService, CurrentStore
-from smartbed_service.api.pages.rendering import ward_zone
 from smartbed_service.api.queries import LARGEST_PAGE, Paging, Span, SpanQuery, number_in
 from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.people import AuditEntry

@@ -1,86 +1,125 @@
 """The handover of many beds, and the ward report."""
 
 from collections.abc import Sequence
+from datetime import date, datetime, timedelta
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
-from fastapi import APIRouter, Depends, Request
+from fastapi import APIRouter, Depends, Query, Request
 from sqlalchemy import Connection
 
-from smartbed_core.pose import Posture
 from smartbed_core.settings import Settings
 from smartbed_service.actions import board, reports
+from smartbed_service.actions.dates import ward_zone
 from smartbed_service.api import audit, queries
-from smartbed_service.api.dependencies import BULK_READING, CurrentSettings, Db
-from smartbed_service.api.long_reads import read_long
+from smartbed_service.api.dependencies import BULK_READING, Caller, CurrentSettings, Db
+from smartbed_service.api.long_reads import read_in_thread, read_long
 from smartbed_service.api.queries import LONGEST_REPORT_DAYS, ChosenBeds, Span, SpanQuery
+from smartbed_service.api.report_csv import RowsBy, report_csv
 from smartbed_service.api.schemas.base import Listing
-from smartbed_service.api.schemas.reports import Handover, Totals, WardReport
-from smartbed_service.api.spreadsheets import CsvResponse, spreadsheet
+from smartbed_service.api.schemas.reports import Handover, WardReport
+from smartbed_service.api.spreadsheets import CsvResponse
 from smartbed_service.care import records
+from smartbed_service.care.errors import InvalidError
+from smartbed_service.care.ward_calendar import midnight
+from smartbed_service.store import history
 
 router = APIRouter(tags=["reports"])
 
 _WEEK_S = 7 * 86400
+_FIRST_YEAR = 1971
+_Date = Annotated[date | None, Query(description="A whole day, in the ward's time zone.")]
+
+
+class _Scope(NamedTuple):
+    """What a report was asked to cover. None is all."""
+
+    span: SpanQuery
+    ward: str | None
+    wards: list[str] | None
+    beds: list[str] | None
+
+
+async def _scope(
+    settings: CurrentSettings,
+    caller: Caller,
+    beds: ChosenBeds,
+    span: Span,
+    ward: str | None = None,
+    mine: bool = False,
+    first_day: _Date = None,
+    last_day: _Date = None,
+) -> _Scope:
+    if first_day or last_day:
+        if span != {"start": None, "end": None}:
+            raise InvalidError("give either days, or `from` and `to`")
+        if any(day and day.year < _FIRST_YEAR for day in (first_day, last_day)):
+            raise InvalidError(f"a report cannot begin before {_FIRST_YEAR}")
+        if first_day and last_day and first_day > last_day:
+            first_day, last_day = last_day, first_day
+        zone = ward_zone(settings)
+        today = datetime.now(zone).date()
+        span = {
+            "start": midnight(first_day, zone) if first_day else None,
+            "end": midnight(min(last_day, today) + timedelta(days=1), zone) if last_day else None,
+        }
+    seen = None if caller.wards is None else [b.ward for b in settings.beds if caller.sees(b.ward)]
+    return _Scope(span, ward or None, [ward] if ward else seen, beds if mine else None)
+
+
+ReportScope = Annotated[_Scope, Depends(_scope)]
 
 
 def handovers_of(
     request: Request, db: Connection, settings: Settings, beds: Sequence[str], span: SpanQuery
 ) -> list[records.Handover]:
-    """The handover of each of these beds that has a patient or a body in it."""
+    """Of each patient or body in these beds, and then of those discharged since the shift began."""
+    shift = queries.shift(settings, span)
     states = board.bed_states(db, settings, beds)
     stays = [state.stay.id for state in states if state.stay.patient or state.occupied]
+    gone = history.discharged(db, beds, **shift)
+    stays += [stay.id for stay in sorted(gone, key=lambda stay: beds.index(stay.bed))]
     audit.note_seen(request, stays)
-    return reports.handovers(db, settings, stays, **queries.shift(settings, span))
+    return reports.handovers(db, settings, stays, **shift)
 
 
-async def ward_report_of(
-    request: Request, settings: Settings, beds: Sequence[str], start: float, end: float
-) -> records.WardReport:
-    """The report of these beds, however long it takes."""
-    read = partial(reports.ward_report, settings=settings, start=start, end=end, beds=beds)
-    return await read_long(request, read, bed_days=len(beds) * (end - start) / 86400)
+async def ward_report_of(request: Request, settings: Settings, scope: _Scope) -> records.WardReport:
+    """The report, however long it takes."""
+    start, end = queries.bounded(scope.span, _WEEK_S, LONGEST_REPORT_DAYS)
+    covered = {"start": start, "end": end, "beds": scope.beds, "wards": scope.wards}
+    asked: dict[str, Any] = {"settings": settings, **covered}
+    effort = await read_in_thread(request, partial(reports.report_effort, **asked))
+    return await read_long(request, partial(reports.ward_report, **asked), effort)
 
 
 async def _report(
-    request: Request, settings: CurrentSettings, beds: ChosenBeds, span: Span
-) -> WardReport:
-    start, end = queries.bounded(span, _WEEK_S, LONGEST_REPORT_DAYS)
-    return WardReport.model_validate(await ward_report_of(request, settings, beds, start, end))
+    request: Request, settings: CurrentSettings, scope: ReportScope
+) -> records.WardReport:
+    return await ward_report_of(request, settings, scope)
 
 
-_Report = Annotated[WardReport, Depends(_report)]
+_Report = Annotated[records.WardReport, Depends(_report)]
 
 
 @router.get("/handovers", dependencies=[BULK_READING])
 def list_handovers(
     request: Request, db: Db, settings: CurrentSettings, beds: ChosenBeds, span: Span
 ) -> Listing[Handover]:
-    """The handover of each occupied bed, by default for the last shift."""
+    """The handover of each patient, also one who has left, by default for the last shift."""
     return Listing[Handover].model_validate(
         {"items": handovers_of(request, db, settings, beds, span)}
     )
 
 
 @router.get("/report")
-async def read_ward_report(report: _Report) -> WardReport:
-    """Time within the plan and alerts per patient-day, by default for the last week."""
-    return report
+def read_ward_report(report: _Report) -> WardReport:
+    """How care went, by default in the last week."""
+    return WardReport.model_validate(report)
 
 
 @router.get("/report.csv", response_class=CsvResponse)
-def download_ward_report(report: _Report) -> CsvResponse:
-    """The ward report as CSV: a row for each bed, then one for all of them."""
-    rows = [_row(bed, totals) for bed, totals in (*report.beds.items(), ("(all)", report.totals))]
-    return spreadsheet("report", list(rows[0]), [rows])
-
-
-def _row(bed: str, totals: Totals) -> dict[str, Any]:
-    no_mat = totals.model_dump(include={"no_mat_s", "no_mat_overdue_s"})
-    return {
-        "bed": bed,
-        **totals.model_dump(exclude={"posture_s", "alerts", *no_mat}),
-        **{f"{posture}_s": totals.posture_s.get(posture, 0) for posture in Posture},
-        **{f"{kind}_alerts": totals.alerts.get(kind, 0) for kind in records.AlertKind},
-        **no_mat,
-    }
+def download_ward_report(
+    report: _Report, settings: CurrentSettings, scope: ReportScope, by: RowsBy = "bed"
+) -> CsvResponse:
+    """The ward report as CSV: a row for each bed, ward or date, then one for all of them."""
+    return report_csv(report, by, scope.ward, ward_zone(settings))

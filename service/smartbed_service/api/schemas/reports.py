@@ -1,5 +1,7 @@
 """The handover and the ward report."""
 
+import datetime
+
 from pydantic import Field
 
 from smartbed_core.pose import Posture
@@ -16,7 +18,7 @@ from smartbed_service.api.schemas.care import (
 )
 from smartbed_service.api.schemas.outcomes import ShearPeriod, TurnOutcome
 from smartbed_service.api.schemas.plans import PlanVersion
-from smartbed_service.care.records import AlertKind
+from smartbed_service.care.records import AlertKind, Verdict
 
 
 class Totals(Output):
@@ -36,6 +38,11 @@ class Totals(Output):
     alerts: dict[AlertKind, int]
     no_mat_s: float = Field(description="The part of `unobserved_s` that the share leaves out.")
     no_mat_overdue_s: float = Field(description="The part of that with a charted turn overdue.")
+    turns: dict[Verdict, int] = Field(description="The sensed turns, by whether they worked.")
+    turns_worked: int
+    turns_judged: int = Field(description="All but those that are `pending` or `unseen`.")
+    turns_worked_share: float | None
+    staff_turns_worked_share: float | None = Field(description="Of the turns that were charted.")
 
 
 class Piece(Episode):
@@ -66,10 +73,46 @@ class Handover(Output):
     state: BedState | None
 
 
+class WardTotals(Totals):
+    """How care went in some beds."""
+
+    patient_days: float
+    vacant_alerts: int = Field(description="Those of `alerts` in a bed with no patient.")
+    no_mat_alerts: int = Field(description="Those for a patient in a bed with no mat.")
+    answered_alerts: int = Field(description="Patients' alerts: acknowledged, paused or ended.")
+    mean_answer_s: float | None = Field(description="From raising one to the first of those.")
+    new_injuries: int = Field(description="Wounds that were not present on admission.")
+    no_mat_injuries: int = Field(description="Those found in a bed with no mat.")
+    injuries_per_1000_patient_days: float | None
+
+
+class DayTotals(Output):
+    """One date on the ward's calendar, cut to the report's times."""
+
+    date: datetime.date
+    start: Time
+    end: Time
+    totals: WardTotals
+
+
+class WardPart(Output):
+    """One ward's part of a report. Its hours of night are those at the report's end."""
+
+    totals: WardTotals
+    day: WardTotals
+    night: WardTotals
+    night_begins: datetime.time
+    night_ends: datetime.time
+
+
 class WardReport(Output):
-    """Time within the plan and alerts per patient-day. It names no patient."""
+    """The same totals by bed, by ward, by date, and by day and night. It names no patient."""
 
     start: Time
     end: Time
-    totals: Totals
-    beds: dict[str, Totals]
+    totals: WardTotals
+    day: WardTotals
+    night: WardTotals
+    beds: dict[str, WardTotals]
+    wards: dict[str, WardPart]
+    dates: list[DayTotals]

@@ -19,6 +19,7 @@ from smartbed_service.care.records.charting import (
     PauseReason,
     Sensed,
 )
+from smartbed_service.care.records.holds import Hold
 from smartbed_service.care.records.outcomes import (
     Cue,
     ShearKind,
@@ -27,7 +28,7 @@ from smartbed_service.care.records.outcomes import (
     TurnOutcome,
     Verdict,
 )
-from smartbed_service.care.records.reports import Handover, Totals, WardReport
+from smartbed_service.care.records.reports import Handover, Totals
 from smartbed_service.care.records.sensed import (
     IN_BED,
     LYING,
@@ -52,6 +53,12 @@ from smartbed_service.care.records.stays import (
     PlanVersion,
     Stay,
 )
+from smartbed_service.care.records.ward_report import (
+    DayTotals,
+    WardPart,
+    WardReport,
+    WardTotals,
+)
 from smartbed_service.care.records.wards import BedWard, Night, OwnRules, WardRules, WardVersion
 
 __all__ = [
@@ -72,11 +79,13 @@ __all__ = [
     "ChartKind",
     "ChartedEvent",
     "Cue",
+    "DayTotals",
     "Discharge",
     "Episode",
     "Finding",
     "Gap",
     "Handover",
+    "Hold",
     "Load",
     "MatMove",
     "MatState",
@@ -108,8 +117,10 @@ __all__ = [
     "TurnState",
     "TurnedBy",
     "Verdict",
+    "WardPart",
     "WardReport",
     "WardRules",
+    "WardTotals",
     "WardVersion",
     "Whereabouts",
     "Wound",

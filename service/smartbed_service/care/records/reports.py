@@ -1,4 +1,4 @@
-"""The handover and the ward report."""
+"""The handover, and the totals of a stretch of care."""
 
 from msgspec import Struct
 
@@ -8,11 +8,20 @@ from smartbed_service.care.records.alerts import Alert, AlertEvent
 from smartbed_service.care.records.base import Time
 from smartbed_service.care.records.board import BedState
 from smartbed_service.care.records.charting import ChartedEvent, Pause
-from smartbed_service.care.records.outcomes import ShearPeriod, TurnOutcome
+from smartbed_service.care.records.outcomes import ShearPeriod, TurnOutcome, Verdict
 from smartbed_service.care.records.sensed import Episode
 from smartbed_service.care.records.stays import Move, PlanVersion, Stay
 
-_ROUNDING_S = 1e-3
+_ROUNDING = 1e-6
+
+
+def ratio(part: float, whole: float) -> float | None:
+    """A share or a rate, which is not known if there was nothing to count it in."""
+    return part / whole if whole else None
+
+
+def _judged(turns: dict[Verdict, int]) -> int:
+    return sum(turns.values()) - turns.get(Verdict.PENDING, 0) - turns.get(Verdict.UNSEEN, 0)
 
 
 class Totals(Struct, frozen=True):
@@ -32,6 +41,10 @@ class Totals(Struct, frozen=True):
     """The part of `unobserved_s` in a bed with no mat."""
     no_mat_overdue_s: float = 0.0
     """The part of that in which a turn was overdue, going by what was charted."""
+    turns: dict[Verdict, int] = {}
+    """The sensed turns, by whether they worked."""
+    staff_turns: dict[Verdict, int] = {}
+    """Those of them that staff charted."""
 
     @property
     def patient_s(self) -> float:
@@ -39,15 +52,45 @@ class Totals(Struct, frozen=True):
         return self.within_plan_s + self.overdue_s + self.restricted_s + self.unobserved_s
 
     @property
+    def patient_days(self) -> float:
+        """The same in units of 24 hours."""
+        return self.patient_s / 86400
+
+    @property
     def within_plan_share(self) -> float | None:
         """From 0 to 1. Unobserved time counts against it, unless the bed had no mat."""
         on_mat_s = self.patient_s - self.no_mat_s
-        return self.within_plan_s / on_mat_s if on_mat_s > _ROUNDING_S else None
+        return self.within_plan_s / on_mat_s if on_mat_s > _ROUNDING * self.patient_s else None
+
+    @property
+    def turns_worked(self) -> int:
+        """How many did."""
+        return self.turns.get(Verdict.WORKED, 0)
+
+    @property
+    def turns_judged(self) -> int:
+        """Those of which the mat could tell."""
+        return _judged(self.turns)
+
+    @property
+    def turns_worked_share(self) -> float | None:
+        """From 0 to 1, of those that were judged."""
+        return ratio(self.turns_worked, self.turns_judged)
+
+    @property
+    def staff_turns_worked_share(self) -> float | None:
+        """The same for the turns that staff charted."""
+        return ratio(self.staff_turns.get(Verdict.WORKED, 0), _judged(self.staff_turns))
+
+    @property
+    def alert_count(self) -> int:
+        """Of every kind."""
+        return sum(self.alerts.values())
 
     @property
     def alerts_per_patient_day(self) -> float | None:
         """Alerts of every kind."""
-        return sum(self.alerts.values()) * 86400 / self.patient_s if self.patient_s else None
+        return ratio(self.alert_count, self.patient_days)
 
 
 class Handover(Struct, frozen=True, kw_only=True):
@@ -77,12 +120,3 @@ class Handover(Struct, frozen=True, kw_only=True):
     """(time, 0 to 1), evenly spaced but for gaps."""
     state: BedState | None
     """The bed now, while the stay lasts."""
-
-
-class WardReport(Struct, frozen=True, kw_only=True):
-    """Time within the plan and alerts per patient-day. It names no patient."""
-
-    start: Time
-    end: Time
-    totals: Totals
-    beds: dict[str, Totals]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from smartbed_core.bus import Bus
 from smartbed_core.errors import StoreError
-from smartbed_service.actions import housekeeping
+from smartbed_service.actions import bed_days, housekeeping
 from smartbed_service.actions.publishing import publish_if_missing
 from smartbed_service.care.limits import limits_of
 from smartbed_service.store import Store, mats, open_store, poses
@@ -15,6 +15,7 @@ from smartbed_service.workers.care.loading import Loaded, Share, load
 from smartbed_service.workers.care.saving import Batch, Saved, save
 
 _DROPPED_AT_ONCE = 1000
+_DAY_S = 86400
 
 
 @dataclass
@@ -38,7 +39,7 @@ class Outcome:
     saved: Saved | None = None
     loaded: Loaded | None = None
     clock: Clock | None = None
-    more_to_drop: bool = False
+    more_to_tidy: bool = False
     error: str | None = None
 
 
@@ -50,6 +51,7 @@ class DatabaseTrips:
         self._watcher = watcher
         self._store: Store | None = None
         self._revision: int | None = None
+        self._purged_thoroughly = 0.0
 
     def make(self, trip: Trip) -> Outcome:
         """Write, then read. A database that is full can still be read, so that is tried anyway."""
@@ -84,9 +86,18 @@ class DatabaseTrips:
         if trip.tidy is not None:
             housekeeping.tidy(store, settings, self._bus, trip.tidy, batch.now)
         if trip.drop_poses_before is not None:
-            with store.writing() as db:
-                dropped = poses.drop_poses(db, trip.drop_poses_before, _DROPPED_AT_ONCE)
-            outcome.more_to_drop = dropped == _DROPPED_AT_ONCE
+            has_more = self._purge(store, trip.drop_poses_before)
+            outcome.more_to_tidy = bed_days.fill(store, settings, batch.now) or has_more
+
+    def _purge(self, store: Store, before: float) -> bool:
+        """Held poses must be read to be passed over, so the oldest are looked at once a day."""
+        is_thorough = before - self._purged_thoroughly >= _DAY_S
+        with store.writing() as db:
+            since = 0.0 if is_thorough else self._purged_thoroughly - _DAY_S
+            has_more = poses.drop_poses(db, before, _DROPPED_AT_ONCE, since) == _DROPPED_AT_ONCE
+        if is_thorough and not has_more:
+            self._purged_thoroughly = before
+        return has_more
 
     def _read(self, store: Store, trip: Trip, outcome: Outcome) -> None:
         settings = trip.share.settings

@@ -70,7 +70,7 @@ class StoreSync:
         self._spooled_mats: dict[str, tuple[int, bool]] = {}
         self._told: set[object] = set()
         """The keys of the alert events that were broadcast before they were stored."""
-        self._urgent = self._more_to_drop = False
+        self._urgent = self._more_to_tidy = False
 
     @property
     def is_waiting(self) -> bool:
@@ -144,7 +144,7 @@ class StoreSync:
             return _RETRY_EVERY_S
         if self._urgent:
             return _URGENT_EVERY_S
-        if self._more_to_drop:
+        if self._more_to_tidy:
             return _WRITE_EVERY_S
         if self._untold or self.poses:
             wait_s = max(_WRITE_EVERY_S, _WRITE_WAIT_A_BED_S * len(self.watched.beds))
@@ -160,7 +160,7 @@ class StoreSync:
             trip.checks_bus, self._checked_bus = True, steady
         if steady - self._tidied >= _TIDY_EVERY_S and not trip.is_new_share and share.partitions:
             trip.tidy, self._tidied = frozenset(watched.beds), steady
-        if trip.tidy is not None or self._more_to_drop:
+        if trip.tidy is not None or self._more_to_tidy:
             trip.drop_poses_before = now - share.settings.care.keep_poses.total_seconds()
         self._trip_began, self._urgent = steady, False
         self._trip = trip, self._thread.submit(self._trips.make, trip)
@@ -169,7 +169,7 @@ class StoreSync:
         assert self._trip is not None
         (trip, future), self._trip = self._trip, None
         outcome, watched, batch = future.result(), self.watched, trip.batch
-        self.clock, self._more_to_drop = outcome.clock or self.clock, outcome.more_to_drop
+        self.clock, self._more_to_tidy = outcome.clock or self.clock, outcome.more_to_tidy
         self._note_ticks()
         now, events = self.clock.now(), []
         if saved := outcome.saved:

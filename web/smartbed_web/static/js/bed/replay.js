@@ -31,15 +31,15 @@ export class Replay {
   /** @param {() => void} onChange */
   constructor(onChange) {
     this.onChange = onChange;
-    this.#slider.addEventListener("input", () => this.#seek(this.#sliderShare));
-    this.#toLive?.addEventListener("click", () => this.#seek(1));
+    this.#slider.addEventListener("input", () => this.seek(this.#sliderShare));
+    this.#toLive?.addEventListener("click", () => this.seek(1));
     this.#playButton.addEventListener("click", () => this.#play(!this.#player));
     for (const input of /** @type {const} */ (["pointerdown", "pointermove"])) {
       find("#timeline").addEventListener(input, (event) => {
         const plot = /** @type {Element} */ (event.target).closest(".plot")?.getBoundingClientRect();
         // A finger that lands on the plot may be about to scroll the page.
         const dragging = event.buttons === 1 && (input === "pointermove" || event.pointerType !== "touch");
-        if (plot && dragging) this.#seek((event.clientX - plot.left) / plot.width);
+        if (plot && dragging) this.seek((event.clientX - plot.left) / plot.width);
       });
     }
   }
@@ -76,7 +76,7 @@ export class Replay {
   }
 
   /** @param {number} share of the way along the timeline; its end is live */
-  #seek(share) {
+  seek(share) {
     const { start, end } = this.span;
     if (share >= 1 || end <= start) this.#stop();
     else this.at = start + Math.max(share, 0) * (end - start);
@@ -95,10 +95,10 @@ export class Replay {
   #play(playing) {
     clearInterval(this.#player);
     const step = 2 / Number(this.#slider.max);
-    this.#player = playing ? setInterval(() => this.#seek(this.#sliderShare + step), PLAY_EVERY_MS) : 0;
+    this.#player = playing ? setInterval(() => this.seek(this.#sliderShare + step), PLAY_EVERY_MS) : 0;
     setAttribute(this.#playButton, "aria-label", playing ? "Stop playing" : "Play");
     setAttribute(find("use", this.#playButton), "href", playing ? "#icon-pause" : "#icon-play");
-    if (playing && this.at === null) this.#seek(0);
+    if (playing && this.at === null) this.seek(0);
   }
 
   /** One request at a time, always for the latest place, however fast the finger moves. */

@@ -28,7 +28,7 @@ function showPicture() {
   // The patient may have lain on several mats, and a stored picture does not say which.
   const mat = mats.find((mat) => mat.columns === columns && mat.rows === rows) ?? { columns, rows, column_pitch_mm: 1, row_pitch_mm: 1 };
   picture.update(mat, snapshot, { stale: false, width: WIDTH_PX, sites: pressedSites(snapshot?.pose) });
-  setText(caption, snapshot ? `${exactTime(snapshot.pose.time)} · ${postureWords(snapshot.pose)}` : at === null ? "Drag along the timeline to see a picture." : replay.whyNone);
+  setText(caption, snapshot ? `${exactTime(snapshot.pose.time)} · ${postureWords(snapshot.pose)}` : at === null ? "Drag along the timeline to see a picture, and double-click to zoom in." : replay.whyNone);
 }
 
 /**
@@ -37,7 +37,7 @@ function showPicture() {
  */
 function goTo(middle, lengthS) {
   const [first, last] = [-1, 1].map((side) => new Date((middle + (side * lengthS) / 2) * 1000).toISOString());
-  location.assign(link(location.pathname, { from: first, to: last }));
+  location.assign(link(location.pathname, { from: first, to: last }) + (replay.at === null ? "" : `#at=${replay.at}`));
 }
 
 const [middle, lengthS] = [(start + end) / 2, end - start];
@@ -49,6 +49,7 @@ const STEPS = {
   out: () => goTo(middle, lengthS * ZOOM),
 };
 for (const button of findAll("[data-step]")) button.addEventListener("click", STEPS[button.dataset.step ?? ""]);
+find("#timeline").addEventListener("dblclick", STEPS.in);
 
 [from.value, to.value] = [start, end].map((seconds) => toWardClock(seconds * 1000));
 to.min = from.value;
@@ -60,3 +61,6 @@ find("#period").addEventListener("submit", (event) => {
 addEventListener("saved", () => location.reload());
 replay.follow(stay.dataset.id ?? "");
 showPicture();
+// The moment that was being looked at stays on show when the period changes.
+const lookedAt = Number(new URLSearchParams(location.hash.slice(1)).get("at"));
+if (start <= lookedAt && lookedAt < end) replay.seek((lookedAt - start) / lengthS);

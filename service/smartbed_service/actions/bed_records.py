@@ -1,0 +1,71 @@
+"""Reading what happened in some beds, whoever was in them. Times are the record's."""
+
+from collections.abc import Iterator, Sequence
+
+from sqlalchemy import Connection
+
+from smartbed_core.settings import Settings
+from smartbed_service.actions.stay_records import StayRecords
+from smartbed_service.care import reports
+from smartbed_service.care.bed_days import BedRecords, Raised
+from smartbed_service.care.records import NEVER, AlertKind, Episode, Stay
+from smartbed_service.care.timeline import segments_of
+from smartbed_service.store import alerts, facts, history, moves, outcomes
+
+
+def bed_records(
+    db: Connection, settings: Settings, beds: Sequence[str], start: float, end: float, now: float
+) -> dict[str, BedRecords]:
+    """The records of whoever was in each of these beds between these times."""
+    found = {bed: BedRecords([], [], [], []) for bed in beds}
+    # Nobody knows when a bed went out of use with its stay still open.
+    occupancies = [
+        each
+        for theirs in moves.occupancies_in(db, beds, start).values()
+        for each in theirs
+        if each.start < end and (each.end or each.bed in settings.beds_by_id)
+    ]
+    stays = StayRecords(db, settings, {each.stay_id for each in occupancies}, now)
+    episodes, charted = stays.episodes_and_charted(start, end)
+    turns = outcomes.turns_by_stay(db, stays.by_id, start, end, stays.folded)
+    for each in occupancies:
+        stay, theirs = stays.by_id[each.stay_id], found[each.bed]
+        since, until = max(each.start, start), min(each.end or end, end)
+        if since < until:
+            theirs.pieces.extend(_with_patient(db, stay, episodes[stay.id], since, until))
+            theirs.charted.extend(e for e in charted[stay.id] if since <= e.time < until)
+            theirs.turns.extend(turn for turn in turns[stay.id] if since <= turn.start < until)
+    raised = alerts.raised_between(db, stays.by_id, beds, start, end)
+    places = facts.occupancies(db, {row.stay_id for row in raised if row.stay_id})
+    for bed, stay_id, at, kind, answered_at in raised:
+        # An open alert goes along with its patient, but counts where it was raised.
+        then = (o.bed for o in places.get(stay_id, ()) if o.start <= at < (o.end or NEVER))
+        bed = next(then, bed)
+        if bed in found:
+            found[bed].alerts.append(Raised(at, AlertKind(kind), answered_at))
+    for theirs in found.values():
+        theirs.charted.sort(key=lambda event: event.time)
+    return found
+
+
+def new_injuries(db: Connection, start: float, end: float) -> Iterator[tuple[str, float, bool]]:
+    """The bed and time at which each was found, and whether that bed had a mat."""
+    stays = history.recorded_stays(db, history.with_wounds_charted(db, start))
+    occupancies = facts.occupancies(db, stays.keys())
+    placements = moves.all_placements(db) if stays else []
+    for stay_id, (wounds, _) in outcomes.assessments_by_stay(db, stays.values()).items():
+        for wound in wounds:
+            if wound.present_on_admission is False and start <= wound.found_at < end:
+                segments = segments_of(occupancies[stay_id], placements)
+                for there in [each for each in segments if each.start <= wound.found_at][-1:]:
+                    yield there.occupancy.bed, wound.found_at, there.mat is not None
+
+
+def _with_patient(
+    db: Connection, stay: Stay, episodes: list[Episode], since: float, until: float
+) -> Sequence[Episode]:
+    pieces = reports.timeline(stay, episodes, since, until)
+    if stay.patient is None and pieces and pieces[0].gap not in reports.OF_A_BODY:
+        # Whether a silent mat had a body on it was last known before this period.
+        pieces = [*history.last_episode(db, stay.id, since, reports.OF_A_BODY), *pieces]
+    return [piece for piece in reports.with_patient(stay, pieces) if (piece.end or 0) > since]

@@ -1,0 +1,23 @@
+"""The holds on stays' pictures."""
+
+from sqlalchemy import Connection, select, update
+
+from smartbed_service.care.records import Hold
+from smartbed_service.store.clock import clock_of
+from smartbed_service.store.rows import fetch
+from smartbed_service.store.tables import holds
+
+_STANDS = holds.c.released_at.is_(None)
+HELD_STAYS = select(holds.c.stay_id).where(_STANDS)
+
+
+def of_stay(db: Connection, stay_id: str) -> list[Hold]:
+    """All that it has had, oldest first. Only the last can still stand."""
+    theirs = select(holds).where(holds.c.stay_id == stay_id).order_by(holds.c.seq)
+    return clock_of(db).shown(fetch(db, theirs, Hold))
+
+
+def release(db: Connection, stay_id: str, at: float, by: str) -> bool:
+    """End the one that stands. It says whether there was one."""
+    theirs = update(holds).where(holds.c.stay_id == stay_id, _STANDS)
+    return db.execute(theirs.values(released_at=at, released_by=by)).rowcount > 0
