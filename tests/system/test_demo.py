@@ -31,6 +31,15 @@ def test_the_printed_link_opens_a_live_ward_with_history_and_every_story():
             wait_for(lambda: told <= {(a["bed"], a["kind"]) for a in items("alerts")}, 60)
             assert [bed["id"] for bed in items("beds") if bed["status"] != "live"] == ["6"]
             assert len([episode for episode in items("beds/1/episodes") if episode["turn"]]) >= 3
+
+            [found] = browser.get("/api/v1/stays?admitted=true&current=false").json()["items"]
+            review = browser.get(f"/stays/{found['id']}").text
+            hours = re.search(r"Left heel was not relieved.*?longest for (\d+) h", review)
+            assert int(hours[1]) >= 48
+            assert "New injury" in review
+            report = browser.get("/api/v1/report").json()
+            assert sum(day["totals"]["patient_days"] > 8 for day in report["dates"]) >= 4
+            assert len(report["wards"]) == 2
         finally:
             demo.terminate()
     assert demo.returncode == 0

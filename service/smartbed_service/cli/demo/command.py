@@ -28,7 +28,7 @@ def demo(
     ] = None,
 ) -> None:
     """Run a simulated ward through the real pipeline. It keeps nothing."""
-    typer.echo("Simulating a ward and its last hours. The first time takes longest.")
+    typer.echo("Simulating a ward and its last days. The first time takes longest.")
     from smartbed_service.api.auth.links import sign_in_link
     from smartbed_service.cli import ingest_stage
     from smartbed_service.cli.demo.simulated_mats import play
@@ -40,6 +40,8 @@ def demo(
             "simulated": True,
             "log_level": "warning",
             "server": {"port": port or _free_port(), "sign_out_after": "12h"},
+            # The earlier days have few pictures, and a replay shows each for two heartbeats.
+            "care": {"pose_heartbeat": "15m"},
             "beds": DemoWard.beds(),
         }
         config.write_text(tomli_w.dumps(table), encoding="utf-8")

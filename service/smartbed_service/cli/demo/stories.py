@@ -5,13 +5,16 @@ from functools import partial
 
 from smartbed_core.pose import Posture
 from smartbed_core.sites import Site
-from smartbed_service.care.records import Plan
+from smartbed_service.care.records import Plan, Stage, WoundEntry
 from smartbed_simulator.script import Step
 from smartbed_simulator.ward import ROUND, rounds
 
 MINUTE_S = 60
 HOUR_S = 60 * MINUTE_S
-HISTORY_S = 8 * HOUR_S
+DAY_S = 24 * HOUR_S
+HISTORY_S = 3 * HOUR_S
+"""So much of the past is simulated frame by frame. Before it, each posture is a still picture."""
+EARLIER_S = 5 * DAY_S
 _TURN_EVERY_S = 2 * HOUR_S
 _FUTURE_S = 48 * HOUR_S
 
@@ -19,6 +22,7 @@ _FLOATED, _LEFT, _PROPPED, _RIGHT = ROUND
 _FLAT = Step(1, Posture.SUPINE, fidgets_per_hour=4)
 _LEFT_TILT = Step(1, Posture.LEFT, tilt_deg=35)
 _RIGHT_TILT = Step(1, Posture.RIGHT, tilt_deg=35)
+_HEEL_DOWN = replace(_LEFT_TILT, tilt_deg=40), replace(_FLAT, fidgets_per_hour=0)
 
 
 @dataclass(frozen=True)
@@ -37,10 +41,29 @@ class Story:
     """None for a bed with nobody admitted."""
     size: str = "32x64"
     unplugged_s: float | None = None
+    wounds: tuple[tuple[float, WoundEntry], ...] = ()
+    """What is charted of them, and when."""
+    latest: float = 1.1
+    """The longest that a posture was held in the earlier days, as a share of the interval."""
+
+    @property
+    def ward(self) -> str:
+        """There are two, for the report to compare."""
+        return "Simulated ward A" if int(self.bed) <= 5 else "Simulated ward B"
+
+    @property
+    def turn_every_s(self) -> float:
+        """The plan's interval, or else the ward's."""
+        return (self.plan and self.plan.turn_every_s) or _TURN_EVERY_S
+
+    def earlier_script(self, duration_s: float) -> list[Step]:
+        """The routine for so long, up to where `script` starts."""
+        routine = self._after(self.script()[0])
+        return rounds(duration_s, self.turn_every_s, self.seed, routine, self.latest)[::-1]
 
     def script(self) -> list[Step]:
         """From the start of the history to long after the opening."""
-        every_s = (self.plan and self.plan.turn_every_s) or _TURN_EVERY_S
+        every_s = self.turn_every_s
         # The routine leads away from the present in both directions.
         before = rounds(HISTORY_S + self.began_s, every_s, self.seed, self._after(self.now[0]))
         after = rounds(_FUTURE_S, every_s, self.seed, self._after(self.now[-1]))
@@ -66,6 +89,8 @@ STORIES = (
         now=(_for(3 * HOUR_S, _FLAT),),
         began_s=-140 * MINUTE_S,
         plan=_braden(risk_score=11, wounds=(Site.SACRUM,)),
+        wounds=((-EARLIER_S, WoundEntry(Site.SACRUM, Stage.STAGE_2, present_on_admission=True)),),
+        latest=1.3,
     ),
     # Falls due while you watch, and is turned a few minutes later.
     Story(
@@ -87,10 +112,10 @@ STORIES = (
     # Tilted on time, but a heel never leaves the mattress.
     Story(
         "4",
-        seed=18,
+        seed=106,
         now=(_for(100 * MINUTE_S, _FLAT, fidgets_per_hour=0),),
         began_s=-35 * MINUTE_S,
-        routine=(replace(_LEFT_TILT, tilt_deg=25), replace(_FLAT, fidgets_per_hour=0)),
+        routine=_HEEL_DOWN,
         plan=_braden(risk_score=12),
     ),
     # A fall risk who gets up, and later comes back.
@@ -154,4 +179,17 @@ STORIES = (
         routine=(Step(1, Posture.EMPTY),),
         plan=None,
     ),
+)
+
+DISCHARGED_S = -26 * HOUR_S
+# Left bed 10 yesterday with a new injury. She was turned on time, but a heel was never lifted.
+DISCHARGED = Story(
+    "10",
+    seed=97,
+    now=(_FLAT,),
+    began_s=0,
+    routine=_HEEL_DOWN,
+    plan=_braden(risk_score=12),
+    wounds=((-33 * HOUR_S, WoundEntry(Site.LEFT_HEEL, Stage.DEEP_TISSUE, False)),),
+    latest=0.97,
 )
