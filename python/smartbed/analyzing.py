@@ -33,7 +33,7 @@ def analyze(
     rate_hz: float | None = None,
     size: str | None = None,
     pitch_mm: float | tuple[float, float] | None = None,
-    order: Order = "rows",
+    order: Order | None = None,
     decimal: Decimal | None = None,
     sensor: str | None = None,
     array: str | None = None,
@@ -55,6 +55,7 @@ def analyze(
         rate_hz: Frames a second, where there are no times. 1, unless given.
         size: Columns by rows, like "28x56", if the frames do not show it.
         pitch_mm: The distance between cells, or (across, along), unless the mat is 32x64 or 27x64.
+        order: "columns" if the cells go column by column, or the bed lies sideways.
         turn_every: The turn interval, like "2h".
         config: A settings file. Without it, the settings are found as the command finds them.
         jobs: How many cores to use. All, unless given.

@@ -12,9 +12,11 @@ import numpy as np
 import pytest
 from PIL import Image
 from scipy.io import savemat
+from scipy.sparse import csc_array
 
 from smartbed_core.errors import RecordingError
 from smartbed_ingest.recordings import ReadOptions, find_recordings, open_recording
+from tests.support.mats import lying
 
 FRAMES = np.random.default_rng(0).integers(1000, size=(3, 64, 32))
 TEXT = "".join(" ".join(map(str, frame.ravel())) + "\n" for frame in FRAMES)
@@ -43,6 +45,40 @@ def test_npy(tmp_path, array):
     assert np.array_equal(read(tmp_path / "a.npy")[0], FRAMES)
 
 
+def test_arrays_that_were_saved_one_after_another_are_all_read(tmp_path):
+    with (path := tmp_path / "a.npy").open("wb") as file:
+        np.save(file, FRAMES[0])
+        np.save(file, FRAMES[1:])
+    assert np.array_equal(read(path)[0], FRAMES)
+    with path.open("ab") as file:
+        np.save(file, np.arange(3.0))
+    with pytest.raises(RecordingError, match="frame 3: got 3 values"):
+        read(path)
+
+
+@pytest.mark.parametrize("posture", ["supine", "left", "prone"])
+@pytest.mark.parametrize("name", ["a.mat", "a.csv"])
+def test_cells_that_go_column_by_column_are_never_read_as_rows(tmp_path, posture, name):
+    frames = np.concatenate([np.zeros((64, 64, 32)), lying(posture).round()])
+    by_columns, path = frames.transpose(0, 2, 1).reshape(len(frames), -1), tmp_path / name
+    if name == "a.mat":
+        savemat(path, {"P": csc_array(by_columns)})
+    else:
+        np.savetxt(path, by_columns, "%d", ",")
+    with pytest.raises(RecordingError, match=r"striped.*pass --order columns"):
+        read(path)
+    assert np.array_equal(read(path, order="columns")[0], np.maximum(frames, 0))
+    assert len(read(path, order="rows")[0]) == len(frames)
+
+
+@pytest.mark.parametrize("gain", [0, 0.1, 0.3, 0.6])
+def test_a_mat_with_every_second_row_weak_is_not_taken_for_one_by_columns(tmp_path, gain):
+    frames = lying("supine").copy()
+    frames[:, ::2] *= gain
+    np.save(tmp_path / "a.npy", frames)
+    assert len(read(tmp_path / "a.npy")[0]) == len(frames)
+
+
 def test_a_cut_off_array_gives_its_whole_frames(tmp_path):
     np.save(path := tmp_path / "a.npy", FRAMES)
     path.write_bytes(path.read_bytes()[:-9])
@@ -58,6 +94,7 @@ def test_a_cut_off_array_gives_its_whole_frames(tmp_path):
         (np.where(np.arange(3)[:, None, None] == 1, np.nan, FRAMES), "frame 1: value 1 is nan"),
         (np.zeros((2, 64, 32, 3)), "is not frames by rows by columns"),
         (FRAMES.transpose(0, 2, 1), "--order columns"),
+        (np.zeros((64, 32, 64)), "either end could count the frames"),
     ],
 )
 def test_an_array_that_is_not_frames_is_refused(tmp_path, array, cause):
@@ -131,6 +168,7 @@ OTHER_KINDS = {
     "PNG image": picture("PNG"),
     "PDF document": picture("PDF"),
     "MATLAB 7.3.*-v7": b"MATLAB 7.3 MAT-file".ljust(512) + b"\x89HDF\r\n\x1a\n",
+    "Octave.*-v7": b"# Created by Octave 7.3.0\n# name: P\n",
     "HDF5": b"\x89HDF\r\n\x1a\n" + bytes(99),
     "Parquet": b"PAR1\x15\x04",
     "binary, of a kind that is not known .it starts 00 00 01 00": np.arange(999, dtype="u2"),

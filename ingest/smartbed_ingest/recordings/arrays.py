@@ -64,6 +64,11 @@ def counts_frames_last(shape: Shape, options: ReadOptions, notes: Notes, usually
     sides = _sides(shape)
     if len(sides) < 2 or {sides, sides[1:]} & frames:
         return False
+    if not (usually or options.order) and sides[:-1] in frames and sides[:0:-1] in frames:
+        raise FrameError(
+            f"in an array of shape {shape}, either end could count the frames; pass --order rows "
+            "if it is the last, or --order columns if it is the first"
+        )
     is_too_long = len(sides) == 3 and sides[2] > LONGEST_SIDE
     return sides[:-1] in frames or is_too_long or (usually and len(sides) == 3)
 

@@ -13,6 +13,9 @@ _SAVE_ARRAY = "save its frames with numpy.save, or as CSV"
 _NO_PRESSURES = "it holds no pressures"
 _OTHERS = {
     rb"MATLAB 7\.3": "a MATLAB 7.3 file, which is HDF5; save it again with save(..., '-v7')",
+    rb"Octave-1-[LB]|# Created by Octave": (
+        "in Octave's own format; save it again with save('-v7', ...)"
+    ),
     rb"PK\x03\x04.*(?:Content_Types|_rels/|xl/|docProps/|opendocument)": (
         "an Excel workbook or another office document; save the sheet as CSV"
     ),

@@ -26,6 +26,8 @@ def _arrays(name: str, value: Any) -> Iterator[tuple[str, NDArray[Any]]]:
             "save plain numbers, as with posixtime(t) or table2array(t)",
             file=sys.stderr,
         )
+    elif hasattr(value, "toarray"):  # A sparse matrix.
+        yield name, value.toarray()
     elif isinstance(value, dict):
         for key, item in value.items():
             yield from _arrays(f"{name}.{key}", item)

@@ -31,10 +31,14 @@ class _Header(NamedTuple):
     dtype: np.dtype[Any]
 
 
-def read_npy(file: IO[bytes], options: ReadOptions, notes: Notes) -> Iterator[Stored]:
-    """One frame or many, each flat or as rows."""
-    _, frames = _frames(file, options, notes)
-    yield from arrays.stored_frames(frames, {}, options, notes)
+def read_npy(file: io.BufferedReader, options: ReadOptions, notes: Notes) -> Iterator[Stored]:
+    """One frame or many, each flat or as rows. A logger may have saved array after array."""
+
+    def frames() -> Iterator[NDArray[Any]]:
+        while file.peek(1):
+            yield from _frames(file, options, notes)[1]
+
+    yield from arrays.stored_frames(frames(), {}, options, notes)
 
 
 def read_npz(file: IO[bytes], options: ReadOptions, notes: Notes) -> Iterator[Stored]:

@@ -25,6 +25,7 @@ from smartbed_ingest.recordings.matlab import read_mat
 from smartbed_ingest.recordings.numpy_files import read_npy, read_npz
 from smartbed_ingest.recordings.sensors import SensorChoice
 from smartbed_ingest.recordings.stored import Notes, ReadOptions, Stored
+from smartbed_ingest.recordings.striping import shows_row_order
 from smartbed_ingest.recordings.text import read_text
 from smartbed_ingest.recordings.times import Times
 
@@ -92,8 +93,11 @@ class Recording:
     def chunks(self) -> Iterator[Chunk]:
         """The frames in order. Those before a fault are given before its RecordingError."""
         timed = self._until_fault((frame.values, self._times.of(frame)) for frame in self._frames)
+        knows_order = self._options.order is not None
         while part := list(itertools.islice(timed, _CHUNK_FRAMES)):
             frames, times = map(np.array, zip(*part, strict=True))
+            with _explained(self.name):
+                knows_order = knows_order or shows_row_order(frames)
             is_swapped = self._options.order == "columns"
             yield Chunk(frames.transpose(0, 2, 1).copy() if is_swapped else frames, times)
         if self._fault:

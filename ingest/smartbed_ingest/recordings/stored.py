@@ -45,7 +45,8 @@ class ReadOptions:
     seen_from: SeenFrom | None = None
     head: Head | None = None
     rate_hz: float | None = None
-    order: Order = "rows"
+    order: Order | None = None
+    """Without it, rows, unless the picture shows that to be wrong."""
     decimal: Decimal | None = None
     ignore_times: bool = False
     time_unit: TimeUnit | None = None

@@ -66,7 +66,7 @@ class LayoutOptions(GridOptions):
 class FileOptions(LayoutOptions):
     """All that a person can say about a recording."""
 
-    order: Annotated[Order, _option("`columns` if the file goes column by column.")] = "rows"
+    order: Annotated[Order | None, _option("`columns` if the file goes column by column.")] = None
     decimal: Annotated[
         Decimal | None, _option("The decimal mark, if 1,234 leaves it in doubt.")
     ] = None
