@@ -20,6 +20,8 @@ PROPPED = poses(Posture.EDGE, 8, confidence=0.8)
         ([*PROPPED[:3], *poses(Posture.EMPTY, 5)], [4]),
         (poses(Posture.EDGE, 5, confidence=0.8, movement=Movement.LEAVING), [1]),
         (poses(Posture.EDGE, 5), [1]),
+        (poses(Posture.EDGE, 5, confidence=0.95), [1]),
+        ([*poses(Posture.EDGE, 1, 0.95, Movement.TURNING), *poses(Posture.EDGE, 15, 0.95)], [11]),
     ],
 )
 def test_a_doubtful_edge_is_an_exit_only_if_it_lasts_or_the_patient_goes(then, exit_at):

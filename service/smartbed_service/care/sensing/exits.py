@@ -11,6 +11,7 @@ _MOVEMENT_MEMORY_S = 5.0
 """A bad frame spoils the movement for as long as it stays in the classifier's window."""
 _SURE_OF_EDGE, _LONGEST_PROP_S = 0.9, 10.0
 """Someone who props up to turn can read as `edge` for some seconds, though seldom surely."""
+_SURE_OF_EDGE_IN_A_TURN = 0.98
 
 
 class ExitWatch:
@@ -25,6 +26,7 @@ class ExitWatch:
         self._stirred = False
         self._spoilt_s = 0.0
         self._doubted_s = 0.0
+        self._sure_from = _SURE_OF_EDGE
 
     @property
     def is_in_bed(self) -> bool:
@@ -37,13 +39,15 @@ class ExitWatch:
         if posture in IN_BED:
             out = pose.movement is Movement.LEAVING and self._spoilt_s <= 0
             self._spoilt_s -= interval_s
-            self._doubted_s = 0.0
+            self._doubted_s, self._sure_from = 0.0, _SURE_OF_EDGE
         else:
             self._spoilt_s = max(_MOVEMENT_MEMORY_S, 5 * interval_s)
             if posture is Posture.UNKNOWN:
                 self._stirred = False
                 return False
-            is_sure = pose.confidence >= _SURE_OF_EDGE or pose.movement is Movement.LEAVING
+            if pose.movement is Movement.TURNING:
+                self._sure_from = _SURE_OF_EDGE_IN_A_TURN
+            is_sure = pose.confidence >= self._sure_from or pose.movement is Movement.LEAVING
             if posture is Posture.EDGE and not is_sure and self._doubted_s < _LONGEST_PROP_S:
                 self._doubted_s += interval_s
                 return False
