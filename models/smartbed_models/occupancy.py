@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from smartbed_core.messages import Reading
+from smartbed_core.messages import Frame, Reading
 from smartbed_core.pose import Posture
 from smartbed_core.state_files import StateFiles
 from smartbed_models.tracking import LYING
@@ -31,6 +31,8 @@ _GARBAGE = 3.0
 
 _PRESSED = 0.25
 """Of the usual bearing pressure. Noise all over the mat adds up, but stays under this."""
+_LEAST_IN_SPOTS, _FEWEST_SPOTS, _SPOT_MM2 = 0.03, 3, 100 * 100
+_ARRIVING, _ARRIVING_GROWTH_PER_S = 0.2, 1.5
 _GROWN = 3.0
 _SURE = 0.8
 _FRAMES_TO_LEARN = 7
@@ -63,7 +65,7 @@ class Occupancy:
         self._first_loads: list[float] | None = [] if self._is_vacant else None
         """A new patient's, until there are enough to learn from."""
         self._values: NDArray[np.float32] | None = None
-        self._load = 0.0
+        self._load = self._load_before = 0.0
         self._pressed: float | None = None
         self._last = Posture.SUPINE
         """The last posture that was not in doubt. A restart has seen nobody get up."""
@@ -73,14 +75,20 @@ class Occupancy:
         self._unkept_s = 0.0
         self._faint_posture: Posture | None = None
 
-    def checked(self, posture: Posture, confidence: float, reading: Reading) -> Posture:
+    def checked(self, posture: Posture, confidence: float, frame: Frame) -> Posture:
         """The model's posture, unless the mat's health or its load speaks against it."""
+        reading = frame.reading
         if reading.unreadable:
             return Posture.UNKNOWN
         self._weigh(reading)
         is_sure = confidence > _SURE and posture not in (Posture.EMPTY, Posture.UNKNOWN)
-        verdict = self._doubted(posture, is_sure, reading) if self._kept else None
-        if verdict is Posture.EMPTY and self._is_passing(reading):
+        if self._kept:
+            verdict = self._doubted(posture, is_sure, reading)
+        else:
+            is_as_heavy = self._load >= _NEVER_EMPTY * max(self._first_loads or [math.inf])
+            is_doubt = posture is Posture.EMPTY and confidence <= _SURE and is_as_heavy
+            verdict = Posture.UNKNOWN if is_doubt else None
+        if verdict is Posture.EMPTY and (self._is_passing(reading) or self._is_spread_out(frame)):
             verdict = Posture.UNKNOWN
         if verdict is not None:
             self._absent_s += reading.interval_s
@@ -91,9 +99,10 @@ class Occupancy:
         else:
             verdict = posture
             self._absent_s, self._lowest, self._faint_posture = 0.0, math.inf, None
-            self._last = posture
+            self._last = self._last if posture is Posture.UNKNOWN else posture
             if is_sure and self._load > 0:
                 self._learn(posture, reading)
+        self._load_before = self._load
         return Posture.UNKNOWN if reading.frozen and verdict is Posture.EMPTY else verdict
 
     def bears_patient(self, reading: Reading) -> bool:
@@ -110,7 +119,11 @@ class Occupancy:
         """`empty` or `unknown`, or None if the model plainly sees what is on the mat."""
         share = self._load / self._usual
         if posture is Posture.EMPTY:
-            return Posture.UNKNOWN if self._is_heavy(reading, self._least_share()) else posture
+            least = self._least_share()
+            grown = self._load_before * _ARRIVING_GROWTH_PER_S ** min(reading.interval_s, 1)
+            if _NOTHING * self._usual < self._load_before and grown < self._load:
+                least = min(least, _ARRIVING)  # Someone may be sitting down.
+            return Posture.UNKNOWN if self._is_heavy(reading, least) else posture
         if share >= _FAINT.get(posture, _FAINT_UPRIGHT[self._is_vacant]):
             return None
         has_grown = self._load > _GROWN * self._lowest and posture in LYING
@@ -130,7 +143,23 @@ class Occupancy:
     def _is_passing(self, reading: Reading) -> bool:
         """Whether the patient's weight is there, but moves too fast to get through the filter."""
         share = (self._load + reading.passing_load) / self._usual
-        return reading.passing_load >= _IN_A_MOVE * self._usual and _SITTING <= share < _GARBAGE
+        least = min(self._least_share(), _SITTING)
+        return reading.passing_load >= _IN_A_MOVE * self._usual and least <= share < _GARBAGE
+
+    def _is_spread_out(self, frame: Frame) -> bool:
+        """Whether a patient who was not seen to go still presses on several small spots.
+
+        A wide dead band leaves no more than that of someone who lies evenly, and the filter erases
+        most of it. A bag is larger, and an imprint does not press.
+        """
+        if self._is_vacant or self._last is Posture.EDGE:
+            return False
+        pressed = self._pressed_loads(frame.sharp, frame.reading)
+        if pressed.sum() < _LEAST_IN_SPOTS * self._usual:
+            return False
+        spots, grid = _spots(pressed > 0), frame.reading.grid
+        area_mm2 = np.count_nonzero(pressed) * grid.row_pitch_mm * grid.column_pitch_mm
+        return bool(spots >= _FEWEST_SPOTS and area_mm2 <= spots * _SPOT_MM2)
 
     def _least_share(self) -> float:
         """The least load that may be the patient, though the model sees nobody."""
@@ -142,10 +171,13 @@ class Occupancy:
         if self._kept is None or self._load < least_share * self._usual:
             return False
         if self._pressed is None:
-            loads = reading.values - np.float32(reading.unloaded)
-            bearing = self._kept.bearing * self._usual / self._kept.load
-            self._pressed = float(loads[loads > _PRESSED * bearing].sum())
+            self._pressed = float(self._pressed_loads(reading.values, reading).sum())
         return self._pressed >= least_share * self._usual / 4
+
+    def _pressed_loads(self, values: NDArray[np.float32], reading: Reading) -> NDArray[np.float32]:
+        assert self._kept is not None
+        loads = values - np.float32(reading.unloaded)
+        return loads * (loads > _PRESSED * self._kept.bearing * self._usual / self._kept.load)
 
     def _learn(self, posture: Posture, reading: Reading) -> None:
         # Someone who sits may have their feet on the floor, so that is only better than nothing.
@@ -178,3 +210,9 @@ class Occupancy:
         self._kept = msgspec.structs.replace(state, is_vacant=self._is_vacant)
         self._unkept_s = 0.0
         self._states.put(self._bed, self._kept)
+
+
+def _spots(cells: NDArray[np.bool]) -> int:
+    """The number of separate patches, less the holes in them, by Euler's formula."""
+    along, across = cells[1:] & cells[:-1], cells[:, 1:] & cells[:, :-1]
+    return int(cells.sum() - along.sum() - across.sum() + (across[1:] & across[:-1]).sum())

@@ -40,11 +40,11 @@ class _Bed:
         """As the model last saw it."""
         self._overruled: Pose | None = None
 
-    def checked_pose(self, reading: Reading) -> Pose:
+    def checked_pose(self, frame: Frame) -> Pose:
         """The model's pose, or one with no body if the mat's health or load speaks against it."""
         pose = self.pose
         assert pose is not None
-        posture = self.occupancy.checked(pose.posture, pose.confidence, reading)
+        posture = self.occupancy.checked(pose.posture, pose.confidence, frame)
         if posture is pose.posture:
             return pose
         if self._overruled is None or self._overruled.posture is not posture:
@@ -105,7 +105,7 @@ class PoseReader:
             if estimates is not None and change is not None:
                 bed.pose = self._pose(estimates, len(fresh), frame.reading, bed, change)
                 fresh.append(_frozen(bed.pose))
-            poses.append(bed.checked_pose(frame.reading))
+            poses.append(bed.checked_pose(frame))
         if estimates is not None:
             self._sites.add_sites(fresh, [frames[index] for index in looked], estimates)
         poses = self._movement.read([bed.skeletons for bed in beds], frames, poses)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from smartbed_core.mat import GRID_32X64
-from smartbed_core.messages import Reading
+from smartbed_core.messages import Frame, Reading
 from smartbed_core.pose import Posture
 from smartbed_core.settings.beds import MatSettings
 from smartbed_core.settings.model import ModelSettings
@@ -29,10 +29,13 @@ class Bed:
     def reading(self, load, **flags):
         return Reading("b", 0, 0, GRID_32X64, load + np.float32(45), unloaded=45, **flags)
 
-    def sees(self, posture, load, seconds=1, **flags):
-        """What comes of the model's saying this, with all its confidence."""
+    def sees(self, posture, load, seconds=1, confidence=0.99, **flags):
+        """What comes of the model's saying this."""
         reading = self.reading(load, **flags)
-        return [self.occupancy.checked(Posture(posture), 0.99, reading) for _ in range(seconds)][-1]
+        frame = Frame(reading, np.zeros((64, 32, 3), np.uint8), reading.values)
+        return [
+            self.occupancy.checked(Posture(posture), confidence, frame) for _ in range(seconds)
+        ][-1]
 
     def is_left(self):
         assert self.sees("edge", PATCH * 0.6, 5) == "edge"
@@ -56,8 +59,14 @@ def test_half_of_the_usual_load_is_never_empty(occupied, share):
 def test_a_bag_or_a_leaning_hand_is_empty(occupied):
     assert occupied.sees("edge", PATCH * 0.6, 3) == "edge"
     assert occupied.sees("empty", PATCH * 0.15) == "empty"
-    assert occupied.sees("empty", PATCH * 0.35) == "empty"
+    assert occupied.sees("empty", PATCH * 0.35, 2) == "empty"
     assert occupied.sees("edge", PATCH * 0.15) == "empty"
+
+
+def test_a_load_that_keeps_growing_may_be_someone_who_sits_down(occupied):
+    occupied.is_left()
+    seen = [occupied.sees("empty", PATCH * share) for share in (0.08, 0.25, 0.4, 0.4)]
+    assert seen == ["empty", "unknown", "unknown", "empty"]
 
 
 def test_a_light_load_in_the_middle_of_a_turn_is_doubt_but_no_load_is_empty_at_once(occupied):
@@ -80,6 +89,32 @@ def test_an_imprint_is_empty_only_after_an_exit_was_seen(occupied):
     assert occupied.sees("edge", PATCH * 0.6, 3) == "edge"
     assert occupied.sees("supine", BODY * 0.04, 1000) == "empty"
     assert occupied.sees("left", BODY) == "left"
+
+
+def test_a_frame_that_cannot_be_read_is_no_exit(occupied):
+    assert occupied.sees("unknown", BODY * 0.15) == "unknown"
+    assert occupied.sees("prone", BODY * 0.1, 1000) == "unknown"
+
+
+def test_the_spots_that_a_dead_band_leaves_of_a_patient_are_empty_only_after_an_exit(occupied):
+    spots = np.zeros_like(BODY)
+    spots[10:50:4, 12:20:4] = 300
+    assert occupied.sees("empty", spots, 3600) == "unknown"
+    occupied.is_left()
+    assert occupied.sees("empty", spots) == "empty"
+
+
+def test_the_things_that_a_fallen_patient_leaves_behind_are_empty(occupied):
+    things = sum(np.roll(PATCH, rows, 0) for rows in (-20, 0, 20)) * 0.08
+    assert occupied.sees("empty", things, 20) == "empty"
+
+
+def test_on_a_new_mat_a_glimpse_of_a_body_outweighs_a_doubtful_empty():
+    bed = Bed()
+    assert bed.sees("empty", BODY, confidence=0.6) == "empty"
+    assert bed.sees("prone", BODY) == "prone"
+    assert bed.sees("empty", BODY * 0.7, confidence=0.6) == "unknown"
+    assert bed.sees("empty", BODY * 0.1, confidence=0.6) == "empty"
 
 
 def test_a_faint_body_that_turns_is_the_patient(occupied):
