@@ -44,7 +44,7 @@ class Run(NamedTuple):
     alerts: list[Alert]
 
 
-def run_rules(seen: Sequence[Observation], sources: NDArray[np.int64], plan: Plan) -> Run:
+def played(seen: Sequence[Observation], sources: NDArray[np.int64], plan: Plan) -> Course:
     """`sources` holds an index into `seen` for each second, or -1 where the mat sent nothing."""
     course = Course(CARE, START, plan=plan)
     batch, after_gap = [], True
@@ -58,6 +58,12 @@ def run_rules(seen: Sequence[Observation], sources: NDArray[np.int64], plan: Pla
             course.observe(batch)
             batch = []
     course.observe(batch)
+    return course
+
+
+def run_rules(seen: Sequence[Observation], sources: NDArray[np.int64], plan: Plan) -> Run:
+    """The turns and the alerts of those frames."""
+    course = played(seen, sources, plan)
     return Run([episode for episode in course.episodes if episode.turn], course.alerts)
 
 

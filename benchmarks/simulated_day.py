@@ -1,5 +1,6 @@
 """A simulated patient's day, and what ingest and the model read of it."""
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -65,7 +66,12 @@ def day_script(rng: np.random.Generator) -> list[Step]:
 
 
 def simulated_day(
-    day: int, severity: float, seed: int, rest_s: int
+    day: int,
+    severity: float,
+    seed: int,
+    rest_s: int,
+    script: Callable[[np.random.Generator], list[Step]] = day_script,
+    length_s: int = DAY_S,
 ) -> tuple[Clip, NDArray[np.int64]]:
     """One patient's frames at 1 Hz with each rest cut to `rest_s`, a few of them garbage.
 
@@ -73,8 +79,8 @@ def simulated_day(
     """
     rng = np.random.default_rng([seed, day, 1])
     grid = (GRID_32X64, GRID_27X64)[day % 2]
-    bed = SimulatedBed(day_script(rng), [seed, day], grid, severity)
-    seconds = np.arange(DAY_S)
+    bed = SimulatedBed(script(rng), [seed, day], grid, severity)
+    seconds = np.arange(length_s)
     changes_s = np.union1d(bed.changes_s, bed.visits_s)
     began = np.ceil(changes_s[np.searchsorted(changes_s, seconds, "right") - 1])
     settled = began.astype(np.int64) + SETTLING_S

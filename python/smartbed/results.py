@@ -118,7 +118,7 @@ class Analysis:
 
     @cached_property
     def turns(self) -> Records:
-        """Confirmed turns: `time`, `from_posture` and `to_posture`."""
+        """Confirmed turns: `time`, `from_posture`, `to_posture`, and how each went."""
         return records("turns", self._outcomes, self._is_many)
 
     @cached_property

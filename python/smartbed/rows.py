@@ -40,7 +40,16 @@ COLUMNS: dict[OutcomeTable, Columns] = {
         "posture": str,
         "gap": str,
     },
-    "turns": {"time": float, "date_time": str, "from_posture": str, "to_posture": str},
+    "turns": {
+        "time": float,
+        "date_time": str,
+        "from_posture": str,
+        "to_posture": str,
+        "roll_deg": float,
+        "held_s": float,
+        "sacrum": str,
+        "verdict": str,
+    },
     "alerts": {
         "raised_at": float,
         "resolved_at": float,
@@ -146,11 +155,19 @@ def _episodes(outcome: Outcome) -> Iterator[Row]:
 
 
 def _turns(outcome: Outcome) -> Iterator[Row]:
+    if (handover := outcome.handover) is None:
+        return
+    judged = {turn.start: turn for turn in handover.turns}
     for time, before, after in outcome.turns:
+        turn = judged[time]
         yield {
             "time": outcome.own_time(time),
             "from_posture": before.value,
             "to_posture": after.value,
+            "roll_deg": turn.roll_deg,
+            "held_s": round((turn.end or handover.end) - time, 3),
+            "sacrum": turn.sacrum and turn.sacrum.value,
+            "verdict": turn.verdict.value,
         }
 
 

@@ -29,6 +29,7 @@ from smartbed_service.care.records import (
     new_id,
 )
 from smartbed_service.care.sensing.sensor import MatRecord, MatSensor
+from smartbed_service.care.site_history import SitePeriod, site_periods
 from smartbed_service.care.timeline import StayFacts
 
 _DEFAULT_PLAN = Plan()
@@ -95,6 +96,11 @@ class Course:
     def episodes(self) -> list[Episode]:
         """All so far, oldest first."""
         return self.folded().episodes
+
+    def site_periods(self) -> list[SitePeriod]:
+        """Each site's stretches of one state so far."""
+        timeline = reports.timeline(self.stay, self.episodes, self.stay.start, self.now)
+        return site_periods(timeline, self._mat.sites)
 
     @property
     def turns(self) -> list[Turn]:
