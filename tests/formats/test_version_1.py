@@ -20,7 +20,7 @@ from smartbed_core.bus import MemoryBus
 from smartbed_core.errors import StoreError
 from smartbed_core.settings import SettingsFile
 from smartbed_core.stage import Stage
-from smartbed_service.actions import admissions, board, caches, charting, corrections
+from smartbed_service.actions import admissions, board, caches, charting, corrections, outcomes
 from smartbed_service.api.app import create_app
 from smartbed_service.api.service import Service
 from smartbed_service.care.limits import limits_of
@@ -144,6 +144,16 @@ def test_banked_load_and_open_alerts_carry_on(ward):
     assert two.turn_due_at == pytest.approx(number(before["c"]["turn_due_at"]))
     assert [alert.id for alert in two.alerts] == [alert["id"] for alert in before["c"]["alerts"]]
     assert newest.id == ASKED["answers"][f"/api/v1/stays/{two.stay.id}/episodes"]["items"][-1]["id"]
+
+
+def test_a_plans_wound_and_score_are_the_stays_first(ward):
+    settings, store = ward
+    with store.reading() as db:
+        bed = board.bed_state(db, settings, "a", END)
+        wounds, scores = outcomes.assessments(db, bed.stay.id)
+    assert (wounds, scores) == ([*bed.wounds], [bed.risk])
+    assert [(w.site, w.stage, w.present_on_admission) for w in wounds] == [("sacrum", None, None)]
+    assert (bed.risk.scale, bed.risk.score) == ("Braden", 11)
 
 
 def test_what_it_stored_can_be_corrected(ward):

@@ -31,6 +31,8 @@ def test_axe_finds_nothing_on_a_phone_or_a_desk(axe_findings, browser, signed_in
     found += axe_findings(page)
     for path in PAGES[1:]:
         found += axe_findings(visit(page, path))
+    press(visit(page, "/beds/overdue"), "Skin check")
+    found += axe_findings(page)
     visit(page, "/beds/overdue").get_by_role("link", name="Review the whole stay").click()
     page.wait_for_selector("#site-totals")
     found += axe_findings(page)

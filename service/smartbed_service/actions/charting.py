@@ -20,11 +20,12 @@ from smartbed_service.care.records import (
     Pause,
     PauseReason,
     RiskEntry,
+    Stage,
     Stay,
     WoundEntry,
     new_id,
 )
-from smartbed_service.store import alerts, entries, facts, history, tables
+from smartbed_service.store import alerts, entries, facts, history, outcomes, tables
 from smartbed_service.store.rows import add
 
 _KIND_OF_DETAIL = {
@@ -192,6 +193,11 @@ def _append(act: Act, event: ChartedEvent, since: float) -> ChartedEvent:
     place = _place(act, event.stay_id, event.time)
     of_bed = place.bed if place.anonymous else None
     add(act.db, tables.charted, [replace(event, bed=place.bed)], of_bed=of_bed)
+    if event.wound and event.wound.stage is Stage.HEALED:
+        stay = act.recorded_stay(event.stay_id)
+        wounds, _ = outcomes.assessments_by_stay(act.db, [stay])[stay.id]
+        if (event.wound.site, event.time) not in ((w.site, w.healed_at) for w in wounds):
+            raise InvalidError("no wound is recorded at that site by that time, so none can heal")
     act.changed([event.stay_id], since)
     return act.clock.shown(history.charted_event(act.db, act.settings, event.id))
 

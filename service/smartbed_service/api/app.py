@@ -38,6 +38,7 @@ from smartbed_service.api.routes import (
     live,
     mats,
     me,
+    outcomes,
     probes,
     receivers,
     registry,
@@ -128,6 +129,7 @@ def create_app(service: Service) -> FastAPI:
     for resource in (
         beds,
         alerts,
+        outcomes,
         live,
         stays,
         search,

@@ -10,6 +10,7 @@ from smartbed_service.care.errors import InvalidError
 from smartbed_service.care.records import (
     ChartedEvent,
     ChartKind,
+    Finding,
     Plan,
     PlanVersion,
     RiskEntry,
@@ -37,6 +38,7 @@ class Assessments(Struct, forbid_unknown_fields=True):
     """Healed ones too, in the order of finding."""
     risk: RiskScore | None = None
     skin_checked_at: float | None = None
+    skin_findings: dict[Site, Finding] = {}
 
     @property
     def open_wounds(self) -> tuple[Wound, ...]:
@@ -64,7 +66,7 @@ class Assessments(Struct, forbid_unknown_fields=True):
         elif entry.wound:
             self._stage(entry.wound, entry.time)
         elif entry.kind is ChartKind.SKIN_CHECKED:
-            self.skin_checked_at = entry.time
+            self.skin_checked_at, self.skin_findings = entry.time, entry.findings or {}
 
     def _stage(self, entry: WoundEntry, at: float) -> None:
         if (index := self._open_at(entry.site)) is None:

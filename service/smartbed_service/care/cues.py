@@ -36,7 +36,7 @@ def _after_turn(state: StayState, moment: Moment) -> Cue | None:
         moment.reached(turn.since + rules.relief_after_s)  # Its verdict changes then.
     elif turn:
         moment.reached(turn.outcome.start + rules.relief_after_s)
-    if state.gap:
+    if state.gap or state.is_restricted:
         return None
     if turn and turn.hindrance and state.posture in SIDES:
         # A turn that has worked has nothing left in doubt.

@@ -34,7 +34,7 @@ def unaided_by_day(
     end: float,
     zone: tzinfo,
 ) -> list[UnaidedDay]:
-    """Each day of a period, from uncut episodes. Those that are open end at `end`."""
+    """Each day of a period. Episodes that are open end at `end`."""
 
     def day_of(at: float) -> date:
         return datetime.fromtimestamp(at, zone).date()
@@ -49,6 +49,7 @@ def unaided_by_day(
             midnight = datetime.combine(day + timedelta(days=1), time(), zone).timestamp()
             part_s, at = min(midnight, until) - at, midnight
             observed_s[day] += part_s
-            movements[day] += episode.movements * part_s / ((episode.end or end) - episode.start)
+            length_s = (episode.end or end) - (episode.began or episode.start)
+            movements[day] += episode.movements * part_s / length_s
     own = [day_of(t.start) for t in turns if t.by is TurnedBy.PATIENT and start <= t.start < end]
     return [UnaidedDay(d, observed_s[d], own.count(d), round(movements[d])) for d in days]

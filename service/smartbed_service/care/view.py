@@ -73,6 +73,7 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
         slid_mm=state.slid_mm if is_seen_in_bed else None,
         wounds=wounds,
         skin_checked_at=state.assessments.skin_checked_at,
+        skin_findings=state.assessments.skin_findings,
         risk=state.assessments.risk,
         risk_due_at=state.risk_due_at,
         surfaces=surfaces,

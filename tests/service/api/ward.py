@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 import time
+from collections import defaultdict
 from contextlib import ExitStack, closing
 
 import httpx2
@@ -43,14 +44,14 @@ _COLUMNS = [16, 16, 22, 10, 24, 8, 24, 8, 19, 13, 19, 13, 19, 13]
 _KEYPOINTS = np.array([_COLUMNS, _ROWS, [0.9] * 14], np.float32).T.copy()
 
 
-def observation(bed, posture, seq=0):
+def observation(bed, posture, seq=0, loaded=(), down_cells=0, **details):
     values = np.zeros(GRID_32X64.shape, np.float32)
     if posture != "empty":
         values[2:60, 9:24] = np.random.default_rng(seq).uniform(80, 120, (58, 15))
     reading = Reading(bed, seq, time.time(), GRID_32X64, values, interval_s=_FRAME_EVERY_S)
-    pose = Pose(Posture(posture), 0.99, _KEYPOINTS)
+    pose = Pose(Posture(posture), 0.99, _KEYPOINTS + np.float32([0, down_cells, 0]), **details)
     if posture not in ("empty", "unknown"):
-        pose.set_sites(np.zeros((len(SITES), 4), np.float16))
+        pose.set_sites(np.float16([(0, 0, 0, site in loaded) for site in SITES]))
     return Observation(reading, pose)
 
 
@@ -75,6 +76,7 @@ class Ward(ExitStack):
         self.settings = load_settings(self.config)
         self.lying = {}
         self.faults = {}
+        self.details = defaultdict(dict)
         self.stages = {}
         self._first_stages = stages
         self._ingest = ingest_stage.run if reads_mats else _read_no_mats
@@ -181,7 +183,7 @@ class Ward(ExitStack):
             if not stage.running():
                 return
             if lying := dict(self.lying):
-                seen = [observation(*each, seq) for each in lying.items()]
+                seen = [observation(bed, lying[bed], seq, **self.details[bed]) for bed in lying]
                 for each in seen:
                     each.reading.faults = self.faults.get(each.reading.bed, ())
                 stage.send(OBSERVATIONS, seen)

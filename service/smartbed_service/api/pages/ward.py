@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from smartbed_service.actions import reports
+from smartbed_service.actions import outcomes, reports
 from smartbed_service.actions.dates import ward_zone
 from smartbed_service.api import queries
 from smartbed_service.api.auth.ward_limits import visible_beds
@@ -25,6 +25,7 @@ from smartbed_service.care.ward_calendar import midnight
 
 router = APIRouter()
 
+_UNAIDED_DAYS = 7
 _Hours = Annotated[float | None, Query(ge=0.01, le=queries.LONGEST_HANDOVER_DAYS * 24)]
 
 
@@ -49,7 +50,10 @@ def open_bed_history(
 ) -> Response:
     """The part of the bed's page that it fetches again and again."""
     handover = reports.handover(db, settings, stay_id, **queries.shift(settings, _last(hours)))
-    return render(request, "history.html", handover=handover)
+    wounds, scores = outcomes.assessments(db, stay_id)
+    days = outcomes.unaided(db, settings, stay_id, ward_zone(settings), _UNAIDED_DAYS)
+    skin = {"wounds": wounds, "scores": scores, "days": days}
+    return render(request, "history.html", handover=handover, skin=skin)
 
 
 @router.get("/handover", dependencies=[ACTIVITY, BULK_READING])

@@ -99,6 +99,7 @@ class BedState(_Clocks):
     last_turn: TurnOutcome | None = Field(description="The last one that a mat sensed.")
     wounds: list[Wound] = Field(description="Those that have not healed.")
     skin_checked_at: Time | None
+    skin_findings: dict[Site, records.Finding] = Field(description="Those of that check.")
     risk: RiskScore | None
     risk_due_at: Time | None
     pause: Pause | None

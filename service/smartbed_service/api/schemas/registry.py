@@ -147,7 +147,7 @@ class _Rules(BaseModel):
     relief_after_s: _Seconds | None = None
     chair_limit_s: _Seconds | None = None
     least_turn_deg: float | None = Field(default=None, ge=0, le=90, strict=True)
-    rescore_every_s: _Seconds | None = None
+    rescore_every_s: float | None = Field(default=None, ge=1, le=366 * 86400, strict=True)
 
 
 class RulesIn(Input, _Rules):

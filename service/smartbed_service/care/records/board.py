@@ -7,7 +7,7 @@ from msgspec import Struct
 from smartbed_core.pose import Posture
 from smartbed_core.sites import Site, SiteState
 from smartbed_service.care.records.alerts import Alert, Priority
-from smartbed_service.care.records.assessments import RiskScore, Wound
+from smartbed_service.care.records.assessments import Finding, RiskScore, Wound
 from smartbed_service.care.records.base import NEVER, Time
 from smartbed_service.care.records.charting import Pause
 from smartbed_service.care.records.outcomes import Cue, TurnOutcome
@@ -99,6 +99,7 @@ class BedState(Struct, frozen=True, kw_only=True):
     wounds: tuple[Wound, ...]
     """Those that have not healed."""
     skin_checked_at: Time | None
+    skin_findings: dict[Site, Finding]
     risk: RiskScore | None
     risk_due_at: Time | None
     surfaces: dict[Surface, Load]

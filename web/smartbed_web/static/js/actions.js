@@ -7,11 +7,17 @@ import { find, findAll, offerFields, setAttribute, setText, show } from "./dom.j
 import { closeDialog, onOpening, openDialog } from "./forms/dialogs.js";
 import { bedName } from "./page.js";
 import { call } from "./rest.js";
+import { firstValues } from "./skin.js";
 import { toast, toastFailure } from "./shell/toast.js";
 
 /** @import {Alert, Bed} from "./types.js" */
 
 const DOUBLE_TAP_MS = 800;
+
+/** @param {Bed} bed */
+function subjectOf(bed) {
+  return `${bedName(bed.id)} · ${whoIsIn(bed)}`;
+}
 
 /**
  * Open a dialog that acts on the bed's stay, so that it can never act on the next occupant.
@@ -20,8 +26,15 @@ const DOUBLE_TAP_MS = 800;
  * @param {Record<string, any>} [values] what the dialog edits, if it replaces them
  */
 export function openForStay(id, bed, values) {
-  const subject = `${bedName(bed.id)} · ${whoIsIn(bed)}`;
-  openDialog(id, { target: bed.stay.id, subject, values, etag: values && bed.stay.etag });
+  openDialog(id, { target: bed.stay.id, subject: subjectOf(bed), values, etag: values && bed.stay.etag });
+}
+
+/**
+ * @param {string} kind a skin check, a wound or a risk score
+ * @param {Bed} bed
+ */
+export function openEntry(kind, bed) {
+  openDialog(kind, { target: bed.stay.id, subject: subjectOf(bed), values: firstValues(kind, bed) });
 }
 
 /** @param {Bed} bed */
@@ -68,6 +81,12 @@ export function prepareSharedDialogs(feed) {
       const forbidden = bed?.stay.plan.forbidden.includes(posture);
       button.classList.toggle("primary", Boolean(suggested));
       setText(find("small", button), suggested ? woundWarning(bed) || "Suggested" : forbidden ? "Forbidden by the plan" : "");
+    }
+    for (const button of findAll("[data-kind]", form)) {
+      button.onclick = () => {
+        closeDialog(button);
+        if (bed) openEntry(button.dataset.kind ?? "", bed);
+      };
     }
   });
   onOpening("admit", ({ body, discharged, undo }, { target = "" }) => {

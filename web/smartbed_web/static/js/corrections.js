@@ -1,4 +1,4 @@
-/** The dialogs that correct a move or a pause, each with only the fields that its entry has. */
+/** The dialogs that correct a move, a pause or a finding, each with only the fields that its entry has. */
 
 import { askWhoseBody } from "./actions.js";
 import { find, findAll, offerFields, setText, show } from "./dom.js";
@@ -26,6 +26,10 @@ function offerStriking(button, dialog, { target, subject }) {
     closeDialog(button);
     openDialog(dialog, { target, subject });
   };
+}
+
+for (const kind of ["skin_checked", "wound", "risk_scored"]) {
+  onOpening(`correct-${kind}`, ({ strike }, opening) => offerStriking(strike, "strike-entry", opening));
 }
 
 onOpening("correct-pause", ({ resumed, strike }, opening) => {

@@ -63,6 +63,23 @@ export function aboutDegrees(degrees) {
 }
 
 /**
+ * Such as "At most 30°". It is empty for a plan with no limit.
+ * @param {import("api").Plan} plan
+ */
+export function headLimits({ head_least_deg: least, head_most_deg: most }) {
+  if (least !== null && most !== null) return `From ${least}° to ${most}°`;
+  return least !== null ? `At least ${least}°` : most !== null ? `At most ${most}°` : "";
+}
+
+/**
+ * The cue for the nurse who has just turned the patient, in words.
+ * @param {Bed} bed
+ */
+export function tiltCue({ cues: [cue] }) {
+  return cue === "sacrum_loaded" || cue === "too_shallow" ? words.cue[cue] : "";
+}
+
+/**
  * Such as "Left, about 30°".
  * @param {{posture: string, roll_deg: number | null}} lying
  */
@@ -110,7 +127,8 @@ export function headline(bed, live) {
   if (turn === "overdue") return { text: words.alert.prolonged_posture, icon: "clock" };
   if (bed.status === "no_mat") return { text: words.gap.no_mat, icon: "eye-off" };
   if (!bed.observed) return { text: "Unobserved", icon: "eye-off" };
-  if (turn === "due_soon") return { text: "Due soon", icon: "clock" };
+  if (turn === "due_soon" && !tiltCue(bed)) return { text: "Due soon", icon: "clock" };
+  if (bed.cues.length) return { text: words.cue[bed.cues[0]], icon: "info" };
   return turn === "ok" ? { text: "Within plan", icon: "check" } : { text: "", icon: "" };
 }
 

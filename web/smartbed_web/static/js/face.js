@@ -2,7 +2,7 @@
 
 import { openAlert } from "./alerts.js";
 import { nowMs, timeOfDay } from "./clock.js";
-import { countdown, headline, isVacant, position, whoIsIn, woundWarning } from "./describe.js";
+import { countdown, headline, isVacant, position, tiltCue, whoIsIn, woundWarning } from "./describe.js";
 import { changeDetector, partsOf, setAttribute, setShare, setText, show } from "./dom.js";
 import { bedName, words } from "./page.js";
 
@@ -30,6 +30,8 @@ export class Face {
     const { lead, amount } = exit ? { lead: `Since ${timeOfDay(exit.raised_at)}`, amount: "Check now" } : clock;
     const { what, lasting } = position(bed, live, pose);
     const turnTo = !exit && bed.turn_due_at && bed.turn_to;
+    // An alert or a pause takes the headline, and the nurse at the bed must still be told.
+    const cue = live && parts.status && icon !== "info" ? tiltCue(bed) : "";
     const texts = {
       bed: bedName(bed.id),
       who: whoIsIn(bed),
@@ -39,8 +41,8 @@ export class Face {
       amount,
       side: turnTo ? words.turn_to[turnTo] : "",
       caution: turnTo ? woundWarning(bed) : "",
-      position: what,
-      lasting,
+      position: cue || what,
+      lasting: cue ? "" : lasting,
     };
     for (const [name, value] of Object.entries(texts)) if (parts[name]) setText(parts[name], value);
 
@@ -50,6 +52,7 @@ export class Face {
     setAttribute(element, "data-vacant", isVacant(bed));
     setAttribute(element, "data-alarm", alert?.state === "active" && alert.priority);
     setAttribute(parts.turn, "data-priority", (exit ?? mustTurn)?.priority ?? "none");
+    if (parts.position) setAttribute(parts.position, "data-cue", Boolean(cue));
     show(parts.next, turnTo);
     show(parts.fall, bed.stay.plan.fall_risk);
     if (parts.status) {

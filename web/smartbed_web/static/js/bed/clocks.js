@@ -38,6 +38,16 @@ function remark(bed, pose) {
 }
 
 /**
+ * How the last turn went, if a mat sensed it.
+ * @param {Bed} bed
+ */
+function outcome({ last_turn: turn, last_turn_at }) {
+  if (!turn || turn.start !== last_turn_at) return "";
+  const freed = turn.sacrum === "free" ? ", sacrum free" : "";
+  return `${words.turned_by[turn.by]} · ${words.verdict[turn.verdict]}${freed}`;
+}
+
+/**
  * @param {Bed} bed
  * @param {boolean} live
  * @param {Pose} [pose] the live frame's
@@ -46,6 +56,7 @@ export function showClocks(bed, live, pose) {
   face.update(bed, live, pose);
   setText(face.parts.due, bed.turn_due_at ? timeOfDay(bed.turn_due_at) : "No clock");
   setText(face.parts.last, bed.last_turn_at ? timeOfDay(bed.last_turn_at) : "None yet");
+  setText(face.parts.outcome, outcome(bed));
   setText(face.parts.remark, remark(bed, pose));
   show(face.parts.remark, remark(bed, pose));
 

@@ -1,4 +1,4 @@
-/** The timeline, the totals and the log. The server draws them, as it does for the handover. */
+/** The timeline, skin and risk, the totals and the log. The server draws them, as it does for the handover. */
 
 import { find, findAll, partsOf, setAttribute, setText } from "../dom.js";
 import { bedPath, request } from "../rest.js";
@@ -9,7 +9,7 @@ const REFRESH_MS = 20_000;
 const RETRY_MS = 3000;
 
 export class History {
-  #slots = { timeline: find("#timeline"), figures: find("#figures"), log: find("#log") };
+  #slots = { timeline: find("#timeline"), skin: find("#skin"), figures: find("#figures"), log: find("#log") };
   #problem = find("#history-problem");
   #hours = "12";
   #stayId = "";
@@ -39,7 +39,7 @@ export class History {
       this.#stayId = bed.stay.id;
       for (const slot of Object.values(this.#slots)) slot.replaceChildren();
     }
-    const story = JSON.stringify([this.#hours, bed.stay.id, bed.revision, bed.posture_since, bed.gap, bed.alerts]);
+    const story = JSON.stringify([this.#hours, bed.stay.id, bed.revision, bed.posture_since, bed.gap, bed.alerts, bed.cues, bed.last_turn]);
     if (this.#fetching || (story === this.#story && performance.now() < this.#dueAtMs)) return;
     this.#fetching = true;
     this.#story = story;

@@ -47,7 +47,7 @@ export function showSites(bed, snapshot) {
     const state = load?.loaded || place?.state === "loaded" ? "loaded" : load ? "resting" : sensed || bedIsEmpty ? "free" : "unknown";
     const known = { loaded: load ? "" : "just loaded", resting: sensed || bedIsEmpty ? "resting" : "", free: raised.includes(site) ? "raised" : "free", unknown: "" }[state];
     const now = sensed ? loadNow(place) : bedIsEmpty ? "" : place && !isOnMat(bed, place) ? "off the mat" : "not seen";
-    const wounded = bed.stay.plan.wounds.includes(site);
+    const wounded = bed.wounds.some((wound) => wound.site === site);
     for (const part of [element, spot]) {
       show(part, !("rare" in element.dataset) || load || state === "loaded" || wounded);
       setAttribute(part, "data-load", state);

@@ -1,9 +1,9 @@
 /** Who is in the bed, their plan, and the buttons that change either. */
 
-import { openAdmit, openForStay, openReopen, undoableDischarge } from "../actions.js";
+import { openAdmit, openEntry, openForStay, openReopen, undoableDischarge } from "../actions.js";
 import { alertTitle } from "../alerts.js";
 import { dayAndTime, interval } from "../clock.js";
-import { isAdmitted, isVacant, whoIsIn } from "../describe.js";
+import { headLimits, isAdmitted, isVacant, whoIsIn } from "../describe.js";
 import { find, findAll, partsOf, setAttribute, setText, show } from "../dom.js";
 import { onOpening } from "../forms/dialogs.js";
 import { bedName, words } from "../page.js";
@@ -23,6 +23,7 @@ const ACTIONS = {
   pause: { run: (bed) => openForStay("pause", bed), applies: (bed) => !isVacant(bed) },
   resume: { run: (bed) => call("POST", `/stays/${bed.stay.id}/resume`).then(() => toast(`Alerts resumed: ${bedName(bed.id)}`)), applies: () => true },
   plan: { run: (bed) => openForStay("edit-plan", bed, bed.stay.plan), applies: (bed) => !isVacant(bed) },
+  ...Object.fromEntries(["skin_checked", "wound", "risk_scored"].map((kind) => [kind, { run: (bed) => openEntry(kind, bed), applies: (bed) => !isVacant(bed) }])),
   patient: { run: (bed) => openForStay("edit-patient", bed, bed.stay.patient ?? {}), applies: isAdmitted },
   transfer: { run: openTransfer, applies: (bed) => !isVacant(bed) },
   discharge: { run: (bed) => openForStay("discharge", bed), applies: isAdmitted },
@@ -41,6 +42,8 @@ export function enableActions(current) {
     });
   }
   followMoves(current);
+  // Once a score has been charted, the plan's own is an old one.
+  onOpening("edit-plan", ({ risk }) => show(risk, current()?.risk?.in_plan ?? true));
   onOpening("discharge", ({ open }) => {
     const titles = current()?.alerts.filter(({ technical }) => !technical).map(alertTitle) ?? [];
     show(open, titles.length);
@@ -50,7 +53,7 @@ export function enableActions(current) {
 
 /** @param {Bed} bed */
 export function showStay(bed) {
-  const { patient, start, plan: { forbidden, wounds, fall_risk, walks_alone, risk_scale, risk_score, notes, turn_every_s } } = bed.stay;
+  const { patient, start, plan: { forbidden, fall_risk, walks_alone, notes, turn_every_s } } = bed.stay;
   setText(heading.who, whoIsIn(bed));
   setText(heading.about, [bed.ward, patient?.record_number, patient && `here since ${dayAndTime(start)}`].filter(Boolean).join(" · "));
   show(heading.fall, fall_risk);
@@ -60,9 +63,8 @@ export function showStay(bed) {
   setText(find("#discharged p"), discharge?.words ?? "");
 
   setText(plan.interval, interval(bed.turn_every_s) + (turn_every_s ? "" : " (the ward's default)"));
-  setText(plan.risk, risk_score === null ? "Not recorded" : `${risk_scale} ${risk_score}`);
   setText(plan.forbidden, forbidden.map((posture) => words.posture[posture]).join(", ") || "None");
-  setText(plan.wounds, wounds.map((site) => words.site[site]).join(", ") || "None");
+  setText(plan.head, headLimits(bed.stay.plan) || "No limit");
   setText(plan.fall, fall_risk ? "Yes: leaving the bed sounds an alarm" : "No");
   setText(plan.walks, walks_alone ? "Yes" : "No");
   setText(plan.notes, notes || "None");

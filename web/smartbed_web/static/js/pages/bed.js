@@ -3,6 +3,7 @@
 import { prepareSharedDialogs } from "../actions.js";
 import { showAlerts } from "../bed/alerts.js";
 import { showClocks } from "../bed/clocks.js";
+import { showCues } from "../bed/cues.js";
 import { History } from "../bed/history.js";
 import { showPicture } from "../bed/picture.js";
 import { Replay } from "../bed/replay.js";
@@ -32,6 +33,7 @@ function draw() {
   else showPicture(bed, replay.snapshot, "replay", replay.whyNone);
   showStay(bed);
   showAlerts(bed, feed.status?.bed_problems[id]);
+  showCues(bed, feed.live);
   showClocks(bed, feed.live, fresh?.pose);
   showSites(bed, fresh);
   if (feed.live) history.update(bed);
