@@ -17,6 +17,8 @@ from smartbed_simulator.bed import MOVEMENTS, Clip, SimulatedBed
 from smartbed_simulator.script import Step
 from smartbed_simulator.variants import lasting_variant
 
+Script = Callable[[np.random.Generator], list[Step]]
+
 START = 1_800_000_000.0
 DAY_S = 86_400
 CHUNK = 256
@@ -70,7 +72,7 @@ def simulated_day(
     severity: float,
     seed: int,
     rest_s: int,
-    script: Callable[[np.random.Generator], list[Step]] = day_script,
+    script: Script = day_script,
     length_s: int = DAY_S,
 ) -> tuple[Clip, NDArray[np.int64]]:
     """One patient's frames at 1 Hz with each rest cut to `rest_s`, a few of them garbage.

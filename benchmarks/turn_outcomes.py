@@ -3,7 +3,6 @@
 SMARTBED_DATA=/path/to/recordings python -m benchmarks.turn_outcomes
 
 The truth is worked out here from the simulator's own pressures, with none of the rules' code.
-Half of the turns to a side are tilts of 16 to 45 degrees, so that many leave the sacrum loaded.
 """
 
 import dataclasses
@@ -18,12 +17,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.patient_days import HOUR_S, MINUTE_S, SAME_TIME_S, played
-from benchmarks.simulated_day import DAY_S, START, day_script, infer, simulated_day
+from benchmarks.simulated_day import DAY_S, START, Script, day_script, infer, simulated_day
 from benchmarks.tally import Result, day_options, tally
 from smartbed_core.mat import GRID_27X64, GRID_32X64
+from smartbed_core.messages import Observation
 from smartbed_core.pose import Posture
 from smartbed_core.sites import SITE_INDEX, Site, SiteState
-from smartbed_service.care.offline import Course
 from smartbed_service.care.records import SURFACE_OF, Plan, ShearKind, Surface, Verdict
 from smartbed_simulator.bed import SimulatedBed
 from smartbed_simulator.render import POSTURES, Visibility
@@ -38,7 +37,7 @@ _SURFACES = np.array([SURFACE_OF.get(posture, "") for posture in POSTURES])
 
 
 def tilted_script(rng: np.random.Generator) -> list[Step]:
-    """A day with more shallow tilts than is usual."""
+    """Half of the sides are tilts of 16 to 45 degrees, so many leave the sacrum loaded."""
     return [
         dataclasses.replace(step, tilt_deg=rng.uniform(16, 45), variant=None)
         if step.posture in (Posture.LEFT, Posture.RIGHT) and rng.random() < 0.5
@@ -70,9 +69,11 @@ def true_turns(
             yield surface, start, max(free_s, default=0) >= RELIEF_S
 
 
-def patient_day(day: int, severity: float, seed: int, length_s: int = DAY_S) -> Result:
+def patient_day(
+    day: int, severity: float, seed: int, script: Script = day_script, length_s: int = DAY_S
+) -> Result:
     """One patient on one mat."""
-    clip, sources = simulated_day(day, severity, seed, MINUTE_S, tilted_script, length_s)
+    clip, sources = simulated_day(day, severity, seed, MINUTE_S, script, length_s)
     course = played(infer(clip.frames, clip.grid), sources, Plan())
     is_loaded = (clip.sites[..., 2] >= LOADED_FROM_MMHG)[sources]
     is_felt = (clip.site_visibility == Visibility.LOADED)[sources]
@@ -120,41 +121,49 @@ def patient_day(day: int, severity: float, seed: int, length_s: int = DAY_S) -> 
     return result
 
 
-def slides_of(course: Course) -> int:
-    """How often the patient was found to have slid."""
-    return sum(period.kind is ShearKind.SLID for period in course.folded().shear)
+def shear_found(
+    seen: list[Observation], sources: NDArray[np.int64], head_deg: float
+) -> set[ShearKind]:
+    """What is found under a plan that asks for exactly the bed head's true angle."""
+    course = played(seen, sources, Plan(head_least_deg=head_deg, head_most_deg=head_deg))
+    return {period.kind for period in course.folded().shear} - {ShearKind.BED_HEAD}
 
 
 def sliding_hour(number: int, severity: float, seed: int, every_s: int = 1) -> Result:
-    """A restless hour with the head up. Every other patient slides 20 cm, and the rest none."""
+    """The head is raised for a restless hour, in which every other patient slides 20 cm."""
     rng = np.random.default_rng([seed, number, 3])
     slide_mm, grid = 200 * (number % 2), (GRID_32X64, GRID_27X64)[number // 2 % 2]
     posture = (Posture.SUPINE, Posture.SUPINE, Posture.LEFT, Posture.RIGHT)[rng.integers(4)]
     head_deg = rng.uniform(20, 45 if posture is Posture.SUPINE else 30)
     step = Step(HOUR_S, posture, bed_head_deg=head_deg, fidgets_per_hour=4, slide_mm=slide_mm)
-    clip = SimulatedBed([step], [seed, number], grid, severity).at(np.arange(0, HOUR_S, every_s))
-    course = played(infer(clip.frames, grid), np.arange(HOUR_S) // every_s, Plan())
-    name = f"slid {slide_mm} mm, {'found' if slides_of(course) else 'none found'}"
-    is_wrong = bool(slides_of(course)) != bool(slide_mm)
-    note = f"hour {number}: {name}; {posture}, read as {course.state().slid_mm} mm"
-    return Result(Counter([name]), [note] * is_wrong)
+    bed = SimulatedBed([Step(5 * MINUTE_S, posture), step], [seed, number], grid, severity)
+    seconds = np.arange(5 * MINUTE_S + HOUR_S)
+    seen = infer(bed.at(seconds[::every_s]).frames, grid)
+    found = shear_found(seen, seconds // every_s, head_deg)
+    name = f"slid {slide_mm} mm, {'found' if ShearKind.SLID in found else 'none found'}"
+    is_wrong = (ShearKind.SLID in found) != bool(slide_mm)
+    more = [f"falsely {kind}" for kind in found - {ShearKind.SLID}]
+    more += ["on the back"] * (posture is Posture.SUPINE)
+    return Result(Counter([name, *more]), [f"hour {number}: {name}; {posture}"] * is_wrong)
 
 
 def still_recording(recording: Recording) -> Result:
-    """One whole file, bad first frames included, looped for ten minutes."""
-    rows = np.arange(10 * MINUTE_S)
+    """One whole file, bad first frames included, looped for 13 minutes."""
+    rows = np.arange(13 * MINUTE_S)
     seen = infer(recording.frames[rows % len(recording.frames)], recording.grid)
-    slides = slides_of(played(seen, rows, Plan()))
-    return Result(Counter(recordings=1, slides=slides), [recording.name] * slides)
+    false = [f"falsely {kind}" for kind in shear_found(seen, rows, recording.bed_head_deg or 0)]
+    return Result(Counter(["recordings", *false]), [f"{recording.name}: {f}" for f in false])
 
 
 def main() -> None:
-    """Run the three parts."""
+    """Run each part."""
     options = day_options(__doc__, days=40)
     common = {"severity": options.severity, "seed": options.seed}
     if days := options.days:
-        totals = tally(f"{days} patient-days", partial(patient_day, **common), range(days), options)
-        print(f"  share judged rightly: {totals['turns judged rightly'] / totals['turns']:.1%}")
+        for name, script in (("usual", day_script), ("with many shallow tilts", tilted_script)):
+            run = partial(patient_day, script=script, **common)
+            totals = tally(f"{days} patient-days, {name}", run, range(days), options)
+            print(f"  share judged rightly: {totals['turns judged rightly'] / totals['turns']:.1%}")
         tally(f"{2 * days} hours", partial(sliding_hour, **common), range(2 * days), options)
     if data := os.environ.get("SMARTBED_DATA"):
         real = [c for split in ("train", "test") for c in load_dataset(Path(data), "pmat-i", split)]

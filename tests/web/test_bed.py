@@ -30,7 +30,7 @@ def test_it_shows_the_picture_the_sites_and_an_unseen_turn_in_ward_time(signed_i
     )
     expect(page.locator("[data-site=left_hip]")).to_have_attribute("data-load", "free")
 
-    charted = page.locator("#log tr").filter(has_text="Charted")
+    charted = page.locator("#log tr").filter(has=page.locator("[data-source=charted]"))
     expect(charted).to_contain_text("Not seen by the mat")
     due = datetime.fromisoformat(ward.service.get("beds/overdue")["turn_due_at"])
     in_ward_time = f"{due.astimezone(ZoneInfo('Asia/Kolkata')):%H:%M}"

@@ -44,7 +44,7 @@ def test_a_shift_from_admission_to_the_next_occupant(signed_in, ward):
 
     card(page, "first").get_by_role("link").click()
     expect(page.locator("#alerts")).to_contain_text("acknowledged by nurse")
-    expect(page.locator("#plan")).to_contain_text("Braden 12")
+    expect(page.locator("#skin")).to_contain_text("Braden 12")
     expect(page.locator("[data-site=left_heel]").get_by_text("Wound")).to_be_visible()
     expect(log).to_contain_text("Skin checked by nurse")
 

@@ -24,7 +24,6 @@ from smartbed_service.care.records import (
 RISK_SCALES = {
     "Braden": (6, 23),
     "Braden Q": (7, 28),
-    "Braden QD": (0, 20),
     "Norton": (5, 20),
     "Waterlow": (1, 64),
 }

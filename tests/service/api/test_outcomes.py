@@ -15,6 +15,7 @@ def test_what_is_sensed_and_charted_is_listed_audited_and_kept_to_its_ward(tmp_p
         ward.details["a"] = {"bed_head_deg": 20, "roll_deg": 40}
         ward.lie("a", "supine")
         stay = f"stays/{ward.admit('a', risk_scale='Braden', risk_score=14)['id']}"
+        wait_for(lambda: ward.get("beds/a")["bed_head_deg"])
         ward.lie("a", "left")
         wait_for(lambda: ward.get("beds/a")["last_turn"]["verdict"] == "worked")
         ward.post(f"{stay}/charted", kind="wound", wound=WOUND)

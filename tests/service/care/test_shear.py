@@ -49,6 +49,14 @@ def test_a_least_angle_allows_for_a_head_that_reads_low_and_holds_from_its_plan(
         scene.do(plans.change_plan, stay.id, Plan(head_least_deg=30, head_most_deg=20))
 
 
+def test_the_head_is_not_judged_on_a_side(scene):
+    scene.admit(head_least_deg=30)
+    scene.lie("supine", 5 * MIN, bed_head_deg=30)
+    scene.lie("left", 15 * MIN, bed_head_deg=0)
+    assert (scene.state().cues, scene.state().bed_head_deg) == ((), None)
+    assert periods(scene, "bed_head") == [(1, 6, 30)]
+
+
 def test_a_slide_outlasts_a_restart_and_a_turn_until_the_patient_is_moved_back(scene):
     for cells in range(4):
         scene.lie("supine", 5 * MIN, bed_head_deg=30, down_cells=cells)

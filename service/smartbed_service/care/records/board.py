@@ -95,7 +95,7 @@ class BedState(Struct, frozen=True, kw_only=True):
     cues: tuple[Cue, ...]
     bed_head_deg: float | None
     slid_mm: float | None
-    """Both are None unless the patient is seen in the bed."""
+    """Both are None unless the patient is seen in the bed, and the first unless on the back."""
     wounds: tuple[Wound, ...]
     """Those that have not healed."""
     skin_checked_at: Time | None

@@ -89,6 +89,7 @@ class SiteStretch(Struct, frozen=True):
     roll_deg: float | None = None
     """Set if the body's roll changed at `start`, within one posture."""
     bed_head_deg: float | None = None
+    """None unless the body is on its back."""
     trunk_mm: float | None = None
     """How far the middle of the trunk is from the mat's head end."""
     slid_mm: float = 0.0

@@ -3,14 +3,15 @@
 from statistics import median
 from typing import NamedTuple
 
-from smartbed_core.pose import JOINT_INDEX, Movement, Pose
+from smartbed_core.pose import JOINT_INDEX, Movement, Pose, Posture
 from smartbed_service.care.records import NEVER
 
 _TRUNK = [JOINT_INDEX[f"{s}_{part}"] for s in ("left", "right") for part in ("shoulder", "hip")]
 """Raising the bed's head parts the shoulders and the hips on the mat, and leaves their middle."""
+_SHOWS_HEAD = (Posture.SUPINE, Posture.SITTING)
+"""On a side the model misreads the bed's head by 20 degrees, either way."""
 _SAMPLES = 5
 _HEAD_STEP_DEG = 4
-_HEAD_MOVED_DEG = 10
 _TRUNK_STEP_MM = 20
 _TELL_MOVEMENTS_WINDOWS = 12
 
@@ -55,7 +56,7 @@ class PositionWatch:
             return None
         head_deg, trunk_mm = (round(median(each)) for each in zip(*self._samples, strict=True))
         self._samples = []
-        new = self._position(max(head_deg, 0), trunk_mm)
+        new = self._position(head_deg if pose.posture in _SHOWS_HEAD else None, trunk_mm)
         if new == self._told and at - self._told_at < _TELL_MOVEMENTS_WINDOWS * self._lasting_s:
             return None
         if (new := new._replace(movements=self._movements)) == self._told:
@@ -63,14 +64,15 @@ class PositionWatch:
         self._told, self._told_at = new, at
         return new
 
-    def _position(self, head_deg: float, trunk_mm: float) -> Position:
+    def _position(self, head_deg: float | None, trunk_mm: float) -> Position:
         old, is_new_posture, self._is_new_posture = self._told, self._is_new_posture, False
-        if old.bed_head_deg is None or old.trunk_mm is None:
+        if old.trunk_mm is None:
             return Position(head_deg, trunk_mm, 0, old.movements)
-        raised_deg, down_mm = abs(head_deg - old.bed_head_deg), trunk_mm - old.trunk_mm
-        new = old._replace(bed_head_deg=head_deg) if raised_deg >= _HEAD_STEP_DEG else old
-        if abs(down_mm) < _TRUNK_STEP_MM:
+        new, was_deg = old, old.bed_head_deg
+        if head_deg is None or was_deg is None or abs(head_deg - was_deg) >= _HEAD_STEP_DEG:
+            new = old._replace(bed_head_deg=head_deg)
+        if abs(down_mm := trunk_mm - old.trunk_mm) < _TRUNK_STEP_MM:
             return new
-        if is_new_posture or raised_deg >= _HEAD_MOVED_DEG:
+        if is_new_posture:
             down_mm = min(down_mm, 0)
         return new._replace(trunk_mm=trunk_mm, slid_mm=max(old.slid_mm + down_mm, 0))
