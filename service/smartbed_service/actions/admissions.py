@@ -132,9 +132,9 @@ def discharge(
     add_moves(act, [move], at, heirs={stay_id: move.opens} if is_there else None)
     if is_there:
         entries.set_opening(act.db, move.opens, opening_of(state, at))
-        plans.add_plan(
-            act, move.opens, replace(stay.plan, risk_scale="", risk_score=None, notes=""), at
-        )
+        wounds = tuple(wound.site for wound in state.assessments.open_wounds)
+        nameless = replace(stay.plan, wounds=wounds, risk_scale="", risk_score=None, notes="")
+        plans.add_plan(act, move.opens, nameless, at)
     return act.stay(stay_id)
 
 

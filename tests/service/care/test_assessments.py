@@ -3,7 +3,7 @@
 import pytest
 
 from smartbed_core.sites import Site
-from smartbed_service.actions import charting, plans, registry
+from smartbed_service.actions import admissions, charting, plans, registry
 from smartbed_service.care.errors import InvalidError
 from smartbed_service.care.records import (
     ChartKind,
@@ -61,6 +61,15 @@ def test_a_wound_that_is_entered_late_and_wrongly_can_be_put_right(scene):
     assert history(scene, stay)[0] == [*scene.state().wounds] == [wound]
     scene.do(charting.correct, last.id, None)
     assert history(scene, stay)[0] == [*scene.state().wounds] == []
+
+
+def test_a_wound_is_still_spared_after_a_discharge_that_nobody_saw(scene):
+    stay = scene.admit()
+    scene.lie("supine", 2 * MIN)
+    chart_wound(scene, stay, "left_hip", "stage_2", False)
+    scene.do(admissions.discharge, stay.id, keep_watching=True)
+    scene.lie("supine", MIN)
+    assert (scene.state().stay.patient, scene.state().turn_to) == (None, "right")
 
 
 def test_a_wound_that_a_later_plan_names_is_of_unknown_origin(scene):
