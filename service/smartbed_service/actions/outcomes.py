@@ -1,6 +1,6 @@
 """One stay's turns, shear, wounds, risk scores and unaided movement, on the system clock."""
 
-from datetime import datetime, time, timedelta, tzinfo
+from datetime import datetime, timedelta, tzinfo
 
 from sqlalchemy import Connection
 
@@ -10,6 +10,7 @@ from smartbed_service.care.fold import Folded
 from smartbed_service.care.limits import limits_of
 from smartbed_service.care.records import NEVER, RiskScore, ShearPeriod, TurnOutcome, Wound
 from smartbed_service.care.unaided import UnaidedDay, unaided_by_day
+from smartbed_service.care.ward_calendar import midnight
 from smartbed_service.store import history, outcomes
 from smartbed_service.store.clock import clock_of
 
@@ -44,7 +45,7 @@ def unaided(
     end = stay.end or clock.now()
     offset_s = clock.offset_at(end)
     first_day = datetime.fromtimestamp(end + offset_s, zone).date() - timedelta(days=days - 1)
-    start = max(datetime.combine(first_day, time(), zone).timestamp() - offset_s, stay.start)
+    start = max(midnight(first_day, zone) - offset_s, stay.start)
     # Who made a turn changes only with a fact, so the cache has it right.
     made = outcomes.turns_by_stay(db, [stay_id], start, end, {})[stay_id]
     found = clock.shown((reports.timeline(db, settings, stay_id, start, end), made), as_of=end)

@@ -1,11 +1,12 @@
 """How much a patient moves unaided, day by day."""
 
 from collections.abc import Sequence
-from datetime import date, datetime, time, timedelta, tzinfo
+from datetime import date, datetime, timedelta, tzinfo
 
 from msgspec import Struct
 
 from smartbed_service.care.records import IN_BED, Episode, TurnedBy, TurnOutcome
+from smartbed_service.care.ward_calendar import dates_between, midnight
 
 _SHORTEST_S = 3600
 
@@ -39,15 +40,14 @@ def unaided_by_day(
     def day_of(at: float) -> date:
         return datetime.fromtimestamp(at, zone).date()
 
-    first = day_of(start)
-    days = [first + timedelta(days=count) for count in range((day_of(end) - first).days + 1)]
+    days = dates_between(start, end, zone)
     observed_s, movements = dict.fromkeys(days, 0.0), dict.fromkeys(days, 0.0)
     for episode in episodes:
         at, until = max(episode.start, start), min(episode.end or end, end)
         while episode.posture in IN_BED and at < until:
             day = day_of(at)
-            midnight = datetime.combine(day + timedelta(days=1), time(), zone).timestamp()
-            part_s, at = min(midnight, until) - at, midnight
+            day_ends = midnight(day + timedelta(days=1), zone)
+            part_s, at = min(day_ends, until) - at, day_ends
             observed_s[day] += part_s
             length_s = (episode.end or end) - (episode.began or episode.start)
             movements[day] += episode.movements * part_s / length_s
