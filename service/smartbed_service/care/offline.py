@@ -100,7 +100,8 @@ class Course:
     def site_periods(self) -> list[SitePeriod]:
         """Each site's stretches of one state so far."""
         timeline = reports.timeline(self.stay, self.episodes, self.stay.start, self.now)
-        return site_periods(timeline, self._mat.sites)
+        sensed = [(each.start, each.end, each.loaded, each.unseen) for each in self._mat.sites]
+        return site_periods(timeline, sensed)
 
     @property
     def turns(self) -> list[Turn]:
