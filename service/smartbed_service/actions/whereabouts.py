@@ -15,6 +15,7 @@ from smartbed_service.care.records import (
     MatMove,
     Move,
     Occupancy,
+    Placement,
 )
 from smartbed_service.store import alerts, entries, history, moves, poses, tables
 from smartbed_service.store.beds import stays_and_mats
@@ -89,11 +90,30 @@ def _carry_mats(act: Act, new: Sequence[Move]) -> None:
 def _place_mats(act: Act, since: float) -> set[str]:
     """Work the placements out again. It gives the stays that lay where they have changed."""
     placed = placements_of(moves.standing_mat_moves(act.db))
-    beds = {placement.bed for placement in set(placed) ^ set(moves.all_placements(act.db))}
+    before = moves.all_placements(act.db)
+    beds = {placement.bed for placement in set(placed) ^ set(before)}
     moves.replace_placements(act.db, beds, placed)
+    _follow_mats_alerts(act, beds, before, placed)
     act.beds |= beds
     occupied = moves.occupancies_in(act.db, beds, since)
     return {occupancy.stay_id for theirs in occupied.values() for occupancy in theirs}
+
+
+def _follow_mats_alerts(
+    act: Act, beds: Collection[str], before: Sequence[Placement], after: Sequence[Placement]
+) -> None:
+    """A mat's open alerts go where it goes, so that one fault makes one page."""
+    mat_was_on = {p.bed: p.mat for p in before if p.end is None}
+    bed_of = {p.mat: p.bed for p in after if p.end is None}
+    events = []
+    for bed, theirs in alerts.open_in_beds(act.db, beds).items():
+        to_bed = bed_of.get(mat_was_on.get(bed, ""))
+        for alert in (alert for alert in theirs if alert.kind.technical and to_bed != bed):
+            if to_bed:
+                events.append(AlertEvent(Change.MOVED, act.now, replace(alert, bed=to_bed), act.by))
+            else:
+                events.append(resolved(alert, act.now, act.by))
+    act.record(events)
 
 
 def _follow_poses(act: Act, stay_ids: Collection[str], beds: Collection[str], since: float) -> None:

@@ -96,13 +96,15 @@ def last_alert_event(db: Connection) -> int:
 
 
 def of_mat(db: Connection, mat: str, beds: Collection[str] | None, limit: int) -> list[Alert]:
-    """The technical alerts that were raised where this mat lay, in these beds or any."""
+    """The technical alerts that were open where this mat lay, in these beds or any."""
     column, placed = tables.alerts.c, tables.placements.c
-    there = (
+    there = select(placed.mat).where(
+        placed.mat == mat,
         placed.bed == column.bed,
-        *during(placed.start, placed.end, column.raised_at, column.raised_at),
+        placed.end.is_(None) | (placed.end > column.raised_at),
+        column.resolved_at.is_(None) | (column.resolved_at > placed.start),
     )
-    query = select(tables.alerts).join(tables.placements, and_(placed.mat == mat, *there))
+    query = select(tables.alerts).where(there.exists())
     query = query.where(column.stay_id.is_(None), true() if beds is None else column.bed.in_(beds))
     return clock_of(db).shown(fetch(db, query.order_by(column.seq.desc()).limit(limit), Alert))
 

@@ -3,9 +3,10 @@
 import pytest
 
 from smartbed_core.pose import Movement
-from smartbed_service.actions import charting
+from smartbed_service.actions import admissions, charting, corrections
 from smartbed_service.care.errors import ConflictError, InvalidError
 from smartbed_service.care.records import PauseReason
+from smartbed_service.store import alerts
 from tests.service.care.scenes import HEELS, HOUR, MIN, PELVIS, START
 
 
@@ -232,3 +233,30 @@ class TestPauses:
         stay = scene.admit()
         with pytest.raises(InvalidError, match="at most 8 h"):
             scene.do(charting.pause, stay.id, PauseReason.OFF_WARD, duration_s=8 * HOUR + 1)
+
+
+class TestAMatsAlertGoesWithIt:
+    @pytest.mark.parametrize("late_s", [0, 3 * MIN])
+    def test_on_a_transfer_it_stays_one_alert_and_keeps_its_acknowledgement(self, scene, late_s):
+        stay = scene.admit()
+        scene.lie("supine", 2 * MIN)
+        scene.wait(2 * MIN)
+        alert = scene.do(charting.acknowledge, scene.open()["no_signal"].id)
+        displaced = scene.open("b")["no_signal"]
+        time = START + scene.t - late_s
+        scene.do(admissions.transfer, stay.id, "b", with_mat=True, time=time)
+        scene.wait(MIN)
+        (moved,) = scene.open("b").values()
+        assert (moved.id, moved.state, scene.open()) == (alert.id, "acknowledged", {})
+        assert scene.changes(displaced)[-1] == ("resolved", 4 * MIN)
+        assert alert.id in [each.id for each in scene.read(alerts.of_mat, "a", None, 10)]
+
+    def test_it_comes_back_if_the_transfer_is_struck_out(self, scene):
+        stay = scene.admit()
+        scene.lie("supine", 2 * MIN, b="empty")
+        scene.do(admissions.transfer, stay.id, "b", with_mat=True)
+        scene.lie("empty", MIN, bed="b")
+        alert = scene.open("b")["no_signal"]
+        scene.do(corrections.cancel_transfer, stay.id)
+        scene.lie("empty", 5, bed="b")
+        assert (scene.open()["no_signal"].id, scene.open("b")) == (alert.id, {})

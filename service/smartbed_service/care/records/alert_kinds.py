@@ -8,7 +8,7 @@ class Trait(Flag):
 
     NONE = 0
     TECHNICAL = auto()
-    """It is about the equipment, so it stays with the bed and no pause silences it."""
+    """It is about the equipment, so it goes with the mat, and no pause silences it."""
     WAITS_FOR_PERSON = auto()
     """Only a person resolves it."""
     FOLLOWS_CLOCK = auto()
