@@ -133,6 +133,15 @@ class TestBlindMats:
         scene.wait(MIN)
         assert scene.due() == 3 * MIN + 2 * HOUR
 
+    def test_a_patient_whom_a_mat_at_zeros_never_showed_is_asked_about_when_a_turn_is_due(
+        self, scene
+    ):
+        scene.admit(turn_every_s=40 * MIN, walks_alone=True)
+        scene.lie("empty", 39 * MIN)
+        assert scene.open() == {}
+        scene.lie("empty", 2 * MIN)
+        assert scene.open()["patient_away"].detail.startswith("Not seen in this bed in the 40 min")
+
     def test_a_saturated_mat_on_a_vacant_bed_is_nobody(self, scene):
         scene.lie("empty", 2 * MIN)
         scene.lie("unknown", 2 * MIN, **SATURATED)

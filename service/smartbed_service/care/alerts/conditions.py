@@ -163,11 +163,16 @@ def patient_away(bed: Situation) -> Need | None:
             return None
         return Need(Priority.LOW, "The pause has run out, and the patient is not back in bed.")
     since = max(since, (pause and pause.ended_at) or 0, bed.book.last_resolved(AlertKind.BED_EXIT))
-    after_s = bed.limits.away_after_s
-    if state.plan.walks_alone or not state.first_body_at or not bed.moment.reached(since + after_s):
+    if state.first_body_at:
+        after_s = NEVER if state.plan.walks_alone else bed.limits.away_after_s
+        detail = "Out of bed for over {}. If they are in a chair, record that."
+    else:
+        # An admission often comes early. But a mat that reads zeros looks just as empty.
+        after_s = state.day_interval_s
+        detail = "Not seen in this bed in the {} since admission. If they are in it, check the mat."
+    if not bed.moment.reached(since + after_s):
         return None
-    detail = f"Out of bed for over {in_words(after_s)}. If they are in a chair, record that."
-    return Need(Priority.LOW, detail)
+    return Need(Priority.LOW, detail.format(in_words(after_s)))
 
 
 def no_signal(bed: Situation) -> Need | None:
