@@ -1,11 +1,12 @@
-"""A receiver is down while alerts come and go and the service is killed, and misses none.
+"""A receiver or the database is down while the service stops and starts, and no alert is lost.
 
-OUTAGE_S=60 makes the outage a whole minute.
+OUTAGE_S=60 makes the receiver's outage a whole minute.
 """
 
 import os
 import time
 
+from tests.support.breakages import stopped
 from tests.support.mats import Mats, publisher
 from tests.support.service import Service, mqtt_bed
 from tests.support.waiting import wait_for
@@ -56,3 +57,43 @@ def test_a_receiver_that_is_down_across_a_restart_gets_every_alert(tmp_path, mos
     assert len(ids) == len(set(ids))
     assert queued_before <= set(ids)
     assert all(is_signed(*attempt) for attempt in hook.attempts)
+
+
+def test_a_start_and_an_orderly_stop_with_no_database_lose_no_exit(tmp_path, mosquitto, postgres):
+    with (
+        Webhook() as hook,
+        publisher(mosquitto) as publish,
+        Mats(publish, rate_hz=4) as mats,
+        Service(
+            tmp_path,
+            database_url=postgres.new_database(),
+            beds=[mqtt_bed("a")],
+            mqtt={"url": mosquitto.url},
+            care={"confirm_after": "1s"},
+            integrations={"receivers": {"desk": hook.settings()}},
+        ) as service,
+    ):
+
+        def exits_paged():
+            raised = (body["alert"] for body in hook.bodies if body["type"] == "alert.raised")
+            return [alert["id"] for alert in raised if alert["kind"] == "bed_exit"]
+
+        mats.lay("a", "supine")
+        service.start()
+        service.wait_until_ready()
+        body = {"patient": {"name": "Simulated patient 1"}, "plan": {"fall_risk": True}}
+        service.api.post("/api/v1/beds/a/admit", json=body).raise_for_status()
+        wait_for(lambda: service.get("beds/a")["posture"] == "supine")
+        service.stop()
+
+        with stopped(postgres):
+            mats.lay("a", "empty")
+            service.start()
+            paged = wait_for(exits_paged, 90)
+            service.stop()
+
+        mats.lay("a", "supine")
+        service.start()
+        service.wait_until_ready()
+        recorded = wait_for(lambda: service.items("alerts", kind="bed_exit"))
+        assert [alert["id"] for alert in recorded] == paged == exits_paged()

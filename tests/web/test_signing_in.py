@@ -11,7 +11,7 @@ from tests.service.api.provider import CLIENT
 from tests.service.api.ward import PASSWORD, Ward, ok, sign_in
 from tests.support.servers import Server, program, unavailable
 from tests.support.waiting import free_port, wait_for
-from tests.web.ward import press
+from tests.web.ward import press, sign_out
 
 
 class IndependentProvider(Server):
@@ -68,11 +68,6 @@ def expect_signed_in(page, name):
     expect(page.get_by_role("button", name=f"Account: {name}")).to_be_visible()
     page.wait_for_selector("body[data-link=live]")
     return page
-
-
-def sign_out(page):
-    page.get_by_role("button", name="Account: ").click()
-    press(page, "Sign out")
 
 
 def test_the_provider_asks_each_nurse_who_she_is_and_signing_out_ends_its_sign_in(

@@ -159,6 +159,11 @@ def sign_in(page, name):
     return page
 
 
+def sign_out(page):
+    page.get_by_role("button", name="Account: ").click()
+    press(page, "Sign out")
+
+
 def visit(page, path):
     """Open a page, and wait until it has all that it will show."""
     page.goto(path)

@@ -1,5 +1,9 @@
 """What a nurse enters is saved once, as she meant it."""
 
+import re
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
 from playwright.sync_api import expect
 
 from tests.web.ward import card, press
@@ -139,3 +143,33 @@ def test_a_typed_time_is_on_the_wards_clock_even_as_that_changes(open_page):
     read = "all => import('/static/js/clock.js').then(clock => all.map(clock.fromWardClock))"
 
     assert open_page("/account").evaluate(read, list(times)) == list(times.values())
+
+
+def test_a_plan_can_hold_from_an_earlier_time_but_not_from_one_still_to_come(open_page, ward):
+    now = datetime.now(ZoneInfo("Europe/London"))
+    admitted_at = (now - timedelta(hours=3)).isoformat()
+    stay = ward.post("beds/a/admit", patient={"name": "Patient One"}, time=admitted_at)
+    page = open_page("/beds/a")
+    dialog = page.get_by_role("dialog")
+    press(page, "Edit plan")
+    dialog.get_by_label("Notes").fill("Two staff to turn")
+    dialog.get_by_label("It holds from").select_option(label="At another time…")
+    typed = dialog.get_by_label("Date and time")
+
+    typed.fill(f"{now + timedelta(hours=2):%Y-%m-%dT%H:%M}")
+    press(dialog, "Save plan")
+    assert "is still to come" in typed.evaluate("input => input.validationMessage")
+    assert len(ward.get(f"stays/{stay['id']}/plans")["items"]) == 1
+
+    typed.fill(f"{now - timedelta(hours=2):%Y-%m-%dT%H:%M}")
+    press(dialog, "Save plan")
+    line = page.locator("#log tr").filter(has_text="Two staff to turn")
+    expect(line).to_contain_text(re.compile(f"{now - timedelta(hours=2):%H:%M}.*Late", re.S))
+
+
+def test_advice_that_loads_a_wound_names_it_on_the_card_and_the_bed(open_page, ward):
+    ward.lie("a", "left")
+    ward.admit("a", forbidden=["right"], wounds=["sacrum"])
+
+    for path, part in ("/", ".card[data-bed=a]"), ("/beds/a", "main"):
+        expect(open_page(path).locator(part)).to_contain_text("Loads a wound: sacrum")

@@ -6,9 +6,19 @@ import pytest
 from playwright.sync_api import expect
 
 from smartbed_service.api.live import unheard
-from smartbed_service.store.people import credentials
+from smartbed_service.store.people import credentials, users
+from tests.service.api.ward import ok
 from tests.support.waiting import wait_for
-from tests.web.ward import BLOCK_SOUND, HIGH_HZ, MEDIUM_HZ, NOTE_PITCHES, card, press, visit
+from tests.web.ward import (
+    BLOCK_SOUND,
+    HIGH_HZ,
+    MEDIUM_HZ,
+    NOTE_PITCHES,
+    card,
+    press,
+    sign_out,
+    visit,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -124,3 +134,40 @@ def test_a_page_asks_to_be_kept_awake_and_heard_past_a_silent_switch(open_page):
 
     assert page.evaluate("navigator.audioSession.type") == "playback"
     assert page.evaluate("navigator.locks.query().then(({held}) => held.length)") == 1
+
+
+@pytest.mark.parametrize("kind", ["Bed exit", "Look at the patient"])
+def test_what_may_be_a_fall_says_check_now_even_once_acknowledged(open_page, admit, ward, kind):
+    admit("a", fall_risk=kind == "Bed exit")
+    page = open_page("/")
+    expect(card(page, "a")).to_contain_text("Turn in")
+    ward.lying["a"] = "empty"
+
+    press(page, f"Acknowledge a: {kind}")
+
+    expect(card(page, "a").locator("[data-state=acknowledged]")).to_contain_text(kind)
+    expect(card(page, "a")).to_contain_text(re.compile(r"Since \d\d:\d\d\s*Check now"))
+    expect(card(page, "a").locator("[data-part=next]")).to_be_hidden()
+
+
+def test_a_wall_outlasts_signing_out_and_its_maker_and_is_listed(
+    open_page, sign_in_as, admit, ward
+):
+    admit("d", fall_risk=True)
+    wall = allow_sound(open_page("/wall?ward=West"))
+    sign_out(open_page("/account"))
+    with ward.store.reading() as db:
+        maker = users.named(db, "Ana")
+    ok(ward.admin.patch(f"/api/v1/users/{maker.id}", json={"disabled": True}))
+    leave_bed(ward, "d")
+    wall.wait_for_function(f"() => pitches.includes({HIGH_HZ})")
+    expect(wall.locator("#link-state")).to_contain_text("Live")
+
+    ward.add_user("Ben", "admin")
+    sign_in_as("Ben")
+    people = open_page("/people")
+    display = people.get_by_role("row").filter(has_text="Set up by Ana")
+    display.get_by_role("button", name="Name").click()
+    people.get_by_label("Place").fill("By the door")
+    press(people.get_by_role("dialog"), "Save")
+    expect(display).to_contain_text(re.compile("By the door.*West.*On now", re.S))

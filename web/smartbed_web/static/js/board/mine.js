@@ -4,9 +4,14 @@ import { changeDetector } from "../dom.js";
 import { bedPath, call } from "../rest.js";
 import { toastFailure } from "../shell/toast.js";
 
+// A database that has gone silent keeps a request waiting for many seconds.
+const PATIENCE_MS = 1500;
+
 export class Mine {
   /** While the stars cannot be looked up, no bed may be hidden for lack of one. */
   unknown = false;
+  /** Whether they have ever been looked up. */
+  loaded = false;
   /** @type {Set<string>} */
   #beds = new Set();
   #occupantsChanged = changeDetector();
@@ -36,11 +41,19 @@ export class Mine {
   follow(beds) {
     const occupants = beds.map(({ stay }) => stay.id).join();
     if (!this.#occupantsChanged(occupants)) return;
-    this.#load().catch(() => {
-      this.unknown = true;
-      // The next news tries again.
-      this.#occupantsChanged("");
-    });
+    const slow = setTimeout(() => this.#doubt(), PATIENCE_MS);
+    this.#load()
+      .catch(() => {
+        this.#doubt();
+        // The next news tries again.
+        this.#occupantsChanged("");
+      })
+      .finally(() => clearTimeout(slow));
+  }
+
+  #doubt() {
+    this.unknown = true;
+    this.onChange();
   }
 
   async #load() {
@@ -49,6 +62,7 @@ export class Mine {
     if (load !== this.#loads) return;
     this.#beds = new Set(items);
     this.unknown = false;
+    this.loaded = true;
     this.onChange();
   }
 }

@@ -53,7 +53,8 @@ function draw() {
   setAttribute(grid.element, "data-dense", dense);
   grid.place(shown.map((card) => card.element));
   overview.update(beds, feed.live);
-  show(find("#no-beds"), !beds.length && (feed.settled || feed.beds.size));
+  show(find("#no-beds"), !beds.length && (feed.settled || feed.beds.size) && (!onlyMine || mine.loaded));
+  show(find("#mine-unknown"), onlyMine && mine.unknown);
   for (const button of orderButtons) setAttribute(button, "aria-pressed", String(button.dataset.order === order));
 }
 
