@@ -7,12 +7,13 @@ Each seed is two days of three patients in four beds. It prints the story of eac
 and exits with 1 if there is one.
 """
 
+import gc
 import math
 import sys
 import time
 
 from benchmarks.tally import Result, day_options, tally
-from tests.ward.oracle import MOST_NEEDLESS_A_DAY
+from tests.ward.oracle.terms import MOST_NEEDLESS_A_DAY
 from tests.ward.simulation import simulate
 from tests.ward.world import make_world
 
@@ -22,6 +23,7 @@ _TWIN_EVERY = 4
 
 def run_seed(seed: int) -> Result:
     """One seed's counts, with the stories of its needless alerts."""
+    gc.set_threshold(100_000)  # A seed holds all its frames, and collecting took a tenth of it.
     began = time.process_time()
     counts, broken, needless = simulate(seed, twin=seed % _TWIN_EVERY == 0)
     for story in broken:

@@ -15,12 +15,13 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, NamedTuple
 
+from smartbed_ingest.health.repeats import Repeats
 from smartbed_service.care import evidence
 from smartbed_service.care.alerts import conditions
 from smartbed_service.care.fold_sensed import SensedFold
 from smartbed_service.care.fold_staff import StaffFold
 from smartbed_service.care.sensing.sensor import MatSensor
-from smartbed_service.care.skin import Skin
+from smartbed_service.care.skin import Skin, sites_without_mat
 from smartbed_service.care.turning import advice
 from tests.ward.simulation import simulate
 
@@ -49,12 +50,19 @@ UNDOINGS = (
     ),
     Undoing("a mat at zeros is an empty bed", evidence.gap_in, "Gap.VANISHED", "None"),
     Undoing(
+        "a saturated mat is an empty bed after a restart",
+        evidence.gap_in,
+        "Gap.VANISHED",
+        "None if state.gap is Gap.UNREADABLE else Gap.VANISHED",
+    ),
+    Undoing(
         "heels off the mat are free",
         Skin.feel,
         "changed = (loaded",
         "unseen = 0; changed = (loaded",
     ),
     Undoing("a frozen picture is live", MatSensor.see, "reading.frozen", "False"),
+    Undoing("a loop of two frames is live", Repeats.see, "if self._has_looped:", "if False:"),
     Undoing("a blind mat is a low alert for a fall risk", conditions._blind, "bed.fall_risk", "0"),
     Undoing(
         "no clock starts on a dead mat", SensedFold._lose_sight, "weight.expect_body(at)", "pass"
@@ -72,6 +80,18 @@ UNDOINGS = (
         "True",
     ),
     Undoing("advice has no word of the wound", advice.wounds_under, "in wounds", "in ()"),
+    Undoing(
+        "time on a trolley is relief",
+        sites_without_mat,
+        "whereabouts is Whereabouts.UP",
+        "whereabouts",
+    ),
+    Undoing(
+        "a patient who never showed is never asked about",
+        conditions.patient_away,
+        "state.day_interval_s",
+        "NEVER",
+    ),
 )
 
 

@@ -2,6 +2,7 @@
 
 from functools import cache
 from itertools import pairwise
+from math import inf
 
 import numpy as np
 
@@ -9,8 +10,10 @@ from smartbed_core.mat import Grid
 from smartbed_core.messages import Observation, Reading
 from smartbed_core.pose import JOINTS, Movement, Pose, Posture
 from smartbed_core.sites import SITES, STATE_CODE, SiteState
+from smartbed_ingest.health.repeats import Repeats
 from tests.service.care.scenes import START
 from tests.ward.spans import Spans
+from tests.ward.truth import MIN
 
 SLOW_S = 20
 """Frames are this far apart, so that a day is cheap, but 1 s for a moment after each change."""
@@ -21,6 +24,7 @@ _HEALTH = {
     "frozen": {"frozen": True, "faults": ("the picture is frozen",)},
     "saturated": {"unreadable": True, "faults": ("the mat is saturated",)},
 }
+_FRAMES_IN_LOOP = {"frozen": 1, "looping": 2}
 _HEELS = {"free": SiteState.FREE, "down": SiteState.LOADED, "beyond": SiteState.UNSEEN}
 _NOBODY = Pose(Posture.EMPTY, 1.0, np.zeros((len(JOINTS), 3), np.float32))
 _UNREADABLE = Pose(Posture.UNKNOWN, 0.0, _NOBODY.keypoints)
@@ -36,13 +40,17 @@ def observations(truth, mat):
     changes = {0, truth.end, *truth.faults[mat].times, *(t for o in truth.outages for t in o)}
     for steps in (*truth.mat_on.values(), *(person.body for person in truth.people)):
         changes.update(steps.times)
+    stuck = [(start, kind) for start, _, kind in truth.faults[mat] if kind in _FRAMES_IN_LOOP]
+    noticed_at = {start: start + _noticed_after_s(kind) for start, kind in stuck}
+    changes.update(noticed_at.values())
     stopped, runs = Spans(truth.outages), []
     for at in sorted(time for time in changes if 0 <= time < truth.end):
         fault = truth.faults[mat].at(at)
         if at in stopped or fault == "dead":
             shown = None
-        elif fault == "frozen":
-            shown = _pose_on(truth, mat, max(t for t in truth.faults[mat].times if t <= at)), fault
+        elif fault in _FRAMES_IN_LOOP:
+            since = max(start for start in noticed_at if start <= at)
+            shown = _pose_on(truth, mat, since), "frozen" if at >= noticed_at[since] else None
         else:
             pose = {"zeros": _NOBODY, "saturated": _UNREADABLE}.get(fault)
             shown = pose or _pose_on(truth, mat, at), fault
@@ -57,6 +65,12 @@ def observations(truth, mat):
                     # Just before the second, so that no frame has the very time of an entry.
                     reading = Reading(mat, at, START + at - 0.25, _GRID, _VALUES, step_s, **health)
                     yield Observation(reading, pose)
+
+
+def _noticed_after_s(fault):
+    """How long ingest's own check takes to notice it, at one frame a second."""
+    repeats, frames = Repeats(), _FRAMES_IN_LOOP[fault]
+    return next((at for at in range(10 * MIN) if repeats.see(1 + at % frames, at)), inf)
 
 
 def _identity(shown):

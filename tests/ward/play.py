@@ -7,14 +7,14 @@ from contextlib import closing
 from math import inf
 from typing import NamedTuple
 
-from smartbed_service.actions import board, reports
+from smartbed_service.actions import board, exports, reports
 from smartbed_service.actions.transaction import acting
 from smartbed_service.care import view
 from smartbed_service.store import alerts, poses
 from smartbed_service.workers.care.backfill import Backfill
 from tests.service.care.scenes import START, Scene
 from tests.ward import mats
-from tests.ward.oracle import Told
+from tests.ward.oracle.terms import Told
 from tests.ward.staff import Staff
 from tests.ward.truth import DAY, HOUR, MIN
 
@@ -31,6 +31,8 @@ class Report(NamedTuple):
     clocks: list
     notes: list
     poses: list
+    free: dict
+    """When the history calls the sacrum, and a heel, free."""
 
 
 class Seen(NamedTuple):
@@ -129,6 +131,10 @@ class _Run:
             clocks = [state.id, state.turn_due_at, state.surfaces, state.sites]
         timeline = [(e.start - START, e.end - START, e.gap or e.posture) for e in report.timeline]
         kept = poses.poses(db, stay_id, limit=10**6).items
+        free = {"sacrum": [], "left_heel": []}
+        for each in exports.sites_of_stay(db, self.settings, stay_id, end=end).items:
+            if each.state == "free" and each.site in free:
+                free[each.site].append((each.start - START, each.end - START))
         return Report(
             report.start - START,
             report.end - START,
@@ -137,6 +143,7 @@ class _Run:
             clocks,
             [entry.note for entry in report.charted if entry.kind],
             [(seen.time - START, number) for seen in kept if (number := mats.whose(seen.pose))],
+            free,
         )
 
     def told(self, db):

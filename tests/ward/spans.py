@@ -68,3 +68,6 @@ class Steps:
 
     def when(self, holds):
         return Spans((start, end) for start, end, value in self if holds(value))
+
+    def of(self, *values):
+        return self.when(values.__contains__)

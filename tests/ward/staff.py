@@ -26,7 +26,7 @@ class Staff:
 
     def __init__(self):
         self.stay_ids = {}
-        self._last_charted = {}
+        self._last_entry = {}
 
     def enter(self, past, entry):
         details = dict(entry.details)
@@ -72,15 +72,17 @@ class Staff:
 
     def chart(self, act, who, kind, posture=None, time=None):
         details = {"posture": posture and Posture(posture), "note": who.name, "time": time}
-        self._last_charted[who] = charting.chart(
-            act, self.stay_ids[who], ChartKind(kind), **details
-        )
+        self._last_entry[who] = charting.chart(act, self.stay_ids[who], ChartKind(kind), **details)
 
     def strike_entry(self, act, who):
-        charting.correct(act, self._last_charted[who].id, None)
+        charting.correct(act, self._last_entry[who].id, None)
 
     def pause(self, act, who, reason, **options):
-        charting.pause(act, self.stay_ids[who], PauseReason(reason), **options)
+        entered = charting.pause(act, self.stay_ids[who], PauseReason(reason), **options)
+        self._last_entry[who] = entered
+
+    def strike_pause(self, act, who):
+        charting.correct_pause(act, self._last_entry[who].id, struck=True)
 
     def resume(self, act, who):
         """The page offers it only while there is a pause, which a return to bed can end."""

@@ -3,7 +3,7 @@
 import pytest
 
 from benchmarks.ward_undone import UNDOINGS, first_failure, undone
-from tests.ward.oracle import MOST_NEEDLESS_A_DAY
+from tests.ward.oracle.terms import MOST_NEEDLESS_A_DAY
 from tests.ward.simulation import simulate
 
 
@@ -17,7 +17,7 @@ def test_a_simulated_ward_breaks_no_promise():
 
 
 def test_the_oracle_notices_a_missing_rule_and_tells_the_story():
-    (undoing,) = (each for each in UNDOINGS if "zeros" in each.fault)
+    (undoing,) = (each for each in UNDOINGS if "wound" in each.fault)
     story = first_failure(undoing, range(1))
     assert story.startswith("seed 0, promise")
     assert "PROMISE" in story

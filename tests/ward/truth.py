@@ -50,6 +50,10 @@ class Person:
     """(start, end) of each time that they were still away when a pause for that had run out."""
     misrecorded: list = field(default_factory=list)
     """(start, end) of each time in which an entry was wrong or missing, until it was put right."""
+    withheld: list = field(default_factory=list)
+    """Those of them in which a new plan was not entered, or a nurse had said that they had gone."""
+    false_turns: list = field(default_factory=list)
+    """Those of them in which a turn stood charted that was not made."""
     moving: list = field(default_factory=list)
     """(start, end, beds, is a swap) from a move to an entry of it with no time, or the reverse."""
 
@@ -67,8 +71,10 @@ class Truth:
     people: list = field(default_factory=list)
     mat_on: dict = field(default_factory=dict)
     """For each bed, the steps of which mat lies on it."""
+    mat_on_record: dict = field(default_factory=dict)
+    """The same as far as staff had entered it at the time."""
     faults: dict = field(default_factory=dict)
-    """For each mat, the steps of None, `dead`, `frozen`, `saturated` or `zeros`."""
+    """For each mat, the steps of None, `dead`, `frozen`, `looping`, `saturated` or `zeros`."""
     outages: list = field(default_factory=list)
     """(start, end) of each time that the service is not running."""
     entries: list = field(default_factory=list)
@@ -82,7 +88,7 @@ class Truth:
         found = Spans()
         for start, end, mat in self.mat_on[bed]:
             if mat:
-                found |= self.faults[mat].when(faults.__contains__) & Spans([(start, end)])
+                found |= self.faults[mat].of(*faults) & Spans([(start, end)])
             elif "none" in faults:
                 found |= Spans([(start, end)])
         return found

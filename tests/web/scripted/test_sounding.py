@@ -150,9 +150,7 @@ def test_what_may_be_a_fall_says_check_now_even_once_acknowledged(open_page, adm
     expect(card(page, "a").locator("[data-part=next]")).to_be_hidden()
 
 
-def test_a_wall_outlasts_signing_out_and_its_maker_and_is_listed(
-    open_page, sign_in_as, admit, ward
-):
+def test_a_wall_outlasts_signing_out_and_its_maker(open_page, sign_in_as, admit, ward):
     admit("d", fall_risk=True)
     wall = allow_sound(open_page("/wall?ward=West"))
     sign_out(open_page("/account"))

@@ -1,0 +1,97 @@
+"""The times at which no design could keep a promise, because nothing tells it the truth."""
+
+from math import inf
+
+from tests.ward.oracle.terms import WITHIN_S
+from tests.ward.spans import Spans
+from tests.ward.truth import HOUR, MIN
+
+
+def nobody_could_tell(patient):
+    """The service is stopped, a plan has not been entered, or a nurse has said that they have gone.
+
+    A stop of under a minute leaves time to alert, so a crash loop is no excuse.
+    """
+    ward = patient.ward
+    over = ~Spans([(0, ward.truth.end)])
+    return ward.stopped.longer_than(MIN) | Spans(patient.person.withheld) | over
+
+
+def falsely_turned(patient):
+    """Staff have charted a turn that they did not make, and no mat has been able to say so."""
+    return Spans(
+        (start, min(struck, end))
+        for start, struck in patient.person.false_turns
+        for since, end in patient.blind.widened(after_s=WITHIN_S)
+        if since <= start < end
+    )
+
+
+def in_bed_unnoticed(patient):
+    """A mat reads zeros, and has not seen the patient since they got in. The bed looks empty."""
+    ward = patient.ward
+    return Spans(
+        (max(came, start), min(left, end))
+        for bed, zeros in ward.zeros.items()
+        for start, end in zeros
+        for came, left in patient.lies_in[bed]
+        if not (Spans([(came, start)]) - ward.blind[bed]).longer_than(WITHIN_S)
+    )
+
+
+def in_bed_unrecorded(patient):
+    """They lie in a bed that the record does not have them in yet, and its mat cannot see."""
+    unrecorded = patient.moving & patient.misrecorded
+    return Spans(
+        (start, min(end, until))
+        for start, end in patient.in_bed & unrecorded
+        for since, until in patient.blind.widened(WITHIN_S)
+        if since <= start < until
+    )
+
+
+def never_seen(patient):
+    """No mat has seen them yet, so they may not have come. Nothing is due before the interval."""
+    seen = (patient.in_bed - patient.blind).longer_than(WITHIN_S)
+    return Spans([(-inf, min((start for start, _ in seen), default=inf))])
+
+
+def undated_move(patient):
+    """A move is entered with no time, and a mat that could have told the time did not see.
+
+    A swap leaves both beds full, so it may also have happened unseen in the hour before.
+    """
+    blind = patient.ward.blind
+    return Spans(
+        (start, end)
+        for start, end, beds, is_swap in patient.person.moving
+        for since in [start - (HOUR if is_swap else WITHIN_S)]
+        if any(blind[bed].meets(since, end + WITHIN_S) for bed in beds)
+    )
+
+
+def unseen_since_return(patient, loaded):
+    """They have gone back to a surface, and no mat that is known to be theirs has seen it yet.
+
+    Its earlier load cannot be added until then. The time since the return still counts.
+    """
+    unseen = (patient.blind | patient.misrecorded | patient.moving).widened(WITHIN_S, MIN)
+    return Spans(
+        (start, end) for start, _ in loaded for since, end in unseen if since <= start < end
+    )
+
+
+def heels_unseen(patient):
+    """The heels are pressed on, and no mat has yet seen that."""
+    seen = patient.person.body.when(lambda b: b.heels == "down") - patient.blind
+    firsts = [start for start, _ in seen.longer_than(WITHIN_S)]
+    return Spans(
+        (start, min([end, *(first for first in firsts if first >= start)]))
+        for start, end in patient.on_heels
+    )
+
+
+def last_seen_in_bed(patient, before, for_s):
+    """A return to bed that no mat saw cannot be left again, so the last exit's alert stands."""
+    seen = (patient.in_bed - patient.blind).longer_than(for_s)
+    return max((end for _, end in seen if end <= before), default=None)
