@@ -86,6 +86,20 @@ class SensedFold:
         state.is_awaited = False
         self._settle(Posture.EMPTY, Surface.BACK if state.in_chair else None, at)
 
+    def doubt_empty(self, at: float) -> None:
+        """Staff have turned the patient. If the mat has long felt nobody, it may be dead."""
+        state, pause = self.state, self.state.pause
+        if state.gap or state.posture is not Posture.EMPTY or not self._is_admitted:
+            return
+        is_away = state.in_chair or (pause and pause.silences(at))
+        # A turn is often charted a little late, when the patient has got up since.
+        just_left = (
+            state.first_body_at and at - (state.since or 0) < state.rules.charted_turn_within_s
+        )
+        if not (is_away or just_left):
+            self._lose_sight(Gap.VANISHED, at)
+            state.left_at = None
+
     def feel(self, at: float) -> None:
         """Bring the sites' clocks up to the state."""
         state = self.state
@@ -130,8 +144,8 @@ class SensedFold:
             weight.clocks.lose_sight(weight.unsure_since or at, self._relief_s)
         if gap is not Gap.AWAITED:
             self._note_absence(at)
-        if gap is Gap.VANISHED:
-            state.vanished_at, state.left_at = state.vanished_at or at, state.left_at or at
+        if gap is Gap.VANISHED and state.vanished_at is None:
+            state.vanished_at, state.left_at = at, state.left_at or at
         elif gap is Gap.UNREADABLE:
             state.vanished_at = None
         state.gap = gap

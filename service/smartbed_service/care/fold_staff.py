@@ -106,6 +106,7 @@ class StaffFold:
                 state.weight.stand_in(Surface.UNKNOWN, at, self._relief_s)
         elif entry.kind is ChartKind.TURNED:
             state.turns.chart(entry, state.rules.charted_turn_within_s)
+            self._sensed.doubt_empty(at)
             self._stand_in(entry.posture, at)
 
     def _stand_in(self, posture: Posture | None, at: float) -> None:

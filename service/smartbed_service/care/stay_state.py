@@ -163,6 +163,17 @@ class StayState(Struct, forbid_unknown_fields=True):
         return Whereabouts.UP if self.is_up else Whereabouts.ELSEWHERE
 
     @property
+    def absent_since(self) -> float | None:
+        """Since when they have been out of bed or awaited in it, with no word of where they are."""
+        if self.in_chair:
+            return None
+        if self.is_awaited:
+            return self.entered_at if self.mat else None
+        since = max(self.since or 0, self.said_out_at)
+        is_out = self.posture is Posture.EMPTY and self.body_since is None
+        return since if is_out and (self.last_turn_at or 0) <= since else None
+
+    @property
     def is_on_mat(self) -> bool:
         """The mat feels the patient, or did when it last could."""
         return self.body_since is not None and not (self.is_awaited or self.vanished_at)

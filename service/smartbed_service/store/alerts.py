@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Connection, and_, func, insert, or_, select, true
+from sqlalchemy import ColumnElement, Connection, and_, case, func, insert, or_, select, true
 
 from smartbed_service.care.records import Alert, AlertEvent, AlertKind, AlertState, Change
 from smartbed_service.store import bed_days, facts, tables
@@ -154,8 +154,12 @@ def raised_between(
     answered = select(func.min(event.time)).where(
         event.alert_id == column.id, event.change.in_(_ANSWERS)
     )
-    query = select(*column["bed", "stay_id", "raised_at", "kind"], answered.scalar_subquery())
-    theirs = column.stay_id.in_(stay_ids) | column.bed.in_(beds)
+    # A mat's alert may have moved with the mat since.
+    first_bed = select(event.alert["bed"].as_string()).where(event.alert_id == column.id)
+    first_bed = first_bed.order_by(event.seq).limit(1)
+    bed = func.coalesce(case((column.stay_id.is_(None), first_bed.scalar_subquery())), column.bed)
+    query = select(bed, *column["stay_id", "raised_at", "kind"], answered.scalar_subquery())
+    theirs = column.stay_id.in_(stay_ids) | bed.in_(beds)
     then = during(column.raised_at, column.raised_at, start, end)
     return db.execute(query.where(theirs, *then).order_by(column.raised_at)).all()
 

@@ -250,6 +250,8 @@ class TestAMatsAlertGoesWithIt:
         assert (moved.id, moved.state, scene.open()) == (alert.id, "acknowledged", {})
         assert scene.changes(displaced)[-1] == ("resolved", 4 * MIN)
         assert alert.id in [each.id for each in scene.read(alerts.of_mat, "a", None, 10)]
+        counted = scene.read(alerts.raised_between, [], ["a"], START, START + scene.t)
+        assert [(bed, raised_at) for bed, _, raised_at, *_ in counted] == [("a", alert.raised_at)]
 
     def test_it_comes_back_if_the_transfer_is_struck_out(self, scene):
         stay = scene.admit()

@@ -84,6 +84,71 @@ class TestVanishedLoad:
         assert (scene.open(), scene.due()) == ({}, None)
 
 
+class TestATurnOnAMatThatFeelsNobody:
+    def test_after_an_exit_it_tells_that_a_fall_risk_is_not_watched(self, scene):
+        stay = scene.admit(fall_risk=True)
+        scene.lie("supine", MIN)
+        scene.lie("empty", 2 * MIN)
+        scene.do(charting.resolve, scene.open()["bed_exit"].id)
+        scene.do(charting.chart, stay.id, ChartKind.TURNED, posture=Posture.LEFT)
+        (alert,) = scene.open().values()
+        assert (alert.kind, alert.priority) == ("mat_fault", "medium")
+        scene.lie("left", 2 * MIN)
+        assert scene.open() == {}
+
+    @pytest.mark.parametrize("seen_before", [False, True])
+    def test_it_starts_a_clock_that_outlasts_a_restart_and_is_no_exit(self, scene, seen_before):
+        stay = scene.admit(fall_risk=not seen_before)
+        if seen_before:
+            scene.lie("supine", 2 * MIN)
+            scene.get_up(35 * MIN)
+            assert scene.open().keys() == {"patient_away"}
+        scene.lie("empty", 2 * MIN)
+        scene.do(charting.chart, stay.id, ChartKind.TURNED, posture=Posture.LEFT)
+        due = scene.t + 2 * HOUR
+        scene.lie("empty", MIN)
+        scene.restart(MIN)
+        scene.lie("empty", 2 * MIN)
+        assert (scene.open().keys(), scene.due()) == ({"mat_fault"}, due)
+        scene.do(charting.chart, stay.id, ChartKind.OUT_OF_BED)
+        assert (scene.open(), scene.due()) == ({}, None)
+
+    def test_one_just_after_they_got_up_or_came_back_blames_no_mat(self, scene):
+        stay = scene.admit()
+        scene.lie("supine", 2 * MIN)
+        scene.get_up(4 * MIN)
+        scene.do(charting.chart, stay.id, ChartKind.TURNED)
+        assert scene.due() is None
+        scene.lie("supine", 2 * MIN)
+        scene.lie("empty", 2 * MIN)
+        scene.lie("left", 10)
+        scene.do(charting.chart, stay.id, ChartKind.TURNED)
+        assert scene.alerts("mat_fault") == []
+
+
+@pytest.mark.parametrize("in_the_new_bed", ["empty", "left"])
+def test_a_patient_who_was_transferred_and_never_came_is_asked_about(scene, in_the_new_bed):
+    stay = scene.admit(walks_alone=True)
+    scene.lie("supine", 10 * MIN, b=in_the_new_bed)
+    scene.do(admissions.transfer, stay.id, "b")
+    scene.lie("supine", 29 * MIN, b=in_the_new_bed)
+    assert scene.open("b") == {}
+    scene.lie("supine", 2 * MIN, b=in_the_new_bed)
+    assert "since the transfer" in scene.open("b")["patient_away"].detail
+    scene.lie("empty", 2 * MIN, b="empty")
+    scene.lie("empty", 2 * MIN, b="supine")
+    assert scene.open("b") == {}
+
+
+def test_an_overdue_turn_says_how_the_side_is_known(scene):
+    stay = overdue(scene)
+    scene.wait(MIN)
+    assert scene.open()["prolonged_posture"].detail.startswith("Last seen on the back, with no")
+    scene.do(charting.chart, stay.id, ChartKind.TURNED, posture=Posture.RIGHT)
+    scene.wait(11 * MIN)
+    assert scene.open()["prolonged_posture"].detail.startswith("Last charted on the right side")
+
+
 class TestSites:
     def test_heels_that_leave_the_mat_stay_alerted_until_staff_float_them(self, scene):
         stay = heels_down_through_a_turn(scene)

@@ -58,7 +58,7 @@ def cause_of(ward, told):
     lately = told.start - (0 if told.kind == "site_not_relieved" else WITHIN_S), told.start
     if told.kind in TECHNICAL:
         faults = ward.truth.faults.get(ward.mat_of(told))
-        return "true" if faults and faults.of(*EVIDENT).meets(*lately) else "needless"
+        return "true" if faults and faults.when(bool).meets(*lately) else "needless"
     meant = [
         p for p in ward.patients if p.person is told.person or p.lies_in[told.bed].meets(*lately)
     ]

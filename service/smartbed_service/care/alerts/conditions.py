@@ -7,18 +7,17 @@ from smartbed_core.pose import Posture
 from smartbed_core.sites import Site
 from smartbed_service.care.alerts.book import AlertBook, Moment, Need
 from smartbed_service.care.limits import Limits, in_words
-from smartbed_service.care.records import NEVER, AlertKind, PauseReason, Priority, Surface
+from smartbed_service.care.records import NEVER, AlertKind, Gap, PauseReason, Priority, Surface
 from smartbed_service.care.sensing.health import faults_of
 from smartbed_service.care.sensing.sensor import MatSensor
 from smartbed_service.care.skin import AT_RISK, HEELS, Skin
 from smartbed_service.care.stay_state import StayState
 
-_ON = {
-    Surface.BACK: "On the back",
-    Surface.LEFT: "On the left side",
-    Surface.RIGHT: "On the right side",
-    Surface.FRONT: "On the front",
-    Surface.UNKNOWN: "No turn seen",
+_SIDE = {
+    Surface.BACK: "back",
+    Surface.LEFT: "left side",
+    Surface.RIGHT: "right side",
+    Surface.FRONT: "front",
 }
 _LYING = {
     Posture.SUPINE: "Lying on the back",
@@ -53,17 +52,24 @@ def prolonged_posture(bed: Situation) -> Need | None:
         return None
     clock = state.weight.clocks.of[surface]
     interval_s = min(clock.passed_s or NEVER, state.interval_s)
-    if state.seated_at is None:
-        detail = f"{_ON[surface]} for longer than {in_words(interval_s)}."
-    else:
-        detail = "In the chair, and due for a change of position."
     return Need(
         Priority.MEDIUM if reached(due_at + limits.medium_after_s) else Priority.LOW,
-        detail,
+        _overdue_in_words(state, surface, in_words(interval_s)),
         reopens_from=clock.began if clock.banked_s >= interval_s else due_at,
         escalated=reached(due_at + limits.escalate_after_s),
         surface=surface,
     )
+
+
+def _overdue_in_words(state: StayState, surface: Surface, interval: str) -> str:
+    if state.seated_at is not None:
+        return "In the chair, and due for a change of position."
+    if surface is Surface.UNKNOWN:
+        return f"No turn seen for longer than {interval}."
+    if state.gap is None:
+        return f"On the {_SIDE[surface]} for longer than {interval}."
+    how = "charted" if state.weight.charted else "seen"
+    return f"Last {how} on the {_SIDE[surface]}, with no turn known for longer than {interval}."
 
 
 def site_not_relieved(bed: Situation) -> Need | None:
@@ -147,12 +153,11 @@ def load_vanished(bed: Situation) -> Need | None:
 
 
 def patient_away(bed: Situation) -> Need | None:
-    """The patient has been out of bed for long, and nobody has said where."""
+    """The mat has not had the patient for long, and nobody has said where they are."""
     state, pause = bed.state, bed.state.pause
-    is_out = state.posture is Posture.EMPTY and state.body_since is None and not state.in_chair
-    if not (bed.is_admitted and is_out) or AlertKind.BED_EXIT in bed.book.open:
+    since = state.absent_since
+    if since is None or not bed.is_admitted or AlertKind.BED_EXIT in bed.book.open:
         return None
-    since = max(state.since or 0, state.said_out_at)
     if (
         pause
         and pause.reason is PauseReason.OFF_WARD
@@ -163,13 +168,19 @@ def patient_away(bed: Situation) -> Need | None:
             return None
         return Need(Priority.LOW, "The pause has run out, and the patient is not back in bed.")
     since = max(since, (pause and pause.ended_at) or 0, bed.book.last_resolved(AlertKind.BED_EXIT))
-    if state.first_body_at:
-        after_s = NEVER if state.plan.walks_alone else bed.limits.away_after_s
-        detail = "Out of bed for over {}. If they are in a chair, record that."
-    else:
+    after_s = bed.limits.away_after_s
+    if state.is_awaited:
+        if state.gap is not Gap.AWAITED and AlertKind.PATIENT_AWAY not in bed.book.open:
+            return None  # The mat cannot see, and has an alert of its own.
+        detail = "Not seen to come to this bed in the {} since the transfer. Look where they are."
+    elif not state.first_body_at:
         # An admission often comes early. But a mat that reads zeros looks just as empty.
         after_s = state.day_interval_s
-        detail = "Not seen in this bed in the {} since admission. If they are in it, check the mat."
+        detail = "Not seen in this bed in the {} since admission. If they are in it, chart a turn."
+    elif state.plan.walks_alone:
+        return None
+    else:
+        detail = "Out of bed for over {}. If they are in a chair, record that."
     if not bed.moment.reached(since + after_s):
         return None
     return Need(Priority.LOW, detail.format(in_words(after_s)))
@@ -188,7 +199,14 @@ def no_signal(bed: Situation) -> Need | None:
 
 def mat_fault(bed: Situation) -> Need | None:
     """The mat sends, but something is wrong with it."""
-    if bed.sensor is None or not (faults := faults_of(bed.sensor.state)):
+    state = bed.state
+    if bed.sensor is None:
+        return None
+    # Staff have been to a patient whom the mat does not feel, and have not said that they are out.
+    is_contradicted = state.vanished_at and state.charted_at >= state.vanished_at
+    if is_contradicted and (state.mat_is_empty or AlertKind.MAT_FAULT in bed.book.open):
+        return _blind(bed, "The mat feels nobody. Check it, or chart the patient as out of bed.")
+    if not (faults := faults_of(bed.sensor.state)):
         return None
     detail = " ".join(f"{fault[:1].upper()}{fault[1:].rstrip('.')}." for fault in faults)
     return _blind(bed, detail) if bed.sensor.state.unreadable else Need(Priority.LOW, detail)
