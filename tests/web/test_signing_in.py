@@ -189,7 +189,7 @@ def test_the_api_reference_locks_and_a_sign_in_page_left_alone_goes_back(browser
 
     page.goto("/sign-in?next=/handover")
     expect(page.get_by_role("link", name="Back to the alerts")).to_be_visible()
-    page.clock.fast_forward(61_000)
+    page.clock.fast_forward(21_000)
     page.wait_for_url("**/wall?next=%2Fhandover")
 
 

@@ -14,7 +14,7 @@ from smartbed_service.actions import board, caches
 from smartbed_service.actions.declaring import declare_blocks
 from smartbed_service.actions.publishing import publish
 from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
-from smartbed_service.care.limits import Limits, limits_of
+from smartbed_service.care.limits import Limits, in_words, limits_of
 from smartbed_service.care.monitor import BedMonitor
 from smartbed_service.care.records import AlertEvent, Stay, id_of
 from smartbed_service.live import STAFF_TOPIC, Live, announce
@@ -62,8 +62,15 @@ class Act:
         if given is None and stay.end is not None:
             raise ConflictError("that stay has ended")
         at, last = self.time_of(given), self.now if stay.end is None else stay.end
-        if not stay.start - _CLOCK_SKEW_S <= at <= last + _CLOCK_SKEW_S:
-            raise InvalidError("the time must lie within the stay, and not in the future")
+        if (early_s := round(stay.start - at)) > _CLOCK_SKEW_S:
+            raise InvalidError(
+                f"the time must lie within the stay, which began {in_words(early_s)} later; "
+                "if the patient was here by then, correct the admission first"
+            )
+        if (late_s := round(at - last)) > _CLOCK_SKEW_S:
+            raise InvalidError(
+                f"the time must lie within the stay, which ended {in_words(late_s)} earlier"
+            )
         return max(min(at, last), stay.start)
 
     def known_bed(self, bed: str) -> str:

@@ -50,6 +50,7 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
         stay=monitor.stay,
         last_discharge=monitor.record.last_discharge,
         occupied=state.body_since is not None and not state.is_awaited,
+        leftover=bool(state.leftover_until and state.body_since and not monitor.stay.patient),
         body_since=sensor.body_since if sensor else None,
         posture=posture,
         posture_since=since,

@@ -142,3 +142,51 @@ def test_back_and_escape_do_not_drop_a_half_typed_plan(open_page, admit):
     expect(dialog).to_contain_text("This is not saved yet.")
     page.keyboard.press("Escape")
     expect(dialog).to_be_hidden()
+
+
+def test_a_body_that_stays_after_a_discharge_is_not_called_within_plan(open_page, admit):
+    admit("a")
+    page = open_page("/beds/a")
+    press(page, "Discharge")
+    expect(page.get_by_role("dialog")).to_contain_text("The mat still feels somebody")
+    press(page.get_by_role("dialog"), "Discharge")
+
+    expect(page.locator("#turn")).to_contain_text("This clock began with that entry")
+    expect(card(visit(page, "/"), "a")).to_contain_text("Has not left the bed")
+
+
+def test_a_pause_or_a_missing_mat_promises_no_fall_alarm(open_page, admit, ward):
+    stay = admit("a", fall_risk=True)["id"]
+    page = open_page("/beds/a")
+    expect(page.locator("#plan")).to_contain_text("leaving the bed sounds an alarm")
+    ward.post(f"stays/{stay}/pause", reason="off_ward")
+    expect(page.locator("#plan")).to_contain_text("the alarm is paused")
+    expect(card(visit(page, "/"), "a")).to_contain_text("Still in bed, paused until")
+
+    ward.admin.put("/api/v1/beds/a/mat", json={"mat": None}).raise_for_status()
+    expect(visit(page, "/beds/a").locator("#plan")).to_contain_text("no alarm can sound")
+
+
+def test_the_wall_shows_that_an_overdue_patient_is_not_seen(open_page, admit, ward):
+    admit("a", turn_every_s=0.5)
+    ward.open_alert("a", "prolonged_posture")
+    ward.admin.put("/api/v1/beds/a/mat", json={"mat": None}).raise_for_status()
+
+    tile = open_page("/wall").locator(".tile[data-bed=a]")
+
+    expect(tile).to_contain_text(re.compile("No mat.*Turn overdue", re.S))
+
+
+def test_a_very_long_interval_is_asked_about_and_its_due_time_has_a_day(open_page, admit):
+    admit("a")
+    page = open_page("/beds/a")
+    dialog = page.get_by_role("dialog")
+    press(page, "Edit plan")
+    dialog.get_by_label("Turn every").select_option(label="Another interval…")
+    dialog.get_by_label("Minutes between turns").fill("2000")
+    press(dialog, "Save plan")
+    expect(dialog).to_contain_text("That is 33 h 20 min. Is it right?")
+
+    dialog.get_by_label("Yes, that long").check()
+    press(dialog, "Save plan")
+    expect(page.locator("[data-part=due]")).to_have_text(re.compile(r"\d+ \w+, \d\d:\d\d"))

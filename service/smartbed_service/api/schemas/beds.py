@@ -54,6 +54,7 @@ class _Clocks(Output):
     monitored: bool = Field(description="False if no care worker looks after the bed.")
     mat_id: str | None
     occupied: bool
+    leftover: bool = Field(description="The mat still feels somebody who was recorded as leaving.")
     body_since: Time | None = Field(description="When the body that the mat sees got there.")
     posture: Posture = Field(description="The confirmed one; the last, unless `observed`.")
     posture_since: Time | None

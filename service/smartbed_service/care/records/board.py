@@ -68,6 +68,8 @@ class BedState(Struct, frozen=True, kw_only=True):
     last_discharge: Discharge | None
     occupied: bool
     """A body is in the bed, or was when the mat last saw."""
+    leftover: bool
+    """That body is of a patient who was recorded as leaving the bed."""
     body_since: Time | None
     """When the body that the mat sees now got there, whoever it is."""
     posture: Posture

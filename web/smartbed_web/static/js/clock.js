@@ -39,6 +39,14 @@ export const dayAndYear = inWardTime({ dateStyle: "medium" });
 export const dayAndTime = inWardTime({ day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" });
 
 /**
+ * The time of day, with its day if that could be mistaken.
+ * @param {string} time
+ */
+export function nearTime(time) {
+  return Math.abs(Date.parse(time) - nowMs()) < DAY_MS / 2 ? timeOfDay(time) : dayAndTime(time);
+}
+
+/**
  * "45 s", "12 min", "2 h" or "2 h 05 min", rounded down.
  * @param {number} seconds
  */

@@ -1,7 +1,7 @@
 /** A bed's state in the words that staff read. */
 
 import { alertTitle, leadingAlert, openAlert } from "./alerts.js";
-import { duration, secondsUntil, timeOfDay } from "./clock.js";
+import { duration, nearTime, secondsUntil, timeOfDay } from "./clock.js";
 import { words } from "./page.js";
 
 /** @import {Load} from "api" */
@@ -39,7 +39,7 @@ export function countdown(bed, live) {
   }
   const leftS = secondsUntil(bed.turn_due_at);
   const share = 1 - leftS / bed.turn_every_s;
-  if (!live) return { lead: "Last known: due at", amount: timeOfDay(bed.turn_due_at), share };
+  if (!live) return { lead: "Last known: due at", amount: nearTime(bed.turn_due_at), share };
   if (bed.must_turn_now) return { lead: "Forbidden:", amount: "Turn now", share };
   if (bed.turn_state === "overdue") return { lead: "Overdue by", amount: duration(-leftS), share };
   return { lead: "Turn in", amount: duration(leftS), share };
@@ -109,6 +109,14 @@ export function position(bed, live, pose) {
 }
 
 /**
+ * Why the patient is not seen, in a word or two. It is empty if they are.
+ * @param {Bed} bed
+ */
+export function doubt(bed) {
+  return bed.observed || isVacant(bed) ? "" : bed.gap ? words.gap[bed.gap] : "Unobserved";
+}
+
+/**
  * The one thing to say of a bed. Only a bed that the mat sees is ever called within plan.
  * @param {Bed} bed
  * @param {boolean} live
@@ -120,13 +128,19 @@ export function headline(bed, live) {
   if (!live) return { text: alert ? `${alertTitle(alert)} · not live` : "Not live", icon: "eye-off", alert };
   if (alert?.state === "active") return { text: alertTitle(alert), icon: "", alert };
   if (!bed.monitored) return { text: "Not monitored", icon: "warning" };
-  if (bed.pause && !alert?.waits_for_person) return { text: `${words.pause[bed.pause.reason]} until ${timeOfDay(bed.pause.until)}`, icon: "pause" };
+  if (bed.pause && !alert?.waits_for_person) {
+    // It may be the wrong patient's pause.
+    const isDoubted = bed.pause.reason === "off_ward" && bed.observed && bed.occupied;
+    return { text: `${isDoubted ? "Still in bed, paused" : words.pause[bed.pause.reason]} until ${timeOfDay(bed.pause.until)}`, icon: "pause" };
+  }
   if (alert) return { text: alertTitle(alert), icon: "bell-off", alert };
   const turn = bed.turn_state;
   if (bed.must_turn_now) return { text: words.alert.restricted_posture, icon: "clock" };
   if (turn === "overdue") return { text: words.alert.prolonged_posture, icon: "clock" };
   if (bed.status === "no_mat") return { text: words.gap.no_mat, icon: "eye-off" };
   if (!bed.observed) return { text: "Unobserved", icon: "eye-off" };
+  // That clock began with the entry, so it says nothing of how long the body has lain so.
+  if (bed.leftover) return { text: "Has not left the bed", icon: "warning" };
   if (turn === "due_soon" && !tiltCue(bed)) return { text: "Due soon", icon: "clock" };
   if (bed.cues.length) return { text: words.cue[bed.cues[0]], icon: "info" };
   return turn === "ok" ? { text: "Within plan", icon: "check" } : { text: "", icon: "" };

@@ -2,7 +2,7 @@
 
 import { openAlert } from "./alerts.js";
 import { nowMs, timeOfDay } from "./clock.js";
-import { countdown, headline, isVacant, position, tiltCue, whoIsIn, woundWarning } from "./describe.js";
+import { countdown, doubt, headline, isVacant, position, tiltCue, whoIsIn, woundWarning } from "./describe.js";
 import { changeDetector, partsOf, setAttribute, setShare, setText, show } from "./dom.js";
 import { bedName, words } from "./page.js";
 
@@ -41,6 +41,7 @@ export class Face {
       amount,
       side: turnTo ? words.turn_to[turnTo] : "",
       caution: turnTo ? woundWarning(bed) : "",
+      doubt: doubt(bed) === text ? "" : doubt(bed),
       position: cue || what,
       lasting: cue ? "" : lasting,
     };

@@ -1,6 +1,6 @@
 /** The sign-in page sounds no alarm, so it is not left in front of a screen that did. */
 
-const LEFT_ALONE_MS = 60_000;
+const LEFT_ALONE_MS = 20_000;
 const lockedView = document.querySelector("#locked-view");
 let leaving;
 

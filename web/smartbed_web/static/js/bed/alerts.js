@@ -18,7 +18,7 @@ const WHAT_TO_DO = {
   unconfirmed: "",
   vanished: "The load went, but the mat did not see the patient get up. Look at them, and chart what you find.",
   awaited: "The patient is recorded here, but the mat has not felt them get in.",
-  no_mat: "Nothing senses this bed. Chart each turn.",
+  no_mat: "Nothing senses this bed, so leaving it sounds no alarm. Chart each turn.",
 };
 
 const rows = new Views(() => {

@@ -1,6 +1,6 @@
 /** The next turn, and the clock of each surface that bears weight. */
 
-import { duration, interval, timeOfDay } from "../clock.js";
+import { duration, interval, nearTime, timeOfDay } from "../clock.js";
 import { loadedSeconds } from "../describe.js";
 import { find, findAll, partsOf, setAttribute, setShare, setText, show } from "../dom.js";
 import { Face } from "../face.js";
@@ -31,6 +31,7 @@ function remark(bed, pose) {
     const last = bed.posture === "unknown" ? "" : ` Last seen: ${words.posture[bed.posture].toLowerCase()}.`;
     return `The mat cannot tell the posture, so the clock runs on and nothing is relieved.${last}`;
   }
+  if (bed.leftover) return "The mat still feels the patient who was recorded as leaving. This clock began with that entry, and their plan does not apply. If they are staying, undo the discharge or correct the transfer.";
   if (bed.shallow_tilt) return "The patient leans to one side, but the tilt is too shallow to count as a turn.";
   if (bed.turn_state === "overdue" && !bed.turn_to && !bed.in_chair) return "The plan allows no other side. Relieve the skin as you can, or change the plan.";
   const side = pose && pose.posture !== bed.posture && words.turn_to[pose.posture];
@@ -54,8 +55,8 @@ function outcome({ last_turn: turn, last_turn_at }) {
  */
 export function showClocks(bed, live, pose) {
   face.update(bed, live, pose);
-  setText(face.parts.due, bed.turn_due_at ? timeOfDay(bed.turn_due_at) : "No clock");
-  setText(face.parts.last, bed.last_turn_at ? timeOfDay(bed.last_turn_at) : "None yet");
+  setText(face.parts.due, bed.turn_due_at ? nearTime(bed.turn_due_at) : "No clock");
+  setText(face.parts.last, bed.last_turn_at ? nearTime(bed.last_turn_at) : "None yet");
   setText(face.parts.outcome, outcome(bed));
   setText(face.parts.remark, remark(bed, pose));
   show(face.parts.remark, remark(bed, pose));

@@ -44,11 +44,19 @@ export function enableActions(current) {
   followMoves(current);
   // Once a score has been charted, the plan's own is an old one.
   onOpening("edit-plan", ({ risk }) => show(risk, current()?.risk?.in_plan ?? true));
-  onOpening("discharge", ({ open }) => {
+  onOpening("discharge", ({ open, present }) => {
+    show(present, current()?.body_since);
     const titles = current()?.alerts.filter(({ technical }) => !technical).map(alertTitle) ?? [];
     show(open, titles.length);
     setText(open, `Still open: ${titles.join(", ")}. Discharging ends that too.`);
   });
+}
+
+/** @param {Bed} bed */
+function fallAlarm(bed) {
+  if (bed.status === "no_mat") return "Yes, but with no mat no alarm can sound";
+  if (bed.status !== "live" || bed.gap === "frozen") return "Yes, but no alarm can sound until the mat works";
+  return bed.pause ? "Yes, but the alarm is paused" : "Yes: leaving the bed sounds an alarm";
 }
 
 /** @param {Bed} bed */
@@ -65,7 +73,7 @@ export function showStay(bed) {
   setText(plan.interval, interval(bed.turn_every_s) + (turn_every_s ? "" : " (the ward's default)"));
   setText(plan.forbidden, forbidden.map((posture) => words.posture[posture]).join(", ") || "None");
   setText(plan.head, headLimits(bed.stay.plan) || "No limit");
-  setText(plan.fall, fall_risk ? "Yes: leaving the bed sounds an alarm" : "No");
+  setText(plan.fall, fall_risk ? fallAlarm(bed) : "No");
   setText(plan.walks, walks_alone ? "Yes" : "No");
   setText(plan.notes, notes || "None");
   show(plan.slow, bed.too_slow_for_exit);

@@ -5,7 +5,7 @@
  */
 
 import { dayAndTime, fromWardClock, interval, nowMs, secondsUntil, timeOfDay, toWardClock } from "../clock.js";
-import { find, findAll, setText, show } from "../dom.js";
+import { find, findAll, offerFields, setText, show } from "../dom.js";
 
 /** @type {Record<string, {valueOf: (typed: string) => string, inWords: (value: string) => string}>} */
 const KINDS = {
@@ -61,17 +61,31 @@ function faultOfTime(time) {
   return secondsUntil(time) > 60 ? `${dayAndTime(time)} is still to come. For a time before midnight, change the date too.` : "";
 }
 
+/**
+ * A slip of the finger must not put a turn off for a day.
+ * @param {Element} holder
+ * @param {number} typedS
+ */
+function askIfLong(holder, typedS) {
+  const question = holder.nextElementSibling;
+  if (!(question instanceof HTMLElement && question.dataset.longAfterS)) return;
+  offerFields(question, typedS > Number(question.dataset.longAfterS));
+  setText(find("legend", question), `That is ${interval(typedS)}. Is it right?`);
+}
+
 for (const holder of findAll("[data-free]")) {
   const { kind, select, input, another } = partsAround(holder);
   holder.addEventListener("input", () => {
     another.value = input.value && kind.valueOf(input.value);
     input.setCustomValidity(input.value && kind === KINDS.time ? faultOfTime(another.value) : "");
     showInput(holder);
+    askIfLong(holder, another.selected ? Number(another.value) : 0);
   });
   select.form?.addEventListener("opening", () => {
     for (const added of findAll(".added", select)) added.remove();
     input.setCustomValidity("");
     if (kind === KINDS.time) setRecentTimes(holder);
     showInput(holder);
+    askIfLong(holder, 0);
   });
 }
