@@ -48,12 +48,14 @@ class Person:
     """(start, end) of each time in a chair of which staff have said so."""
     overstays: list = field(default_factory=list)
     """(start, end) of each time that they were still away when a pause for that had run out."""
-    misrecorded: list = field(default_factory=list)
-    """(start, end) of each time in which an entry was wrong or missing, until it was put right."""
+    # These four have (start, end) of each time that the record was wrong, until it was put right.
+    misplaced: list = field(default_factory=list)
+    """They had come or moved, and that was not entered, or not with its time."""
     withheld: list = field(default_factory=list)
-    """Those of them in which a new plan was not entered, or a nurse had said that they had gone."""
+    """A new plan was not entered, or a nurse had said that they had gone."""
     false_turns: list = field(default_factory=list)
-    """Those of them in which a turn stood charted that was not made."""
+    misrecorded: list = field(default_factory=list)
+    """Any other entry was wrong or missing."""
     moving: list = field(default_factory=list)
     """(start, end, beds, is a swap) from a move to an entry of it with no time, or the reverse."""
 

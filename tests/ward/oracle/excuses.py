@@ -40,14 +40,21 @@ def in_bed_unnoticed(patient):
 
 
 def in_bed_unrecorded(patient):
-    """They lie in a bed that the record does not have them in yet, and its mat cannot see."""
-    unrecorded = patient.moving & patient.misrecorded
+    """They lie in a bed before an entry that has no time, and until then its mat was once blind.
+
+    A body from before the gap may be somebody else, so promise 4 forbids giving them its clock.
+    """
     return Spans(
         (start, min(end, until))
-        for start, end in patient.in_bed & unrecorded
-        for since, until in patient.blind.widened(WITHIN_S)
-        if since <= start < until
+        for start, end in patient.in_bed & patient.moving & patient.misplaced
+        for since, until in patient.blind.widened(WITHIN_S, WITHIN_S)
+        if since < end and start < until
     )
+
+
+def in_bed_unnamed(patient):
+    """They lie in a bed that the record does not have them in, so their plan is not known there."""
+    return patient.in_bed & patient.misplaced
 
 
 def never_seen(patient):

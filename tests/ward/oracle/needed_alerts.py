@@ -59,7 +59,7 @@ def _for_absence(patient):
     asked |= patient.alerted("bed_exit").widened(0, AWAY_S)
     # While the mat is broken they may be in bed, and staff must be told that instead.
     asked |= patient.alerted(*TECHNICAL) & patient.broken.widened(0, WITHIN_S)
-    unnoticed = excuses.in_bed_unnoticed(patient) - excuses.in_bed_unrecorded(patient)
+    unnoticed = excuses.in_bed_unnoticed(patient) - excuses.in_bed_unnamed(patient)
     never_seen = excuses.never_seen(patient)
     unseen_for_long = patient.beyond_plan(unnoticed & never_seen, rest_s=0) - patient.paused
     yield 1, "a patient who never showed", unseen_for_long, asked, WITHIN_S
@@ -74,7 +74,8 @@ def _for_mats(patient):
     unwatched = patient.broken & patient.in_bed
     yield 1, "a broken mat", unwatched, patient.alerted(*TECHNICAL), WITHIN_S
     loud = patient.alerted(*TECHNICAL, "bed_exit", priorities=("medium", "high"))
-    yield 2, "a fall risk whom no mat sees", unwatched & patient.at_risk, loud, WITHIN_S
+    at_risk = patient.at_risk - excuses.in_bed_unnamed(patient)
+    yield 2, "a fall risk whom no mat sees", unwatched & at_risk, loud, WITHIN_S
 
 
 def _for_exits(patient):

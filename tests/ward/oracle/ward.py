@@ -41,7 +41,9 @@ class Patient:
         self.at_risk = person.orders.when(lambda orders: orders.fall_risk)
         self.paused = person.paused.when(bool)
         self.seated = Spans(person.seated_on_record)
-        self.misrecorded = Spans(person.misrecorded)
+        self.misplaced = Spans(person.misplaced)
+        wrong = *person.misplaced, *person.withheld, *person.false_turns, *person.misrecorded
+        self.misrecorded = Spans(wrong)
         self.moving = Spans((start, end) for start, end, *_ in person.moving)
         self.blind, self.broken, self.zeros = (
             Spans(pair for bed in beds for pair in by_bed[bed] & self.has[bed])

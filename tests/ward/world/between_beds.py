@@ -79,9 +79,9 @@ def swap(script, who, at):
     arrived = left + script.minutes(0.5, 6)
     script.lie(who, arrived, beds[1])
     script.lie(other, arrived, beds[0])
-    marks = len(who.misrecorded), len(who.moving)
+    marks = len(who.misplaced), len(who.moving)
     entered = script.enter_move("transfer", who, at, left, arrived, beds, bed=beds[1], swap=True)
-    other.misrecorded += who.misrecorded[marks[0] :]
+    other.misplaced += who.misplaced[marks[0] :]
     other.moving += who.moving[marks[1] :]
     script.truth.story.append((entered, (other,), f"entered: a swap with {who.number}"))
     script.rest(other, max(entered, arrived))

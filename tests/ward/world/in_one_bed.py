@@ -23,7 +23,6 @@ def short_turn(script, who, at):
 def false_turn(script, who, at):
     script.enter(at, "chart", who, in_twin=False, kind="turned", posture="left")
     script.enter(struck := at + script.minutes(5, 60), "strike_entry", who, in_twin=False)
-    who.misrecorded.append((at, struck))
     who.false_turns.append((at, struck))
     return struck
 

@@ -81,7 +81,7 @@ class Script:
         way = self.random.choice(["early", "prompt", "prompt", "undated", "dated", "misdated"])
         if way in ("dated", "misdated"):
             at = arrived + self.minutes(10, 50)
-            who.misrecorded.append((left, at))
+            who.misplaced.append((left, at))
             if way == "dated":
                 return self.enter_late(at, time, what, who, **details)
             self.enter(at, what, who, in_twin=False, time=at - self.minutes(0, 5), **details)
@@ -89,16 +89,15 @@ class Script:
             self.enter(
                 at := at + self.minutes(5, 40), "correct_move", who, in_twin=False, time=time
             )
-            who.misrecorded.append((left, at))
+            who.misplaced.append((left, at))
             return at
         late_s = self.minutes(10, 50) if way == "undated" else self.minutes(0.2, 3)
         at = begun if way == "early" else arrived + late_s
         self.enter(at, what, who, **details)
         who.moving.append((min(at, left), max(at, arrived), beds, "swap" in details))
         if way != "early":
-            who.misrecorded.append((left, at))
+            who.misplaced.append((left, at))
         elif (what, by) == ("discharge", "nurse"):
-            who.misrecorded.append((at, arrived))
             who.withheld.append((at, arrived))
         return at
 
