@@ -67,6 +67,11 @@ def mask_of(sites: SiteRows, state: SiteState) -> int:
     return int((sites[:, 3] == STATE_CODE[state]) @ SITE_BITS[: len(sites)])
 
 
+def mirrored_mask(mask: int) -> int:
+    """The same sites on the body's other side."""
+    return sum(1 << other for index, other in enumerate(MIRRORED_SITES) if mask >> index & 1)
+
+
 def sites_json(sites: SiteRows | None) -> dict[str, dict[str, Any]]:
     """The public form of a pose's sites. It is empty when there is no body to read."""
     rows = [] if sites is None else sites.astype(np.float64).round(2).tolist()

@@ -25,6 +25,7 @@ from smartbed_core.settings.sources import (
     Source,
 )
 
+DEAD_LINES = "dead_rows", "dead_columns"
 ID = re.compile(r"\w[\w.-]{0,63}")
 ID_IN_WORDS = "up to 64 letters, digits, '-', '_' and '.', with no spaces"
 
@@ -54,7 +55,7 @@ class MatSettings(Section):
 
     @model_validator(mode="after")
     def _check_grid(self) -> Self:
-        for key, count in ("dead_rows", self.grid.rows), ("dead_columns", self.grid.columns):
+        for key, count in zip(DEAD_LINES, self.grid.shape, strict=True):
             if (last := max(getattr(self, key), default=0)) >= count:
                 raise ValueError(f"{key} holds {last}, but they count from 0 to {count - 1}")
         return self

@@ -41,9 +41,6 @@ def found_block(bed: BedSettings, finding: Finding, resting_level: float) -> dic
     """The `[[beds]]` block that shows upright the mat that these settings have read."""
     table = bed.model_dump(mode="json", exclude_unset=True)
     source = table["source"]
-    if (finding.seen_from, finding.head) != (bed.mat.seen_from, bed.mat.head):
-        for counted_the_old_way in "dead_rows", "dead_columns":
-            table["mat"].pop(counted_the_old_way, None)
     table["mat"] |= {"seen_from": finding.seen_from, "head": finding.head}
     if finding.is_by_columns:
         if bed.source.order == "columns" or bed.source.row_order or bed.source.column_order:

@@ -1,4 +1,4 @@
-"""Putting a mat on a bed, and taking it off."""
+"""Putting a mat on a bed, taking it off, and finding that it lies the other way up."""
 
 from sqlalchemy import Connection
 
@@ -7,8 +7,10 @@ from smartbed_service.actions.declaring import declare_blocks
 from smartbed_service.actions.transaction import Act
 from smartbed_service.actions.whereabouts import add_mat_moves
 from smartbed_service.care.errors import ConflictError, NotFoundError
-from smartbed_service.care.records import NEVER, MatMove
-from smartbed_service.store import history, moves
+from smartbed_service.care.records import NEVER, MatMove, MatState
+from smartbed_service.care.sensing.mirroring import mirrored_from
+from smartbed_service.care.sensing.sensor import MatRecord
+from smartbed_service.store import facts, history, mats, moves
 from smartbed_service.store.beds import stays_and_mats
 
 
@@ -40,3 +42,18 @@ def place_mat(act: Act, bed: str, mat: str | None, time: float | None = None) ->
         else MatMove(lying[bed], None, at, act.now, act.by)
     )
     add_mat_moves(act, [move])
+
+
+def swap_sides(act: Act, mat: str) -> None:
+    """The mat has been found to lie the other way up, so its present posture has the wrong side.
+
+    Left as it is, the change of its picture would count as a turn. Earlier postures stay, since
+    nobody knows when the mat was turned over.
+    """
+    if (since := mats.posture_began(act.db, mat)) is None:
+        return
+    stretches, sites = facts.sensed_since(act.db, {mat: since})
+    record = MatRecord(MatState(mat), stretches[mat], sites[mat])
+    mats.write_correction(act.db, mirrored_from(record, since))
+    lain_on = moves.segments_on(act.db, {mat: since})
+    act.changed({segment.occupancy.stay_id for segment in lain_on}, since)

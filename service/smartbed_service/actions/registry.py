@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from smartbed_core.settings import Settings
-from smartbed_core.settings.beds import Bed, BedSettings
+from smartbed_core.settings.beds import DEAD_LINES, Bed, BedSettings, MatSettings
 from smartbed_service.actions import board, declaring, mats
 from smartbed_service.actions.transaction import Act
 from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
@@ -90,6 +90,13 @@ def add_mat(act: Act, block: Mapping[str, Any]) -> None:
 def change_mat(act: Act, block: Mapping[str, Any]) -> None:
     """Give an added mat other settings."""
     _check_mat_is_added(act, block["id"])
+    old, new = act.settings.mats_by_id[block["id"]].mat, MatSettings.model_validate(block["mat"])
+    if (new.seen_from, new.head) != (old.seen_from, old.head):
+        # Accepted lines count from the head end and the patient's right, which have now moved.
+        moved = {key for key in DEAD_LINES if getattr(new, key) == getattr(old, key)}
+        block = {**block, "mat": {k: v for k, v in block["mat"].items() if k not in moved}}
+    if new.seen_from != old.seen_from:
+        mats.swap_sides(act, block["id"])
     _set_mat(act, block)
 
 

@@ -95,7 +95,8 @@ def _optional_headers(method: str, path: str) -> list[dict[str, Any]]:
     headers = {}
     if method == "post":
         headers[idempotency.HEADER] = "A repeat with this key gets the first answer."
-    if method != "get" and ("{stay}" in path or "{user_id}" in path):
+    is_edit = method == "put" and path.endswith(("{mat_id}", "/rules"))
+    if is_edit or (method != "get" and ("{stay}" in path or "{user_id}" in path)):
         headers["If-Match"] = "The `etag` of the copy that this change was made from."
     return [
         {"name": name, "in": "header", "description": about, "schema": {"type": "string"}}

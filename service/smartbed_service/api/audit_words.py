@@ -1,4 +1,4 @@
-"""What changed on a stay, in words for the audit log.
+"""What changed on a stay or a ward, in words for the audit log.
 
 The log must hold nothing that could name a patient. So a value is given only for a field that is
 listed here, and of any other field the log says only that it changed.
@@ -9,8 +9,8 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from smartbed_service.care.records import ChartedEvent, Plan, Stay
-from smartbed_web.formats import duration
+from smartbed_service.care.records import ChartedEvent, OwnRules, Plan, Stay
+from smartbed_web.formats import duration, interval
 from smartbed_web.words import WORDS
 
 
@@ -71,6 +71,23 @@ def changes_in_words(old: Stay, new: Stay) -> list[str]:
         else:
             changes.append(f"{_label(field)} changed")
     return changes
+
+
+def rules_in_words(rules: OwnRules) -> str:
+    """What a ward has in place of the settings file's rules."""
+    named = {
+        "turns": rules.turn_every_s,
+        "relief": rules.relief_after_s,
+        "chair": rules.chair_limit_s,
+        "risk scores": rules.rescore_every_s,
+    }
+    parts = [f"{name} {interval(seconds)}" for name, seconds in named.items() if seconds]
+    if rules.least_turn_deg is not None:
+        parts.append(f"a turn of at least {rules.least_turn_deg:g} degrees")
+    if night := rules.night:
+        hours = f"{night.begins:%H:%M} to {night.ends:%H:%M} {night.time_zone}"
+        parts.append(f"turns {interval(night.turn_every_s)} from {hours}")
+    return "; ".join(parts) or "the settings file's rules"
 
 
 def _changed_fields(old: Struct, new: Struct) -> list[str]:

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, Table, bindparam, delete, func, select, update
 
-from smartbed_service.care.records import MatState, SiteStretch, Stretch
+from smartbed_service.care.records import MatState, SiteStretch, Stretch, new_id
 from smartbed_service.care.sensing.sensor import MatRecord, ending_from
 from smartbed_service.store import facts
 from smartbed_service.store.database import upsert
 from smartbed_service.store.rows import add, as_records, as_rows
 from smartbed_service.store.tables import beds, heartbeats, mats, site_stretches, stretches
 
+_CORRECTED = "corrected-"
 _MATS = select(mats, heartbeats.c.time).outerjoin(
     heartbeats, heartbeats.c.watcher == mats.c.watcher
 )
@@ -62,6 +63,29 @@ def write_mats(db: Connection, written: Sequence[tuple[StoredMat, str]]) -> None
     changed = [(record, at) for record in records if (at := record.unsaved_from) is not None]
     _replace_ends(db, stretches, [ending_from(record.stretches, at) for record, at in changed])
     _replace_ends(db, site_stretches, [ending_from(record.sites, at) for record, at in changed])
+
+
+def posture_began(db: Connection, mat: str) -> float | None:
+    """When the mat first sensed the posture that it sensed last, with no other in between."""
+    column, own = stretches.c, stretches.c.mat == mat
+    last = select(column.posture).where(own).order_by(column.start.desc()).limit(1)
+    other = select(column.end).where(own, column.posture != last.scalar_subquery().correlate(None))
+    began = db.scalar(other.order_by(column.start.desc()).limit(1))
+    first: float | None = db.scalar(select(func.min(column.start)).where(own))
+    return first if began is None else began
+
+
+def write_correction(db: Connection, record: MatRecord) -> None:
+    """Replace a mat's latest stretches. Its worker must read it again before it may write."""
+    new = {"version": f"{_CORRECTED}{new_id()}:0"}
+    db.execute(update(mats).where(mats.c.id == record.state.id).values(new))
+    _replace_ends(db, stretches, [record.stretches])
+    _replace_ends(db, site_stretches, [record.sites])
+
+
+def corrected(db: Connection) -> set[str]:
+    """The mats that no worker has written since they were corrected."""
+    return set(db.scalars(select(mats.c.id).where(mats.c.version.startswith(_CORRECTED))))
 
 
 def beat(db: Connection, watcher: str, now: float) -> None:

@@ -1,5 +1,8 @@
 """Wards, beds and mats that admins add through the API."""
 
+import time
+from functools import partial
+
 import pytest
 
 from tests.service.api.ward import HTML, Ward, ok
@@ -75,6 +78,44 @@ def test_a_retired_bed_keeps_its_history_and_can_come_back(ward):
     assert ward.get(f"stays/{stay}")["bed"] == "w1"
     ok(send(ward, "POST", "beds", id="w1", ward="Winter"))
     assert ward.admit("w1")["id"] != stay
+
+
+def test_a_mat_that_is_found_face_down_swaps_sides_and_counts_no_turn(tmp_path, database_url):
+    care = {"confirm_after": "1500ms"}
+    with Ward(tmp_path, care=care, database_url=database_url) as ward:
+        ok(send(ward, "POST", "mats", **mat("m1", dead_rows=[3])))
+        ok(ward.nurse.put("/api/v1/beds/a/mat", json={"mat": "m1"}))
+        stay = ward.admit("a", turn_every_s=2)["id"]
+        for posture in ("right", "supine", "left"):
+            ward.lying["m1"] = posture
+            wait_for(lambda posture=posture: ward.get("beds/a")["posture"] == posture)
+        due = wait_for(lambda: (bed := ward.get("beds/a"))["turn_state"] == "overdue" and bed)
+
+        saved = ok(send(ward, "PUT", "mats/m1", **mat("m1", seen_from="below", dead_rows=[3])))
+        ward.lying["m1"] = "right"
+        for _ in range(10):
+            bed = ward.get("beds/a")
+            assert (bed["posture"], bed["posture_since"]) == ("right", due["posture_since"])
+            assert bed["turn_state"] == "overdue"
+            time.sleep(0.25)
+        wait_for(lambda: ward.open_alert("a", "prolonged_posture")["surface"] == "right")
+        assert saved["dead_rows"] == []
+        ward.lying["m1"] = "supine"
+        wait_for(lambda: ward.get("beds/a")["posture"] == "supine")
+        episodes = [each for each in ward.get(f"stays/{stay}/episodes")["items"] if not each["gap"]]
+        postures = [each["posture"] for each in sorted(episodes, key=lambda each: each["start"])]
+        assert postures == ["right", "supine", "right", "supine"]
+
+
+def test_an_edit_from_an_older_copy_of_a_mat_or_of_rules_is_refused(ward):
+    old = ok(send(ward, "POST", "mats", **mat("m7")))["etag"]
+    old_rules = ward.admin.get("/api/v1/wards/West/rules").headers["ETag"]
+    for path, etag, body in (
+        ("mats/m7", old, mat("m7", mmhg_per_count=2)),
+        ("wards/West/rules", old_rules, {"chair_limit_s": 600}),
+    ):
+        edit = partial(ward.admin.put, f"/api/v1/{path}", json=body, headers={"If-Match": etag})
+        assert [edit().status_code, edit().status_code] == [200, 412]
 
 
 @pytest.mark.parametrize(

@@ -56,14 +56,19 @@ def test_no_route_gives_or_changes_anything_of_hers(ward, ids, nurse, shows_her)
     documented = {(method.upper(), path) for path in schema for method in schema[path]}
     assert documented - set(routes()) == {("GET", "/healthz")}
     before, shown_to_admin = ward.get(f"stays/{ids['stay']}/charted"), 0
+    # A route with a new kind of id fails here until that is given, so that none is walked in vain.
     known = ids | {"table": "episodes", "kind": "Patient", "resource_id": ids["stay"]}
+    probe = ward.post("mats/d/probes", sign=None)
+    known |= {"ward": "West", "mat_id": "d", "probe_id": probe["id"]}
+    known |= dict.fromkeys(("receiver", "user_id", "token_id", "display_id"), "of-no-patient")
     queries = [{}, {"ward": "West"}, {"mine": "1"}, *({kind: ids[kind]} for kind in ids)]
     for method, path in routes():
-        url = re.sub(r"{(\w+)}", lambda name: known.get(name[1], "unknown"), path)
+        url = re.sub(r"{(\w+)}", lambda name: known[name[1]], path)
         names_her = any(f"{{{kind}}}" in path for kind in ids)
         for query in queries if method == "GET" and not names_her else [{}]:
             body = {"text": "zeb"} if method != "GET" else None
             response = nurse.request(method, url, params=query, json=body)
+            assert not ("probe" in path and response.is_success), path
             assert not shows_her(response.text), (method, path, query)
             assert response.status_code in ((401, 403) if names_her else range(200, 500)), path
         shown_to_admin += method == "GET" and bool(shows_her(ward.admin.get(url).text))

@@ -196,13 +196,14 @@ class Ward(ExitStack):
 
 def _read_no_mats(stage):
     """It opens nothing, whatever a probe names."""
+    reports = {}
     with closing(stage.bus.nearby.listener(probes.QUESTIONS)) as listener:
         while stage.running():
             for data in listener.receive(0.2):
                 question = decode(data, probes.Question)
-                answer = probes.Answer(question.id)
-                if isinstance(question.wanted, probes.Start):
-                    answer.report = probes.Report(None, "No mat is read here.", has_failed=True)
+                if isinstance(wanted := question.wanted, probes.Start):
+                    reports[wanted.probe] = probes.Report(wanted.mat, "No mat is read here.")
+                answer = probes.Answer(question.id, reports.get(getattr(wanted, "probe", None)))
                 stage.bus.broadcast(probes.ANSWERS, encode(answer))
 
 

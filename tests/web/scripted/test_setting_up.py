@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from smartbed_service.api.schemas.registry import RulesIn
 from tests.support.waiting import wait_for
 from tests.web.ward import press, save, visit
 
@@ -22,6 +23,15 @@ def test_an_admin_adds_a_bed_and_gives_its_ward_a_night_rule(admin_page, ward):
 
     expect(page.get_by_role("main")).to_contain_text("every 4 h from 22:00 to 06:00 Europe/London")
     assert ward.get("wards/North/2/rules")["items"][-1]["rules"]["relief_after_s"] == 600
+    page.get_by_text("Changes", exact=True).click()
+    expect(page.get_by_role("main")).to_contain_text("by Admin: relief 10 min; turns 4 h from")
+
+    press(page, "Rules: North/2")
+    fields = dialog.locator("[name]").evaluate_all("all => all.map(field => field.name)")
+    assert {name.partition(".")[0] for name in fields} == set(RulesIn.model_fields)
+    ward.admin.put("/api/v1/wards/North/2/rules", json={}).raise_for_status()
+    press(dialog, "Save")
+    expect(dialog).to_contain_text("your change was not saved")
 
 
 def test_a_tab_whose_ward_is_renamed_gets_every_ward_and_is_told(open_page, ward):

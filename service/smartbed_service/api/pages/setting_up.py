@@ -6,6 +6,7 @@ from fastapi import APIRouter, Request, Response
 from sqlalchemy import Connection
 
 from smartbed_core.dead_lines import offered, without_offer
+from smartbed_service.api.audit_words import rules_in_words
 from smartbed_service.api.dependencies import (
     ACTIVITY,
     ADMINS_ONLY,
@@ -17,9 +18,10 @@ from smartbed_service.api.dependencies import (
 )
 from smartbed_service.api.pages.rendering import render
 from smartbed_service.api.routes.mats import list_mats
-from smartbed_service.api.schemas.registry import Rules
+from smartbed_service.api.schemas.registry import PresentRules
 from smartbed_service.api.service import Service
 from smartbed_service.care.errors import NotFoundError
+from smartbed_service.store.clock import clock_of
 from smartbed_service.store.registry import rule_versions
 
 router = APIRouter(dependencies=[UNAUDITED])
@@ -28,16 +30,15 @@ router = APIRouter(dependencies=[UNAUDITED])
 @router.get("/beds", dependencies=[ACTIVITY])
 def open_beds(request: Request, db: Db, service: CurrentService, caller: Caller) -> Response:
     """The caller's wards, with their rules and beds."""
-    settings, versions = service.settings, rule_versions(db)
-    rules = {
-        ward: Rules.model_validate(versions[ward][-1].rules)
-        if versions[ward]
-        else Rules(night=None)
-        for ward in settings.wards
-        if caller.sees(ward)
+    settings, versions, clock = service.settings, rule_versions(db), clock_of(db)
+    own = {ward: clock.shown(versions[ward]) for ward in settings.wards if caller.sees(ward)}
+    shown = {
+        "rules": {ward: PresentRules.of(theirs) for ward, theirs in own.items()},
+        "versions": own,
+        "rules_in_words": rules_in_words,
+        "in_file": {block.id for block in settings.blocks},
     }
-    in_file = {block.id for block in settings.blocks}
-    return _render(request, db, service, "beds.html", rules=rules, in_file=in_file)
+    return _render(request, db, service, "beds.html", **shown)
 
 
 @router.get("/mats", dependencies=[ACTIVITY])

@@ -24,6 +24,7 @@ from smartbed_service.api.dependencies import (
     CurrentSettings,
     Db,
 )
+from smartbed_service.api.preconditions import check_if_match
 from smartbed_service.api.schemas.actions import MatChoice
 from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.beds import BedMat
@@ -62,11 +63,16 @@ def add_mat(mat: MatIn, service: CurrentService, changes: Changes) -> PlacedMat:
 
 
 @router.put("/mats/{mat_id}", dependencies=[ADMINS_ONLY])
-def change_mat(mat_id: str, mat: MatIn, service: CurrentService, changes: Changes) -> PlacedMat:
+def change_mat(
+    request: Request, mat_id: str, mat: MatIn, service: CurrentService, changes: Changes
+) -> PlacedMat:
     """Replace the settings of a mat that was added, as when accepting a dead row."""
     if mat.id != mat_id:
         raise InvalidError("a mat keeps its id; add it again under another")
     with changes.to_care() as act:
+        if mat_id in act.settings.mats_by_id:
+            [current] = _described(act.db, service, act.settings, [mat_id], is_admin=True)
+            check_if_match(request, current)
         registry.change_mat(act, mat.block())
         changes.note(detail=f"{mat.id}, now {_in_words(act.settings.mats_by_id[mat.id])}")
         return _described(act.db, service, act.settings, [mat.id], is_admin=True)[0]

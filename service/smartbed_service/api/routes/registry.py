@@ -1,16 +1,19 @@
 """Setting up wards and beds, and each ward's rules."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request, Response
 from pydantic import ValidationError
 
 from smartbed_core.settings.beds import Bed
 from smartbed_service.actions import board, registry
+from smartbed_service.api.audit_words import rules_in_words
 from smartbed_service.api.dependencies import ADMINS_ONLY, UNAUDITED, Changes, CurrentSettings, Db
+from smartbed_service.api.preconditions import check_if_match, with_etag
 from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.registry import (
     AddedBed,
     BedChange,
     BedIn,
+    PresentRules,
     RulesIn,
     RulesVersion,
     WardIn,
@@ -18,7 +21,6 @@ from smartbed_service.api.schemas.registry import (
 from smartbed_service.care.errors import InvalidError, NotFoundError
 from smartbed_service.store.clock import clock_of
 from smartbed_service.store.registry import rule_versions
-from smartbed_web.formats import duration
 
 router = APIRouter(tags=["wards and beds"])
 
@@ -33,21 +35,26 @@ def add_ward(ward: WardIn, changes: Changes) -> WardIn:
 
 
 @router.get("/wards/{ward:path}/rules", dependencies=[UNAUDITED])
-def list_ward_rules(ward: str, db: Db, settings: CurrentSettings) -> Listing[RulesVersion]:
+def list_ward_rules(
+    response: Response, ward: str, db: Db, settings: CurrentSettings
+) -> Listing[RulesVersion]:
     """Every version of the ward's own rules, oldest first. With none, the settings file's hold."""
     if ward not in settings.wards:
         raise NotFoundError("there is no such ward")
-    return Listing[RulesVersion].model_validate(
-        {"items": clock_of(db).shown(rule_versions(db)[ward])}
-    )
+    versions = rule_versions(db)[ward]
+    with_etag(response, PresentRules.of(versions))
+    return Listing[RulesVersion].model_validate({"items": clock_of(db).shown(versions)})
 
 
 @router.put("/wards/{ward:path}/rules", dependencies=[ADMINS_ONLY])
-def change_ward_rules(ward: str, rules: RulesIn, changes: Changes) -> RulesVersion:
+def change_ward_rules(
+    request: Request, ward: str, rules: RulesIn, changes: Changes
+) -> RulesVersion:
     """Give the ward these rules from now on. No earlier hour's figures change."""
     with changes.to_care() as act:
+        check_if_match(request, PresentRules.of(rule_versions(act.db)[ward]))
         version = registry.change_rules(act, ward, rules.record())
-        changes.note(detail=f"{ward}: {_in_words(rules)}")
+        changes.note(detail=f"{ward}: {rules_in_words(version.rules)}")
     return RulesVersion.model_validate(version)
 
 
@@ -95,19 +102,3 @@ def retire_bed(bed: str, changes: Changes) -> None:
     """Retire a bed that has no patient. Its history is kept."""
     with changes.to_care() as act:
         registry.retire_bed(act, bed)
-
-
-def _in_words(rules: RulesIn) -> str:
-    named = {
-        "turns": rules.turn_every_s,
-        "relief": rules.relief_after_s,
-        "chair": rules.chair_limit_s,
-        "risk scores": rules.rescore_every_s,
-    }
-    parts = [f"{name} {duration(seconds)}" for name, seconds in named.items() if seconds]
-    if rules.least_turn_deg is not None:
-        parts.append(f"a turn of at least {rules.least_turn_deg:g} degrees")
-    if night := rules.night:
-        hours = f"{night.begins:%H:%M} to {night.ends:%H:%M} {night.time_zone}"
-        parts.append(f"turns {duration(night.turn_every_s)} from {hours}")
-    return "; ".join(parts) or "the settings file's rules"

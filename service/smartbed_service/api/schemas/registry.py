@@ -3,7 +3,7 @@
 import datetime
 import re
 import zoneinfo
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from msgspec import convert
 from pydantic import (
@@ -19,7 +19,7 @@ from pydantic import (
 from smartbed_core.mat import Head, SeenFrom
 from smartbed_core.settings.beds import Bed, BedSettings, MatSettings
 from smartbed_core.settings.sources import SerialSource, Source
-from smartbed_service.api.schemas.base import Input, Line, Output, Time
+from smartbed_service.api.schemas.base import Input, Line, Output, Time, Versioned
 from smartbed_service.care import records
 
 _SERIAL_DEVICE = re.compile(
@@ -84,8 +84,10 @@ class MatIn(Input, MatSettings):
         return {"id": mat.pop("id"), "source": mat.pop("source"), "mat": mat}
 
 
-class PlacedMat(Output):
+class PlacedMat(Versioned):
     """A mat, the bed that it is on, and how it is doing."""
+
+    editable: ClassVar[set[str]] = {"source", *MatSettings.model_fields}
 
     id: str
     bed: str | None
@@ -166,6 +168,17 @@ class Rules(Output, _Rules):
     model_config = ConfigDict(json_schema_serialization_defaults_required=True)
 
     night: Night | None
+
+
+class PresentRules(Versioned, Rules):
+    """The rules that a ward has now."""
+
+    editable: ClassVar[set[str]] = set(Rules.model_fields)
+
+    @classmethod
+    def of(cls, versions: list[records.WardVersion]) -> Self:
+        """From all of its versions, oldest first."""
+        return cls.model_validate(versions[-1].rules if versions else records.OwnRules())
 
 
 class RulesVersion(Output):

@@ -106,6 +106,7 @@ class DatabaseTrips:
             revision, flagged = flagged_beds(db, self._revision)
             beds = {*flagged, *(settings.beds_by_id if trip.is_new_share or refused else ())}
             clock, known = clock_of(db), trip.known_mats - refused
+            known -= mats.corrected(db) if flagged else set()
             outcome.loaded = load(
                 db, trip.share, beds, known, limits_of(settings.care), clock.now()
             )

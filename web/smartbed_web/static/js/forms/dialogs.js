@@ -83,6 +83,7 @@ async function send(form, submitter) {
     return await call(method, path.replace("*", encodeURIComponent(opening.target ?? "")), readForm(form, submitter), opening.etag);
   } catch (error) {
     if (!(error instanceof Refusal) || error.status !== 412) throw error;
+    if ("whole" in form.dataset) throw new Error(`${error.message}. Load the page again to see theirs.`);
     const { current } = error.answer;
     const values = form.dataset.edits ? current[form.dataset.edits] : current;
     const changes = mergeChanges(form, opening.values ?? {}, values);

@@ -26,9 +26,9 @@ let isAdded = false;
 function settings() {
   const { sign, seen_from, head } = readForm(finishForm, null);
   const { mat, state } = view.probe ?? {};
-  if (!mat) return "First choose where the mat sends.";
-  if (sign === "known") return { ...mat, seen_from, head };
-  return state === "found" ? mat : "It is not yet clear which way the mat lies. Follow the advice beside its picture.";
+  if (!described) return "First choose where the mat sends.";
+  if (mat && sign === "known") return { ...mat, seen_from, head };
+  return mat && state === "found" ? mat : "It is not yet clear which way the mat lies. Follow the advice beside its picture.";
 }
 
 function showSummary() {

@@ -8,7 +8,7 @@ import { toastFailure } from "../shell/toast.js";
 import "./forms.js";
 
 const form = /** @type {HTMLFormElement} */ (find("#check"));
-const { id = "", seenFrom, head } = form.dataset;
+const { id = "", seenFrom, head, etag } = form.dataset;
 const path = `/mats/${encodeURIComponent(id)}`;
 const parts = partsOf(find("#verdict"));
 const view = new ProbeView(showVerdict);
@@ -44,5 +44,5 @@ parts.again.addEventListener("click", () => {
   form.reset();
   start();
 });
-parts.save?.addEventListener("click", () => call("PUT", path, { ...view.probe?.mat, id }).then(() => location.assign("/mats"), toastFailure));
+parts.save?.addEventListener("click", () => call("PUT", path, { ...view.probe?.mat, id }, etag).then(() => location.assign("/mats"), toastFailure));
 start();
