@@ -20,6 +20,7 @@ from tests.support.mats import Mats
 from tests.support.servers import program
 from tests.support.service import next_message
 from tests.support.waiting import is_listening, wait_for
+from tests.web.ward import press
 
 STAGES = ("ingest", "infer", "care", "serve")
 
@@ -143,9 +144,22 @@ def test_a_mat_may_publish_to_its_own_bed_only(stack):
     assert is_refused(stack, **account | {"username": "mat-bed-2"})
 
 
-def test_a_new_mat_gets_its_account_while_the_broker_runs(stack, api):
+def test_a_new_mat_gets_its_account_while_the_broker_runs(stack, api, chromium):
+    browser = chromium.new_context(
+        base_url=str(api.base_url),
+        ignore_https_errors=True,
+        extra_http_headers={"Authorization": api.headers["Authorization"]},
+    )
+    page = browser.new_page()
+
     def new_account(mat):
-        made = api.post(f"/api/v1/mats/{mat}/broker-account").raise_for_status().json()
+        page.goto("/mats/add")
+        press(page, "Make its account")
+        page.get_by_label("The mat's name").fill(mat)
+        press(page, "Make it")
+        page.get_by_label("User name").wait_for()
+        shown = page.locator("#new-account input").all()
+        made = {field.get_attribute("name"): field.input_value() for field in shown}
         return made.pop("topic"), made
 
     with as_mat(stack, **file_account(stack, "mat-bed-1")) as other:
@@ -159,8 +173,10 @@ def test_a_new_mat_gets_its_account_while_the_broker_runs(stack, api):
             assert not may_publish(client, CONTROL)
             with Mats(lambda _, __: may_publish(client, topic)) as mats:
                 mats.play("m5", [None])
-                heard = api.get("/api/v1/senders", params={"listen_s": 1}).json()["items"]
-        assert [each["place"] for each in heard if each["type"] == "mqtt"] == [topic]
+                press(page, "Done")
+                page.get_by_label(topic).check()
+                page.locator("#probe canvas").wait_for()
+        browser.close()
         assert may_publish(other, "smartbed/bed-1/frames")
         assert not dropped
 

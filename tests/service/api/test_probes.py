@@ -11,11 +11,14 @@ import pytest
 
 from smartbed_core.mat import orient
 from smartbed_core.settings.sources import FormatSettings
+from smartbed_core.stage import PARTITIONS
 from smartbed_ingest.formats import format_for
 from smartbed_ingest.probing import probe as probing
+from smartbed_service.cli import ingest_stage
 from tests.service.api.ward import Ward, ok
 from tests.support.mats import Mats, as_json, lying, pressed, publisher
 from tests.support.servers import Mosquitto
+from tests.support.stages import running_stage
 from tests.support.waiting import wait_for
 
 
@@ -118,6 +121,16 @@ def test_a_press_sets_up_a_mat_on_a_port_which_can_then_be_checked_again(ward):
     ok(ward.admin.delete("/api/v1/mats/wired"))
     os.close(board)
     os.close(host)
+
+
+def test_with_two_workers_each_mat_is_probed_by_the_one_that_reads_it(ward, mats):
+    with running_stage("ingest", ingest_stage.run, ward.config, ward.bus, "second") as second:
+        wait_for(lambda: len(second.partitions) == len(ward.stages["ingest"].partitions))
+        assert {second.owns(mat) for mat in "abcd"} == {True, False}
+        for mat in "abcd":
+            mats.lay(mat, "left")
+            start(ward.nurse, f"mats/{mat}/probes")('"sending"')
+    wait_for(lambda: len(ward.stages["ingest"].partitions) == PARTITIONS)
 
 
 def test_a_mats_picture_is_for_its_own_ward_and_is_audited(ward, mats):
