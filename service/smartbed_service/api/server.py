@@ -19,6 +19,7 @@ from smartbed_service.api.app import create_app
 from smartbed_service.api.auth.links import setup_link
 from smartbed_service.api.live.client import DEADLINE_S
 from smartbed_service.api.live.listening import NewsListener
+from smartbed_service.api.live.protocol import JoiningProtocol
 from smartbed_service.api.service import Service
 from smartbed_service.store.database import lazy_store
 
@@ -131,6 +132,7 @@ def _config(service: Service) -> uvicorn.Config:
         access_log=False,
         server_header=False,
         forwarded_allow_ips=[str(network) for network in service.settings.server.trusted_proxies],
+        ws=JoiningProtocol,
         ws_per_message_deflate=False,
         ws_max_size=4096,
         timeout_graceful_shutdown=2,
