@@ -94,6 +94,14 @@ class Settings(BaseSettings):
         """The beds, in their order."""
         return {bed.id: bed for bed in self.beds}
 
+    @cached_property
+    def bed_ids_by_ward(self) -> dict[str, list[str]]:
+        """The wards that have beds, with those in their order."""
+        found: dict[str, list[str]] = {}
+        for bed in self.beds:
+            found.setdefault(bed.ward, []).append(bed.id)
+        return found
+
     def state_folder(self, stage: str) -> Path:
         """Where a stage keeps what must outlast a restart."""
         return (self.state_dir or self.data_dir / "state") / stage

@@ -170,6 +170,8 @@ def shows_ribs(look: Look) -> bool:
     ]
     # One row is narrower than an air cell, unless the mat is coarse.
     middles = [(start + stop) / 2 for start, stop in gaps if (stop - start) * pitch_mm >= 45]
+    if len(middles) < 3:
+        return False
     steps = np.diff(middles)
     is_even = (np.abs(np.diff(steps)) <= 1) & (steps[1:] * pitch_mm <= 420)
     return bool(is_even.any())

@@ -41,7 +41,7 @@ def audit_watching(service: Service, clients: Sequence[Client]) -> None:
 
     @cache
     def stays_in(view: View) -> frozenset[str]:
-        return frozenset(stay for bed in stays if view.shows(settings, bed) for stay in stays[bed])
+        return frozenset(stay for bed in view.beds_shown(settings) for stay in stays.get(bed, ()))
 
     for client in clients:
         if entry := client.audit_entry:

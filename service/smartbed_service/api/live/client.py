@@ -63,6 +63,13 @@ class View:
         """Whether its credential has this ward."""
         return self.visible_wards is None or ward in self.visible_wards
 
+    def beds_shown(self, settings: Settings) -> list[str]:
+        """Those that it `shows`, in their order. A ward's view need not look at every bed."""
+        beds = settings.bed_ids_by_ward.get(self.ward, ()) if self.ward else settings.beds_by_id
+        if self.beds is None and self.visible_wards is None:
+            return list(beds)
+        return [bed for bed in beds if self.shows(settings, bed)]
+
     def shows(self, settings: Settings, bed: str) -> bool:
         """Whether the bed is one of those asked for."""
         if self.beds is not None and bed not in self.beds:

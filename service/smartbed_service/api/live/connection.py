@@ -50,7 +50,7 @@ async def serve(socket: WebSocket, view: View) -> None:
 def _greeting(service: Service, view: View) -> list[str]:
     """How things stand: the open alerts, and the beds' states if they are wanted."""
     settings = service.settings
-    beds = [bed for bed in settings.beds_by_id if view.shows(settings, bed)]
+    beds = view.beds_shown(settings)
     with service.store.reading_if_able() as db:
         states = service.latest.bed_states(db, settings, beds) if view.states else []
         still_open = [a for a in service.latest.open_alerts(db) if view.shows(settings, a.bed)]
@@ -62,8 +62,8 @@ def _greeting(service: Service, view: View) -> list[str]:
 
 def _offer_latest_pictures(service: Service, client: Client) -> None:
     settings, view, now = service.settings, client.view, time.monotonic()
-    for bed in settings.beds_by_id if view.pictures and view.poses else ():
-        if view.shows(settings, bed) and (snapshot := service.latest.fresh(settings, bed)):
+    for bed in view.beds_shown(settings) if view.pictures and view.poses else ():
+        if snapshot := service.latest.fresh(settings, bed):
             pose = service.hub.poses.with_sites(snapshot, settings)
             client.offer_pose(bed, pose, encoding.picture_record(snapshot), now)
 

@@ -110,7 +110,7 @@ class Hub:
         """A screen that has chosen single beds sounds for no whole ward."""
         views = {client.view for client in self.clients if client.sounding}
         chosen = {view.ward for view in views if view.beds is None}
-        every = {bed.ward for bed in self._settings.beds}
+        every = self._settings.bed_ids_by_ward.keys()
         return frozenset(every & chosen if all(chosen) else every)
 
     def _follow_settings(self) -> None:

@@ -102,7 +102,7 @@ class NewsListener:
         if began < self._read_states_at:
             return
         views = {client.view for client in service.hub.clients if client.view.states}
-        beds = [b for b in settings.beds_by_id if any(v.shows(settings, b) for v in views)]
+        beds = list({bed for view in views for bed in view.beds_shown(settings)})
         states = service.latest.bed_states(db, settings, beds) if beds else []
         self._read_states_at = began + len(beds) / _STATES_READ_A_SECOND
         self._loop.call_soon_threadsafe(self._on_stored_states, states, began)
