@@ -22,6 +22,7 @@ from smartbed_core.settings import SettingsFile
 from smartbed_core.stage import Stage
 from smartbed_service.actions import admissions, board, caches, charting, corrections, outcomes
 from smartbed_service.api.app import create_app
+from smartbed_service.api.schemas import care
 from smartbed_service.api.service import Service
 from smartbed_service.care.limits import limits_of
 from smartbed_service.care.records import Patient
@@ -127,6 +128,17 @@ def test_it_gives_the_same_answers_and_due_times(tmp_path, database_url, how, mo
                     db.execute(delete(cache))
             caches.restore(store, limits_of(file.current.care), END)
             assert changed_answers(file, store) == []
+
+
+@pytest.mark.parametrize(
+    ("table", "schema"),
+    [("episodes", "Episode"), ("charted", "ChartedEvent"), ("pauses", "Pause")],
+)
+def test_a_csv_file_keeps_its_columns_in_their_places(table, schema):
+    """The columns are a schema's fields, which the first release also gave in that order."""
+    lists = (answer for path, answer in ASKED["answers"].items() if path.endswith(f"/{table}"))
+    released = list(next(item for answer in lists for item in answer["items"]))
+    assert list(getattr(care, schema).model_fields)[: len(released)] == released
 
 
 def test_banked_load_and_open_alerts_carry_on(ward):

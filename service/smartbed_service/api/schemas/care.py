@@ -171,10 +171,10 @@ class ChartedEvent(Output):
     by: str
     posture: Posture | None
     note: str
-    late: bool
     corrects: str | None
     corrected_by: str | None
     sensed: records.Sensed | None = Field(description="What the mat made of a charted turn.")
+    late: bool
     findings: dict[Site, records.Finding] | None
     wound: WoundEntry | None
     risk: RiskEntry | None
@@ -189,11 +189,11 @@ class Pause(Output):
     by: str
     start: Time
     until: Time
-    recorded_at: Time
-    late: bool
     note: str
     ended_at: Time | None
     ended_by: str | None
+    recorded_at: Time
+    late: bool
     corrects: str | None
     corrected_by: str | None
     struck: bool = Field(description="It only takes back the pause that it corrects.")
