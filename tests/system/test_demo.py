@@ -28,7 +28,8 @@ def test_the_printed_link_opens_a_live_ward_with_history_and_every_story():
                 ("5", "bed_exit"),
                 ("6", "no_signal"),
             }
-            wait_for(lambda: told <= {(a["bed"], a["kind"]) for a in items("alerts")}, 60)
+            is_open = "alerts?state=active&state=acknowledged"
+            wait_for(lambda: told <= {(a["bed"], a["kind"]) for a in items(is_open)}, 60)
             assert [bed["id"] for bed in items("beds") if bed["status"] != "live"] == ["6"]
             assert len([episode for episode in items("beds/1/episodes") if episode["turn"]]) >= 3
 

@@ -31,14 +31,15 @@ def review(
     sites = site_totals(site_changes(handover.timeline, sensed), edges)
     wounds, scores = outcomes.assessments_by_stay(db, [stay])[stay_id]
     at_risk = reviews.at_risk(handover, wounds)
+    watched = [sites[site] for site in at_risk]
     episodes, turns = clock.shown((records.episodes, records.turns), as_of=period.end)
     unaided = unaided_by_day(episodes, turns, first + period.offset_s, last + period.offset_s, zone)
     found = Review(
         handover=handover,
         sites=sites,
         at_risk=at_risk,
-        unrelieved=reviews.unrelieved(handover),
-        lanes=lanes_of(handover, [sites[site] for site in at_risk]),
+        unrelieved=reviews.unrelieved(handover, watched, settings.care.site_intervals),
+        lanes=lanes_of(handover, watched),
         days=reviews.review_days(handover, dates, edges, unaided),
         shear=reviews.shear_totals(handover),
         wounds=wounds,

@@ -134,6 +134,7 @@ def totals(
 ) -> Totals:
     """Add up a patient's timeline, with the alerts, entries and turns that began in its time."""
     within_s = overdue_s = restricted_s = unobserved_s = no_mat_s = no_mat_overdue_s = 0.0
+    unobserved_overdue_s = 0.0
     posture_s: defaultdict[Posture, float] = defaultdict(float)
     for piece in pieces:
         end = piece.end or piece.start
@@ -143,6 +144,8 @@ def totals(
         if piece.gap is Gap.NO_MAT:
             no_mat_s += length_s
             no_mat_overdue_s += late_s
+        elif piece.gap:
+            unobserved_overdue_s += late_s
         if piece.gap:
             unobserved_s += length_s
             continue
@@ -164,6 +167,7 @@ def totals(
         alerts=dict(Counter(alert.kind for alert in alerts)),
         no_mat_s=no_mat_s,
         no_mat_overdue_s=no_mat_overdue_s,
+        unobserved_overdue_s=unobserved_overdue_s,
         turns=dict(Counter(turn.verdict for turn in outcomes)),
         staff_turns=dict(Counter(t.verdict for t in outcomes if t.by is TurnedBy.STAFF)),
     )

@@ -52,7 +52,7 @@ class Review(Struct, frozen=True, kw_only=True):
     sites: dict[Site, SiteTotals]
     at_risk: list[Site]
     unrelieved: dict[Site, int]
-    """How many alerts said that each site was not relieved."""
+    """The sites that were not relieved, each with the number of alerts that say so."""
     lanes: dict[str, list[float]]
     days: list[ReviewDay]
     shear: dict[ShearKind, ShearTotal]
@@ -76,10 +76,14 @@ class Review(Struct, frozen=True, kw_only=True):
         )
 
 
-def unrelieved(handover: Handover) -> dict[Site, int]:
-    """See `Review`."""
+def unrelieved(
+    handover: Handover, sites: Iterable[SiteTotals], intervals: float
+) -> dict[Site, int]:
+    """An alert names only the sites of its last moment, so an unbroken load counts as well."""
+    limit_s = intervals * handover.turn_every_s
     theirs = (alert for alert in handover.alerts if alert.kind is AlertKind.SITE_NOT_RELIEVED)
-    return dict(Counter(site for alert in theirs for site in alert.sites))
+    too_long = {each.site: 0 for each in sites if each.longest_s > limit_s}
+    return too_long | Counter(site for alert in theirs for site in alert.sites)
 
 
 def at_risk(handover: Handover, wounds: Iterable[Wound]) -> list[Site]:

@@ -1,5 +1,6 @@
 """Each site's hours in a period."""
 
+from contextlib import closing
 from datetime import datetime
 from itertools import pairwise
 from zoneinfo import ZoneInfo
@@ -9,9 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from smartbed_core.sites import SITE_BIT, Site
+from smartbed_service.actions.review import review
 from smartbed_service.care.coverage import covered_s
 from smartbed_service.care.site_totals import site_totals
 from smartbed_service.care.ward_calendar import dates_between, midnight
+from tests.service.care.scenes import HEELS, PELVIS, START, Scene
 
 LONDON = ZoneInfo("Europe/London")
 HOUR_S = 3600
@@ -44,6 +47,15 @@ def test_days_are_the_wards_own_and_unseen_time_is_kept_apart():
     assert heel.unseen_s_by_day == [0, 0, 3 * HOUR_S]
     assert (heel.longest_from, heel.longest_s) == (at(24, 20), at(26, 2) - at(24, 20))
     assert (sacrum.loaded_s, sacrum.longest_from) == (0, None)
+
+
+def test_a_site_loaded_for_too_long_is_not_relieved_though_no_alert_names_it(tmp_path):
+    with closing(Scene(f"sqlite:///{tmp_path / 'ward.db'}", turn_every="10m")) as scene:
+        stay = scene.admit()
+        scene.lie("supine", 30 * 60, hot=PELVIS + HEELS)
+        scene.lie("supine", 30 * 60)
+        found = scene.read(review, scene.settings, stay.id, START, START + HOUR_S, in_detail=True)
+    assert found.unrelieved == {Site.SACRUM: 0, Site.LEFT_HEEL: 0, Site.RIGHT_HEEL: 0}
 
 
 @given(st.lists(st.tuples(st.integers(0, 40), st.integers(0, 20), st.integers(1, 3)), max_size=8))

@@ -121,7 +121,9 @@ def test_a_turn_that_is_put_right_after_midnight_counts_for_the_day_before(scene
 def test_a_body_under_a_dead_mat_is_a_patient_after_midnight_too(scene):
     scene.lie("supine", HOUR)
     scene.wait(3 * HOUR)
-    assert so_far(scene).beds["a"].patient_s == pytest.approx(4 * HOUR)
+    totals = so_far(scene).beds["a"]
+    assert (totals.patient_s, totals.unobserved_s) == pytest.approx((4 * HOUR, 3 * HOUR))
+    assert (totals.overdue_s, totals.unobserved_overdue_s) == pytest.approx((0, 2 * HOUR))
 
 
 def test_a_ward_keeps_the_history_of_a_bed_that_has_left_it(scene):

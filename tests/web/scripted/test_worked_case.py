@@ -25,12 +25,13 @@ BY_DATE = [
     "Sun 27 Oct 1.0 94% 87% 1.9 9 min 0.0",
     "Mon 28 Oct 1.0 77% 100% 3.1 54 min 1,043.5",
 ]
-# Hours: in all, within plan, overdue, forbidden, unobserved, with no mat. Then turns and alerts.
+# Hours: in all, within plan, overdue, forbidden, unobserved, with no mat, and overdue in those two.
+# Then turns and alerts.
 BY_BED = [
-    "d 89% 24.0 21.5 1.5 0.0 1.0 0.0 8 100% 0 2 2.0",
-    "a 93% 48.0 33.5 2.5 0.0 0.0 12.0 10 90% 0 4 2.0",
-    "c Vacant 0.0 0.0 0.0 0.0 0.0 0.0 0 n/a 0 1 n/a",
-    "All beds 91% 72.0 55.0 4.0 0.0 1.0 12.0 18 94% 0 7 2.3",
+    "d 89% 24.0 21.5 1.5 0.0 1.0 0.0 0.0 8 100% 0 2 2.0",
+    "a 93% 48.0 33.5 2.5 0.0 0.0 12.0 1.5 10 90% 0 4 2.0",
+    "c Vacant 0.0 0.0 0.0 0.0 0.0 0.0 0.0 0 n/a 0 1 n/a",
+    "All beds 91% 72.0 55.0 4.0 0.0 1.0 12.0 1.5 18 94% 0 7 2.3",
 ]
 # Hours on the sacrum, the left and right hip, and the left and right heel. Then turns that worked.
 SITES_BY_DATE = [

@@ -17,15 +17,16 @@ from smartbed_core.settings import Settings
 from smartbed_models.reader import PoseReader
 from smartbed_service.actions import admissions, charting
 from smartbed_service.actions.transaction import Act
-from smartbed_service.care.records import ChartedEvent, ChartKind, Patient, RiskEntry, new_id
+from smartbed_service.care.records import Patient
+from smartbed_service.cli.demo.past_charting import entries_of
 from smartbed_service.cli.demo.sparse_frames import observations, tolerating
 from smartbed_service.cli.demo.stories import (
-    DAY_S,
     DISCHARGED,
     DISCHARGED_S,
     EARLIER_S,
     HISTORY_S,
-    HOUR_S,
+    NURSE,
+    SHIFT_S,
     STORIES,
     Story,
 )
@@ -35,11 +36,9 @@ from smartbed_service.workers.care.backfill import Backfill
 from smartbed_simulator.bed import SimulatedBed
 from smartbed_simulator.script import Step
 
-_NURSE = "Simulated nurse"
 _STILL_EVERY_S = 1800
 _SETTLING_S = 30
 _SETTLING_FRAMES = 3
-_SHIFT_S = 12 * HOUR_S
 _GETTING_UP = Step(300, Posture.SUPINE), Step(300, Posture.EDGE), Step(1, Posture.EMPTY)
 
 
@@ -61,14 +60,14 @@ class EarlierDays:
         """Staff do a round at the end of each shift."""
         settings = tolerating(self._settings, _STILL_EVERY_S)
         backfill = Backfill(store, settings, opened_at - EARLIER_S)
-        with backfill.acting(opened_at - EARLIER_S, _NURSE) as act:
+        with backfill.acting(opened_at - EARLIER_S, NURSE) as act:
             stay_ids = {story.bed: self._admit(act, story, opened_at) for story in self._patients}
         frames = sorted(self._frames(opened_at), key=lambda seen: seen.reading.time)
-        for until_s in sorted({*range(_SHIFT_S - EARLIER_S, 0, _SHIFT_S), DISCHARGED_S}):
+        for until_s in sorted({*range(SHIFT_S - EARLIER_S, 0, SHIFT_S), DISCHARGED_S}):
             given = bisect_left(frames, opened_at + until_s, key=lambda seen: seen.reading.time)
             backfill.observe(frames[:given])
             del frames[:given]
-            with backfill.acting(opened_at + until_s, _NURSE) as act:
+            with backfill.acting(opened_at + until_s, NURSE) as act:
                 for alert in alerts.open_alerts(act.db):
                     charting.acknowledge(act, alert.id)
                 if until_s == DISCHARGED_S:
@@ -106,37 +105,18 @@ class EarlierDays:
                 yield Observation(replace(still.reading, time=opened_at + at_s), still.pose)
 
     def _admit(self, act: Act, story: Story, opened_at: float) -> str:
-        """All of the stay's charting is written now, each entry as if at its own time."""
+        """All of the stay's charting is written now, since an action for each is too slow."""
         number = str(len(STORIES) + 1) if story is DISCHARGED else story.bed
         patient = Patient(f"Simulated patient {number}", f"SIM-{number:0>4}")
         assert story.plan is not None
         stay = admissions.admit(act, story.bed, patient, story.plan)
-        until_s = DISCHARGED_S if story is DISCHARGED else -HISTORY_S
-
-        def entry(kind: ChartKind, at_s: float) -> ChartedEvent:
-            at = opened_at + at_s
-            return ChartedEvent(new_id(), stay.id, story.bed, kind, at, at, _NURSE)
-
-        risk = RiskEntry(story.plan.risk_scale, story.plan.risk_score or 0)
-        turned = (
-            held.start_s + 2 * _SETTLING_S * _SETTLING_FRAMES for held in self._held[story.bed]
-        )
-        entries = [
-            *(
-                entry(ChartKind.TURNED, at_s)
-                for at_s in list(turned)[1:]
-                if at_s < until_s - HOUR_S
-            ),
-            *(
-                entry(ChartKind.SKIN_CHECKED, at_s)
-                for at_s in range(until_s, -EARLIER_S, -_SHIFT_S)
-            ),
-            *(
-                replace(entry(ChartKind.RISK_SCORED, at_s), risk=risk)
-                for at_s in range(until_s - HOUR_S, -EARLIER_S, HOUR_S - DAY_S)
-            ),
-            *(replace(entry(ChartKind.WOUND, at_s), wound=wound) for at_s, wound in story.wounds),
-        ]
+        turned_s = [held.start_s for held in self._held[story.bed][1:]]
+        if story is DISCHARGED:
+            turned_s, until_s = turned_s[: -len(_GETTING_UP)], DISCHARGED_S
+        else:
+            lengths_s = (step.duration_s for step in story.script())
+            turned_s, until_s = [*turned_s, *accumulate(lengths_s, initial=-HISTORY_S)], 0
+        entries = entries_of(story, stay, turned_s, until_s, opened_at)
         add(act.db, tables.charted, sorted(entries, key=lambda each: each.time))
         return stay.id
 

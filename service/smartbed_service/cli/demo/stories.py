@@ -5,7 +5,7 @@ from functools import partial
 
 from smartbed_core.pose import Posture
 from smartbed_core.sites import Site
-from smartbed_service.care.records import Plan, Stage, WoundEntry
+from smartbed_service.care.records import Finding, Plan, Stage, WoundEntry
 from smartbed_simulator.script import Step
 from smartbed_simulator.ward import ROUND, rounds
 
@@ -15,6 +15,8 @@ DAY_S = 24 * HOUR_S
 HISTORY_S = 3 * HOUR_S
 """So much of the past is simulated frame by frame. Before it, each posture is a still picture."""
 EARLIER_S = 5 * DAY_S
+SHIFT_S = 12 * HOUR_S
+NURSE = "Simulated nurse"
 _TURN_EVERY_S = 2 * HOUR_S
 _FUTURE_S = 48 * HOUR_S
 
@@ -43,6 +45,9 @@ class Story:
     unplugged_s: float | None = None
     wounds: tuple[tuple[float, WoundEntry], ...] = ()
     """What is charted of them, and when."""
+    findings: dict[Site, Finding] | None = None
+    """Those of the last day's skin checks."""
+    turns_unaided: bool = False
     latest: float = 1.1
     """The longest that a posture was held in the earlier days, as a share of the interval."""
 
@@ -151,6 +156,7 @@ STORIES = (
         ),
         began_s=-70 * MINUTE_S,
         plan=_braden(risk_score=18),
+        turns_unaided=True,
     ),
     # On a four-hour plan, and never on the right.
     Story(
@@ -162,13 +168,14 @@ STORIES = (
         plan=_braden(risk_score=16, turn_every_s=4 * HOUR_S, forbidden=(Posture.RIGHT,)),
         size="27x64",
     ),
-    # Just turned.
+    # Just turned, but not far enough to free the sacrum. The bed's head is often above the plan.
     Story(
         "9",
         seed=9,
-        now=(_for(110 * MINUTE_S, _LEFT_TILT),),
+        now=(_for(110 * MINUTE_S, replace(_LEFT_TILT, tilt_deg=22)),),
         began_s=-8 * MINUTE_S,
-        plan=_braden(risk_score=14),
+        routine=(_FLOATED, replace(_LEFT_TILT, tilt_deg=22), _PROPPED, _RIGHT),
+        plan=_braden(risk_score=14, head_most_deg=15),
     ),
     # Free, for trying an admission or a transfer.
     Story(
@@ -191,5 +198,6 @@ DISCHARGED = Story(
     routine=_HEEL_DOWN,
     plan=_braden(risk_score=12),
     wounds=((-33 * HOUR_S, WoundEntry(Site.LEFT_HEEL, Stage.DEEP_TISSUE, False)),),
+    findings={Site.LEFT_HEEL: Finding.DISCOLOURED, Site.SACRUM: Finding.NORMAL},
     latest=0.97,
 )
