@@ -7,10 +7,12 @@ from msgspec.structs import replace
 from smartbed_service.care.limits import Limits
 from smartbed_service.care.monitor import BedMonitor, BedRecord
 from smartbed_service.care.observing import WatchedMat
-from smartbed_service.care.records import AlertEvent, new_id
+from smartbed_service.care.records import NEVER, AlertEvent, new_id
 from smartbed_service.care.sampling import KeptPose
 from smartbed_service.workers.care.loading import Loaded, Share
 from smartbed_service.workers.care.saving import Batch, MatWrite
+
+_LOOK_AHEAD_S = 1.0
 
 
 class Watched:
@@ -28,6 +30,9 @@ class Watched:
         self._watcher = watcher
         self._saved: dict[str, MatWrite] = {}
         self._unsaved_beds: set[str] = set()
+        self._looked_at = -NEVER
+        self._due_soon: set[str] = set()
+        """The only beds that can come due within _LOOK_AHEAD_S of that time."""
 
     @property
     def unsaved_mats(self) -> list[str]:
@@ -49,11 +54,15 @@ class Watched:
         """A bed's rules have run."""
         self.ticked.add(monitor.stay.bed)
         self._unsaved_beds.add(monitor.stay.bed)
+        self._due_soon.add(monitor.stay.bed)
 
     def tick_due(self, now: float) -> None:
-        """Run the rules of each bed for which something may have happened."""
-        for monitor in self.beds.values():
-            if monitor.next_tick <= now:
+        """Run the rules of each bed that has come due. After a frame's news, call `tick`."""
+        if not self._looked_at <= now <= self._looked_at + _LOOK_AHEAD_S:
+            self._looked_at, ahead = now, now + _LOOK_AHEAD_S
+            self._due_soon = {bed for bed, each in self.beds.items() if each.next_tick <= ahead}
+        for bed in sorted(self._due_soon):
+            if (monitor := self.beds.get(bed)) and monitor.next_tick <= now:
                 self.tick(monitor, now)
         for mat in self.mats.values():
             if mat.monitor is None:
