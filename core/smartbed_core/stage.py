@@ -32,15 +32,16 @@ class Stream(Generic[Message]):
     name: str
     kind: type[Message]
 
-    def entries(
-        self, messages: Sequence[Message], packer: Packer | None = None
-    ) -> list[tuple[int, bytes]]:
-        """One entry for each partition that has messages, since Redis costs by the entry."""
+    def entries(self, messages: Sequence[Message], packer: Packer | None) -> list[tuple[int, Any]]:
+        """One entry for each partition that has messages, since Redis costs by the entry.
+
+        With no packer they hold the messages themselves, which the sender must then leave alone.
+        """
         batches: defaultdict[int, list[object]] = defaultdict(list)
         for message in messages:
             item = packer.pack(message) if packer else message
             batches[partition_of(message.reading.bed)].append(item)
-        return [(partition, encode(batch)) for partition, batch in batches.items()]
+        return [(part, encode(batch) if packer else batch) for part, batch in batches.items()]
 
 
 FRAMES = Stream("frames", Frame)
@@ -127,16 +128,16 @@ class Stage:
             self._packers.clear()
             self.count("frames_dropped", len(messages))
             return
-        if stream.name not in self._packers:
+        if stream.name not in self._packers and self.bus is not self.bus.nearby:
             # A worker that takes over a still bed asks for its picture, which takes a beat and
             # costs two frames. That must be over well before the bed counts as stale.
             stale_after_s = self.settings.care.stale_after.total_seconds()
             self._packers[stream.name] = Packer((stale_after_s / 2 - BEAT_EVERY_S) / 2)
         try:
-            self.bus.send(stream.name, stream.entries(messages, self._packers[stream.name]))
+            self.bus.send(stream.name, stream.entries(messages, self._packers.get(stream.name)))
         except BusError as error:
             self._bus_failed(error)
-            del self._packers[stream.name]
+            self._packers.clear()
             self.count("frames_dropped", len(messages))
 
     def receive(self, stream: Stream[Message], timeout_s: float) -> list[Message]:
@@ -152,7 +153,7 @@ class Stage:
             return []
         messages, lacked = [], len(unpacker.lacking)
         for data, age_s in entries:
-            for message in unpacker.unpack(data):
+            for message in unpacker.unpack(data) if isinstance(data, bytes) else data:
                 message.reading.age_s += age_s
                 messages.append(message)
         self.status.lacking[stream.name] = unpacker.lacking

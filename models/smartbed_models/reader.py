@@ -112,7 +112,7 @@ class PoseReader:
         if estimates is not None:
             for index, body_map in zip(looked, estimates.body_map, strict=True):
                 if poses[index].sites is not None:
-                    poses[index].body_map = body_map
+                    poses[index].body_map = body_map.copy()  # A view would keep its whole batch.
         return poses
 
     def _bed_of(self, reading: Reading) -> _Bed:

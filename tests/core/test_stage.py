@@ -51,8 +51,15 @@ def test_no_partition_has_two_holders_and_all_find_one(file, steps):
     assert max(shares) - min(shares) <= 1
 
 
-def test_a_frame_arrives_whole_and_older(file):
-    bus = MemoryBus()
+@pytest.fixture
+def on_redis(redis_server):
+    with closing(RedisBus(redis_server.url)) as bus:
+        yield bus
+
+
+@pytest.mark.parametrize("is_one_process", [True, False])
+def test_a_frame_arrives_whole_and_older(file, on_redis, is_one_process):
+    bus = MemoryBus() if is_one_process else on_redis
     ingest, infer = (Stage(k, k, file, bus, threading.Event()) for k in ("ingest", "infer"))
     beat(ingest)
     beat(infer)
@@ -101,8 +108,10 @@ def test_whatever_is_lost_no_picture_is_wrong_and_one_that_is_asked_for_arrives(
 
 
 @pytest.mark.parametrize(("interval_s", "frames_lost"), [(1, 1), (4, 0)])
-def test_a_worker_that_takes_over_a_still_bed_soon_has_its_picture(file, interval_s, frames_lost):
-    bus, sent = MemoryBus(), still()
+def test_a_worker_that_takes_over_a_still_bed_soon_has_its_picture(
+    file, on_redis, interval_s, frames_lost
+):
+    bus, sent = on_redis, still()
     sent.reading.interval_s = interval_s
     ingest, first, second = (
         Stage(kind, name, file, bus, threading.Event())

@@ -10,7 +10,6 @@ import pytest
 
 from smartbed_core.bus.memory import MemoryBus
 from smartbed_core.mqtt import connected_client
-from smartbed_core.packing import Unpacker
 from smartbed_core.settings.ingest import MqttSettings
 from smartbed_core.stage import FRAMES, PARTITIONS
 from smartbed_ingest.worker import run
@@ -34,7 +33,6 @@ class Ingest:
         self.bus = MemoryBus()
         self._stack = stack
         self._readings = []
-        self._unpacker = Unpacker(FRAMES.kind)
 
     def write(self, beds, mat=None, **tables):
         mat = {"size": "32x64", "seen_from": "above", **(mat or {})}
@@ -54,9 +52,7 @@ class Ingest:
 
     def readings(self, bed):
         entries = self.bus.consumer(FRAMES.name).receive(frozenset(range(PARTITIONS)), 0)
-        self._readings += [
-            f.reading for entry in entries for f in self._unpacker.unpack(entry.data)
-        ]
+        self._readings += [f.reading for entry in entries for f in entry.data]
         return [reading for reading in self._readings if reading.bed == bed]
 
     def levels(self, bed):

@@ -8,7 +8,6 @@ from typer.testing import CliRunner
 from smartbed_core.bus import MemoryBus
 from smartbed_core.mat import GRID_32X64
 from smartbed_core.messages import Frame, Reading
-from smartbed_core.packing import Unpacker
 from smartbed_core.stage import FRAMES, OBSERVATIONS, PARTITIONS
 from smartbed_ingest.colour import to_images
 from smartbed_models import worker
@@ -81,5 +80,5 @@ def test_an_exported_file_gives_torchs_keypoints_through_the_worker(preset, tmp_
         )
         (entry,) = wait_for(lambda: poses.receive(frozenset(range(PARTITIONS)), 0.1), 240)
     (tmp_path / "own.onnx").unlink()
-    pose = next(Unpacker(OBSERVATIONS.kind).unpack(entry.data)).pose
+    pose = entry.data[0].pose
     np.testing.assert_allclose(pose.keypoints[:, :2], expected, atol=0.02)

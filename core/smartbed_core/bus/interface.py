@@ -1,7 +1,7 @@
 """What a bus does. It carries bytes, and knows nothing of beds."""
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 PARTITION_LENGTH = 200
 """A partition keeps about this many unread entries. Past that, the oldest go."""
@@ -13,7 +13,7 @@ ROSTER_TIMEOUT_S = 5.0
 class Entry(NamedTuple):
     """One message from a stream, and how long it waited there."""
 
-    data: bytes
+    data: Any
     age_s: float
 
 
@@ -44,8 +44,11 @@ class Bus(Protocol):
     def nearby(self) -> "Bus":
         """A bus between the stages of this process alone, which is never down."""
 
-    def send(self, stream: str, entries: Iterable[tuple[int, bytes]]) -> None:
-        """Add (partition, data) entries to a stream. Each is handed out at most once."""
+    def send(self, stream: str, entries: Iterable[tuple[int, Any]]) -> None:
+        """Add (partition, data) entries to a stream. Each is handed out at most once.
+
+        The data is bytes. A bus that is its own `nearby` also hands over any object as it is.
+        """
 
     def consumer(self, stream: str) -> Consumer:
         """A new reader of the stream."""

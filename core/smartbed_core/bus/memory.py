@@ -4,6 +4,7 @@ import threading
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from smartbed_core.bus.interface import PARTITION_LENGTH, ROSTER_TIMEOUT_S, Entry
 from smartbed_core.errors import BusError
@@ -22,7 +23,7 @@ class MemoryBus:
         self._kept: dict[str, bytes] = {}
         self._roster: dict[str, tuple[float, bytes]] = {}
 
-    def send(self, stream: str, entries: Iterable[tuple[int, bytes]]) -> None:
+    def send(self, stream: str, entries: Iterable[tuple[int, Any]]) -> None:
         self.consumer(stream).add(entries)
 
     def consumer(self, stream: str) -> "_Stream":
@@ -67,9 +68,9 @@ class MemoryBus:
 class _Stream:
     def __init__(self) -> None:
         self._changed = threading.Condition()
-        self._waiting: dict[int, deque[tuple[float, bytes]]] = {}
+        self._waiting: dict[int, deque[tuple[float, Any]]] = {}
 
-    def add(self, entries: Iterable[tuple[int, bytes]]) -> None:
+    def add(self, entries: Iterable[tuple[int, Any]]) -> None:
         now = time.monotonic()
         with self._changed:
             for partition, data in entries:

@@ -7,6 +7,7 @@ from itertools import count
 
 from smartbed_core.errors import BusError
 from smartbed_core.messages import decode
+from smartbed_core.packing import Packer
 from smartbed_core.settings import load_settings
 from smartbed_core.stage import OBSERVATIONS
 from smartbed_service.actions import board
@@ -58,7 +59,7 @@ class LiveWard(ExitStack):
             yield stage
 
     def send(self, *observations):
-        self.bus.send(OBSERVATIONS.name, OBSERVATIONS.entries(observations))
+        self.bus.send(OBSERVATIONS.name, OBSERVATIONS.entries(observations, Packer()))
 
     def hear(self):
         for data in self._listener.receive(0):
