@@ -35,7 +35,10 @@ function remark(bed, pose) {
   if (bed.shallow_tilt) return "The patient leans to one side, but the tilt is too shallow to count as a turn.";
   if (bed.turn_state === "overdue" && !bed.turn_to && !bed.in_chair) return "The plan allows no other side. Relieve the skin as you can, or change the plan.";
   const side = pose && pose.posture !== bed.posture && words.turn_to[pose.posture];
-  return side ? `The mat now sees the patient on the ${side}. It counts once it has held for about ${interval(page.confirm_after_s)}.` : "";
+  if (!side) return "";
+  // The cue waits for the turn to be confirmed, and the nurse may not.
+  const sacrum = pose.posture !== "supine" && pose.sites.sacrum?.state === "loaded" ? ", with weight still on the sacrum" : "";
+  return `The mat now sees the patient on the ${side}${sacrum}. It counts once it has held for about ${interval(page.confirm_after_s)}.`;
 }
 
 /**
