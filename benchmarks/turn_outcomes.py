@@ -131,12 +131,12 @@ def shear_found(
 
 def sliding_hour(number: int, severity: float, seed: int, every_s: int = 1) -> Result:
     """The head is raised for a restless hour, in which every other patient slides 20 cm."""
-    rng = np.random.default_rng([seed, number, 3])
+    rng = np.random.default_rng([seed, number, 4])
     slide_mm, grid = 200 * (number % 2), (GRID_32X64, GRID_27X64)[number // 2 % 2]
     posture = (Posture.SUPINE, Posture.SUPINE, Posture.LEFT, Posture.RIGHT)[rng.integers(4)]
     head_deg = rng.uniform(20, 45 if posture is Posture.SUPINE else 30)
     step = Step(HOUR_S, posture, bed_head_deg=head_deg, fidgets_per_hour=4, slide_mm=slide_mm)
-    bed = SimulatedBed([Step(5 * MINUTE_S, posture), step], [seed, number], grid, severity)
+    bed = SimulatedBed([Step(5 * MINUTE_S, posture), step], [seed, number, 5], grid, severity)
     seconds = np.arange(5 * MINUTE_S + HOUR_S)
     seen = infer(bed.at(seconds[::every_s]).frames, grid)
     found = shear_found(seen, seconds // every_s, head_deg)

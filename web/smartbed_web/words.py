@@ -105,13 +105,13 @@ WORDS: dict[str, dict[str, str]] = {
     "shear": {
         "bed_head": "Bed head",
         "head_too_high": "Bed head above the plan",
-        "head_too_low": "Bed head below the plan",
+        "head_too_low": "Bed head read below the plan",
         "slid": "Slid down the bed",
     },
     "cue": {
         "sacrum_loaded": "Sacrum still loaded: tilt further",
         "too_shallow": "Tilt too shallow: tilt further",
-        "head_too_low": "Bed head too low",
+        "head_too_low": "Bed head may be too low",
         "head_too_high": "Bed head too high",
         "slid": "Slid down the bed",
         "sacrum_unseen": "Sacrum unseen: check by hand",

@@ -6,7 +6,7 @@ SLID_MM = 100
 
 _SLID_BACK_MM = 60
 """A patient who has slid counts as that until they are this near to where they were."""
-_READS_HIGH_DEG = 8
+_READS_HIGH_DEG = 10
 _READS_LOW_DEG = 12
 """The model's error. It reads a raised head too low far more often than too high."""
 _LASTING_WINDOWS = 10
