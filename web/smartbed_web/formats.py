@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import date, datetime
+from functools import lru_cache
 
 from jinja2 import pass_context
 from jinja2.runtime import Context
@@ -40,6 +41,7 @@ def tenths(number: float | None) -> str:
     return "n/a" if number is None else f"{number:,.1f}"
 
 
+@lru_cache(maxsize=1024)
 def date_words(day: date) -> str:
     """Such as "Mon 3 Feb"."""
     return f"{day:%a} {day.day} {day:%b}"

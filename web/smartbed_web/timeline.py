@@ -4,8 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
-from itertools import groupby, pairwise
+from itertools import pairwise
 
+import numpy as np
 from markupsafe import Markup
 
 MINUTE_S, HOUR_S, DAY_S = 60, 3600, 86400
@@ -66,8 +67,13 @@ class Axis:
     def levels(self, levels: Sequence[float]) -> str:
         """The outline of bars that fill the axis, in a box as wide as they are many and 20 high."""
         # Anything that happened stays visible, however brief it was.
-        heights = (max(round(20 * level), 2) if level > 1e-6 else 0 for level in levels)
-        steps = (f"V{20 - height}h{len(list(run))}" for height, run in groupby(heights))
+        shares = np.asarray(levels)
+        heights = np.where(shares > 1e-6, np.maximum(np.rint(20 * shares), 2), 0).astype(int)
+        starts = np.flatnonzero(np.diff(heights, prepend=-1))
+        runs = zip(
+            heights[starts].tolist(), np.diff(starts, append=len(levels)).tolist(), strict=True
+        )
+        steps = [f"V{20 - height}h{width}" for height, width in runs]
         return f"M0 20{''.join(steps)}V20"
 
     def _local(self, time: float) -> datetime:

@@ -16,7 +16,7 @@ from smartbed_core.settings import Settings
 from smartbed_service.actions.bed_records import bed_records, new_injuries
 from smartbed_service.actions.dates import dates_of, ward_zone
 from smartbed_service.care.bed_days import SHAPE, count_days
-from smartbed_service.care.counts import COLUMNS, Counts, column
+from smartbed_service.care.counts import COLUMNS, column
 from smartbed_service.care.fold import checkpoint_format
 from smartbed_service.care.limits import limits_of
 from smartbed_service.care.records import (
@@ -36,6 +36,9 @@ from smartbed_service.store.revision import lock_record
 
 _COUNTING_VERSION = 1
 """Count it up when the same records come to give other counts, so that the cache is redone."""
+
+BedDayCounts = NDArray[np.float32]
+"""By bed, date and `SHAPE`. A date's seconds are good to a few milliseconds."""
 
 _STORED = np.dtype("<f4")
 _DAY_S = 86400
@@ -64,9 +67,9 @@ class BedDays:
         """How many bed-days of a period must be worked out from the records."""
         return sum(max(end - max(self._uncached_from(bed), start), 0) for bed in beds) / _DAY_S
 
-    def counts(self, beds: Sequence[str], edges: Sequence[float]) -> Counts:
+    def counts(self, beds: Sequence[str], edges: Sequence[float]) -> BedDayCounts:
         """Those of each of these beds, for each time between two edges."""
-        counts = np.zeros((len(beds), len(edges) - 1, *SHAPE))
+        counts = np.zeros((len(beds), len(edges) - 1, *SHAPE), _STORED)
         first_at = np.array([self.first_at.get(bed, NEVER) for bed in beds])
         is_missing = first_at[:, None] < np.array(edges[1:])
         row_of = {bed: row for row, bed in enumerate(beds) if bed in self._cached_until}
@@ -146,14 +149,16 @@ class BedDays:
     def _uncached_from(self, bed: str) -> float:
         return self._cached_until.get(bed, self.first_at.get(bed, NEVER))
 
-    def _work_out(self, beds: Sequence[str], edges: Sequence[float]) -> NDArray[np.float32]:
+    def _work_out(self, beds: Sequence[str], edges: Sequence[float]) -> BedDayCounts:
         """They are rounded as the cache rounds them, so that losing it changes no figure."""
         start, end = edges[0], edges[-1]
         found = bed_records(self._db, self._settings, beds, start, end, self._now)
         counts = [count_days(found[bed], edges, self._nights(bed, start, end)) for bed in beds]
         return np.array(counts, _STORED)
 
-    def _add_injuries(self, counts: Counts, beds: Sequence[str], edges: Sequence[float]) -> None:
+    def _add_injuries(
+        self, counts: BedDayCounts, beds: Sequence[str], edges: Sequence[float]
+    ) -> None:
         """They are not cached, since an entry of any later date can make a wound a new one."""
         for bed, at, has_mat in new_injuries(self._db, edges[0], edges[-1]):
             if bed in beds:
@@ -165,12 +170,9 @@ class BedDays:
     def _nights(self, bed: str, start: float, end: float) -> list[tuple[float, float]]:
         clock = clock_of(self._db)
         shown = start + clock.offset_at(end) - _DAY_S, end + clock.offset_at(end) + _DAY_S
-        spans = (
-            (max(clock.recorded(dusk), start), min(clock.recorded(dawn), end))
-            for dusk, dawn in nights(
-                night_hours(self.wards[bed], self._versions, self._zone), *shown
-            )
-        )
+        hours = night_hours(self.wards[bed], self._versions, self._zone)
+        recorded = ((clock.recorded(a), clock.recorded(b)) for a, b in nights(hours, *shown))
+        spans = ((max(dusk, start), min(dawn, end)) for dusk, dawn in recorded)
         return [(dusk, dawn) for dusk, dawn in spans if dusk < dawn]
 
 

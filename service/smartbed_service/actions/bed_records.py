@@ -9,7 +9,6 @@ from smartbed_service.actions.stay_records import StayRecords
 from smartbed_service.care import reports
 from smartbed_service.care.bed_days import BedRecords, Raised
 from smartbed_service.care.records import NEVER, AlertKind, Episode, Stay
-from smartbed_service.care.timeline import segments_of
 from smartbed_service.store import alerts, facts, history, moves, outcomes
 
 
@@ -54,11 +53,11 @@ def new_injuries(db: Connection, start: float, end: float) -> Iterator[tuple[str
     occupancies = facts.occupancies(db, stays.keys())
     placements = moves.all_placements(db) if stays else []
     for stay_id, (wounds, _) in outcomes.assessments_by_stay(db, stays.values()).items():
-        for wound in wounds:
-            if wound.present_on_admission is False and start <= wound.found_at < end:
-                segments = segments_of(occupancies[stay_id], placements)
-                for there in [each for each in segments if each.start <= wound.found_at][-1:]:
-                    yield there.occupancy.bed, wound.found_at, there.mat is not None
+        for at in (wound.found_at for wound in wounds if wound.present_on_admission is False):
+            beds = [each.bed for each in occupancies[stay_id] if each.start <= at]
+            if beds and start <= at < end:
+                mats = (p for p in placements if p.bed == beds[-1])
+                yield beds[-1], at, any(p.start <= at < (p.end or NEVER) for p in mats)
 
 
 def _with_patient(

@@ -71,7 +71,7 @@ def ward_report(
     for first in range(0, len(chosen), _BEDS_AT_ONCE):
         some = chosen[first : first + _BEDS_AT_ONCE]
         for bed, counts in zip(some, days.counts(some, edges), strict=True):
-            sums.add(bed, counts, days.wards[bed], bed in settings.beds_by_id)
+            sums.add(bed, counts.astype(float), days.wards[bed], bed in settings.beds_by_id)
     report = sums.report(days.hours_of_ward)
     return period.clock.shown(report, as_of=end)
 

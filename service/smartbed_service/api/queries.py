@@ -1,6 +1,7 @@
 """Parameters that many routes share: paging, a stretch of time, a choice of beds, a stay."""
 
 import time
+from datetime import date, datetime, timedelta, tzinfo
 from typing import Annotated, TypedDict
 
 from fastapi import Depends, Query, Request
@@ -12,12 +13,14 @@ from smartbed_service.api.auth.ward_limits import check_ward
 from smartbed_service.api.dependencies import Caller, CurrentSettings, CurrentStore, Db, DbIfAble
 from smartbed_service.api.schemas.base import TimeIn
 from smartbed_service.care.errors import InvalidError, NotFoundError
+from smartbed_service.care.ward_calendar import midnight
 from smartbed_service.store import history
 from smartbed_service.store.people.my_patients import my_beds
 
 LARGEST_PAGE = 1000
 LONGEST_HANDOVER_DAYS = 7
 LONGEST_REPORT_DAYS = 366
+_FIRST_YEAR = 1971
 
 
 class PageQuery(TypedDict):
@@ -52,6 +55,24 @@ async def _span(
 
 Paging = Annotated[PageQuery, Depends(_paging)]
 Span = Annotated[SpanQuery, Depends(_span)]
+Day = Annotated[date | None, Query(description="A whole day, in the ward's time zone.")]
+
+
+def with_days(span: SpanQuery, first: date | None, last: date | None, zone: tzinfo) -> SpanQuery:
+    """The span, or else that of whole days, in whichever order they were given."""
+    if not (first or last):
+        return span
+    if span != {"start": None, "end": None}:
+        raise InvalidError("give either days, or `from` and `to`")
+    if any(day and day.year < _FIRST_YEAR for day in (first, last)):
+        raise InvalidError(f"a day cannot be before {_FIRST_YEAR}")
+    if first and last and first > last:
+        first, last = last, first
+    today = datetime.now(zone).date()
+    return {
+        "start": midnight(first, zone) if first else None,
+        "end": midnight(min(last, today) + timedelta(days=1), zone) if last else None,
+    }
 
 
 def bounded(span: SpanQuery, usual_s: float, most_days: int) -> tuple[float, float]:

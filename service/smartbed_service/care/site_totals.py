@@ -1,6 +1,7 @@
 """How long each site bore weight in a period."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 from msgspec import Struct
@@ -34,7 +35,8 @@ def site_totals(
     changes: Iterable[tuple[float, int, int]], edges: Sequence[float]
 ) -> dict[Site, SiteTotals]:
     """Every site's totals, from `site_changes`. `edges` are the times around the period's dates."""
-    starts, loaded, unseen = map(np.array, zip((edges[0], 0, 0), *changes, strict=True))
+    rows = np.fromiter(chain.from_iterable(changes), float).reshape(-1, 3)
+    starts, (loaded, unseen) = rows[:, 0], rows[:, 1:].T.astype(np.int64)
     times = np.append(starts, edges[-1])
     lasts = np.diff(times) > 0
     times, loaded, unseen = times[np.append(lasts, True)], (loaded & ~unseen)[lasts], unseen[lasts]

@@ -139,11 +139,15 @@ def latest_of_each_kind(
 def open_between(
     db: Connection, stay_ids: Collection[str], beds: Collection[str], start: float, end: float
 ) -> list[Alert]:
-    """Those of these stays or beds that were open between these times, on the record's time."""
+    """Those of these stays or these beds' equipment that were open then, on the record's time."""
     column = tables.alerts.c
-    theirs = column.stay_id.in_(stay_ids) | column.bed.in_(beds)
-    then = column.raised_at <= end, *during(column.raised_at, column.resolved_at, start, None)
-    return fetch(db, select(tables.alerts).where(theirs, *then), Alert)
+    # Each of the four is one range of an index.
+    ranges = (
+        and_(whose, lasting)
+        for whose in (column.stay_id.in_(stay_ids), column.stay_id.is_(None) & column.bed.in_(beds))
+        for lasting in (column.resolved_at > start, column.resolved_at.is_(None))
+    )
+    return fetch(db, select(tables.alerts).where(or_(*ranges), column.raised_at <= end), Alert)
 
 
 def raised_between(

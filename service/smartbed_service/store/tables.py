@@ -283,7 +283,7 @@ alerts = _listed(
     "alerts",
     Column("id", Text, nullable=False, unique=True),
     Column("bed", Text, nullable=False, index=True),
-    Column("stay_id", Text, index=True),
+    Column("stay_id", Text),
     Column("kind", Text, nullable=False),
     Column("priority", Text, nullable=False),
     Column("state", Text, nullable=False),
@@ -298,6 +298,7 @@ alerts = _listed(
     Column("resolved_at", Double),
     Column("resolved_by", Text),
     Column("sounding_since", Double),
+    Index(None, "stay_id", "resolved_at"),
     Index("ix_alerts_open", "bed", "kind", sqlite_where=_OPEN, postgresql_where=_OPEN),
 )
 

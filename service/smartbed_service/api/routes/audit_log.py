@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime, time, tzinfo
 from functools import partial
 from typing import Annotated
 
@@ -13,19 +12,16 @@ from sqlalchemy import Connection
 from smartbed_core.errors import StoreError
 from smartbed_service.actions.dates import ward_zone
 from smartbed_service.api.dependencies import ADMINS_ONLY, CurrentService, CurrentStore
-from smartbed_service.api.queries import LARGEST_PAGE, Paging, Span, SpanQuery, number_in
+from smartbed_service.api.queries import LARGEST_PAGE, Day, Paging, Span, number_in, with_days
 from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.people import AuditEntry
 from smartbed_service.api.spreadsheets import CsvResponse, every_page, spreadsheet_of
-from smartbed_service.care.errors import InvalidError
 from smartbed_service.store.paging import Page
 from smartbed_service.store.people import audit
 
 router = APIRouter(tags=["people"], dependencies=[ADMINS_ONLY])
 
 MOST_STAYS = 50
-
-_Day = Annotated[date | None, Query(description="A whole day, in the ward's time zone.")]
 
 
 @dataclass
@@ -35,18 +31,8 @@ class AuditFilter:
     actor: str = ""
     bed: str = ""
     stay: Annotated[tuple[str, ...], Query(max_length=MOST_STAYS)] = ()
-    first_day: _Day = None
-    last_day: _Day = None
-
-    def span(self, zone: tzinfo) -> SpanQuery:
-        """The days, in whichever order they were given."""
-        first, last = self.first_day, self.last_day
-        if first and last and first > last:
-            first, last = last, first
-        return {
-            "start": datetime.combine(first, time.min, zone).timestamp() if first else None,
-            "end": datetime.combine(last, time.max, zone).timestamp() if last else None,
-        }
+    first_day: Day = None
+    last_day: Day = None
 
 
 Filter = Annotated[AuditFilter, Depends()]
@@ -56,10 +42,7 @@ _Search = Callable[[Connection, str | None, int], Page[audit.Entry]]
 def _search(service: CurrentService, span: Span, wanted: Filter) -> _Search:
     with suppress(StoreError):
         service.audit_writer.flush()
-    if wanted.first_day or wanted.last_day:
-        if span != {"start": None, "end": None}:
-            raise InvalidError("give either days, or `from` and `to`")
-        span = wanted.span(ward_zone(service.settings))
+    span = with_days(span, wanted.first_day, wanted.last_day, ward_zone(service.settings))
     stay_ids = [stay for stay in wanted.stay if stay]
     matching = partial(audit.entries, actor=wanted.actor, bed=wanted.bed, stay_ids=stay_ids, **span)
 

@@ -1,15 +1,14 @@
 """The handover of many beds, and the ward report."""
 
 from collections.abc import Sequence
-from datetime import date, datetime, timedelta
 from functools import partial
 from typing import Annotated, Any, NamedTuple
 
-from fastapi import APIRouter, Depends, Query, Request
+from fastapi import APIRouter, Depends, Request
 from sqlalchemy import Connection
 
 from smartbed_core.settings import Settings
-from smartbed_service.actions import board, reports
+from smartbed_service.actions import reports
 from smartbed_service.actions.dates import ward_zone
 from smartbed_service.api import audit, queries
 from smartbed_service.api.dependencies import BULK_READING, Caller, CurrentSettings, Db
@@ -20,15 +19,12 @@ from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.reports import Handover, WardReport
 from smartbed_service.api.spreadsheets import CsvResponse
 from smartbed_service.care import records
-from smartbed_service.care.errors import InvalidError
-from smartbed_service.care.ward_calendar import midnight
 from smartbed_service.store import history
+from smartbed_service.store.beds import stays_and_mats
 
 router = APIRouter(tags=["reports"])
 
 _WEEK_S = 7 * 86400
-_FIRST_YEAR = 1971
-_Date = Annotated[date | None, Query(description="A whole day, in the ward's time zone.")]
 
 
 class _Scope(NamedTuple):
@@ -47,22 +43,10 @@ async def _scope(
     span: Span,
     ward: str | None = None,
     mine: bool = False,
-    first_day: _Date = None,
-    last_day: _Date = None,
+    first_day: queries.Day = None,
+    last_day: queries.Day = None,
 ) -> _Scope:
-    if first_day or last_day:
-        if span != {"start": None, "end": None}:
-            raise InvalidError("give either days, or `from` and `to`")
-        if any(day and day.year < _FIRST_YEAR for day in (first_day, last_day)):
-            raise InvalidError(f"a report cannot begin before {_FIRST_YEAR}")
-        if first_day and last_day and first_day > last_day:
-            first_day, last_day = last_day, first_day
-        zone = ward_zone(settings)
-        today = datetime.now(zone).date()
-        span = {
-            "start": midnight(first_day, zone) if first_day else None,
-            "end": midnight(min(last_day, today) + timedelta(days=1), zone) if last_day else None,
-        }
+    span = queries.with_days(span, first_day, last_day, ward_zone(settings))
     seen = None if caller.wards is None else [b.ward for b in settings.beds if caller.sees(b.ward)]
     return _Scope(span, ward or None, [ward] if ward else seen, beds if mine else None)
 
@@ -75,12 +59,13 @@ def handovers_of(
 ) -> list[records.Handover]:
     """Of each patient or body in these beds, and then of those discharged since the shift began."""
     shift = queries.shift(settings, span)
-    states = board.bed_states(db, settings, beds)
-    stays = [state.stay.id for state in states if state.stay.patient or state.occupied]
-    gone = history.discharged(db, beds, **shift)
-    stays += [stay.id for stay in sorted(gone, key=lambda stay: beds.index(stay.bed))]
-    audit.note_seen(request, stays)
-    return reports.handovers(db, settings, stays, **shift)
+    present = stays_and_mats(db, beds)
+    gone = sorted(history.discharged(db, beds, **shift), key=lambda stay: beds.index(stay.bed))
+    stay_ids = [*(present[bed][0] for bed in beds if bed in present), *(stay.id for stay in gone)]
+    found = reports.handovers(db, settings, stay_ids, **shift)
+    found = [each for each in found if each.stay.patient or (each.state and each.state.occupied)]
+    audit.note_seen(request, [each.stay.id for each in found])
+    return found
 
 
 async def ward_report_of(request: Request, settings: Settings, scope: _Scope) -> records.WardReport:
