@@ -160,10 +160,11 @@ class MatSensor:
         if last.gap:
             if last.body_since is None:
                 self._begin(body_since, at, last.gap)
-        elif last.posture is Posture.EMPTY:
+        elif last.posture is Posture.EMPTY or confirmation.away_since:
+            # Two patients can change beds before the mat has confirmed that either left.
             self._begin(body_since, at, Gap.UNCONFIRMED)
             confirmation.confirmed = None  # If it was nothing, `empty` is confirmed again.
-        elif confirmation.away_since is None:
+        else:
             start = max(body_since, last.start, at - self._limits.settled_s)
             again = replace(last, start=start, confirmed_at=at, maybe_from=start)
             self._write(self.record.stretches, replace(again, body_since=body_since))
