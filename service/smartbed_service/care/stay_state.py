@@ -7,6 +7,7 @@ from smartbed_core.sites import Site
 from smartbed_service.care.assessments import Assessments
 from smartbed_service.care.records import (
     NEVER,
+    SILENT,
     Episode,
     Gap,
     Pause,
@@ -177,6 +178,13 @@ class StayState(Struct, forbid_unknown_fields=True):
     def is_on_mat(self) -> bool:
         """The mat feels the patient, or did when it last could."""
         return self.body_since is not None and not (self.is_awaited or self.vanished_at)
+
+    @property
+    def may_be_on_mat(self) -> bool:
+        """It feels them, or it is broken and their clock runs for want of seeing them leave."""
+        is_broken = self.gap in SILENT or self.gap is Gap.UNREADABLE
+        is_doubted = self.is_awaited or self.vanished_at or self.seated_at
+        return self.is_on_mat or bool(is_broken and self.weight.surface and not is_doubted)
 
     @property
     def is_restricted(self) -> bool:

@@ -207,6 +207,16 @@ class TestBlindMats:
         scene.lie("empty", 2 * MIN)
         assert scene.open()["patient_away"].detail.startswith("Not seen in this bed in the 40 min")
 
+    def test_a_discharge_by_message_ends_no_clock_until_a_dead_mat_sees_the_bed_empty(self, scene):
+        scene.wait(MIN)
+        stay = scene.admit(turn_every_s=10 * MIN)
+        scene.wait(5 * MIN)
+        scene.do(admissions.discharge, stay.id, keep_watching=True)
+        scene.wait(6 * MIN)
+        assert scene.open().keys() == {"no_signal", "prolonged_posture"}
+        scene.lie("empty", 2 * MIN)
+        assert (scene.open(), scene.due()) == ({}, None)
+
     def test_a_saturated_mat_on_a_vacant_bed_is_nobody(self, scene):
         scene.lie("empty", 2 * MIN)
         scene.lie("unknown", 2 * MIN, **SATURATED)
@@ -246,6 +256,16 @@ class TestSwaps:
     def test_one_that_is_entered_late_dates_from_when_the_bodies_changed(self, scene):
         self.swap(scene, 40 * MIN)
         assert "left" not in [posture for posture, start, _ in scene.episodes("b") if start > MIN]
+
+    def test_one_that_is_made_and_entered_within_a_minute_dates_from_then_too(self, scene):
+        stay = scene.admit()
+        scene.admit("b", "Simulated patient 2")
+        scene.lie("left", 2 * MIN, b="right")
+        scene.lie("empty", 20, b="empty")
+        scene.lie("supine", 30, b="supine")
+        scene.do(admissions.transfer, stay.id, "b", swap=True)
+        scene.lie("supine", MIN, b="supine")
+        assert scene.episodes("b")[-1] == ("supine", 140, None)
 
     def test_one_that_is_too_late_to_date_makes_no_clock_late(self, scene):
         self.swap(scene, 70 * MIN)

@@ -39,6 +39,21 @@ def in_bed_unnoticed(patient):
     )
 
 
+def said_to_be_out(patient):
+    """Staff say that they are out of bed, and a mat at zeros agrees."""
+    return patient.paused & patient.zeros
+
+
+def discharged_on_zeros(patient):
+    """A message says that they have gone, and a mat at zeros agrees, until that is taken back."""
+    found, entries = [], [e for e in patient.ward.truth.entries if e.who is patient.person]
+    for said in (entry.at for entry in entries if entry.what == "discharge"):
+        until = next((e.at for e in entries if e.what == "undo_discharge" and e.at > said), inf)
+        zeros = patient.zeros.widened(0, MIN) & Spans([(said, until)])
+        found += [(start, until) for start, _ in zeros]
+    return Spans(found)
+
+
 def in_bed_unrecorded(patient):
     """They lie in a bed before an entry that has no time, and until then its mat was once blind.
 

@@ -14,10 +14,11 @@ from tests.ward.oracle.terms import (
     Breach,
 )
 from tests.ward.spans import Spans
+from tests.ward.truth import MIN
 
 
 def missing(patient):
-    excused = excuses.nobody_could_tell(patient)
+    excused = excuses.nobody_could_tell(patient) | excuses.discharged_on_zeros(patient)
     for promise, words, needed, given, within_s in (
         *_for_load(patient),
         *_for_absence(patient),
@@ -31,21 +32,19 @@ def missing(patient):
             yield Breach(promise, start + within_s, about, f"no alert for {words}")
 
 
-def overdue(patient):
-    """When they have been on one surface for longer than the plan allows."""
-    found = Spans()
+def overdue(patient, surface):
+    """When they have been on that surface for longer than the plan allows."""
     unknowable = excuses.in_bed_unnoticed(patient) | excuses.in_bed_unrecorded(patient)
-    for surface in SURFACES:
-        loaded = patient.on(surface) - unknowable
-        found |= patient.beyond_plan(loaded, rest_s=0)
-        found |= patient.beyond_plan(loaded) - excuses.unseen_since_return(patient, loaded)
-    return found
+    loaded = patient.on(surface) - unknowable
+    with_earlier_load = patient.beyond_plan(loaded) - excuses.unseen_since_return(patient, loaded)
+    return patient.beyond_plan(loaded, rest_s=0) | with_earlier_load
 
 
 def _for_load(patient):
     quiet = patient.paused | excuses.falsely_turned(patient)
     turn = patient.alerted("prolonged_posture")
-    yield 1, "an overdue turn", overdue(patient) - quiet, turn, WITHIN_S
+    late = Spans(span for surface in SURFACES for span in overdue(patient, surface))
+    yield 1, "an overdue turn", late - quiet, turn, WITHIN_S
 
     pressed = patient.on_heels - excuses.heels_unseen(patient)
     heels = patient.beyond_plan(pressed, SITE_INTERVALS, rest_s=0) & patient.in_bed
@@ -58,15 +57,30 @@ def _for_absence(patient):
     # Staff who close a `bed_exit` have looked, so the half hour starts again.
     asked |= patient.alerted("bed_exit").widened(0, AWAY_S)
     # While the mat is broken they may be in bed, and staff must be told that instead.
-    asked |= patient.alerted(*TECHNICAL) & patient.broken.widened(0, WITHIN_S)
+    asked |= patient.alerted(*TECHNICAL) & (patient.broken | patient.zeros).widened(0, WITHIN_S)
     unnoticed = excuses.in_bed_unnoticed(patient) - excuses.in_bed_unnamed(patient)
     never_seen = excuses.never_seen(patient)
     unseen_for_long = patient.beyond_plan(unnoticed & never_seen, rest_s=0) - patient.paused
     yield 1, "a patient who never showed", unseen_for_long, asked, WITHIN_S
     unexplained = (patient.out | unnoticed) - never_seen - patient.seated - patient.paused
+    unexplained -= _said_to_be_seated_unseen(patient)
     alone = patient.person.orders.when(lambda orders: orders.walks_alone)
     yield 1, "a long absence", unexplained.widened(-AWAY_S) - alone, asked, WITHIN_S
     yield 1, "a pause that ran out", Spans(patient.person.overstays), asked, WITHIN_S
+
+
+def _said_to_be_seated_unseen(patient):
+    """Staff recorded the chair while the mat was blind. That holds even if they resumed at once."""
+    recorded = [
+        entry.details.get("time", entry.at)
+        for entry in patient.ward.truth.entries
+        if entry.who is patient.person and entry.details.get("reason") == "in_chair"
+    ]
+    return Spans(
+        (start, end)
+        for start, end in patient.out
+        if any(abs(at - start) <= 5 * MIN and patient.blind.meets(at, at + MIN) for at in recorded)
+    )
 
 
 def _for_mats(patient):

@@ -34,22 +34,30 @@ def one_for_a_fault(ward):
 
 
 def one_for_a_cause(patient):
-    """One absence, or one time on a surface, is raised once."""
+    """One time on a surface is raised once, and so is one absence."""
+    for surface in SURFACES:
+        for first, second in _pairs(patient, ("prolonged_posture",), overdue(patient, surface)):
+            yield _doubled(patient, first, second)
     absences = (patient.out | patient.zeros).widened(20, WITHIN_S)
     back = (patient.in_bed - patient.blind).widened(-EXIT_WITHIN_S, -EXIT_WITHIN_S)
-    causes = [(LOOK, span) for span in absences - back]
-    causes += [(("prolonged_posture",), span) for span in overdue(patient)]
-    for kinds, (start, end) in causes:
-        theirs = [t for t in patient.ward.pages(kinds, start, end) if t.person is patient.person]
-        for first, second in pairwise(theirs):
-            # What staff have answered with a pause, or half an hour ago, is a new question.
-            is_new = second.kind in LOOK[1:] and (
-                second.start - first.start >= AWAY_S
-                or patient.paused.meets(first.start, second.start)
-            )
-            if not is_new:
-                words = f"{second.kind} after {first.kind}, for one cause"
-                yield Breach(6, second.start, (patient.person, second.bed), words)
+    changed = patient.paused | patient.moving | patient.misrecorded
+    changed |= Spans((start - 1, start) for start, _ in patient.at_risk)
+    for first, second in _pairs(patient, LOOK, absences - back):
+        # It is a new question after half an hour, or once staff have changed the record.
+        asks_again = second.kind != "bed_exit" and second.start - first.start >= AWAY_S
+        if not (asks_again or changed.meets(first.start, second.start)):
+            yield _doubled(patient, first, second)
+
+
+def _pairs(patient, kinds, causes):
+    for start, end in causes:
+        then = patient.ward.pages(kinds, start, end)
+        yield from pairwise(told for told in then if told.person is patient.person)
+
+
+def _doubled(patient, first, second):
+    words = f"{second.kind} after {first.kind}, for one cause"
+    return Breach(6, second.start, (patient.person, second.bed), words)
 
 
 def cause_of(ward, told):

@@ -23,18 +23,17 @@ def is_true(patient, report):
     for start, end, posture in report.timeline:
         observed[posture] |= Spans([(start, end)])
     watched = Spans(span for posture in SURFACE for span in observed[posture])
-    in_bed = patient.in_bed - excuses.in_bed_unnoticed(patient)
+    seems_out = excuses.in_bed_unnoticed(patient) | excuses.said_to_be_out(patient)
+    free = {site: Spans(spans) - seems_out for site, spans in report.free.items()}
     untrue = {
         (4, f"the report has {posture}, which they were not"): observed[posture]
         - person.body.when(lambda b, posture=posture: b.posture == posture)
         for posture in SURFACE
     } | {
         (5, "time that no mat saw is reported as observed"): watched & patient.blind,
-        (5, "time in bed is reported as out of it"): observed["empty"] & in_bed,
-        (5, "a loaded sacrum is reported as free"): Spans(report.free["sacrum"])
-        & patient.on("back") - excuses.in_bed_unnoticed(patient),
-        (5, "a loaded heel is reported as free"): Spans(report.free["left_heel"])
-        & patient.on_heels - excuses.in_bed_unnoticed(patient),
+        (5, "time in bed is reported as out of it"): observed["empty"] & patient.in_bed - seems_out,
+        (5, "a loaded sacrum is reported as free"): free["sacrum"] & patient.on("back"),
+        (5, "a loaded heel is reported as free"): free["left_heel"] & patient.on_heels,
     }
     for (promise, words), spans in untrue.items():
         for start, _ in (spans - vague).longer_than(WITHIN_S):
