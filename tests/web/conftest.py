@@ -1,20 +1,15 @@
 """One running ward for every browser test. A test that changes a bed has that bed to itself."""
 
-from pathlib import Path
-
 import pytest
 from playwright.sync_api import expect
 
 from smartbed_core.pose import Posture
 from smartbed_core.sites import Site
 from smartbed_service.care.records import Plan
-from tests.support.servers import unavailable
 from tests.web.ward import MARKUP_NAME, Occupant, running_ward, sign_in, visit
 
 expect.set_options(timeout=45_000)
 
-AXE = Path(__file__).parents[2] / "web/node_modules/axe-core/axe.min.js"
-LOOKS = (({"width": 360, "height": 740}, "dark"), ({"width": 1440, "height": 900}, "light"))
 LEFT, BACK, RIGHT, EMPTY = Posture.LEFT, Posture.SUPINE, Posture.RIGHT, Posture.EMPTY
 
 
@@ -44,29 +39,6 @@ def browser(chromium, ward):
     yield context
     context.close()
     assert not faults
-
-
-@pytest.fixture
-def axe_findings(browser):
-    if not AXE.exists():
-        unavailable("axe-core is not installed: run `npm --prefix web install`")
-    browser.add_init_script(path=AXE)
-
-    def findings(page):
-        found = []
-        for size, scheme in LOOKS:
-            page.set_viewport_size(size)
-            page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
-            report = page.evaluate("axe.run({resultTypes: ['violations']})")
-            found += [
-                (page.url, scheme, rule["id"], rule["nodes"][0]["html"])
-                for rule in report["violations"]
-            ]
-            if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
-                found.append((page.url, size, "it scrolls sideways"))
-        return found
-
-    return findings
 
 
 @pytest.fixture(scope="package")

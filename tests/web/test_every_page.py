@@ -1,9 +1,16 @@
 """What holds on every page."""
 
+from pathlib import Path
+
+import pytest
 from playwright.sync_api import expect
 
+from tests.support.servers import unavailable
 from tests.web.ward import BLOCK_SOUND, MARKUP_NAME, card, press, rewrite_messages, visit
 
+AXE = Path(__file__).parents[2] / "web/node_modules/axe-core/axe.min.js"
+LOOKS = (({"width": 360, "height": 740}, "dark"), ({"width": 1440, "height": 900}, "light"))
+TOPIC = {"type": "mqtt", "place": "smartbed/m1/frames", "about": "1.0 messages a second"}
 PAGES = (
     "/",
     "/beds/overdue",
@@ -21,6 +28,29 @@ PAGES = (
 )
 
 
+@pytest.fixture
+def axe_findings(browser):
+    if not AXE.exists():
+        unavailable("axe-core is not installed: run `npm --prefix web install`")
+    browser.add_init_script(path=AXE)
+
+    def findings(page):
+        found = []
+        for size, scheme in LOOKS:
+            page.set_viewport_size(size)
+            page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
+            report = page.evaluate("axe.run({resultTypes: ['violations']})")
+            found += [
+                (page.url, scheme, rule["id"], rule["nodes"][0]["html"])
+                for rule in report["violations"]
+            ]
+            if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
+                found.append((page.url, size, "it scrolls sideways"))
+        return found
+
+    return findings
+
+
 def test_axe_finds_nothing_on_a_phone_or_a_desk(axe_findings, browser, signed_in):
     door = browser.new_page()
     door.goto("/sign-in")
@@ -29,12 +59,15 @@ def test_axe_finds_nothing_on_a_phone_or_a_desk(axe_findings, browser, signed_in
     found += axe_findings(page)
     press(page, "Chart overdue")
     found += axe_findings(page)
-    for path in PAGES[1:]:
+    for path in (*PAGES[1:], "/mats/overdue/check"):
         found += axe_findings(visit(page, path))
     press(visit(page, "/beds/overdue"), "Skin check")
     found += axe_findings(page)
     visit(page, "/beds/overdue").get_by_role("link", name="Review the whole stay").click()
     page.wait_for_selector("#site-totals")
+    found += axe_findings(page)
+    page.route("**/senders?*", lambda route: route.fulfill(json={"items": [TOPIC], "problems": []}))
+    visit(page, "/mats/add").get_by_label("I know which way").check()
     found += axe_findings(page)
     page.goto("/beds/missing")
     expect(page.get_by_role("heading")).to_have_text("Not found")

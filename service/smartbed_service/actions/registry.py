@@ -63,6 +63,7 @@ def change_bed(act: Act, bed: str, changed: Bed) -> None:
     """Rename a bed, or move it to another ward. Its patient and history go with it."""
     _check_bed_is_added(act, bed)
     if changed.id != bed:
+        _check_is_no_hl7_location(act, bed)
         _check_new("bed", changed.id, act.settings.beds_by_id.keys() - {bed})
         if stays_and_mats(act.db, [changed.id]):
             raise ConflictError("a retired bed had that name, and its history is kept under it")
@@ -151,16 +152,24 @@ def _check_ward(act: Act, name: str) -> None:
 
 def _check_ward_is_added(act: Act, name: str) -> None:
     _check_ward(act, name)
-    routed = (receiver.wards or () for receiver in act.settings.integrations.receivers.values())
-    if any(block.ward == name for block in act.settings.blocks) or any(
-        name in each for each in routed
-    ):
+    settings, oidc = act.settings, act.settings.server.oidc
+    named = [
+        [block.ward for block in settings.blocks],
+        *(receiver.wards or () for receiver in settings.integrations.receivers.values()),
+        *(oidc.wards.values() if oidc and oidc.wards else ()),
+    ]
+    if any(name in wards for wards in named):
         raise _in_file("ward")
 
 
 def _check_bed_is_added(act: Act, bed: str) -> None:
     if isinstance(board.bed_settings(act.settings, bed), BedSettings):
         raise _in_file("bed")
+
+
+def _check_is_no_hl7_location(act: Act, bed: str) -> None:
+    if bed in act.settings.integrations.hl7.locations.values():
+        raise ConflictError("integrations.hl7.locations names that bed, so change it there first")
 
 
 def _check_mat_is_added(act: Act, mat: str) -> None:

@@ -66,6 +66,16 @@ def test_a_renamed_bed_and_ward_keep_their_patient_staff_and_rules(ward):
     assert (version["by"], version["rules"]["turn_every_s"]) == ("admin token (API token)", 600)
 
 
+def test_a_name_that_sign_on_or_hl7_depends_on_is_not_changed(tmp_path):
+    oidc = {"issuer": "http://127.0.0.1:1", "client_id": "x", "roles": {"staff": "nurse"}}
+    server = {"oidc": oidc | {"wards": {"staff": ["North"]}}}
+    with Ward(tmp_path, server=server, integrations={"hl7": {"locations": {"N^1": "n1"}}}) as ward:
+        ok(send(ward, "POST", "beds", id="n1", ward="North"))
+        assert "settings file" in send(ward, "PATCH", "wards/North", name="N").text
+        assert "hl7.locations" in send(ward, "PATCH", "beds/n1", id="n2").text
+        ok(send(ward, "PATCH", "beds/n1", ward="East"))
+
+
 def test_a_retired_bed_keeps_its_history_and_can_come_back(ward):
     ok(send(ward, "POST", "wards", name="Winter"))
     ok(send(ward, "POST", "beds", id="w1", ward="Winter"))

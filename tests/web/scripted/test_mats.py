@@ -52,7 +52,7 @@ def test_a_nurse_replaces_a_mat_takes_it_off_and_puts_it_on(open_page, admit, wa
     expect(mat_card(page, "a").get_by_text("Sending", exact=True)).to_be_hidden()
 
 
-def test_an_admin_accepts_a_dead_row_and_its_history_stays(admin_page, ward, axe_findings):
+def test_an_admin_accepts_a_dead_row_and_its_history_stays(admin_page, ward):
     ok(ward.nurse.put("/api/v1/beds/a/mat", json={"mat": "m1"}))
     ward.faults["m1"] = (f"Row 30 is dead{offer('dead_rows', [30])}.",)
     ward.lying["m1"] = "left"
@@ -69,7 +69,6 @@ def test_an_admin_accepts_a_dead_row_and_its_history_stays(admin_page, ward, axe
 
     press(page, "Past faults: Mat m1")
     expect(dialog).to_contain_text("Mat fault, on a")
-    assert not axe_findings(page)
     press(dialog, "Close")
     press(page, "Stop accepting: Mat m1")
     press(dialog, "Stop accepting")
@@ -77,7 +76,7 @@ def test_an_admin_accepts_a_dead_row_and_its_history_stays(admin_page, ward, axe
 
 
 def test_a_mat_that_lies_face_down_is_found_out_and_put_right(
-    admin_page, sign_in_as, ward, mosquitto, axe_findings
+    admin_page, sign_in_as, ward, mosquitto
 ):
     page = admin_page(None)
 
@@ -92,7 +91,6 @@ def test_a_mat_that_lies_face_down_is_found_out_and_put_right(
         expect(page.get_by_role("button", name="Save how it lies")).to_have_count(0)
         sign_in_as("Admin")
         check("Save how it lies")
-        assert not axe_findings(page)
         press(page, "Save how it lies")
         expect(mat_card(page, "m1")).to_contain_text("seen from above")
         assert listed(ward, "m1")["mmhg_per_count"] == 0.5
@@ -100,9 +98,7 @@ def test_a_mat_that_lies_face_down_is_found_out_and_put_right(
         check("Left and right are correct")
 
 
-def test_a_mat_that_is_not_sending_yet_is_added_as_the_admin_describes_it(
-    admin_page, ward, axe_findings
-):
+def test_a_mat_that_is_not_sending_yet_is_added_as_the_admin_describes_it(admin_page, ward):
     page = admin_page("/mats/add")
     page.get_by_label("Somewhere else").check()
     page.get_by_role("textbox", name="Topic").fill("mats/m2")
@@ -117,7 +113,6 @@ def test_a_mat_that_is_not_sending_yet_is_added_as_the_admin_describes_it(
     page.get_by_label("I know which way").check()
     page.get_by_label("Below").check()
     expect(page.locator("#finish")).to_contain_text("No frame has come")
-    assert not axe_findings(page)
     press(page, "Add the mat")
 
     page.wait_for_url("**/beds/a")

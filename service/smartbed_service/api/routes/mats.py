@@ -139,7 +139,7 @@ def _topic(settings: Settings, mat_id: str) -> str | None:
 
 def _in_words(block: BedSettings) -> str:
     mat = block.mat
-    parts = [block.origin, mat.size, f"seen from {mat.seen_from}", f"head at the {mat.head}"]
+    parts = [block.origin, mat.size, f"seen from {mat.seen_from}", f"head {mat.head}"]
     dead = {"rows": mat.dead_rows, "columns": mat.dead_columns}
     parts += [f"dead {kind} {list(lines)} accepted" for kind, lines in dead.items() if lines]
     return ", ".join(parts)
