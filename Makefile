@@ -26,6 +26,7 @@ lint: .venv/.develops programs
 format: .venv/.develops
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+	$(BIN)/python -m scripts.reference
 
 programs:
 	@scripts/install-test-programs

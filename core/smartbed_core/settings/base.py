@@ -1,6 +1,7 @@
 """What every part of the settings is made of."""
 
 import re
+from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated
@@ -31,16 +32,23 @@ def parse_duration(text: object) -> timedelta:
     return duration
 
 
-def duration_within(shortest: str, longest: str) -> BeforeValidator:
+@dataclass(frozen=True)
+class DurationRange:
     """Reads a duration, and refuses one so short or so long that its unit must be a slip."""
 
-    def read(text: object) -> timedelta:
+    shortest: str
+    longest: str
+
+    def __call__(self, text: object) -> timedelta:
         duration = parse_duration(text)
-        if not parse_duration(shortest) <= duration <= parse_duration(longest):
-            raise ValueError(f'it must be from "{shortest}" to "{longest}"')
+        if not parse_duration(self.shortest) <= duration <= parse_duration(self.longest):
+            raise ValueError(f'it must be from "{self.shortest}" to "{self.longest}"')
         return duration
 
-    return BeforeValidator(read)
+
+def duration_within(shortest: str, longest: str) -> BeforeValidator:
+    """What marks a field as a duration in this range."""
+    return BeforeValidator(DurationRange(shortest, longest))
 
 
 Duration = Annotated[timedelta, duration_within("1s", "24h")]

@@ -34,13 +34,21 @@ class MatSettings(Section):
     """A mat's size, and how it lies on the bed."""
 
     size: str = Field(pattern=r"^\d{1,3}x\d{1,3}$", examples=list(STANDARD_GRIDS))
+    """Columns by rows, such as `"32x64"`. Rows run along the bed."""
     seen_from: SeenFrom
+    """The side that the frames show the mat from. The wrong one swaps left and right."""
     head: Head = "first-row"
+    """Which row is at the head end. The last row turns the frame by 180 degrees."""
     pitch_mm: PositiveFloat | tuple[PositiveFloat, PositiveFloat] | None = None
+    """The distance between cells' centres, or `[across, along]`. Unless set, it is 25.4 for 32x64
+    and 28.6 for 27x64. Other sizes need it.
+    """
     mmhg_per_count: PositiveFloat | None = None
+    """Set it only for a calibrated mat. Without it, no mmHg is shown."""
     dead_rows: tuple[NonNegativeInt, ...] = ()
+    """Dead rows that you accept, so that they raise no fault. They count from 0 at the head end."""
     dead_columns: tuple[NonNegativeInt, ...] = ()
-    """Dead lines that are accepted, and so are no fault. They count as a fault's sentence does."""
+    """The same for columns, which count from 0 at a supine patient's right."""
 
     @model_validator(mode="before")
     @classmethod
@@ -71,7 +79,9 @@ class Bed(Section):
     """A bed and its ward."""
 
     id: str
+    """Up to 64 letters, digits, `-`, `_` and `.`. The wall display shows it."""
     ward: Annotated[str, Field(min_length=1, max_length=64)] = "Ward"
+    """Groups beds on the board, and routes alerts."""
 
     @field_validator("id")
     @classmethod

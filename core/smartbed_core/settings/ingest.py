@@ -14,15 +14,23 @@ class MqttSettings(Section):
     """The broker that mats publish to."""
 
     url: str = Field(default="mqtt://127.0.0.1:1883", repr=False)
+    """`mqtts://` turns on TLS, and checks the broker's certificate and name."""
     username: str | None = None
+    """The service's account on the broker. It may also stand in the URL."""
     password: SecretStr | None = None
+    """That account's password."""
     ca_file: LocalPath | None = None
+    """The authority that signed the broker's certificate, if the system does not trust it."""
     cert_file: LocalPath | None = None
+    """A client certificate."""
     key_file: LocalPath | None = None
+    """That certificate's key."""
     key_password: SecretStr | None = None
+    """That key's password."""
     protocol: Literal["5", "3.1.1"] = "5"
+    """The version that the service speaks to the broker. Mats may use either."""
     dynamic_security: bool = False
-    """The broker is a Mosquitto whose plugin of that name lets us make mats' accounts."""
+    """Lets the Mats page make mats' accounts, through Mosquitto's plugin of that name."""
 
     @property
     def host(self) -> str:
@@ -71,3 +79,4 @@ class IngestSettings(Section):
     """Limits on what mats send."""
 
     max_rate_hz: float = Field(default=10, ge=0.2, le=100)
+    """Frames that come faster than this are thinned evenly. Bursts of 30 pass."""

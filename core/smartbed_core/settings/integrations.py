@@ -38,14 +38,17 @@ class Route(Section):
     """Which alerts a receiver gets. With nothing set, it gets them all."""
 
     wards: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    """Only alerts of these wards."""
     min_priority: Literal["low", "medium", "high"] = "low"
+    """Only alerts that have reached this priority."""
     escalation: bool = False
     """Only alerts that the care rules have escalated."""
     unacknowledged_for: Duration | None = None
     """Only alerts that nobody has acknowledged for this long."""
     follow_up: bool = True
-    """Also say when an alert is acknowledged or resolved."""
+    """Also send every later change of an alert. Otherwise, only those that call for staff."""
     include_patient: bool = False
+    """Also send the patient's name and record number."""
 
 
 class WebhookReceiver(Route):
@@ -53,8 +56,11 @@ class WebhookReceiver(Route):
 
     type: Literal["webhook"]
     url: _SecretUrl
+    """Where messages are posted. Redirects are not followed."""
     secret: SecretStr = Field(default=SecretStr(""), validate_default=True)
+    """At least 24 random bytes in base64. It is required."""
     ca_file: LocalPath | None = None
+    """The authority that signed its certificate, if the system does not trust it."""
 
     @field_validator("secret")
     @classmethod
@@ -73,10 +79,11 @@ class WebhookReceiver(Route):
 
 
 class MqttReceiver(Route):
-    """A topic on the broker of `[mqtt]`. `{bed}` in it stands for the bed's id."""
+    """A topic on the broker of `[mqtt]`."""
 
     type: Literal["mqtt"]
     topic: str = Field(default="smartbed/{bed}/alerts", min_length=1, max_length=512)
+    """`{bed}` in it stands for the bed's id."""
 
     @field_validator("topic")
     @classmethod
@@ -87,11 +94,13 @@ class MqttReceiver(Route):
 
 
 class AppriseReceiver(Route):
-    """A pager, chat room or mailbox. People read these, so follow-ups are off by default."""
+    """A pager, chat room or mailbox."""
 
     type: Literal["apprise"]
     url: SecretStr
+    """The address, in [Apprise's form](https://github.com/caronc/apprise)."""
     follow_up: bool = False
+    """People read these messages, so it is off unless set."""
 
 
 Receiver = Annotated[WebhookReceiver | MqttReceiver | AppriseReceiver, Field(discriminator="type")]
@@ -109,7 +118,7 @@ class PushSettings(Section):
         "https://*.push.services.mozilla.com",
         "https://*.notify.windows.com",
     )
-    """A browser says where to push to, and must not have the service call just any address."""
+    """The only addresses that a browser may have the service push to."""
 
     def allows(self, endpoint: str) -> bool:
         """Whether a subscription's address is at one of the services."""
@@ -125,17 +134,25 @@ class Hl7Settings(Section):
     """The MLLP listener for ADT messages."""
 
     enabled: bool = False
+    """Listen for messages."""
     host: str = "127.0.0.1"
+    """The address that the care process listens on."""
     port: int = Field(default=2575, ge=1, le=65535)
+    """Of several care processes on one machine, one holds the port and the others wait."""
     allow_from: tuple[IPvAnyNetwork, ...] = ()
-    """Who may connect, besides this machine."""
+    """Addresses or networks that may connect. It is required if other machines can reach `host`."""
     encoding: Literal["utf-8", "iso-8859-1", "iso-8859-15", "cp1252"] = "utf-8"
+    """A message that is marked as UTF-8 is read so. One that is not valid in this encoding is read
+    as MSH-18 says.
+    """
     facility: Annotated[tuple[str, ...], BeforeValidator(_one_or_more)] = ()
-    """Our hospital, as PV1-3.4 names it. A bed in any other is not ours."""
+    """Our hospital as PV1-3.4 names it, or a list of names. A bed in any other is not ours. Without
+    it, messages are refused once they have put our beds in two facilities.
+    """
     identifier_type: str = "MR"
-    """Which of the identifiers in PID-3 is the record number, when there are several."""
+    """Which identifier in PID-3 is the record number. With none of this type, it is the first."""
     locations: dict[str, str] = Field(default_factory=dict)
-    """The bed for each `point of care^room^bed` of PV1-3."""
+    """The bed for each `point of care^room^bed` of PV1-3. If it is set, only these are ours."""
 
     @model_validator(mode="after")
     def _require_senders(self) -> Self:
@@ -151,6 +168,7 @@ class FhirSettings(Section):
     """How patients are named in FHIR."""
 
     record_number_system: str = "urn:smartbed:record-number"
+    """The system of the identifier that holds the record number."""
 
 
 class IntegrationSettings(Section):
@@ -158,9 +176,11 @@ class IntegrationSettings(Section):
 
     receivers: dict[ReceiverName, Receiver] = Field(default_factory=dict)
     give_up_after: LongDuration = timedelta(hours=24)
+    """How long a failed message is tried again."""
     heartbeat_url: _SecretUrl | None = None
-    """It gets a GET every `heartbeat_every`, but only while the whole service works."""
+    """It gets a GET at each beat, but only while the whole service works."""
     heartbeat_every: Annotated[timedelta, duration_within("10ms", "24h")] = timedelta(minutes=1)
+    """The time between beats."""
     push: PushSettings = PushSettings()
     hl7: Hl7Settings = Hl7Settings()
     fhir: FhirSettings = FhirSettings()

@@ -32,14 +32,29 @@ class Settings(BaseSettings):
     )
 
     data_dir: LocalPath = Path("data")
+    """The folder of the SQLite database."""
     state_dir: LocalPath | None = None
+    """Holds what is learnt of each mat, what is needed while the database is away, and the secret
+    key. Unless set, it is `state` in `data_dir`. Workers on several machines should share it.
+    """
     redis_url: SecretStr | None = None
+    """A `redis://`, `rediss://` or `unix://` URL. With it, each stage is a process. Without it,
+    `smartbed run` is one process.
+    """
     database_url: SecretStr | None = None
+    """A `postgresql://` URL, in place of SQLite. Stages on several machines need it."""
     secret_key: Annotated[SecretStr, Field(min_length=32)] | None = None
+    """At least 32 random characters, which encrypt the stored secrets. Unless set, it is the file
+    `secrets/secret.key` in `state_dir`.
+    """
     simulated: bool = False
+    """Marks every page as simulated. `smartbed simulate` runs only with it."""
     heartbeat_dir: LocalPath | None = None
+    """Each ready stage touches a file here once a second, for a container's health check."""
     log_format: Literal["text", "json"] = "text"
+    """How logs are written to standard error."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+    """The least serious message that is logged."""
 
     server: ServerSettings = ServerSettings()
     mqtt: MqttSettings = MqttSettings()

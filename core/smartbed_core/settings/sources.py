@@ -61,11 +61,17 @@ class CellSettings(Section):
     """The order in which a mat sends its cells, and how a number becomes a pressure."""
 
     order: Literal["rows", "columns"] = "rows"
+    """Whether cells come row by row or column by column."""
     serpentine: bool = False
+    """Every second row or column runs backwards."""
     row_order: tuple[int, ...] | None = None
+    """For each row of the mat, which row of the message it is, from 0."""
     column_order: tuple[int, ...] | None = None
+    """The same for columns."""
     scale: float = Field(default=1, ge=-1e9, le=1e9)
+    """The pressure is `value * scale + offset`."""
     offset: float = Field(default=0, ge=-1e9, le=1e9)
+    """Added after `scale`."""
 
     @field_validator("scale")
     @classmethod
@@ -79,19 +85,38 @@ class FormatSettings(CellSettings):
     """How a frame is written, whatever carries it."""
 
     format: FormatName = "json"
+    """How a frame is written."""
     values_at: str = "pressure"
+    """In JSON, the path to a flat or nested array, such as `data.grids.0`. `""` is a bare array."""
     time_at: str = "time"
+    """In JSON, the path to the frame's time, if it has one: ISO 8601 text, or a count of s, ms, µs
+    or ns since 1970.
+    """
     line: Literal["frame", "row"] = "frame"
+    """In text, what one line holds. Between frames of rows comes a blank line, a title or a pause.
+    """
     prefix: str = ""
+    """In text, what each line starts with."""
     skip_before: Count = 0
+    """The fields of a line, or the bytes after the header, that come before the cells."""
     skip_after: Count = 0
+    """The fields or bytes that come after the cells."""
     cell: Literal["u8", "u16", "i16", "u32", "f32"] = "u16"
+    """In binary, the type of one cell."""
     byte_order: Literal["little", "big"] = "little"
+    """In binary, the order of a number's bytes."""
     header: HexBytes = b""
+    """The bytes that start a binary frame, such as `"AA 55"`. A serial port needs this, `trailer`
+    or `packets`.
+    """
     trailer: HexBytes = b""
+    """The bytes that end a binary frame."""
     checksum: Checksum | None = None
+    """In binary, the checksum that stands just before the trailer."""
     checksum_from: Count = 0
+    """The first byte that the checksum covers, counted from the header's first."""
     packets: Literal["cobs", "slip"] | None = None
+    """How binary frames are packed."""
 
     @model_validator(mode="after")
     def _check_keys_fit_format(self) -> Self:
@@ -106,6 +131,7 @@ class MqttSource(FormatSettings):
 
     type: Literal["mqtt"]
     topic: str = Field(min_length=1, max_length=1024)
+    """The mat's topic. A `+` in it stands for the bed's id."""
 
     @field_validator("topic")
     @classmethod
@@ -129,13 +155,23 @@ class SerialSource(FormatSettings):
 
     type: Literal["serial"]
     port: str = Field(min_length=1)
+    """Use a name under `/dev/serial/by-id/`. `ttyUSB0` and `ttyUSB1` can swap when mats are plugged
+    in again, and would swap the patients.
+    """
     baud: int = Field(default=921600, gt=0, le=100_000_000)
+    """At 115200, a 32x64 mat of u16 cells cannot pass 2.8 frames a second."""
     format: FormatName = "text"
+    """With JSON, send one document a line."""
     dtr: bool = True
+    """The DTR pin's level once the port is open."""
     rts: bool = True
+    """The RTS pin's level."""
     start_command: Command = b""
+    """Sent on opening, and again while the mat is silent. Each character is one byte."""
     poll_command: Command = b""
+    """Sent to a mat that gives a frame only when asked."""
     poll_every: PollInterval = timedelta(seconds=1)
+    """How often that is sent."""
 
     @model_validator(mode="after")
     def _check_framing(self) -> Self:
@@ -152,8 +188,11 @@ class BodiTrakSource(CellSettings):
 
     type: Literal["boditrak"]
     url: str
+    """Its address, such as `http://dataport-3`."""
     sensor: int = Field(default=0, ge=0)
+    """Which of its mats to read."""
     poll_every: PollInterval = timedelta(seconds=1)
+    """How often it is asked for new frames."""
 
     @field_validator("url")
     @classmethod
