@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import delete, func, select
 
+from smartbed_core.bus.memory import MemoryBus
 from smartbed_core.settings import Settings
 from smartbed_core.settings.beds import Bed
 from smartbed_core.sites import Site
@@ -14,11 +15,15 @@ from smartbed_service.actions import (
     bed_days,
     charting,
     corrections,
+    holds,
     registry,
     reports,
 )
 from smartbed_service.care.records import ChartKind, Stage, WoundEntry
-from smartbed_service.store import history, open_store, tables
+from smartbed_service.store import history, open_store, poses, tables
+from smartbed_service.workers.care.database_trips import DatabaseTrips, Trip
+from smartbed_service.workers.care.loading import Share
+from smartbed_service.workers.care.saving import Batch
 from tests.service.care.scenes import HOUR, MIN, START, Scene
 from tests.service.worked_case import END, SETTINGS, WorkedCase, at
 from tests.service.worked_case import START as SATURDAY
@@ -139,3 +144,25 @@ def test_a_ward_keeps_the_history_of_a_bed_that_has_left_it(scene):
 
     hours = [so_far(scene, wards=[ward]).beds["n"].no_mat_s for ward in ("North", "South")]
     assert hours == [MIDNIGHT_S, 4 * HOUR - MIDNIGHT_S]
+
+
+def test_the_care_workers_tidying_fills_the_cache_and_purges_all_but_held_poses(scene):
+    held, other = scene.admit("a"), scene.admit("b")
+    scene.lie("supine", 5 * MIN, b="left")
+    scene.do(holds.hold, held.id)
+    scene.wait(80 * 86400)
+    now, trips = START + scene.t, DatabaseTrips(MemoryBus(), "watcher")
+
+    def tidy(keep_s):
+        share, batch = Share(scene.settings, frozenset()), Batch(now, [], {}, [], [])
+        while trips.make(
+            Trip(share, batch, frozenset(), drop_poses_before=now - keep_s)
+        ).more_to_tidy:
+            pass
+        return [bool(scene.read(poses.first_time, stay.id)) for stay in (held, other)]
+
+    with closing(trips):
+        assert tidy(keep_s=30 * 86400) == [True, False]
+        assert cached_rows(scene.store) == 2 * 80
+        scene.do(holds.release, held.id)
+        assert tidy(keep_s=29 * 86400) == [False, False]
