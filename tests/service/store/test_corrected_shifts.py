@@ -26,8 +26,6 @@ from tests.service.care.scenes import HEELS, MIN, PELVIS, START, Scene, observat
 
 BEDS, EVERY_S = "abcd", 10
 CARE = {"turn_every": "20m", "relief_after": "5m", "stale_after": "25s"}
-# Midnight comes early in the shift, so that later entries find its first date cached.
-CARE |= {"time_zone": "Europe/Berlin", "charted_turn_within": "1m"}
 LYING = ("supine", "left", "right")
 
 
@@ -131,7 +129,6 @@ class CarefulWard:
         self.scene, self.stays, self._frames = scene, {}, deque(shift.frames)
         for t, what, who, details in shift.entries:
             self.play_until(self.entered_at(t))
-            fill_cache(scene)
             self.enter(what, who, START + t, details)
         self.play_until(max(shift.t, scene.t))
 
@@ -307,11 +304,28 @@ def check_shift(seed, careful_url, hurried_url):
                 assert any(
                     o.bed == pose.bed and o.start <= pose.time < (o.end or 2e9) for o in beds
                 )
-        fill_cache(other)
-        assert other.read(lambda db: db.scalar(select(func.count()).select_from(tables.bed_days)))
-        assert answers(hurried) == right
         delete_every_cache(other)
         assert answers(hurried) == right
+        correct_a_day_later(hurried)
+
+
+def correct_a_day_later(ward):
+    """By then the shift's dates are cached."""
+    scene = ward.scene
+    scene.wait(86400 + 3600)
+
+    def report():
+        return scene.read(reports.ward_report, scene.settings, START - 86400, START + scene.t)
+
+    before = report()
+    for stay_id in ward.stays.values():
+        fill_cache(scene)
+        assert scene.read(lambda db: db.scalar(select(func.count()).select_from(tables.bed_days)))
+        move = [each for each in scene.read(history.stay_moves, stay_id) if each.stands][-1]
+        scene.do(corrections.correct_move, move.id, time=move.time + 5)
+    cached = report()
+    delete_every_cache(scene)
+    assert before != cached == report()
 
 
 @pytest.mark.parametrize("seed", range(4))
