@@ -81,7 +81,7 @@ def test_angles_a_raised_heel_and_a_shallow_tilt_are_put_in_words(signed_in):
     rewrite_messages(page, rewrite)
     lie = visit(page, "/beds/overdue").locator(".lie")
 
-    for words in ("Left, about 30°", "Up, about 45°", "Moving a limb"):
+    for words in ("Left, about 30°", "Not known in this posture", "Moving a limb"):
         expect(lie).to_contain_text(words)
     expect(page.locator("#turn")).to_contain_text("too shallow to count as a turn")
     expect(lie).not_to_contain_text("raised")  # On a side, the upper ankle is always high.

@@ -111,6 +111,8 @@ WORDS: dict[str, dict[str, str]] = {
     "cue": {
         "sacrum_loaded": "Sacrum still loaded: tilt further",
         "too_shallow": "Tilt too shallow: tilt further",
+        "turn_not_seen": "The mat saw no turn",
+        "heel_loaded": "Heel still loaded: raise it",
         "head_too_low": "Bed head may be too low",
         "head_too_high": "Bed head too high",
         "slid": "Slid down the bed",

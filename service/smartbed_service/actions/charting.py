@@ -22,6 +22,7 @@ from smartbed_service.care.records import (
     RiskEntry,
     Stage,
     Stay,
+    Wound,
     WoundEntry,
     new_id,
 )
@@ -72,7 +73,13 @@ def correct(
     kept = ("note", "posture", *_KIND_OF_DETAIL) if kind is old.kind else ("note",) if kind else ()
     details = {name: getattr(old, name) for name in kept} | given
     new = ChartedEvent(new_id(), old.stay_id, "", kind, at, act.now, act.by, corrects=old.id)
-    return _append(act, replace(new, **details), min(at, old.time))
+    new = replace(new, **details)
+    later = _later_stagings(act, old, new.wound) if new.wound else []
+    made = _append(act, new, min(at, old.time))
+    for entry in later:
+        again = replace(entry, id=new_id(), recorded_at=act.now, by=act.by, corrects=entry.id)
+        _append(act, again, entry.time)
+    return made
 
 
 def pause(
@@ -173,6 +180,24 @@ def _place(act: Act, stay_id: str, at: float) -> Occupancy:
     return next((place for place in reversed(theirs) if place.start <= at), theirs[0])
 
 
+def _later_stagings(act: Act, old: ChartedEvent, right: WoundEntry) -> list[ChartedEvent]:
+    """The entries that must follow when a wound's first one gets another site or origin."""
+    if old.wound is None or replace(old.wound, stage=right.stage) == right:
+        return []
+    rest = {w.stagings[0].id: w.stagings[1:] for w in _wounds(act, old.stay_id) if w.stagings}
+    return [
+        replace(
+            history.charted_event(act.db, act.settings, each.id),
+            wound=replace(right, stage=each.stage),
+        )
+        for each in rest.get(old.id, ())
+    ]
+
+
+def _wounds(act: Act, stay_id: str) -> list[Wound]:
+    return outcomes.assessments_by_stay(act.db, [act.recorded_stay(stay_id)])[stay_id][0]
+
+
 def _check(event: ChartedEvent) -> None:
     if event.posture is not None and event.posture not in SURFACE_OF:
         raise InvalidError(f"a patient cannot be put in the posture {event.posture}")
@@ -194,8 +219,7 @@ def _append(act: Act, event: ChartedEvent, since: float) -> ChartedEvent:
     of_bed = place.bed if place.anonymous else None
     add(act.db, tables.charted, [replace(event, bed=place.bed)], of_bed=of_bed)
     if event.wound and event.wound.stage is Stage.HEALED:
-        stay = act.recorded_stay(event.stay_id)
-        wounds, _ = outcomes.assessments_by_stay(act.db, [stay])[stay.id]
+        wounds = _wounds(act, event.stay_id)
         if (event.wound.site, event.time) not in ((w.site, w.healed_at) for w in wounds):
             raise InvalidError("no wound is recorded at that site by that time, so none can heal")
     act.changed([event.stay_id], since)

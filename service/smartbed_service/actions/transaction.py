@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from sqlalchemy import Connection
 
@@ -11,10 +12,11 @@ from smartbed_core.errors import BusError
 from smartbed_core.settings import Settings
 from smartbed_core.settings.beds import BedSettings
 from smartbed_service.actions import board, caches
+from smartbed_service.actions.dates import ward_zone
 from smartbed_service.actions.declaring import declare_blocks
 from smartbed_service.actions.publishing import publish
 from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
-from smartbed_service.care.limits import Limits, in_words, limits_of
+from smartbed_service.care.limits import Limits, limits_of
 from smartbed_service.care.monitor import BedMonitor
 from smartbed_service.care.records import AlertEvent, Stay, id_of
 from smartbed_service.live import STAFF_TOPIC, Live, announce
@@ -62,16 +64,20 @@ class Act:
         if given is None and stay.end is not None:
             raise ConflictError("that stay has ended")
         at, last = self.time_of(given), self.now if stay.end is None else stay.end
-        if (early_s := round(stay.start - at)) > _CLOCK_SKEW_S:
+        if round(stay.start - at) > _CLOCK_SKEW_S:
             raise InvalidError(
-                f"the time must lie within the stay, which began {in_words(early_s)} later; "
+                f"the time must lie within the stay, which began on {self._date_of(stay.start)}; "
                 "if the patient was here by then, correct the admission first"
             )
-        if (late_s := round(at - last)) > _CLOCK_SKEW_S:
+        if round(at - last) > _CLOCK_SKEW_S:
             raise InvalidError(
-                f"the time must lie within the stay, which ended {in_words(late_s)} earlier"
+                f"the time must lie within the stay, which ended on {self._date_of(last)}"
             )
         return max(min(at, last), stay.start)
+
+    def _date_of(self, at: float) -> str:
+        shown = datetime.fromtimestamp(at + self.clock.offset_at(at), ward_zone(self.settings))
+        return f"{shown.day} {shown:%b %Y at %H:%M}"
 
     def known_bed(self, bed: str) -> str:
         """A bed of the settings, or NotFoundError. One that is new to the store is added."""

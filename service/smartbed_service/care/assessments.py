@@ -1,6 +1,8 @@
 """A stay's wounds and risk scores, from its plans and what was charted."""
 
 from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from functools import lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,7 +17,9 @@ from smartbed_service.care.records import (
     PlanVersion,
     RiskEntry,
     RiskScore,
+    SkinFinding,
     Stage,
+    Staging,
     Stay,
     Wound,
     WoundEntry,
@@ -24,10 +28,14 @@ from smartbed_service.care.records import (
 RISK_SCALES = {
     "Braden": (6, 23),
     "Braden Q": (7, 28),
+    "Braden QD": (0, 20),
     "Norton": (5, 20),
     "Waterlow": (1, 64),
 }
 """The lowest and highest total of each scale that is known. Any other scale's is taken on trust."""
+_HIGHER_IS_WORSE = ("Braden QD", "Waterlow")
+_NEAR_NAME = 0.82
+"""A slip of one letter is the same scale, and "Modified Norton" is another."""
 
 
 class Assessments(Struct, forbid_unknown_fields=True):
@@ -37,7 +45,7 @@ class Assessments(Struct, forbid_unknown_fields=True):
     """Healed ones too, in the order of finding."""
     risk: RiskScore | None = None
     skin_checked_at: float | None = None
-    skin_findings: dict[Site, Finding] = {}
+    skin_findings: dict[Site, SkinFinding] = {}
 
     @property
     def open_wounds(self) -> tuple[Wound, ...]:
@@ -56,24 +64,35 @@ class Assessments(Struct, forbid_unknown_fields=True):
             if (index := self._open_at(site)) is not None and self.wounds[index].stage is None:
                 self.wounds[index] = replace(self.wounds[index], healed_at=at)
         if (risk := risk_in(new)) and risk != risk_in(old):
-            self.risk = RiskScore(risk.scale, risk.score, at, version.by, in_plan=True)
+            self._score(RiskScore(risk.scale, risk.score, at, version.by, in_plan=True))
 
     def chart(self, entry: ChartedEvent) -> None:
         """Take an entry that stands."""
         if entry.risk:
-            self.risk = RiskScore(entry.risk.scale, entry.risk.score, entry.time, entry.by)
+            self._score(RiskScore(entry.risk.scale, entry.risk.score, entry.time, entry.by))
         elif entry.wound:
-            self._stage(entry.wound, entry.time)
+            self._stage(entry.wound, entry.id, entry.time)
         elif entry.kind is ChartKind.SKIN_CHECKED:
-            self.skin_checked_at, self.skin_findings = entry.time, entry.findings or {}
+            self.skin_checked_at = entry.time
+            for site, finding in (entry.findings or {}).items():
+                self.skin_findings.pop(site, None)
+                if finding != Finding.NORMAL:
+                    self.skin_findings[site] = SkinFinding(site, finding, entry.time)
 
-    def _stage(self, entry: WoundEntry, at: float) -> None:
+    def _score(self, new: RiskScore) -> None:
+        old, scale = self.risk, _known_scale(new.scale)
+        if old and scale and _known_scale(old.scale) == scale and new.score != old.score:
+            new = replace(new, has_risen=(new.score > old.score) == (scale in _HIGHER_IS_WORSE))
+        self.risk = new
+
+    def _stage(self, entry: WoundEntry, entry_id: str, at: float) -> None:
         if (index := self._open_at(entry.site)) is None:
             if entry.stage is Stage.HEALED:
                 return
             index = len(self.wounds)
             self.wounds.append(Wound(entry.site, at))
         wound = self.wounds[index]
+        wound = replace(wound, stagings=(*wound.stagings, Staging(entry_id, entry.stage, at)))
         if entry.present_on_admission is not None:
             wound = replace(wound, present_on_admission=entry.present_on_admission)
         is_healed = entry.stage is Stage.HEALED
@@ -122,8 +141,15 @@ def risk_in(plan: Plan) -> RiskEntry | None:
 
 def check_risk(risk: RiskEntry) -> None:
     """Refuse a total that its scale cannot give."""
-    words = risk.scale.casefold().replace("-", " ").split()
-    name = " ".join(word for word in words if word not in ("scale", "score"))
-    for scale, (lowest, highest) in RISK_SCALES.items():
-        if scale.casefold() == name and not lowest <= risk.score <= highest:
+    if scale := _known_scale(risk.scale):
+        lowest, highest = RISK_SCALES[scale]
+        if not lowest <= risk.score <= highest:
             raise InvalidError(f"a {scale} total is from {lowest} to {highest}, not {risk.score}")
+
+
+@lru_cache(maxsize=256)
+def _known_scale(typed: str) -> str | None:
+    words = typed.casefold().replace("-", " ").split()
+    name = " ".join(word for word in words if word not in ("scale", "score"))
+    known = {scale.casefold(): scale for scale in RISK_SCALES}
+    return next((known[near] for near in get_close_matches(name, known, 1, _NEAR_NAME)), None)

@@ -1,10 +1,12 @@
 """The silent cues of a bed."""
 
-from smartbed_core.pose import Posture
+from collections.abc import Iterator
+
 from smartbed_core.sites import Site, SiteState
 from smartbed_service.care import shear
 from smartbed_service.care.alerts.book import Moment
-from smartbed_service.care.records import Cue, ShearKind, Verdict
+from smartbed_service.care.records import IN_BED, Cue, ShearKind, Verdict
+from smartbed_service.care.skin import HEELS
 from smartbed_service.care.stay_state import StayState
 from smartbed_service.care.turning.outcomes import SIDES
 
@@ -20,7 +22,7 @@ _OF_HINDRANCE = {
 
 def cues_of(state: StayState, moment: Moment) -> tuple[Cue, ...]:
     """Those that hold now, most pressing first. `moment` learns when one may next come or go."""
-    found = {_after_turn(state, moment)}
+    found = {_after_turn(state, moment), *_after_charting(state, moment)}
     for kind, period in state.shear.items():
         if kind is not ShearKind.BED_HEAD and moment.reached(shear.lasts_from(period, state.rules)):
             found.add(Cue(kind))
@@ -43,11 +45,25 @@ def _after_turn(state: StayState, moment: Moment) -> Cue | None:
         is_moot = turn.hindrance is Verdict.UNSEEN and turn.outcome.verdict is Verdict.WORKED
         is_settled = moment.reached(turn.outcome.start + settling_s)
         return _OF_HINDRANCE[turn.hindrance] if is_settled and not is_moot else None
-    # Staff have charted a turn, and the tilt is too slight for the mat to take it for one.
-    is_tried = turns.charted_to in SIDES and (state.since or 0) < turns.charted_at
-    if is_tried and state.posture is Posture.SUPINE:
-        is_settled = moment.reached(turns.charted_at + settling_s)
-        is_recent = not moment.reached(turns.charted_at + rules.charted_turn_within_s)
-        if is_settled and is_recent and state.skin.state_of(Site.SACRUM) is SiteState.LOADED:
-            return Cue.SACRUM_LOADED
     return None
+
+
+def _after_charting(state: StayState, moment: Moment) -> Iterator[Cue]:
+    """What staff have just charted, where the mat does not bear it out."""
+    rules, turns, state_of = state.rules, state.turns, state.skin.state_of
+
+    def is_recent(at: float) -> bool:
+        is_settled = moment.reached(at + _SETTLING_WINDOWS * rules.confirm_after_s)
+        return is_settled and not moment.reached(at + rules.charted_turn_within_s)
+
+    if state.gap or state.posture not in IN_BED:
+        return
+    is_unmoved = (
+        turns.charted_to not in (None, state.posture) and (state.since or 0) < turns.charted_at
+    )
+    if is_unmoved and is_recent(turns.charted_at):
+        is_tilted = state.has_shallow_tilt and turns.charted_to in SIDES
+        is_loaded = state_of(Site.SACRUM) is SiteState.LOADED
+        yield Cue.SACRUM_LOADED if is_tilted and is_loaded else Cue.TURN_NOT_SEEN
+    if is_recent(state.heels_floated_at) and SiteState.LOADED in map(state_of, HEELS):
+        yield Cue.HEEL_LOADED

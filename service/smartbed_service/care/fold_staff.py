@@ -99,6 +99,7 @@ class StaffFold:
             state.skin.check(entry.findings or SITES, at)
         elif entry.kind is ChartKind.HEELS_FLOATED:
             state.skin.float_heels()
+            state.heels_floated_at = at
         elif entry.kind is ChartKind.OUT_OF_BED:
             state.said_out_at = at
             self._leave_bed(at)

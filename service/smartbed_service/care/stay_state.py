@@ -24,6 +24,8 @@ from smartbed_service.care.skin import Skin
 from smartbed_service.care.turning.outcomes import Turns
 from smartbed_service.care.turning.weight import Weight
 
+_SHALLOW_TILT_DEG = 8
+
 
 class OpeningClock(Struct, frozen=True, forbid_unknown_fields=True):
     """A clock's reading in an `Opening`."""
@@ -108,6 +110,7 @@ class StayState(Struct, forbid_unknown_fields=True):
     """The mat saw them get up, and they have been neither back nor under a pause since."""
     charted_at: float = -NEVER
     said_out_at: float = -NEVER
+    heels_floated_at: float = -NEVER
 
     is_awaited: bool = False
     """They came to this mat on paper with a running clock, and it has yet to see them."""
@@ -140,6 +143,12 @@ class StayState(Struct, forbid_unknown_fields=True):
         if self.seated_at is not None:
             return min(due_at, self.seated_at + self.rules.chair_limit_s)
         return due_at
+
+    @property
+    def has_shallow_tilt(self) -> bool:
+        """The patient is seen to lean to one side, but too little for a turn."""
+        is_supine = not self.gap and self.posture is Posture.SUPINE
+        return is_supine and abs(self.roll_deg or 0) >= _SHALLOW_TILT_DEG
 
     @property
     def risk_due_at(self) -> float | None:

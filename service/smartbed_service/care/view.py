@@ -16,8 +16,6 @@ from smartbed_service.care.records import (
 from smartbed_service.care.sensing.health import faults_of
 from smartbed_service.care.turning.advice import turn_to, wounds_under
 
-SHALLOW_TILT_DEG = 8
-"""A supine patient who leans this much has been tilted, but not by enough for a turn."""
 SLOWEST_FOR_EXIT_S = 1.2
 
 _READS_AS = {Gap.UNREADABLE: Posture.UNKNOWN, Gap.VANISHED: Posture.EMPTY}
@@ -36,6 +34,7 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
     surfaces.pop(Surface.UNKNOWN, None)
     wounds, turns = state.assessments.open_wounds, monitor.folded.turns
     advised = turn_to(state.weight, surfaces, state.plan, wounds)
+    limits_head = (state.plan.head_least_deg, state.plan.head_most_deg) != (None, None)
     is_seen_in_bed = not state.gap and posture in IN_BED
     alerts = sorted(monitor.book.open.values(), key=lambda a: (-a.priority.rank, a.kind.technical))
     status = BedStatus.LIVE if mat.live else BedStatus.NO_SIGNAL
@@ -58,7 +57,7 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
         gap=state.gap,
         unobserved_since=state.blind_since,
         roll_deg=roll_deg,
-        shallow_tilt=posture is Posture.SUPINE and abs(roll_deg or 0) >= SHALLOW_TILT_DEG,
+        shallow_tilt=state.has_shallow_tilt,
         surface=state.weight.surface,
         turn_every_s=state.interval_s,
         turn_due_at=state.due_at,
@@ -72,9 +71,10 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
         cues=cues_of(state, Moment(now)),
         bed_head_deg=state.bed_head_deg if is_seen_in_bed else None,
         slid_mm=state.slid_mm if is_seen_in_bed else None,
+        head_in_doubt=is_seen_in_bed and limits_head and state.bed_head_deg is None,
         wounds=wounds,
         skin_checked_at=state.assessments.skin_checked_at,
-        skin_findings=state.assessments.skin_findings,
+        skin_findings=tuple(state.assessments.skin_findings.values()),
         risk=state.assessments.risk,
         risk_due_at=state.risk_due_at,
         surfaces=surfaces,

@@ -1,6 +1,7 @@
 """Skin checks, wounds and risk scores."""
 
 import pytest
+from msgspec.structs import replace
 
 from smartbed_core.sites import Site
 from smartbed_service.actions import admissions, charting, plans, registry
@@ -32,6 +33,13 @@ def history(scene, stay):
     return scene.read(outcomes.assessments_by_stay, [stay])[stay.id]
 
 
+def wounds(scene, stay):
+    """The board must have those that are open."""
+    found = history(scene, stay)[0]
+    assert [*scene.state().wounds] == [wound for wound in found if not wound.healed_at]
+    return [replace(wound, stagings=()) for wound in found]
+
+
 def test_a_wound_is_found_staged_again_and_heals_and_is_spared_meanwhile(scene):
     stay = scene.admit(wounds=(Site.SACRUM,))
     scene.lie("supine", 2 * MIN)
@@ -45,8 +53,9 @@ def test_a_wound_is_found_staged_again_and_heals_and_is_spared_meanwhile(scene):
     chart_wound(scene, stay, "left_hip", "healed")
     sacral = Wound(Site.SACRUM, START, Stage.STAGE_3, True)
     healed = Wound(Site.LEFT_HIP, START + 2 * MIN, Stage.STAGE_2, False, START + 6 * MIN)
-    assert history(scene, stay)[0] == [sacral, healed]
-    assert (scene.state().wounds, scene.state().turn_to) == ((sacral,), "left")
+    assert wounds(scene, stay) == [sacral, healed]
+    stages = [staging.stage for staging in history(scene, stay)[0][1].stagings]
+    assert (stages, scene.state().turn_to) == (["stage_1", "stage_2", "healed"], "left")
 
 
 def test_a_wound_that_is_entered_late_and_wrongly_can_be_put_right(scene):
@@ -58,9 +67,42 @@ def test_a_wound_that_is_entered_late_and_wrongly_can_be_put_right(scene):
     right = WoundEntry(Site.RIGHT_HEEL, Stage.STAGE_2, True)
     last = scene.do(charting.correct, moved.id, ChartKind.WOUND, wound=right)
     wound = Wound(Site.RIGHT_HEEL, START + 2 * HOUR, Stage.STAGE_2, True)
-    assert history(scene, stay)[0] == [*scene.state().wounds] == [wound]
+    assert wounds(scene, stay) == [wound]
     scene.do(charting.correct, last.id, None)
-    assert history(scene, stay)[0] == [*scene.state().wounds] == []
+    assert wounds(scene, stay) == []
+
+
+def test_correcting_a_wounds_first_entry_moves_the_whole_wound(scene):
+    stay = scene.admit()
+    first = chart_wound(scene, stay, "left_heel", "stage_2", False)
+    for stage in ("stage_3", "healed"):
+        scene.wait(HOUR)
+        chart_wound(scene, stay, "left_heel", stage, False)
+    right = WoundEntry(Site.RIGHT_HEEL, Stage.STAGE_2, True)
+    scene.do(charting.correct, first.id, ChartKind.WOUND, wound=right)
+    assert wounds(scene, stay) == [Wound(right.site, START, Stage.STAGE_3, True, START + 2 * HOUR)]
+
+
+def test_a_finding_stands_until_its_site_is_given_another(scene):
+    stay = scene.admit()
+    for findings, standing in (
+        ({"sacrum": "non_blanching", "left_heel": "normal"}, ["sacrum"]),
+        (None, ["sacrum"]),
+        ({"left_heel": "blister"}, ["sacrum", "left_heel"]),
+        ({"sacrum": "normal"}, ["left_heel"]),
+    ):
+        scene.do(charting.chart, stay.id, ChartKind.SKIN_CHECKED, findings=findings)
+        assert [found.site for found in scene.state().skin_findings] == standing
+
+
+def test_heels_that_are_charted_as_floated_and_still_press_are_cued(scene):
+    stay = scene.admit()
+    scene.lie("supine", 5 * MIN, hot=HEELS)
+    scene.do(charting.chart, stay.id, ChartKind.HEELS_FLOATED)
+    scene.lie("supine", 80, hot=HEELS)
+    assert scene.state().cues == ("heel_loaded",)
+    scene.lie("supine", MIN, hot=())
+    assert scene.state().cues == ()
 
 
 def test_a_wound_is_still_spared_after_a_discharge_that_nobody_saw(scene):
@@ -95,18 +137,20 @@ def test_scores_keep_their_history_and_come_due_again(scene):
     assert (scene.state().cues, scene.state().risk_due_at) == ((), START + 49 * HOUR)
     scores = history(scene, stay)[1]
     assert [(s.score, (s.time - START) / HOUR) for s in scores] == [(14, 0), (12, 10), (14, 25)]
+    assert [each.has_risen for each in scores] == [False, True, False]
     assert scores[-1] == scene.state().risk
     scene.do(registry.change_rules, "Ward", OwnRules(rescore_every_s=12 * HOUR))
     assert scene.state().risk_due_at == START + 37 * HOUR
 
 
 @pytest.mark.parametrize(
-    ("scale", "total"), [("Braden", 99), ("braden scale", 5), ("Braden-Q", 6), ("NORTON", 21)]
+    ("scale", "total"),
+    [("Braden", 99), ("braden scale", 5), ("Braden-Q", 6), ("NORTON", 21), ("Bradn", 99)],
 )
 def test_a_total_outside_its_scale_is_refused(scene, scale, total):
     with pytest.raises(InvalidError, match=f"total is from .* not {total}"):
         scene.admit(risk_scale=scale, risk_score=total)
-    stay = scene.admit(risk_scale="Our own", risk_score=total)
+    stay = scene.admit(risk_scale="Modified Norton", risk_score=total)
     with pytest.raises(InvalidError, match=f"total is from .* not {total}"):
         score(scene, stay, scale, total)
 

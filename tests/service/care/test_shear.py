@@ -54,6 +54,7 @@ def test_the_head_is_not_judged_on_a_side(scene):
     scene.lie("supine", 5 * MIN, bed_head_deg=30)
     scene.lie("left", 15 * MIN, bed_head_deg=0)
     assert (scene.state().cues, scene.state().bed_head_deg) == ((), None)
+    assert scene.state().head_in_doubt
     assert periods(scene, "bed_head") == [(1, 6, 30)]
 
 

@@ -11,7 +11,7 @@ from smartbed_core.settings import Settings
 from smartbed_core.sites import Site, SiteState
 from smartbed_service.api.schemas.base import Output, Time
 from smartbed_service.api.schemas.care import Alert, AnonymousAlert, Patient, Pause, Stay
-from smartbed_service.api.schemas.outcomes import RiskScore, TurnOutcome, Wound
+from smartbed_service.api.schemas.outcomes import RiskScore, SkinFinding, TurnOutcome, Wound
 from smartbed_service.api.schemas.poses import Pose
 from smartbed_service.care import records
 from smartbed_service.care.records import Surface
@@ -75,6 +75,7 @@ class _Clocks(Output):
     cues: list[records.Cue] = Field(description="Silent things to put right, most pressing first.")
     bed_head_deg: float | None
     slid_mm: float | None
+    head_in_doubt: bool = Field(description="The plan limits the head, whose angle is not known.")
     surfaces: dict[Surface, Load]
     sites: dict[Site, Load]
     site_limit_s: float
@@ -100,7 +101,7 @@ class BedState(_Clocks):
     last_turn: TurnOutcome | None = Field(description="The last one that a mat sensed.")
     wounds: list[Wound] = Field(description="Those that have not healed.")
     skin_checked_at: Time | None
-    skin_findings: dict[Site, records.Finding] = Field(description="Those of that check.")
+    skin_findings: list[SkinFinding]
     risk: RiskScore | None
     risk_due_at: Time | None
     pause: Pause | None

@@ -38,6 +38,22 @@ class ShearPeriod(Output):
     slid_mm: float | None
 
 
+class SkinFinding(Output):
+    """What is not normal at a site. It stands until a later check gives that site a finding."""
+
+    site: Site
+    finding: records.Finding
+    time: Time
+
+
+class Staging(Output):
+    """One charted entry of a wound."""
+
+    id: str
+    stage: records.Stage
+    time: Time
+
+
 class Wound(Output):
     """One wound, as all that was entered of it gives it."""
 
@@ -46,6 +62,7 @@ class Wound(Output):
     stage: records.Stage | None = Field(description="Null for one that only a plan names.")
     present_on_admission: bool | None = Field(description="Null if nobody has said.")
     healed_at: Time | None
+    stagings: list[Staging]
 
 
 class RiskScore(Output):
@@ -56,6 +73,7 @@ class RiskScore(Output):
     time: Time
     by: str
     in_plan: bool = Field(description="It was given in a plan, and not charted.")
+    has_risen: bool = Field(description="The risk is greater than by the score before.")
 
 
 class UnaidedDay(Output):

@@ -47,6 +47,22 @@ class RiskEntry(Struct, frozen=True, forbid_unknown_fields=True):
     score: int
 
 
+class SkinFinding(Struct, frozen=True):
+    """What is not normal at a site. It stands until a later check gives that site a finding."""
+
+    site: Site
+    finding: Finding
+    time: Time
+
+
+class Staging(Struct, frozen=True):
+    """One entry of a wound."""
+
+    id: str
+    stage: Stage
+    time: Time
+
+
 class Wound(Struct, frozen=True):
     """One wound, as all that was entered of it gives it."""
 
@@ -57,6 +73,8 @@ class Wound(Struct, frozen=True):
     present_on_admission: bool | None = None
     """None if nobody has said. Only False makes it a new injury."""
     healed_at: Time | None = None
+    stagings: tuple[Staging, ...] = ()
+    """Oldest first."""
 
 
 class RiskScore(Struct, frozen=True):
@@ -67,3 +85,5 @@ class RiskScore(Struct, frozen=True):
     time: Time
     by: str
     in_plan: bool = False
+    has_risen: bool = False
+    """The risk is greater than by the score before, on the same known scale."""

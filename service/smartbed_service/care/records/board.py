@@ -7,7 +7,7 @@ from msgspec import Struct
 from smartbed_core.pose import Posture
 from smartbed_core.sites import Site, SiteState
 from smartbed_service.care.records.alerts import Alert, Priority
-from smartbed_service.care.records.assessments import Finding, RiskScore, Wound
+from smartbed_service.care.records.assessments import RiskScore, SkinFinding, Wound
 from smartbed_service.care.records.base import NEVER, Time
 from smartbed_service.care.records.charting import Pause
 from smartbed_service.care.records.outcomes import Cue, TurnOutcome
@@ -98,10 +98,12 @@ class BedState(Struct, frozen=True, kw_only=True):
     bed_head_deg: float | None
     slid_mm: float | None
     """Both are None unless the patient is seen in the bed, and the first unless on the back."""
+    head_in_doubt: bool
+    """The plan limits the bed's head, and its angle is not known."""
     wounds: tuple[Wound, ...]
     """Those that have not healed."""
     skin_checked_at: Time | None
-    skin_findings: dict[Site, Finding]
+    skin_findings: tuple[SkinFinding, ...]
     risk: RiskScore | None
     risk_due_at: Time | None
     surfaces: dict[Surface, Load]

@@ -75,6 +75,8 @@ class Cue(StrEnum):
 
     SACRUM_LOADED = "sacrum_loaded"
     TOO_SHALLOW = "too_shallow"
+    TURN_NOT_SEEN = "turn_not_seen"
+    HEEL_LOADED = "heel_loaded"
     HEAD_TOO_LOW = "head_too_low"
     HEAD_TOO_HIGH = "head_too_high"
     SLID = "slid"

@@ -7,7 +7,7 @@ import { find, findAll, offerFields, setAttribute, setText, show } from "./dom.j
 import { closeDialog, onOpening, openDialog } from "./forms/dialogs.js";
 import { bedName } from "./page.js";
 import { call } from "./rest.js";
-import { firstValues } from "./skin.js";
+import { firstValues, prepareSkinDialogs } from "./skin.js";
 import { toast, toastFailure } from "./shell/toast.js";
 
 /** @import {Alert, Bed} from "./types.js" */
@@ -73,8 +73,10 @@ export function askWhoseBody(question, bed) {
  * @param {import("./shell/feed.js").Feed} feed
  */
 export function prepareSharedDialogs(feed) {
+  const bedOf = (/** @type {string | undefined} */ stayId) => [...feed.beds.values()].find(({ stay }) => stay.id === stayId);
+  prepareSkinDialogs(bedOf);
   onOpening("chart", ({ form }, { target }) => {
-    const bed = [...feed.beds.values()].find(({ stay }) => stay.id === target);
+    const bed = bedOf(target);
     for (const button of findAll("[data-posture]", form)) {
       const posture = /** @type {import("api").Posture} */ (button.dataset.posture);
       const suggested = bed && posture === bed.turn_to;

@@ -29,7 +29,11 @@ function offerStriking(button, dialog, { target, subject }) {
 }
 
 for (const kind of ["skin_checked", "wound", "risk_scored"]) {
-  onOpening(`correct-${kind}`, ({ strike }, opening) => offerStriking(strike, "strike-entry", opening));
+  onOpening(`correct-${kind}`, ({ strike, note }, opening) => {
+    // A note that the page does not have must not be sent as empty.
+    offerFields(note, opening.values?.note !== undefined);
+    offerStriking(strike, "strike-entry", opening);
+  });
 }
 
 onOpening("correct-pause", ({ resumed, strike }, opening) => {

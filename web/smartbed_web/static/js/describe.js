@@ -72,11 +72,11 @@ export function headLimits({ head_least_deg: least, head_most_deg: most }) {
 }
 
 /**
- * The cue for the nurse who has just turned the patient, in words.
+ * The cue for the nurse who is still at the bed, in words.
  * @param {Bed} bed
  */
-export function tiltCue({ cues: [cue] }) {
-  return cue === "sacrum_loaded" || cue === "too_shallow" ? words.cue[cue] : "";
+export function bedsideCue({ cues: [cue] }) {
+  return ["sacrum_loaded", "too_shallow", "turn_not_seen", "heel_loaded"].includes(cue) ? words.cue[cue] : "";
 }
 
 /**
@@ -141,9 +141,9 @@ export function headline(bed, live) {
   if (!bed.observed) return { text: "Unobserved", icon: "eye-off" };
   // That clock began with the entry, so it says nothing of how long the body has lain so.
   if (bed.leftover) return { text: "Has not left the bed", icon: "warning" };
-  if (turn === "due_soon" && !tiltCue(bed)) return { text: "Due soon", icon: "clock" };
+  if (turn === "due_soon" && !bedsideCue(bed)) return { text: "Due soon", icon: "clock" };
   if (bed.cues.length) return { text: words.cue[bed.cues[0]], icon: "info" };
-  return turn === "ok" ? { text: "Within plan", icon: "check" } : { text: "", icon: "" };
+  return turn === "ok" ? { text: bed.head_in_doubt ? "Turns within plan" : "Within plan", icon: "check" } : { text: "", icon: "" };
 }
 
 /**

@@ -2,7 +2,7 @@
 
 import { openAlert } from "./alerts.js";
 import { nowMs, timeOfDay } from "./clock.js";
-import { countdown, doubt, headline, isVacant, position, tiltCue, whoIsIn, woundWarning } from "./describe.js";
+import { bedsideCue, countdown, doubt, headline, isVacant, position, whoIsIn, woundWarning } from "./describe.js";
 import { changeDetector, partsOf, setAttribute, setShare, setText, show } from "./dom.js";
 import { bedName, words } from "./page.js";
 
@@ -31,7 +31,7 @@ export class Face {
     const { what, lasting } = position(bed, live, pose);
     const turnTo = !exit && bed.turn_due_at && bed.turn_to;
     // An alert or a pause takes the headline, and the nurse at the bed must still be told.
-    const cue = live && parts.status && icon !== "info" ? tiltCue(bed) : "";
+    const cue = live && parts.status && icon !== "info" ? bedsideCue(bed) : "";
     const texts = {
       bed: bedName(bed.id),
       who: whoIsIn(bed),

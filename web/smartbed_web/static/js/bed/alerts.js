@@ -2,7 +2,7 @@
 
 import { AlertButton } from "../actions.js";
 import { alertTitle } from "../alerts.js";
-import { timeOfDay } from "../clock.js";
+import { nearTime, timeOfDay } from "../clock.js";
 import { isVacant } from "../describe.js";
 import { arrange, find, fromTemplate, partsOf, setAttribute, setText, show, Views } from "../dom.js";
 import { words } from "../page.js";
@@ -31,8 +31,8 @@ const rows = new Views(() => {
 function story({ raised_at, escalated_at, state, acknowledged_by, silenced_until }) {
   const silenced = state === "acknowledged";
   return [
-    `Since ${timeOfDay(raised_at)}`,
-    escalated_at && `escalated at ${timeOfDay(escalated_at)}`,
+    `Since ${nearTime(raised_at)}`,
+    escalated_at && `escalated at ${nearTime(escalated_at)}`,
     silenced && acknowledged_by && `acknowledged by ${acknowledged_by}`,
     silenced && silenced_until && `silent until ${timeOfDay(silenced_until)}`,
   ]

@@ -2,6 +2,7 @@
 
 import { aboutDegrees, headLimits } from "../describe.js";
 import { find, findAll, setText, show } from "../dom.js";
+import { words } from "../page.js";
 
 /** @import {Bed} from "../types.js" */
 
@@ -14,6 +15,8 @@ function headAdvice(bed) {
 const ADVICE = {
   sacrum_loaded: () => "The mat still feels weight on the sacrum. Add to the wedge until your hand slides under it.",
   too_shallow: (bed) => `The tilt is ${aboutDegrees(bed.roll_deg ?? 0)}, and this ward asks for ${bed.least_turn_deg}°.`,
+  turn_not_seen: (bed) => `A turn was charted, but the mat still sees “${words.posture[bed.posture]}”, so the clock runs on. Look again, or correct the entry in the log.`,
+  heel_loaded: () => "The heels were charted as floated, but the mat still feels weight on one. Move the pillow under the calves.",
   sacrum_unseen: () => "The mat cannot tell whether this turn has freed it.",
   head_too_high: headAdvice,
   head_too_low: headAdvice,

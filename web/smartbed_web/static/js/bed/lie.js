@@ -17,12 +17,17 @@ export function pressedSites(pose) {
   return Object.entries(pose?.sites ?? {}).flatMap(([site, { state }]) => (state === "loaded" ? [site] : []));
 }
 
+/** @param {{posture: string}} lying */
+function isOnBack({ posture }) {
+  return posture === "supine" || posture === "sitting";
+}
+
 /**
  * On a side the upper ankle is always high, and says nothing of a pillow.
  * @param {Pose} pose
  */
 export function raisedHeels({ posture, keypoints }) {
-  if (posture !== "supine" && posture !== "sitting") return [];
+  if (!isOnBack({ posture })) return [];
   const raised = ["left", "right"].filter((side) => (keypoints[`${side}_ankle`].height_mm ?? 0) >= RAISED_ANKLE_MM);
   return raised.map((side) => `${side}_heel`);
 }
@@ -40,7 +45,7 @@ export function lieInWords(pose) {
   const raised = raisedHeels(pose);
   return {
     posture: postureWords(pose),
-    head: bed_head_deg === null ? "" : bed_head_deg < FLAT_BELOW_DEG ? "Flat" : `Up, ${aboutDegrees(bed_head_deg)}`,
+    head: bed_head_deg === null ? "" : !isOnBack(pose) ? "Not known in this posture" : bed_head_deg < FLAT_BELOW_DEG ? "Flat" : `Up, ${aboutDegrees(bed_head_deg)}`,
     heels: raised.length === 2 ? "Both raised" : raised.length ? `${words.site[raised[0]]} raised` : "",
     movement: movement ? words.movement[movement] : "",
   };

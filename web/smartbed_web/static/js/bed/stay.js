@@ -72,7 +72,7 @@ export function showStay(bed) {
 
   setText(plan.interval, interval(bed.turn_every_s) + (turn_every_s ? "" : " (the ward's default)"));
   setText(plan.forbidden, forbidden.map((posture) => words.posture[posture]).join(", ") || "None");
-  setText(plan.head, headLimits(bed.stay.plan) || "No limit");
+  setText(plan.head, (headLimits(bed.stay.plan) || "No limit") + (bed.head_in_doubt ? ". The mat cannot tell the angle now, so check it yourself." : ""));
   setText(plan.fall, fall_risk ? fallAlarm(bed) : "No");
   setText(plan.walks, walks_alone ? "Yes" : "No");
   setText(plan.notes, notes || "None");
