@@ -21,6 +21,6 @@ class ModelSettings(Section):
     threads: int = Field(default=1, ge=1)
     """Threads for each inference worker. More workers do better than more threads."""
     skip_unchanged: bool = True
-    """Repeat a bed's last filtered frame and pose while it is still, for up to 30 s."""
+    """Repeat a bed's last filtered frame and pose while it is still."""
     unknown_below: float = Field(default=0.6, ge=0, le=1)
     """A lying posture that is less probable than this is `unknown`. The others need 0.5."""
