@@ -12,6 +12,7 @@ is vacant, and its mat is dead.
 
     overdue          10-11, 24.5-26 and 50-51.5; with no mat, 68-69.5
     unobserved       52.5-53.5
+    not relieved     the sacrum, 28.5-32
     turns            18, of which the one at 26 leaves the sacrum loaded
     alerts           overdue at 10, 24.5, 50 and 68, answered in 6, 12, 18 and 90 minutes;
                      the sacrum at 28.5, answered in 6; no signal at 0 in bed c and at 52.5 in d

@@ -16,7 +16,7 @@ def bed_records(
     db: Connection, settings: Settings, beds: Sequence[str], start: float, end: float, now: float
 ) -> dict[str, BedRecords]:
     """The records of whoever was in each of these beds between these times."""
-    found = {bed: BedRecords([], [], [], []) for bed in beds}
+    found = {bed: BedRecords([], [], [], [], []) for bed in beds}
     # Nobody knows when a bed went out of use with its stay still open.
     occupancies = [
         each
@@ -27,6 +27,7 @@ def bed_records(
     stays = StayRecords(db, settings, {each.stay_id for each in occupancies}, now)
     episodes, charted = stays.episodes_and_charted(start, end)
     turns = outcomes.turns_by_stay(db, stays.by_id, start, end, stays.folded)
+    unrelieved = alerts.open_between(db, stays.by_id, (), start, end, AlertKind.SITE_NOT_RELIEVED)
     for each in occupancies:
         stay, theirs = stays.by_id[each.stay_id], found[each.bed]
         since, until = max(each.start, start), min(each.end or end, end)
@@ -34,6 +35,11 @@ def bed_records(
             theirs.pieces.extend(_with_patient(db, stay, episodes[stay.id], since, until))
             theirs.charted.extend(e for e in charted[stay.id] if since <= e.time < until)
             theirs.turns.extend(turn for turn in turns[stay.id] if since <= turn.start < until)
+            theirs.unrelieved.extend(
+                (max(alert.raised_at, since), min(alert.resolved_at or NEVER, until))
+                for alert in unrelieved
+                if alert.stay_id == stay.id
+            )
     raised = alerts.raised_between(db, stays.by_id, beds, start, end)
     places = facts.occupancies(db, {row.stay_id for row in raised if row.stay_id})
     for bed, stay_id, at, kind, answered_at in raised:

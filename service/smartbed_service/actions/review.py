@@ -38,7 +38,7 @@ def review(
         handover=handover,
         sites=sites,
         at_risk=at_risk,
-        unrelieved=reviews.unrelieved(handover, watched, settings.care.site_intervals),
+        unrelieved=reviews.unrelieved(handover, sites.values(), settings.care.site_intervals),
         lanes=lanes_of(handover, watched),
         days=reviews.review_days(handover, dates, edges, unaided),
         shear=reviews.shear_totals(handover),

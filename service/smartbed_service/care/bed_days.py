@@ -35,6 +35,8 @@ class BedRecords(NamedTuple):
     charted: list[ChartedEvent]
     alerts: list[Raised]
     turns: list[TurnOutcome]
+    unrelieved: list[tuple[float, float]]
+    """The times in which an alert said that a site was not relieved."""
 
 
 def count_days(
@@ -58,6 +60,8 @@ def _count(records: BedRecords, first: float, last: float) -> list[float]:
     ]
     charted = _between(records.charted, "time", first, last)
     row = as_counts(totals(pieces, (), charted, _between(records.turns, "start", first, last)))
+    overlaps_s = (min(until, last) - max(since, first) for since, until in records.unrelieved)
+    row[column("unrelieved_s")] = sum(max(each, 0) for each in overlaps_s)
     for raised_at, kind, answered_at in _between(records.alerts, "time", first, last):
         row[column("alerts", kind)] += 1
         then = next((p for p in pieces if p.start <= raised_at < (p.end or last)), None)

@@ -6,6 +6,7 @@ import msgspec
 from msgspec.structs import replace
 from sqlalchemy import ColumnElement, Connection, and_, case, func, insert, or_, select, true
 
+from smartbed_service.care.alerts.changes import OPENING
 from smartbed_service.care.records import Alert, AlertEvent, AlertKind, AlertState, Change
 from smartbed_service.store import bed_days, facts, tables
 from smartbed_service.store.clock import clock_of
@@ -137,7 +138,12 @@ def latest_of_each_kind(
 
 
 def open_between(
-    db: Connection, stay_ids: Collection[str], beds: Collection[str], start: float, end: float
+    db: Connection,
+    stay_ids: Collection[str],
+    beds: Collection[str],
+    start: float,
+    end: float,
+    kind: AlertKind | None = None,
 ) -> list[Alert]:
     """Those of these stays or these beds' equipment that were open then, on the record's time."""
     column = tables.alerts.c
@@ -147,7 +153,8 @@ def open_between(
         for whose in (column.stay_id.in_(stay_ids), column.stay_id.is_(None) & column.bed.in_(beds))
         for lasting in (column.resolved_at > start, column.resolved_at.is_(None))
     )
-    return fetch(db, select(tables.alerts).where(or_(*ranges), column.raised_at <= end), Alert)
+    query = select(tables.alerts).where(or_(*ranges), column.raised_at <= end)
+    return fetch(db, query.where(column.kind == kind) if kind else query, Alert)
 
 
 def raised_between(
@@ -188,7 +195,7 @@ def write_events(db: Connection, events: Sequence[AlertEvent]) -> list[AlertEven
     new = upsert(db, tables.alerts)
     changed = {name: new.excluded[name] for name in latest[0] if name != "id"}
     db.execute(new.on_conflict_do_update(index_elements=["id"], set_=changed), latest)
-    counted = (e.alert for e in events if e.change is Change.RAISED or e.change in _ANSWERS)
+    counted = (e.alert for e in events if e.change in (*OPENING, *_ANSWERS))
     bed_days.forget(db, {(each.stay_id or "", each.bed, each.raised_at) for each in counted})
     history = tables.alert_events
     rows = [

@@ -74,6 +74,8 @@ def test_a_fact_of_days_ago_changes_the_report_at_once(database_url):
 
         part = report_of(store, settings, at(10.5), at(50.5), wards=["East"])
         assert [day.totals.overdue_s / HOUR for day in part.dates] == [0.5, 1.5, 0.5]
+        raised_before = report_of(store, settings, at(30), at(31)).totals
+        assert (raised_before.unrelieved_s, raised_before.alerts) == (HOUR, {})
 
         care = settings.care.model_copy(update={"charted_turn_within": timedelta(seconds=1)})
         case.settings = settings = settings.model_copy(update={"care": care})

@@ -4,10 +4,12 @@ import csv
 import io
 
 import pytest
+from playwright.sync_api import expect
 from pypdf import PdfReader
 
 from tests.service.api.ward import Ward
 from tests.service.worked_case import SETTINGS, WorkedCase
+from tests.web.ward import press
 
 DATES = "first_day=2024-10-26&last_day=2024-10-28"
 
@@ -26,12 +28,12 @@ BY_DATE = [
     "Mon 28 Oct 1.0 77% 100% 3.1 54 min 1,043.5",
 ]
 # Hours: in all, within plan, overdue, forbidden, unobserved, with no mat, and overdue in those two.
-# Then turns and alerts.
+# Then hours with a site not relieved, turns and alerts.
 BY_BED = [
-    "d 89% 24.0 21.5 1.5 0.0 1.0 0.0 0.0 8 100% 0 2 2.0",
-    "a 93% 48.0 33.5 2.5 0.0 0.0 12.0 1.5 10 90% 0 4 2.0",
-    "c Vacant 0.0 0.0 0.0 0.0 0.0 0.0 0.0 0 n/a 0 1 n/a",
-    "All beds 91% 72.0 55.0 4.0 0.0 1.0 12.0 1.5 18 94% 0 7 2.3",
+    "d 89% 24.0 21.5 1.5 0.0 1.0 0.0 0.0 0.0 8 100% 0 0 2 2.0",
+    "a 93% 48.0 33.5 2.5 0.0 0.0 12.0 1.5 3.5 10 90% 0 0 4 2.0",
+    "c Vacant 0.0 0.0 0.0 0.0 0.0 0.0 0.0 0.0 0 n/a 0 0 1 n/a",
+    "All beds 91% 72.0 55.0 4.0 0.0 1.0 12.0 1.5 3.5 18 94% 0 0 7 2.3",
 ]
 # Hours on the sacrum, the left and right hip, and the left and right heel. Then turns that worked.
 SITES_BY_DATE = [
@@ -68,7 +70,7 @@ def test_the_report_on_the_page_and_on_paper(open_page):
     page = open_page(None)
     page.goto(f"/report?{DATES}")
 
-    assert lines(page, ".headline") == ["91%", "94%", "2.3", "26 min", "333.3"]
+    assert lines(page, ".headline") == ["91%", "94%", "2.3", "26 min", "333.3", "5%"]
     assert [line.replace(" :", ":") for line in lines(page, "#by-ward tbody tr")] == BY_WARD
     assert lines(page, "#by-date tbody tr") == BY_DATE
     assert lines(page, "#by-bed tbody tr") == BY_BED
@@ -107,6 +109,18 @@ def test_the_review_on_the_page_and_on_paper(open_page, ward):
     for number, text in enumerate(texts, 1):
         assert "PatientOneR-1" in text
         assert f"Page{number}of{len(texts)}" in text
+
+
+def test_a_period_is_cut_to_the_stay_and_zooming_in_keeps_within_it(open_page, ward):
+    page, path = open_page(None), f"/stays/{ward.case.first}"
+    heading = page.locator("#stay > header")
+    page.goto(f"{path}?from=2024-10-01T00:00Z&to=2024-10-02T00:00Z")
+    expect(page.locator("#stay")).to_contain_text("outside the stay")
+
+    page.goto(f"{path}?from=2024-10-25T00:00Z&to=2024-10-26T19:00Z")
+    expect(heading).to_contain_text("26 Oct 2024, 00:00 BST to Sat 26 Oct 2024, 20:00 BST")
+    press(page, "Zoom in")
+    expect(heading).to_contain_text("26 Oct 2024, 15:00 BST to Sat 26 Oct 2024, 20:00 BST")
 
 
 def download(ward, query, *columns):

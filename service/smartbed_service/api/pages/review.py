@@ -42,15 +42,16 @@ async def open_review(
     span: Span,
     everything: bool = False,
 ) -> Response:
-    """A period, moved and cut to lie within the stay. By default it is the whole stay.
+    """A period, cut to the stay. By default it is the whole stay.
 
     A long one lists each turn, alert and entry only if `everything` is asked for.
     """
     first, last = found.start, found.end or time.time()
-    start, end = span["start"] or first, span["end"] or last
-    length_s = min(max(end - start, _SHORTEST_S), LONGEST_REPORT_DAYS * 86400)
-    start = max(min(start, last - length_s), first)
-    end = min(start + length_s, last)
+    start, end = max(span["start"] or first, first), min(span["end"] or last, last)
+    if is_outside := start > end:
+        start, end = first, last
+    end = min(max(end, start + _SHORTEST_S), last)
+    start = max(min(start, end - _SHORTEST_S), end - LONGEST_REPORT_DAYS * 86400, first)
     days = (end - start) / 86400
     is_long = round(days, 1) > _DETAILED_DAYS
     in_detail = everything or not is_long
@@ -60,7 +61,8 @@ async def open_review(
     grids = {block.mat.grid for block in settings.mats_by_id.values()}
     shown = {
         "review": await read_long(request, read, days * _EFFORT_OF_A_DAY),
-        "is_whole": length_s >= last - first,
+        "is_whole": end - start > last - first - 1,
+        "is_outside": is_outside,
         "is_long": is_long,
         "in_detail": in_detail,
         "everything": everything,

@@ -82,6 +82,7 @@ class WardTotals(Totals):
     no_mat_alerts: int = Field(description="Those for a patient in a bed with no mat.")
     answered_alerts: int = Field(description="Patients' alerts: acknowledged, paused or ended.")
     mean_answer_s: float | None = Field(description="From raising one to the first of those.")
+    unrelieved_s: float = Field(description="With an open `site_not_relieved` alert.")
     new_injuries: int = Field(description="Wounds that were not present on admission.")
     no_mat_injuries: int = Field(description="Those found in a bed with no mat.")
     injuries_per_1000_patient_days: float | None

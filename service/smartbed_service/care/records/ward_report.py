@@ -19,6 +19,8 @@ class WardTotals(Totals, frozen=True):
     """The patients' alerts that staff have acknowledged or paused, or that have ended."""
     answer_s: float = 0.0
     """The time from raising each of them to the first of those."""
+    unrelieved_s: float = 0.0
+    """The patients' time with an open `site_not_relieved` alert, whenever it was raised."""
     new_injuries: int = 0
     """Wounds that were not present on admission."""
     no_mat_injuries: int = 0
@@ -28,6 +30,11 @@ class WardTotals(Totals, frozen=True):
     def mean_answer_s(self) -> float | None:
         """The time to answer an alert."""
         return ratio(self.answer_s, self.answered_alerts)
+
+    @property
+    def unrelieved_share(self) -> float | None:
+        """From 0 to 1."""
+        return ratio(self.unrelieved_s, self.patient_s)
 
     @property
     def injuries_per_1000_patient_days(self) -> float | None:

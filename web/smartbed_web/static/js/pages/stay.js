@@ -12,6 +12,7 @@ import "./reports.js";
 
 const WIDTH_PX = 150;
 const ZOOM = 4;
+const EARLIER_S = 90;
 
 const stay = find("#stay");
 /** @type {Omit<import("api").Mat, "mmhg_per_count">[]} */
@@ -28,15 +29,18 @@ function showPicture() {
   // The patient may have lain on several mats, and a stored picture does not say which.
   const mat = mats.find((mat) => mat.columns === columns && mat.rows === rows) ?? { columns, rows, column_pitch_mm: 1, row_pitch_mm: 1 };
   picture.update(mat, snapshot, { stale: false, width: WIDTH_PX, sites: pressedSites(snapshot?.pose) });
-  setText(caption, snapshot ? `${exactTime(snapshot.pose.time)} · ${postureWords(snapshot.pose)}` : at === null ? "Drag along the timeline to see a picture, and double-click to zoom in." : replay.whyNone);
+  const isEarlier = snapshot && at !== null && at - new Date(snapshot.pose.time).getTime() / 1000 > EARLIER_S;
+  setText(caption, snapshot ? `${isEarlier ? "Last picture before this: " : ""}${exactTime(snapshot.pose.time)} · ${postureWords(snapshot.pose)}` : at === null ? "Drag along the timeline to see a picture, and double-click to zoom in." : replay.whyNone);
 }
 
 /**
+ * Show a period of this length, as near to being around that time as the bounds allow.
  * @param {number} middle in seconds since the epoch
  * @param {number} lengthS
  */
-function goTo(middle, lengthS) {
-  const [first, last] = [-1, 1].map((side) => new Date((middle + (side * lengthS) / 2) * 1000).toISOString());
+function goTo(middle, lengthS, bounds = { start: Number(stay.dataset.first), end: Number(stay.dataset.last) }) {
+  const begins = Math.max(Math.min(middle - lengthS / 2, bounds.end - lengthS), bounds.start);
+  const [first, last] = [begins, begins + lengthS].map((seconds) => new Date(seconds * 1000).toISOString());
   location.assign(link(location.pathname, { from: first, to: last }) + (replay.at === null ? "" : `#at=${replay.at}`));
 }
 
@@ -45,7 +49,7 @@ const [middle, lengthS] = [(start + end) / 2, end - start];
 const STEPS = {
   earlier: () => goTo(middle - lengthS, lengthS),
   later: () => goTo(middle + lengthS, lengthS),
-  in: () => goTo(replay.at ?? end, lengthS / ZOOM),
+  in: () => goTo(replay.at ?? end, lengthS / ZOOM, { start, end }),
   out: () => goTo(middle, lengthS * ZOOM),
 };
 for (const button of findAll("[data-step]")) button.addEventListener("click", STEPS[button.dataset.step ?? ""]);
