@@ -48,12 +48,13 @@ class Person:
     """(start, end) of each time in a chair of which staff have said so."""
     overstays: list = field(default_factory=list)
     """(start, end) of each time that they were still away when a pause for that had run out."""
-    # These four have (start, end) of each time that the record was wrong, until it was put right.
+    # These five have (start, end) of each time that the record was wrong, until it was put right.
     misplaced: list = field(default_factory=list)
     """They had come or moved, and that was not entered, or not with its time."""
     withheld: list = field(default_factory=list)
     """A new plan was not entered, or a nurse had said that they had gone."""
     false_turns: list = field(default_factory=list)
+    false_moves: list = field(default_factory=list)
     misrecorded: list = field(default_factory=list)
     """Any other entry was wrong or missing."""
     moving: list = field(default_factory=list)

@@ -67,9 +67,19 @@ def in_bed_unrecorded(patient):
     )
 
 
-def in_bed_unnamed(patient):
-    """They lie in a bed that the record does not have them in, so their plan is not known there."""
-    return patient.in_bed & patient.misplaced
+def unnamed(patient):
+    """They are in a bed that the record does not have them in, so their plan is not known there.
+
+    A bed that they have left only on paper still knows them, unless its mat has lost sight of them.
+    """
+    left_on_paper = patient.moving | Spans(patient.person.false_moves)
+    lost = (
+        (max(start, since), end)
+        for start, end in left_on_paper
+        for since, until in patient.blind.widened(0, WITHIN_S)
+        if since < end and start < until
+    )
+    return patient.in_bed & patient.misplaced | Spans(lost)
 
 
 def never_seen(patient):

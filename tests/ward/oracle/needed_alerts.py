@@ -48,7 +48,9 @@ def _for_load(patient):
 
     pressed = patient.on_heels - excuses.heels_unseen(patient)
     heels = patient.beyond_plan(pressed, SITE_INTERVALS, rest_s=0) & patient.in_bed
-    yield 1, "unrelieved heels", heels - quiet, patient.alerted("site_not_relieved"), WITHIN_S
+    # With no turn known, the turn's alert is the one page for the heels too.
+    told = turn | patient.alerted("site_not_relieved")
+    yield 1, "unrelieved heels", heels - quiet, told, WITHIN_S
 
 
 def _for_absence(patient):
@@ -58,7 +60,7 @@ def _for_absence(patient):
     asked |= patient.alerted("bed_exit").widened(0, AWAY_S)
     # While the mat is broken they may be in bed, and staff must be told that instead.
     asked |= patient.alerted(*TECHNICAL) & (patient.broken | patient.zeros).widened(0, WITHIN_S)
-    unnoticed = excuses.in_bed_unnoticed(patient) - excuses.in_bed_unnamed(patient)
+    unnoticed = excuses.in_bed_unnoticed(patient) - excuses.unnamed(patient)
     never_seen = excuses.never_seen(patient)
     unseen_for_long = patient.beyond_plan(unnoticed & never_seen, rest_s=0) - patient.paused
     yield 1, "a patient who never showed", unseen_for_long, asked, WITHIN_S
@@ -88,13 +90,14 @@ def _for_mats(patient):
     unwatched = patient.broken & patient.in_bed
     yield 1, "a broken mat", unwatched, patient.alerted(*TECHNICAL), WITHIN_S
     loud = patient.alerted(*TECHNICAL, "bed_exit", priorities=("medium", "high"))
-    at_risk = patient.at_risk - excuses.in_bed_unnamed(patient)
+    at_risk = patient.at_risk - excuses.unnamed(patient)
     yield 2, "a fall risk whom no mat sees", unwatched & at_risk, loud, WITHIN_S
 
 
 def _for_exits(patient):
     exits = patient.alerted("bed_exit")
     noticeable = patient.at_risk - patient.paused - patient.broken - patient.ward.stopped
+    noticeable -= excuses.unnamed(patient)
     for start, end in patient.out:
         if since := excuses.last_seen_in_bed(patient, start, EXIT_WITHIN_S):
             had = Spans((a, inf) for a, b in exits if b > since - EXIT_WITHIN_S)

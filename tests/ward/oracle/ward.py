@@ -42,8 +42,8 @@ class Patient:
         self.paused = person.paused.when(bool)
         self.seated = Spans(person.seated_on_record)
         self.misplaced = Spans(person.misplaced)
-        wrong = *person.misplaced, *person.withheld, *person.false_turns, *person.misrecorded
-        self.misrecorded = Spans(wrong)
+        wrong = *person.withheld, *person.false_turns, *person.false_moves, *person.misrecorded
+        self.misrecorded = self.misplaced | Spans(wrong)
         self.moving = Spans((start, end) for start, end, *_ in person.moving)
         self.blind, self.broken, self.zeros = (
             Spans(pair for bed in beds for pair in by_bed[bed] & self.has[bed])

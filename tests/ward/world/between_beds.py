@@ -103,5 +103,5 @@ def false_move(script, who, at):
             who.withheld.append((at, undone))
     if script.chance(0.5):
         script.roll_over(who, script.random.randint(at, undone))
-    who.misrecorded.append((at, undone))
+    who.false_moves.append((at, undone))
     return undone
