@@ -102,6 +102,12 @@ def undated_move(patient):
     )
 
 
+def undated_swap(patient):
+    """The same for a swap, in which the other patient's body may then be taken for theirs."""
+    swaps = Spans((start, end) for start, end, _, is_swap in patient.person.moving if is_swap)
+    return swaps & undated_move(patient)
+
+
 def unseen_since_return(patient, loaded):
     """They have gone back to a surface, and no mat that is known to be theirs has seen it yet.
 

@@ -35,7 +35,7 @@ def missing(patient):
 def overdue(patient, surface):
     """When they have been on that surface for longer than the plan allows."""
     unknowable = excuses.in_bed_unnoticed(patient) | excuses.in_bed_unrecorded(patient)
-    loaded = patient.on(surface) - unknowable
+    loaded = patient.on(surface) - unknowable - excuses.undated_swap(patient)
     with_earlier_load = patient.beyond_plan(loaded) - excuses.unseen_since_return(patient, loaded)
     return patient.beyond_plan(loaded, rest_s=0) | with_earlier_load
 
