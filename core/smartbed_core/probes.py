@@ -77,6 +77,8 @@ class Report(Struct):
     block: dict[str, Any] | None = None
     """The `[[beds]]` block that reads the mat. Its orientation holds only if `is_found`."""
     is_found: bool = False
+    is_right: bool | None = None
+    """Whether a mat that is being read was found to lie as its settings say."""
     has_failed: bool = False
 
 

@@ -61,7 +61,7 @@ class BedWindow:
         self._mat = mat
         self._pitch_mm = mat.grid.row_pitch_mm, mat.grid.column_pitch_mm
         self._stale_after_s = stale_after_s
-        self._health = health or MatHealth(bed, mat)
+        self.health = health or MatHealth(bed, mat)
         self._stillness = Stillness(bed) if skip_still else None
         self._held: tuple[Frames, _Moment] | None = None
         self._filtered: tuple[Frames, Frames, float, NDArray[np.uint8]] | None = None
@@ -122,7 +122,7 @@ class BedWindow:
 
     def finish(self, window: Window, filtered: Iterator[Prepared]) -> Frame:
         """The frame of one of this bed's windows, taking the next of `filtered` if it needs one."""
-        reading, health = window.reading, self._health
+        reading, health = window.reading, self.health
         if window.frames is None:
             health.look_again(window.raw, window.completed_s)
         else:
@@ -135,7 +135,7 @@ class BedWindow:
     def _checked(
         self, window: Window, frames: Frames, made: Prepared
     ) -> tuple[Frames, Frames, float, NDArray[np.uint8]]:
-        health = self._health
+        health = self.health
         look = Look(self.grid, made.sharp[0], made.values[0], made.unloaded.item())
         health.look(window.raw, look, window.completed_s)
         if health.untrusted is not None:
@@ -162,9 +162,7 @@ class BedWindow:
         self._seq += 1
         self._after_gap = False
         frames = None
-        if not (
-            self._stillness and self._stillness.is_still(after.clock_s, self._health.body_span)
-        ):
+        if not (self._stillness and self._stillness.is_still(after.clock_s, self.health.body_span)):
             mat = self._mat
             frames = orient(np.array([before, middle.raw, after.raw]), mat.seen_from, mat.head)
         return Window(self, reading, middle.raw, frames, middle.fingerprint, after.clock_s)

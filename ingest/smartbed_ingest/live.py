@@ -59,7 +59,7 @@ class LiveBed:
         self._log_lines = Allowance(1 / LOG_EVERY_S, _BURST_LOG_LINES)
         self._logged: tuple[str, float] = "", 0.0
         self._clock = MatClock(stale_after_s)
-        self._window = window or BedWindow(bed.id, bed.mat, stale_after_s)
+        self.window = window or BedWindow(bed.id, bed.mat, stale_after_s)
 
     def take(self, arrival: Arrival) -> Window | None:
         """The window that this message completes, if any."""
@@ -68,7 +68,7 @@ class LiveBed:
         if not self._frames.take(arrival.clock_s):
             self._count("frames_thinned", bed=self.bed.id)
             return None
-        return self._window.add(taken.values, taken.time, arrival.clock_s)
+        return self.window.add(taken.values, taken.time, arrival.clock_s)
 
     def accept(self, arrival: Arrival) -> Taken | None:
         """The frame in this message, unless it is bad, repeated or late."""

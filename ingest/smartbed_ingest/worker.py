@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 
 from smartbed_core.settings import Settings
@@ -20,6 +20,8 @@ from smartbed_ingest.sources.receiver import Receiver
 
 SimulatedMats = Callable[[Callable[[str, bytes], None], threading.Event], None]
 """Calls `deliver(bed, message)` for beds whose source is `simulated`, until the event is set."""
+Overhear = Callable[[list[Arrival]], Iterable[tuple[BedSettings, bool]]]
+"""Is shown every message. It gives each mat that has just been checked, and whether it passed."""
 
 _WAIT_S = 0.5
 _REVIEW_EVERY_S = 0.5
@@ -40,9 +42,9 @@ _OVERLOADED_FOR_S = 10.0
 def run(
     stage: Stage,
     simulated: SimulatedMats | None = None,
-    overhear: Callable[[list[Arrival]], None] = lambda _: None,
+    overhear: Overhear = lambda _: (),
 ) -> None:
-    """Serve this worker's beds until the stage is stopped. `overhear` is shown every message."""
+    """Serve this worker's beds until the stage is stopped."""
     stage.status.ready = False
     states = StateFiles(HealthState, stage.settings.state_folder("ingest"))
     with closing(states), closing(Receiver(stage.settings.mqtt)) as receiver:
@@ -52,7 +54,8 @@ def run(
         colour_table()  # Loading it would hold up the first frame.
         worker = _Worker(stage, receiver, states)
         while stage.running():
-            overhear(worker.step())
+            for checked, is_right in overhear(worker.step()):
+                worker.note_check(checked, is_right)
 
 
 class _Worker:
@@ -82,6 +85,10 @@ class _Worker:
         if now - self._reviewed_s >= _REVIEW_EVERY_S or not self._stage.status.ready:
             self._review(now)
         return arrivals
+
+    def note_check(self, checked: BedSettings, is_right: bool) -> None:
+        if (live := self._beds.get(checked.id)) and live.bed.setup_id == checked.setup_id:
+            live.window.health.note_check(is_right, time.monotonic())
 
     def _follow_settings(self) -> None:
         stage, settings = self._stage, self._stage.settings

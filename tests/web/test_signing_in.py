@@ -242,6 +242,7 @@ def test_a_nurse_who_is_kept_to_her_ward_opens_another_in_an_emergency(as_admin,
     dialog.get_by_label("Reason").fill("Crash call")
     page.keyboard.press("Enter")
     expect(page.get_by_role("main")).to_contain_text("Named patient")
+    expect(page.get_by_role("main")).to_contain_text("East is open to you in an emergency until")
     page.goto("/beds/a")
     other = opened(browser, "/account")
     other.wait_for_selector("body[data-link=live]")

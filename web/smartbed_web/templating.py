@@ -58,6 +58,7 @@ class PageData(TypedDict):
     csrf_token: str
     user: str | None
     ward: str | None
+    opened_wards: list[str]
     idle_s: float
     stale_after_s: float
     pose_heartbeat_s: float
@@ -78,6 +79,7 @@ def page_data(context: Context) -> PageData:
         "csrf_token": context["csrf_token"],
         "user": context["user"] and context["user"].name,
         "ward": context.get("ward"),
+        "opened_wards": list(context["opened_wards"]) if context["user"] else [],
         "idle_s": context["idle_s"],
         "stale_after_s": care.stale_after.total_seconds(),
         "pose_heartbeat_s": care.pose_heartbeat.total_seconds(),

@@ -87,7 +87,7 @@ class Bed(Section):
     @classmethod
     def _check_id(cls, bed: str) -> str:
         if not ID.fullmatch(bed):
-            raise ValueError(f"an id is {ID_IN_WORDS}")
+            raise ValueError(f"a name has {ID_IN_WORDS}")
         return bed
 
 

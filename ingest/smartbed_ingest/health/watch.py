@@ -24,6 +24,12 @@ FEWEST_STUCK_CELLS = 3
 # and when the weight or the unloaded level has changed by these shares.
 _CHECK_EVERY_S, _CHECK_IN_DOUBT_EVERY_S = 25.0, 4.0
 _OF_WEIGHT, _OF_SPAN = 0.15, 0.02
+TIME_TO_PUT_RIGHT_S = 30.0
+"""A failed check is a fault only after this long, since whoever made it can save or repeat it."""
+_LIES_WRONGLY = (
+    "A check found that the mat does not lie as its settings say, so the sides that it shows may "
+    "be wrong. Check it again on the Mats page."
+)
 
 
 class HealthState(msgspec.Struct, frozen=True, tag_field="version", tag=1):
@@ -33,6 +39,7 @@ class HealthState(msgspec.Struct, frozen=True, tag_field="version", tag=1):
     """A checksum of how the mat is read. What was learnt under another does not hold."""
     levels: LevelsState = LevelsState()
     broken: tuple[BrokenPart, ...] = ()
+    has_failed_check: bool = False
 
 
 class MatHealth:
@@ -69,6 +76,13 @@ class MatHealth:
         self._checked: Look | None = None
         self._faults: tuple[str, ...] = ()
         self._is_unreadable = False
+        self._lies_wrongly_from_s = -math.inf if state.has_failed_check else math.inf
+
+    def note_check(self, is_right: bool, clock_s: float) -> None:
+        """Staff have checked whether the mat lies as its settings say."""
+        from_s = min(self._lies_wrongly_from_s, clock_s + TIME_TO_PUT_RIGHT_S)
+        self._lies_wrongly_from_s = math.inf if is_right else from_s
+        self._keep()
 
     def look(self, raw: Frames, look: Look, clock_s: float) -> None:
         """Take a frame as the mat sent it, and oriented and filtered."""
@@ -93,6 +107,13 @@ class MatHealth:
         if self._repeats.see(fingerprint, clock_s) and self._should_change():
             reading.frozen = True
             reading.faults = ("The picture is frozen.", *self._faults)
+        if clock_s >= self._lies_wrongly_from_s:
+            reading.faults += (_LIES_WRONGLY,)
+
+    def _keep(self) -> None:
+        if self._states:
+            learnt = self._levels.state, self._parts.confirmed, self._lies_wrongly_from_s < math.inf
+            self._states.put(self._bed, HealthState(self._setup, *learnt))
 
     def _is_body(self, look: Look) -> bool:
         usual = self._levels.state.usual
@@ -134,8 +155,7 @@ class MatHealth:
         )
         self._faults = self._describe()
         self.body_span = levels.state.usual.span if levels.state.usual else 0.0
-        if self._states:
-            self._states.put(self._bed, HealthState(self._setup, levels.state, parts.confirmed))
+        self._keep()
 
     def _should_change(self) -> bool:
         """A load or noise never repeats itself, but a quiet mat with nothing on it does."""

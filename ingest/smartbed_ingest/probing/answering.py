@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
@@ -32,16 +33,21 @@ class Prober:
         self._load_model = load_model
         self._probes: dict[str, Probe] = {}
         """It is replaced and never changed, so that any thread may read it."""
+        self._checks: deque[tuple[BedSettings, bool]] = deque()
         self._ending = threading.Event()
         self._thread = threading.Thread(target=self._run, name="prober", daemon=True)
         self._thread.start()
 
-    def overhear(self, arrivals: Iterable[Arrival]) -> None:
-        """Show the probes what their mats have sent. A port cannot be opened twice."""
+    def overhear(self, arrivals: Iterable[Arrival]) -> list[tuple[BedSettings, bool]]:
+        """Show the probes what their mats have sent, since a port cannot be opened twice.
+
+        It gives the mats whose checks have just ended, and whether each passed.
+        """
         for probe in self._probes.values():
             for arrival in arrivals:
                 if arrival.bed == probe.mat:
                     probe.overhear(arrival.message)
+        return [self._checks.popleft() for _ in range(len(self._checks))]
 
     def close(self) -> None:
         """End every probe."""
@@ -92,7 +98,7 @@ class Prober:
         if len(self._probes) >= _MOST_PROBES:
             advice = f"{_MOST_PROBES} mats are being looked at already. Close one of those pages."
             return Report(start.mat, advice, has_failed=True)
-        probe = Probe(start, guesses, settings, self._load_model)
+        probe = Probe(start, guesses, settings, self._load_model, self._checks.append)
         self._probes = self._probes | {start.probe: probe}
         return probe.look()
 

@@ -43,11 +43,13 @@ class Probe:
         guesses: list[BedSettings],
         settings: Settings,
         load_model: Callable[[], Estimate],
+        on_checked: Callable[[tuple[BedSettings, bool]], None],
     ) -> None:
         self.mat = start.mat
         self.bed = guesses[0]
         self._sign = start.sign
         self._load_model = load_model
+        self._on_checked = on_checked
         self._stale_after_s = settings.care.stale_after.total_seconds()
         self._report = Report(self.mat, f"Waiting for a message from {self.bed.origin}.")
         self._looked_s = self._framed_s = time.monotonic()
@@ -109,26 +111,35 @@ class Probe:
                 yield self._report.advice
 
     def _see(self, bed: BedSettings, values: Frames) -> None:
-        block, advice = self._report.block, _SENDING
-        if block is None:
+        report = self._report
+        if report.block is None:
             block = bed.model_dump(mode="json", exclude_unset=True)
-            self._finder = self._finder_for(bed.mat.grid)
+            report, self._finder = Report(self.mat, _SENDING, block=block), self._finder_for(bed)
         if self._finder and not self._finding:
-            if finding := self._finder.see(values):
-                block = found_block(bed, finding, self._finder.resting_level)
-            self._finding, advice = finding, self._finder.advice
-        if self._finding:
-            advice = "It is clear which way the mat lies."
+            self._finding = self._finder.see(values)
+            report = replace(report, advice=self._finder.advice)
+            if self._finding:
+                report = self._found(bed, self._finding, self._finder.resting_level)
         self._framed_s = time.monotonic()
-        picture = _picture(values, self._finding)
-        self._report = Report(self.mat, advice, picture, block, is_found=bool(self._finding))
+        self._report = replace(report, picture=_picture(values, self._finding))
 
-    def _finder_for(self, grid: Grid) -> PressFinder | LyingFinder | None:
+    def _found(self, bed: BedSettings, finding: Finding, resting_level: float) -> Report:
+        advice, is_right = "It is clear which way the mat lies.", None
+        if self.mat:
+            is_right = (finding.seen_from, finding.head) == (bed.mat.seen_from, bed.mat.head)
+            advice = (
+                "The mat has passed the check." if is_right else "The mat has FAILED the check."
+            )
+            self._on_checked((bed, is_right))
+        block = found_block(bed, finding, resting_level)
+        return Report(self.mat, advice, block=block, is_found=True, is_right=is_right)
+
+    def _finder_for(self, bed: BedSettings) -> PressFinder | LyingFinder | None:
         if self._sign is None:
             return None
         if self._sign == "press":
-            return _EmptyMatFinder(grid, self._load_model())
-        return LyingFinder(Posture(self._sign), grid, self._load_model())
+            return _EmptyMatFinder(bed.mat.grid, self._load_model())
+        return LyingFinder(Posture(self._sign), bed.mat.grid, self._load_model())
 
 
 class _EmptyMatFinder(PressFinder):

@@ -59,8 +59,11 @@ def add_mats(db: Connection, digests: Mapping[str, str]) -> None:
         db.execute(upsert(db, tables.mats).on_conflict_do_nothing(), rows)
 
 
-def edited_blocks(db: Connection, blocks: Sequence[BedSettings]) -> list[str]:
-    """Note each block as it is now. It gives the mats of those that have been edited."""
+def edited_blocks(db: Connection, blocks: Sequence[BedSettings]) -> dict[str, bool]:
+    """Note each block as it is now.
+
+    It gives each edited one, and whether the same source is now seen from its other face.
+    """
     table = tables.mats
     stored = {row.id: row.declared for row in db.execute(select(table.c.id, table.c.declared))}
     digests = {block.id: _digest(block) for block in blocks}
@@ -68,7 +71,11 @@ def edited_blocks(db: Connection, blocks: Sequence[BedSettings]) -> list[str]:
         {"key": id_, "declared": new} for id_, new in digests.items() if stored[id_] != new
     ]:
         db.execute(update(table).where(table.c.id == bindparam("key")), rows)
-    return [row["key"] for row in rows if stored[row["key"]]]
+    return {
+        id_: _is_turned_over(old, digests[id_])
+        for id_ in digests
+        if (old := stored[id_]) and old != digests[id_]
+    }
 
 
 def declare_rules(db: Connection, limits: Limits, now: float) -> bool:
@@ -96,4 +103,10 @@ def clearing(bed: str, at: float, now: float, by: str, opens: str, of_stay: str 
 
 
 def _digest(block: BedSettings) -> str:
-    return id_of(block.model_dump_json(exclude_defaults=True))
+    whole = id_of(block.model_dump_json(exclude_defaults=True))
+    return f"{id_of(block.origin)} {block.mat.seen_from} {whole}"
+
+
+def _is_turned_over(old_digest: str, new_digest: str) -> bool:
+    old, new = old_digest.split(), new_digest.split()
+    return old[0] == new[0] and old[1] != new[1]

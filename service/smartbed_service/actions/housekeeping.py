@@ -8,6 +8,7 @@ from smartbed_core.bus import Bus
 from smartbed_core.pose import Posture
 from smartbed_core.settings import Settings
 from smartbed_service.actions import admissions, caches, declaring
+from smartbed_service.actions.mats import swap_sides
 from smartbed_service.actions.transaction import acting
 from smartbed_service.actions.whereabouts import add_mat_moves
 from smartbed_service.care.alerts.changes import resolved
@@ -31,6 +32,10 @@ def follow_settings(
             registry.note_wards(act.db, {b.id: b.ward for b in settings.blocks}, act.now)
         )
         if edited := declaring.edited_blocks(act.db, settings.blocks):
+            for mat, (record, _) in mats.mat_states(act.db, edited).items():
+                # One that has stopped sending may have been exchanged for another.
+                if edited[mat] and record.state.live:
+                    swap_sides(act, mat)
             add_mat_moves(act, [MatMove(mat, mat, act.now, act.now, act.by) for mat in edited])
         if declaring.declare_rules(act.db, act.limits, act.now):
             flag_beds(act.db, settings.beds_by_id, lock_record(act.db))

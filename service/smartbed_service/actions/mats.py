@@ -45,13 +45,15 @@ def place_mat(act: Act, bed: str, mat: str | None, time: float | None = None) ->
 
 
 def swap_sides(act: Act, mat: str) -> None:
-    """The mat has been found to lie the other way up, so its present posture has the wrong side.
+    """The mat has been found to lie the other way up, so what it has sensed has the wrong sides.
 
-    Left as it is, the change of its picture would count as a turn. Earlier postures stay, since
-    nobody knows when the mat was turned over.
+    Left as it is, the change of its picture would count as a turn. Nobody can turn a mat over
+    under a patient, so it has lain this way at least since it was last empty or was put on a bed.
     """
-    if (since := mats.posture_began(act.db, mat)) is None:
+    if (posture_began := mats.posture_began(act.db, mat)) is None:
         return
+    laid = [m.time for m in moves.standing_mat_moves(act.db) if m.mat == mat and not m.move_id]
+    since = min(posture_began, max([*laid, mats.last_empty(act.db, mat) or 0]))
     stretches, sites = facts.sensed_since(act.db, {mat: since})
     record = MatRecord(MatState(mat), stretches[mat], sites[mat])
     mats.write_correction(act.db, mirrored_from(record, since))

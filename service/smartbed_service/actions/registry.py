@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from smartbed_core.mat import Head, SeenFrom
 from smartbed_core.settings import Settings
-from smartbed_core.settings.beds import DEAD_LINES, Bed, BedSettings, MatSettings
+from smartbed_core.settings.beds import DEAD_LINES, Bed, BedSettings
 from smartbed_service.actions import board, declaring, mats
 from smartbed_service.actions.transaction import Act
 from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
@@ -51,24 +52,26 @@ def change_rules(act: Act, ward: str, rules: OwnRules) -> WardVersion:
     return act.clock.shown(version)
 
 
-def add_bed(act: Act, bed: Bed) -> None:
+def add_bed(act: Act, bed: Bed) -> Bed:
     """Add a bed with no mat, and its ward if that is new. A retired one comes back."""
-    _check_new("bed", bed.id, act.settings.beds_by_id)
+    _check_bed_is_new(act, bed.id)
+    if _known_ward(act, bed.ward) is None:
+        add_ward(act, bed.ward)
     if not stays_and_mats(act.db, [bed.id]):
         declaring.add_beds(act.db, {bed.id: new_id()}, act.now, act.by)
-    _put_in_ward(act, bed)
+    return _put_in_ward(act, bed)
 
 
-def change_bed(act: Act, bed: str, changed: Bed) -> None:
+def change_bed(act: Act, bed: str, changed: Bed) -> Bed:
     """Rename a bed, or move it to another ward. Its patient and history go with it."""
     _check_bed_is_added(act, bed)
     if changed.id != bed:
         _check_is_no_hl7_location(act, bed)
-        _check_new("bed", changed.id, act.settings.beds_by_id.keys() - {bed})
+        _check_bed_is_new(act, changed.id, but_for=bed)
         if stays_and_mats(act.db, [changed.id]):
             raise ConflictError("a retired bed had that name, and its history is kept under it")
         registry.rename_bed(act.db, bed, changed.id)
-    _put_in_ward(act, changed)
+    return _put_in_ward(act, changed)
 
 
 def retire_bed(act: Act, bed: str) -> None:
@@ -91,14 +94,22 @@ def add_mat(act: Act, block: Mapping[str, Any]) -> None:
 def change_mat(act: Act, block: Mapping[str, Any]) -> None:
     """Give an added mat other settings."""
     _check_mat_is_added(act, block["id"])
-    old, new = act.settings.mats_by_id[block["id"]].mat, MatSettings.model_validate(block["mat"])
+    before, after = act.settings.mats_by_id[block["id"]], BedSettings.model_validate(block)
+    old, new = before.mat, after.mat
     if (new.seen_from, new.head) != (old.seen_from, old.head):
         # Accepted lines count from the head end and the patient's right, which have now moved.
         moved = {key for key in DEAD_LINES if getattr(new, key) == getattr(old, key)}
         block = {**block, "mat": {k: v for k, v in block["mat"].items() if k not in moved}}
-    if new.seen_from != old.seen_from:
+    if new.seen_from != old.seen_from and after.origin == before.origin:
         mats.swap_sides(act, block["id"])
     _set_mat(act, block)
+
+
+def change_orientation(act: Act, mat: str, seen_from: SeenFrom, head: Head) -> None:
+    """Say which way an added mat lies, and leave its other settings."""
+    _check_mat_is_added(act, mat)
+    block = act.settings.mats_by_id[mat].model_dump(mode="json", exclude_unset=True)
+    change_mat(act, block | {"mat": block["mat"] | {"seen_from": seen_from, "head": head}})
 
 
 def retire_mat(act: Act, mat: str) -> None:
@@ -110,13 +121,28 @@ def retire_mat(act: Act, mat: str) -> None:
     act.registry_changed()
 
 
-def _put_in_ward(act: Act, bed: Bed) -> None:
-    if bed.ward not in act.settings.wards:
-        add_ward(act, bed.ward)
-    registry.set_bed(act.db, bed.id, bed.ward)
-    registry.note_wards(act.db, {bed.id: bed.ward}, act.now)
+def _put_in_ward(act: Act, bed: Bed) -> Bed:
+    if (ward := _known_ward(act, bed.ward)) is None:
+        raise InvalidError(f"there is no ward {bed.ward}; add it first")
+    registry.set_bed(act.db, bed.id, ward)
+    registry.note_wards(act.db, {bed.id: ward}, act.now)
     _refold(act, [bed.id])
     act.registry_changed()
+    return Bed(id=bed.id, ward=ward)
+
+
+def _known_ward(act: Act, name: str) -> str | None:
+    alike = [ward for ward in act.settings.wards if ward.casefold() == name.casefold()]
+    return name if name in alike else next(iter(alike), None)
+
+
+def _check_bed_is_new(act: Act, name: str, but_for: str | None = None) -> None:
+    for bed in act.settings.beds:
+        if bed.id != but_for and bed.id.casefold() == name.casefold():
+            raise ConflictError(
+                f"there is a bed of that name already, in {bed.ward}. A pager gives only the name, "
+                "so no two wards may share one; start it with the ward's, as in elm-1"
+            )
 
 
 def check_is_unread(settings: Settings, mat_id: str, place: str) -> None:

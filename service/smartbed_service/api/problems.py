@@ -50,10 +50,14 @@ def _described(problem: Mapping[str, Any]) -> dict[str, str]:
     if sentence := "must not be empty" if is_empty else _SENTENCES.get(problem["type"]):
         message = f"{label[0].upper()}{label[1:]} {sentence.format(**context)}."
     else:
-        message = f"{field}: {problem['msg'].removeprefix('Value error, ')}."
+        reason, name = problem["msg"].removeprefix("Value error, "), _name(path)
+        message = f"{reason}." if name == "body" else f"{name.replace('_', ' ')}: {reason}."
     return {"field": field, "message": message}
 
 
 def _label(path: Sequence[str | int]) -> str:
-    name = next((part for part in reversed(path) if isinstance(part, str)), "body")
-    return _LABELS.get(name) or f"the value of {name[:_LONGEST_FIELD].replace('_', ' ')}"
+    return _LABELS.get(name := _name(path)) or f"the value of {name.replace('_', ' ')}"
+
+
+def _name(path: Sequence[str | int]) -> str:
+    return next((part for part in reversed(path) if isinstance(part, str)), "body")[:_LONGEST_FIELD]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, Table, bindparam, delete, func, select, update
 
+from smartbed_core.pose import Posture
 from smartbed_service.care.records import MatState, SiteStretch, Stretch, new_id
 from smartbed_service.care.sensing.sensor import MatRecord, ending_from
 from smartbed_service.store import facts
@@ -73,6 +74,13 @@ def posture_began(db: Connection, mat: str) -> float | None:
     began = db.scalar(other.order_by(column.start.desc()).limit(1))
     first: float | None = db.scalar(select(func.min(column.start)).where(own))
     return first if began is None else began
+
+
+def last_empty(db: Connection, mat: str) -> float | None:
+    """Until when the mat last sensed that nobody was on it."""
+    empty = stretches.c.mat == mat, stretches.c.posture == Posture.EMPTY
+    end: float | None = db.scalar(select(func.max(stretches.c.end)).where(*empty))
+    return end
 
 
 def write_correction(db: Connection, record: MatRecord) -> None:

@@ -31,7 +31,7 @@ def routes():
 
 def needed_role(method, path):
     sets_up = method != "GET" and re.fullmatch(r"/api/v1/(beds(/{bed})?|mats.*|wards.*)", path)
-    if path.endswith(("/probes/{probe_id}", "{mat_id}/probes", "{mat_id}/check")):
+    if path.endswith(("/probes/{probe_id}", "{mat_id}/probes", "{mat_id}/check", "/orientation")):
         return "nurse"
     if path.startswith(FOR_ADMINS) or sets_up:
         return "admin"

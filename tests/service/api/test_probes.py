@@ -1,5 +1,6 @@
 """Finding a mat, and which way it lies, through the API and a real ingest worker."""
 
+import json
 import os
 import pty
 import time
@@ -11,8 +12,9 @@ import pytest
 
 from smartbed_core.mat import orient
 from smartbed_core.settings.sources import FormatSettings
-from smartbed_core.stage import PARTITIONS
+from smartbed_core.stage import FRAMES, PARTITIONS, partition_of
 from smartbed_ingest.formats import format_for
+from smartbed_ingest.health import watch
 from smartbed_ingest.probing import probe as probing
 from smartbed_service.cli import ingest_stage
 from tests.service.api.ward import Ward, ok
@@ -121,6 +123,24 @@ def test_a_press_sets_up_a_mat_on_a_port_which_can_then_be_checked_again(ward):
     ok(ward.admin.delete("/api/v1/mats/wired"))
     os.close(board)
     os.close(host)
+
+
+def test_a_failed_check_is_a_fault_until_the_mat_passes(ward, mats, monkeypatch):
+    monkeypatch.setattr(watch, "TIME_TO_PUT_RIGHT_S", 0)
+    stream = ward.bus.consumer(FRAMES.name)
+    kept = ward.settings.state_folder("ingest") / "c.json"
+
+    def says_so():
+        entries = stream.receive(frozenset([partition_of("c")]), 1)
+        readings = [frame.reading for each in entries for frame in each.data]
+        return [any("check found" in fault for fault in each.faults) for each in readings[-1:]]
+
+    mats.lay("c", "left")
+    for side, passes in ("right", False), ("left", True):
+        assert start(ward.nurse, "mats/c/probes", sign=side)('"found"')["passed"] is passes
+        wait_for(lambda passes=passes: says_so() == [not passes])
+        wait_for(lambda passes=passes: json.loads(kept.read_text())["has_failed_check"] != passes)
+    assert "c, which failed its check" in str(ward.get("audit")["items"])
 
 
 def test_with_two_workers_each_mat_is_probed_by_the_one_that_reads_it(ward, mats):

@@ -73,7 +73,9 @@ def test_a_name_that_sign_on_or_hl7_depends_on_is_not_changed(tmp_path):
         ok(send(ward, "POST", "beds", id="n1", ward="North"))
         assert "settings file" in send(ward, "PATCH", "wards/North", name="N").text
         assert "hl7.locations" in send(ward, "PATCH", "beds/n1", id="n2").text
-        ok(send(ward, "PATCH", "beds/n1", ward="East"))
+        assert "no ward Eats" in send(ward, "PATCH", "beds/n1", ward="Eats").text
+        assert ok(send(ward, "PATCH", "beds/n1", ward="east"))["ward"] == "East"
+        assert ok(send(ward, "POST", "beds", id="n3", ward="north "))["ward"] == "North"
 
 
 def test_a_retired_bed_keeps_its_history_and_can_come_back(ward):
@@ -90,31 +92,45 @@ def test_a_retired_bed_keeps_its_history_and_can_come_back(ward):
     assert ward.admit("w1")["id"] != stay
 
 
-def test_a_mat_that_is_found_face_down_swaps_sides_and_counts_no_turn(tmp_path, database_url):
-    care = {"confirm_after": "1500ms"}
-    with Ward(tmp_path, care=care, database_url=database_url) as ward:
+@pytest.mark.parametrize("in_file", [False, True])
+def test_a_mat_that_is_found_face_down_swaps_sides_and_counts_no_turn(tmp_path, postgres, in_file):
+    database = {} if in_file else {"database_url": postgres.new_database()}
+    with Ward(tmp_path, care={"confirm_after": "1500ms"}, **database) as ward:
+        id_ = "a" if in_file else "m1"
         ok(send(ward, "POST", "mats", **mat("m1", dead_rows=[3])))
-        ok(ward.nurse.put("/api/v1/beds/a/mat", json={"mat": "m1"}))
+        ok(ward.nurse.put("/api/v1/beds/a/mat", json={"mat": id_}))
         stay = ward.admit("a", turn_every_s=2)["id"]
-        for posture in ("right", "supine", "left"):
-            ward.lying["m1"] = posture
+        for posture in ("left", "empty", "right", "supine", "left"):
+            ward.lying[id_] = "sitting" if posture == "empty" else posture
+            if posture == "empty":
+                time.sleep(0.5)
+                ward.lying[id_] = posture
             wait_for(lambda posture=posture: ward.get("beds/a")["posture"] == posture)
-        due = wait_for(lambda: (bed := ward.get("beds/a"))["turn_state"] == "overdue" and bed)
+        time.sleep(1)  # This lie alone must be overdue.
+        due = ward.get("beds/a")
 
-        saved = ok(send(ward, "PUT", "mats/m1", **mat("m1", seen_from="below", dead_rows=[3])))
-        ward.lying["m1"] = "right"
+        if in_file:
+            ward.table["beds"][0]["mat"]["seen_from"] = "below"
+            ward.write_settings()
+            wait_for(lambda: ward.get("beds/a")["posture"] == "right")
+        else:
+            way = {"seen_from": "below", "head": "first-row"}
+            ok(ward.nurse.put("/api/v1/mats/m1/orientation", json=way))
+            assert ward.get("mats")["items"][-1]["dead_rows"] == []
+            assert "now seen from below" in str(ward.get("audit", stay=stay)["items"])
+        ward.lying[id_] = "right"
         for _ in range(10):
             bed = ward.get("beds/a")
             assert (bed["posture"], bed["posture_since"]) == ("right", due["posture_since"])
             assert bed["turn_state"] == "overdue"
             time.sleep(0.25)
         wait_for(lambda: ward.open_alert("a", "prolonged_posture")["surface"] == "right")
-        assert saved["dead_rows"] == []
-        ward.lying["m1"] = "supine"
+        ward.lying[id_] = "supine"
         wait_for(lambda: ward.get("beds/a")["posture"] == "supine")
         episodes = [each for each in ward.get(f"stays/{stay}/episodes")["items"] if not each["gap"]]
         postures = [each["posture"] for each in sorted(episodes, key=lambda each: each["start"])]
-        assert postures == ["right", "supine", "right", "supine"]
+        assert postures[0] == "left", "it may have been turned over while it was empty"
+        assert postures[-5:] == ["empty", "left", "supine", "right", "supine"]
 
 
 def test_an_edit_from_an_older_copy_of_a_mat_or_of_rules_is_refused(ward):
@@ -133,7 +149,13 @@ def test_an_edit_from_an_older_copy_of_a_mat_or_of_rules_is_refused(ward):
     [
         ("POST", "beds", {"id": "A", "ward": "East"}, "a bed of that name"),
         ("POST", "beds", {"id": "a/b", "ward": "East"}, "letters, digits"),
-        ("POST", "beds", {"id": "e1", "ward": "east"}, "a ward of that name"),
+        ("POST", "wards", {"name": "east"}, "a ward of that name"),
+        (
+            "PUT",
+            "wards/East/rules",
+            {"night": {"turn_every_s": 9, "begins": "10:00", "ends": "06:00", "time_zone": "UTC"}},
+            "night: from 10:00 to 06:00 is 20 hours",
+        ),
         ("PATCH", "beds/a", {"id": "z"}, "settings file"),
         ("PATCH", "wards/East", {"name": "Z"}, "settings file"),
         ("DELETE", "mats/a", {}, "settings file"),

@@ -145,6 +145,8 @@ def test_her_patient_may_go_to_a_free_bed_elsewhere_but_nobody_is_fetched(ward, 
     stay = f"/api/v1/stays/{ward.admit('b')['id']}"
     assert nurse.post(f"{stay}/transfer", json={"to_bed": "d", "swap": True}).status_code == 403
     assert nurse.put("/api/v1/beds/b/mat", json={"mat": "d"}).status_code == 403
+    way = {"seen_from": "below", "head": "first-row"}
+    assert nurse.put("/api/v1/mats/d/orientation", json=way).status_code == 403
 
     west = ward.signed_in("sends", wards=("West",))
     [east, _] = ok(west.get("/api/v1/wards"))["items"]

@@ -75,22 +75,17 @@ def test_an_admin_accepts_a_dead_row_and_its_history_stays(admin_page, ward):
     wait_for(lambda: listed(ward, "m1")["dead_rows"] == [])
 
 
-def test_a_mat_that_lies_face_down_is_found_out_and_put_right(
-    admin_page, sign_in_as, ward, mosquitto
-):
-    page = admin_page(None)
+def test_a_nurse_with_a_phone_finds_a_mat_face_down_and_puts_it_right(open_page, ward, mosquitto):
+    page = open_page(None)
+    page.set_viewport_size({"width": 360, "height": 640})
 
     def check(words):
         visit(page, "/mats/m1/check").get_by_label("lying on their left side").check()
-        expect(page.locator("#verdict").get_by_text(words)).to_be_visible()
+        expect(page.locator("#verdict").get_by_text(words)).to_be_in_viewport()
 
     with publisher(mosquitto) as publish, Mats(publish) as mats:
         mats.lay("m1", "left")
-        sign_in_as("Ana")
-        check("Turn the mat over, with the same end at the head")
-        expect(page.get_by_role("button", name="Save how it lies")).to_have_count(0)
-        sign_in_as("Admin")
-        check("Save how it lies")
+        check("does not lie as its settings say")
         press(page, "Save how it lies")
         expect(mat_card(page, "m1")).to_contain_text("seen from above")
         assert listed(ward, "m1")["mmhg_per_count"] == 0.5
@@ -101,8 +96,12 @@ def test_a_mat_that_lies_face_down_is_found_out_and_put_right(
 def test_a_mat_that_is_not_sending_yet_is_added_as_the_admin_describes_it(admin_page, ward):
     page = admin_page("/mats/add")
     page.get_by_label("Somewhere else").check()
+    page.get_by_role("textbox", name="Topic").fill("mats/m3")
+    press(page, "Connect")
+    page.get_by_label("their left side").check()
     page.get_by_role("textbox", name="Topic").fill("mats/m2")
     press(page, "Connect")
+    expect(page.get_by_label("their left side")).not_to_be_checked()
     expect(page.locator("#probe")).to_contain_text("Waiting for a message from topic mats/m2")
     page.get_by_label("Nobody").check()
     page.get_by_label("Name or number").fill("m2")

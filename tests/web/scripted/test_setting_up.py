@@ -46,6 +46,23 @@ def test_a_tab_whose_ward_is_renamed_gets_every_ward_and_is_told(open_page, ward
     assert ward.admin.get("/api/v1/beds", params={"ward": "Nrth"}).status_code == 404
 
 
+def test_her_own_ward_sounds_on_while_another_is_open_in_an_emergency(
+    browser, sign_in_as, admit, ward
+):
+    admit("d", fall_risk=True)
+    ward.add_user("Wes", wards=("West",))
+    sign_in_as("Wes")
+    page = visit(browser.new_page(), "/account?emergency")
+    page.get_by_label("Reason").fill("Crash call")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_have_text("East")
+
+    ward.lying["d"] = "empty"
+
+    expect(page.locator("#alert-count b")).to_have_text("d")
+    expect(visit(page, "/mats").locator("#alert-count b")).to_have_text("d")
+
+
 def test_a_refused_edit_of_the_settings_file_is_shown_to_an_admin(ward):
     ward.table["beds"][0]["mat"]["seen_from"] = "beside"
     ward.write_settings()

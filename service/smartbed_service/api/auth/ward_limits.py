@@ -16,6 +16,7 @@ from smartbed_service.store.people.credentials import Credential
 
 KEEP_TO_VISIBLE_BEDS = frozenset(
     {
+        "change_mat_orientation",
         "check_mat",
         "download_ward_report",
         "export_ward",

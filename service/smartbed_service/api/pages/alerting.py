@@ -56,7 +56,8 @@ def open_shift(
 def open_receivers(request: Request, db: Db, settings: CurrentSettings) -> Response:
     """The receivers, and the phones on shift."""
     receivers = list_receivers(db, settings).items
-    return render(request, "receivers.html", receivers=receivers, audience=audience.read(db))
+    shown = {"receivers": receivers, "audience": audience.read(db), "wards": settings.wards}
+    return render(request, "receivers.html", 200, **shown)
 
 
 @router.get("/service-worker.js", dependencies=[UNAUDITED])

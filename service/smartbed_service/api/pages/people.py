@@ -21,6 +21,7 @@ from smartbed_service.api.pages.rendering import page_user, render
 from smartbed_service.api.routes.audit_log import MOST_STAYS, AuditPage, Filter
 from smartbed_service.api.routes.wards import EMERGENCY_S
 from smartbed_service.api.schemas.people import User
+from smartbed_service.api.service import service_of
 from smartbed_service.care.errors import NotFoundError
 from smartbed_service.store import history
 from smartbed_service.store.people import credentials, displays, throttle, users
@@ -37,6 +38,7 @@ def open_people(request: Request, db: Db) -> Response:
     return render(
         request,
         "people.html",
+        wards=list(service_of(request).settings.wards),
         users=everyone,
         blocked=throttle.blocked_names(db, (user.name for user in everyone)),
         tokens=credentials.of_kind(db, Kind.TOKEN),

@@ -40,6 +40,7 @@ def render(
         "csrf_token": cookies.csrf_token(connection.cookies.get(cookies.SESSION, "")),
         "simulated": settings.simulated,
         "wards": [ward for ward in every_ward if caller and caller.sees(ward)],
+        "opened_wards": caller.opened_wards if caller else {},
         "care": settings.care,
         "now": datetime.now(zone),
         "zone": zone,

@@ -25,11 +25,12 @@ from smartbed_service.api.dependencies import (
     Db,
 )
 from smartbed_service.api.preconditions import check_if_match
+from smartbed_service.api.queries import stay_in_bed
 from smartbed_service.api.schemas.actions import MatChoice
 from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.beds import BedMat
 from smartbed_service.api.schemas.care import AnonymousAlert
-from smartbed_service.api.schemas.registry import BrokerAccount, MatIn, PlacedMat
+from smartbed_service.api.schemas.registry import BrokerAccount, MatIn, Orientation, PlacedMat
 from smartbed_service.api.service import Service
 from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
 from smartbed_service.care.sensing.health import faults_of
@@ -73,9 +74,22 @@ def change_mat(
         if mat_id in act.settings.mats_by_id:
             [current] = _described(act.db, service, act.settings, [mat_id], is_admin=True)
             check_if_match(request, current)
+        check_and_note_bed(request, act.db, act.settings, mat_id)
         registry.change_mat(act, mat.block())
         changes.note(detail=f"{mat.id}, now {_in_words(act.settings.mats_by_id[mat.id])}")
         return _described(act.db, service, act.settings, [mat.id], is_admin=True)[0]
+
+
+@router.put("/mats/{mat_id}/orientation", dependencies=[NURSES_ONLY])
+def change_mat_orientation(
+    request: Request, mat_id: str, way: Orientation, changes: Changes
+) -> Orientation:
+    """Say which way a mat that was added lies, as a check has found. No turn is counted."""
+    with changes.to_care() as act:
+        check_and_note_bed(request, act.db, act.settings, mat_id)
+        registry.change_orientation(act, mat_id, way.seen_from, way.head)
+        changes.note(detail=f"{mat_id}, now seen from {way.seen_from}, head {way.head}")
+    return way
 
 
 @router.delete("/mats/{mat_id}", status_code=204, dependencies=[ADMINS_ONLY])
@@ -128,6 +142,13 @@ def place_mat(request: Request, bed: str, choice: MatChoice, changes: Changes) -
         mats.place_mat(act, bed, choice.mat, choice.time)
         changes.note(detail=f"mat {choice.mat}" if choice.mat else "no mat")
     return BedMat(bed=bed, mat=choice.mat)
+
+
+def check_and_note_bed(request: Request, db: Connection, settings: Settings, mat: str) -> None:
+    """What a mat shows, and how it is read, concern whoever lies on it."""
+    if bed := mats.beds_by_mat(db, settings).get(mat):
+        stay_in_bed(request, db, settings, bed)
+        check_bed(request, bed)
 
 
 def _topic(settings: Settings, mat_id: str) -> str | None:

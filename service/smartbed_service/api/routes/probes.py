@@ -11,11 +11,10 @@ from smartbed_core.errors import BusError
 from smartbed_core.settings.beds import BedSettings
 from smartbed_core.settings.server import Role
 from smartbed_core.stage import living_workers
-from smartbed_service.actions import mats, registry
+from smartbed_service.actions import registry
 from smartbed_service.api import audit
-from smartbed_service.api.auth.ward_limits import check_bed
 from smartbed_service.api.dependencies import ADMINS_ONLY, UNAUDITED, CurrentService, Nurse
-from smartbed_service.api.queries import stay_in_bed
+from smartbed_service.api.routes.mats import check_and_note_bed
 from smartbed_service.api.schemas.probes import MatCheck, NewMatProbe, Probe, Senders
 from smartbed_service.api.service import Service
 from smartbed_service.care.errors import NotFoundError
@@ -52,7 +51,7 @@ def probe_new_mat(request: Request, new: NewMatProbe, service: CurrentService) -
 def check_mat(
     request: Request, mat_id: str, check: MatCheck, service: CurrentService, nurse: Nurse
 ) -> Probe:
-    """Start finding which way a mat lies. It goes on being read, and nothing is changed."""
+    """Start finding which way a mat lies. If it fails, that is a fault until it is put right."""
     if mat_id not in service.settings.mats_by_id:
         raise NotFoundError("there is no such mat")
     _check_and_note_bed(request, service, mat_id)
@@ -67,18 +66,16 @@ def watch_mat(request: Request, probe_id: str, service: CurrentService, nurse: N
     report, is_admin = _best(_ask(service, probes.Look(probe_id))), nurse.role is Role.ADMIN
     if report is None or not (report.mat or is_admin):
         raise NotFoundError("this look at the mat has ended; start it again")
-    audit.note(request, detail=report.mat or "a new mat")
+    verdict = {None: "", True: ", which passed its check", False: ", which failed its check"}
+    audit.note(request, detail=f"{report.mat or 'a new mat'}{verdict[report.is_right]}")
     if report.mat:
         _check_and_note_bed(request, service, report.mat)
     return Probe.of(probe_id, report, is_admin)
 
 
 def _check_and_note_bed(request: Request, service: Service, mat: str) -> None:
-    """A mat's picture is that of whoever lies on it."""
     with service.store.reading() as db:
-        if bed := mats.beds_by_mat(db, service.settings).get(mat):
-            stay_in_bed(request, db, service.settings, bed)
-            check_bed(request, bed)
+        check_and_note_bed(request, db, service.settings, mat)
 
 
 def _started(service: Service, start: probes.Start) -> probes.Report:

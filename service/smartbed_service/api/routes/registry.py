@@ -78,9 +78,9 @@ def retire_ward(ward: str, changes: Changes) -> None:
 def add_bed(bed: BedIn, changes: Changes) -> AddedBed:
     """Add a bed with no mat."""
     with changes.to_care() as act:
-        registry.add_bed(act, bed)
-        changes.note(bed=bed.id, detail=f"in {bed.ward}")
-    return AddedBed.model_validate(bed)
+        added = registry.add_bed(act, bed)
+        changes.note(bed=added.id, detail=f"in {added.ward}")
+    return AddedBed.model_validate(added)
 
 
 @router.patch("/beds/{bed}", dependencies=[ADMINS_ONLY])
@@ -92,7 +92,7 @@ def change_bed(bed: str, change: BedChange, changes: Changes) -> AddedBed:
             changed = Bed(id=change.id or bed, ward=ward)
         except ValidationError as error:
             raise InvalidError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
-        registry.change_bed(act, bed, changed)
+        changed = registry.change_bed(act, bed, changed)
         changes.note(detail=f"now bed {changed.id}, in {changed.ward}")
     return AddedBed.model_validate(changed)
 

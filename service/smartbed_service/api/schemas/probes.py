@@ -91,6 +91,7 @@ class Probe(Output):
     id: str
     state: Literal["waiting", "sending", "found", "failed"]
     advice: str = Field(description="What is happening, or what to do now.")
+    passed: bool | None = Field(description="Whether a checked mat lies as its settings say.")
     picture: RawPicture | None
     mat: dict[str, JsonValue] | None = Field(
         description="Its keys for `POST /mats` or `PUT /mats/{id}`. They are a guess until a "
@@ -108,6 +109,5 @@ class Probe(Output):
         if raw := report.picture:
             state, picture = "sending", asdict(raw) | {"levels": list(raw.levels)}
         state = "found" if report.is_found else state
-        return cls.model_validate(
-            {"id": id_, "state": state, "advice": report.advice, "picture": picture, "mat": mat}
-        )
+        told = {"state": state, "advice": report.advice, "passed": report.is_right}
+        return cls.model_validate({"id": id_, "picture": picture, "mat": mat} | told)

@@ -25,6 +25,7 @@ from smartbed_service.care import records
 _SERIAL_DEVICE = re.compile(
     r"/dev/(tty[A-Za-z][\w.-]*|cu\.[\w.-]+|rfcomm\d+|pts/\d+|serial/by-(id|path)/\w[\w.:-]*)|COM\d+"
 )
+_LONGEST_NIGHT_H = 14
 _Seconds = Annotated[float, Field(ge=1, le=86400, strict=True)]
 
 
@@ -84,6 +85,13 @@ class MatIn(Input, MatSettings):
         return {"id": mat.pop("id"), "source": mat.pop("source"), "mat": mat}
 
 
+class Orientation(Input):
+    """Which way a mat lies."""
+
+    seen_from: SeenFrom
+    head: Head
+
+
 class PlacedMat(Versioned):
     """A mat, the bed that it is on, and how it is doing."""
 
@@ -137,6 +145,12 @@ class NightIn(Input, _Night):
     def _check_hours(self) -> Self:
         if self.begins.tzinfo or self.ends.tzinfo or self.begins == self.ends:
             raise ValueError("a night begins and ends at two times of day, such as 22:00 and 06:00")
+        begins, ends = (time.hour + time.minute / 60 for time in (self.begins, self.ends))
+        if (hours := (ends - begins) % 24) > _LONGEST_NIGHT_H:
+            raise ValueError(
+                f"from {self.begins:%H:%M} to {self.ends:%H:%M} is {hours:.3g} hours, and a night "
+                f"may have at most {_LONGEST_NIGHT_H}"
+            )
         return self
 
 

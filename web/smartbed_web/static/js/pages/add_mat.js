@@ -1,7 +1,7 @@
 /** Adding a mat: find it, see its picture, learn which way it lies, and put it on a bed. */
 
-import { find, partsOf, setText } from "../dom.js";
-import "../forms/chosen_parts.js";
+import { find, findAll, partsOf, setText } from "../dom.js";
+import { offerChosenParts } from "../forms/chosen_parts.js";
 import { onOpening } from "../forms/dialogs.js";
 import { readForm } from "../forms/values.js";
 import { showAccount } from "../mats/account.js";
@@ -72,12 +72,13 @@ sourceForm.addEventListener("submit", (event) => {
 });
 sourceForm.addEventListener("change", ({ target }) => {
   const { type, name: field, value } = /** @type {HTMLInputElement} */ (target);
-  if (field === "sender" && value) return connect();
-  // The picture and the finding of one source must never be saved under another.
-  if (type === "radio" || /topic|port|url/.test(field)) {
-    described = null;
-    view.stop("Say where the mat sends, and press Connect.");
-  }
+  if (type !== "radio" && !/topic|port|url/.test(field)) return;
+  // What was seen and said of one mat must never be saved under another.
+  if (described) for (const answer of findAll("[name=sign], [name=seen_from]", finishForm)) /** @type {HTMLInputElement} */ (answer).checked = false;
+  offerChosenParts(finishForm);
+  [described, view.assumed] = [null, {}];
+  if (field === "sender" && value) connect();
+  else view.stop("Say where the mat sends, and press Connect.");
 });
 finishForm.addEventListener("change", ({ target }) => {
   view.assumed = readForm(finishForm, null);

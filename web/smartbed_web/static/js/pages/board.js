@@ -11,7 +11,7 @@ import { changeDetector, find, findAll, setAttribute, show, Views } from "../dom
 import { page } from "../page.js";
 import { choose } from "../shell/choice.js";
 import { Feed } from "../shell/feed.js";
-import { watchAsStaff } from "../shell/staff.js";
+import { watchAsStaff, watchWard } from "../shell/staff.js";
 
 const MOST_ROOMY_CARDS = 12;
 
@@ -67,7 +67,9 @@ for (const button of orderButtons) {
   });
 }
 
-choose({ ward: page.ward, mine: onlyMine ? "1" : null });
+// A ward that was opened in an emergency must not take the place of her own in what sounds.
+const isOpened = page.opened_wards.includes(page.ward ?? "");
+choose({ ward: isOpened ? null : page.ward, mine: onlyMine ? "1" : null });
 const changed = changeDetector();
 feed.addEventListener("change", () => {
   if (changed(feed.revision)) draw();
@@ -75,4 +77,5 @@ feed.addEventListener("change", () => {
 });
 prepareSharedDialogs(feed);
 watchHl7Questions();
-watchAsStaff(feed);
+if (isOpened) watchWard(feed);
+else watchAsStaff(feed);

@@ -8,7 +8,7 @@ import { toastFailure } from "../shell/toast.js";
 import "./forms.js";
 
 const form = /** @type {HTMLFormElement} */ (find("#check"));
-const { id = "", seenFrom, head, etag } = form.dataset;
+const { id = "", seenFrom, head } = form.dataset;
 const path = `/mats/${encodeURIComponent(id)}`;
 const parts = partsOf(find("#verdict"));
 const view = new ProbeView(showVerdict);
@@ -19,19 +19,27 @@ const view = new ProbeView(showVerdict);
  * @param {boolean} isEndForEnd
  */
 function remedy(isFaceDown, isEndForEnd) {
-  if (!isFaceDown) return "Turn the mat round, so that its other end is at the head";
-  return isEndForEnd ? "Turn the mat over, with its other end at the head" : "Turn the mat over, with the same end at the head";
+  if (!isFaceDown) return "turn the mat round, so that its other end is at the head";
+  return isEndForEnd ? "turn the mat over, with its other end at the head" : "turn the mat over, with the same end at the head";
 }
 
 function showVerdict() {
-  const found = view.probe?.state === "found" ? view.probe.mat : null;
-  const isRight = found?.seen_from === seenFrom && found?.head === head;
-  show(parts.pending, !found);
-  show(parts.right, isRight);
-  show(parts.wrong, found && !isRight);
-  if (!found) return;
-  setText(parts.remedy, remedy(found.seen_from !== seenFrom, found.head !== head));
-  if (parts.keys) setText(parts.keys, `seen_from = "${found.seen_from}", head = "${found.head}"`);
+  const { passed = null, mat = null } = view.probe ?? {};
+  const isNews = passed !== null && !parts.pending.hidden;
+  show(parts.pending, passed === null);
+  show(parts.right, passed);
+  show(parts.wrong, passed === false);
+  view.element.toggleAttribute("data-wrong", passed === false);
+  if (mat && parts.keys) {
+    setText(parts.remedy, remedy(mat.seen_from !== seenFrom, mat.head !== head));
+    setText(parts.keys, `seen_from = "${mat.seen_from}", head = "${mat.head}"`);
+  }
+  if (isNews) find("#verdict").scrollIntoView({ block: "nearest" });
+}
+
+function save() {
+  const { seen_from, head } = view.probe?.mat ?? {};
+  call("PUT", `${path}/orientation`, { seen_from, head }).then(() => location.assign("/mats"), toastFailure);
 }
 
 function start() {
@@ -44,5 +52,5 @@ parts.again.addEventListener("click", () => {
   form.reset();
   start();
 });
-parts.save?.addEventListener("click", () => call("PUT", path, { ...view.probe?.mat, id }, etag).then(() => location.assign("/mats"), toastFailure));
+parts.save?.addEventListener("click", save);
 start();
