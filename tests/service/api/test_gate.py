@@ -33,7 +33,7 @@ def needed_role(method, path):
     sets_up = method != "GET" and re.fullmatch(r"/api/v1/(beds(/{bed})?|mats.*|wards.*)", path)
     if path.endswith(("/probes/{probe_id}", "{mat_id}/probes", "{mat_id}/check", "/orientation")):
         return "nurse"
-    if path.startswith(FOR_ADMINS) or sets_up:
+    if path.startswith(FOR_ADMINS) or sets_up or path.endswith("{stay}/release"):
         return "admin"
     if path.startswith(("/api/v1/me/shift", "/shift")) or (method, path) == EMERGENCY:
         return "nurse"

@@ -24,7 +24,9 @@ def sign_in_as(browser, ward):
         user = user or ward.add_user(name)
         with ward.store.writing() as db:
             kind = credentials.Kind.SESSION
-            session, secret = credentials.issue(db, kind, name, user.role, user_id=user.id)
+            session, secret = credentials.issue(
+                db, kind, name, user.role, user_id=user.id, wards=user.wards
+            )
         browser.add_cookies([{"name": cookies.SESSION, "value": secret, "url": ward.url}])
         return session
 
