@@ -27,6 +27,11 @@ FRAME_GAPS_MS = """seconds => new Promise(done => {
     };
     requestAnimationFrame(note);
 })"""
+ALL_DRAWN = """beds => {
+    const cards = [...document.querySelectorAll(".card")];
+    const inView = cards.filter(card => card.getBoundingClientRect().top < innerHeight);
+    return cards.length === beds && !inView.some(card => card.querySelector("[data-stale]"));
+}"""
 NOTE_WHEN_LOST = """() => new MutationObserver(() => {
     if (document.body.dataset.link === "lost") window.lostAt ??= Date.now() / 1000;
 }).observe(document.body, { attributes: true })"""
@@ -45,11 +50,12 @@ def occupants(count: int) -> dict[str, Occupant]:
 
 
 def measure_drawing(browser: BrowserContext, beds: int, seconds: float) -> None:
-    """With every card on the screen at once, so that every picture is drawn."""
+    """On a screen with room for over 60 cards. Only those in view draw their pictures."""
     page = sign_in(browser.new_page(), "admin")
-    page.wait_for_function(
-        "beds => document.querySelectorAll('.picture:not([data-stale])').length === beds", arg=beds
-    )
+    began_s = time.monotonic()
+    page.reload()
+    page.wait_for_function(ALL_DRAWN, arg=beds)
+    print(f"{beds} cards were up {time.monotonic() - began_s:.1f} s after asking for the page")
     tools = browser.new_cdp_session(page)
     tools.send("Performance.enable", {"timeDomain": "threadTicks"})
 
