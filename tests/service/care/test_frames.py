@@ -13,7 +13,7 @@ from smartbed_service.care.offline import Course
 from smartbed_service.care.pictures import Snapshot
 from smartbed_service.care.pose_format import unpack_picture, unpack_pose
 from smartbed_service.care.records import MatState
-from smartbed_service.care.sensing.sensor import MatRecord
+from smartbed_service.care.sensing.sensor import MatRecord, MatSensor
 from smartbed_service.store.beds import unwritten_bed
 from tests.service.care.scenes import HOUR, MIN, START, observation
 
@@ -83,3 +83,13 @@ def test_a_recording_runs_the_same_rules_on_its_own_time():
     ]
     totals = course.handover().totals
     assert (totals.within_plan_s, totals.unobserved_s, totals.overdue_s) == (300, 600, 100)
+
+
+def test_a_mats_rate_follows_a_lasting_change_and_not_a_few_lost_frames():
+    sensor = MatSensor(MatRecord(MatState("a")), LIMITS)
+    rates_hz = []
+    for second, interval_s in enumerate([1] * 5 + [1.25] * 8 + [1] * 5 + [1.6] * 20 + [4]):
+        seen = observation("supine", START + second, interval_s=interval_s)
+        sensor.see(seen.reading, seen.pose, START + second)
+        rates_hz.append(sensor.state.rate_hz)
+    assert rates_hz == [1] * 33 + [0.62] * 5 + [0.25]

@@ -3,11 +3,13 @@
 from smartbed_core.messages import Reading
 from smartbed_core.pose import Pose
 from smartbed_service.care.limits import FEWEST_FRAMES, Limits
-from smartbed_service.care.records import LYING, MatState
+from smartbed_service.care.records import LYING, NEVER, MatState
 
 UPSIDE_DOWN = "The head is at the foot end; the mat may be the wrong way round."
 
 _INTERVAL_TOLERANCE = 0.15
+_INTERVAL_LASTING_S, _PLAIN_CHANGE = 15.0, 2.0
+"""Lost frames change the interval for some seconds, and each change runs the rules and is saved."""
 
 
 def faults_of(mat: MatState) -> tuple[str, ...]:
@@ -22,6 +24,7 @@ class HealthWatch:
         self._mat = mat
         self._lasting_s = limits.confirm_after_s
         self._differs_since: float | None = None
+        self._interval_due_at: float | None = None
         self._turning_since: float | None = None
         self._turning_frames = 0
 
@@ -32,9 +35,7 @@ class HealthWatch:
         if changed:
             mat.live, mat.frozen, mat.awaited_since = True, False, None
         mat.seen_at = at
-        usual_s = mat.interval_s
-        if usual_s is None or abs(reading.interval_s - usual_s) > _INTERVAL_TOLERANCE * usual_s:
-            mat.interval_s, changed = reading.interval_s, True
+        changed |= self._see_interval(reading.interval_s, at)
         if reading.faults or mat.reported:
             changed |= self._see_faults(reading, at)
         if (pose.upside_down > 0.5) is mat.upside_down:
@@ -42,6 +43,18 @@ class HealthWatch:
         elif pose.posture in LYING:
             changed |= self._see_other_way_round(at)
         return changed
+
+    def _see_interval(self, interval_s: float, at: float) -> bool:
+        mat = self._mat
+        share = interval_s / mat.interval_s if mat.interval_s else NEVER
+        if abs(share - 1) <= _INTERVAL_TOLERANCE:
+            self._interval_due_at = None
+            return False
+        self._interval_due_at = self._interval_due_at or at + _INTERVAL_LASTING_S
+        if 1 / _PLAIN_CHANGE < share < _PLAIN_CHANGE and at < self._interval_due_at:
+            return False
+        mat.interval_s, self._interval_due_at = interval_s, None
+        return True
 
     def _see_faults(self, reading: Reading, at: float) -> bool:
         mat = self._mat
