@@ -31,7 +31,6 @@ from tests.support.servers import Mosquitto, Postgres, Redis
 from tests.support.service import Service, mqtt_bed
 
 _LEAD_S = 2
-_WARM_UP_S = 10
 
 
 class Meter:
@@ -67,6 +66,7 @@ class Case(NamedTuple):
 
     beds: int
     seconds: int
+    warm_up: int
     every_frame: bool
     moving: float
     rate_hz: int
@@ -84,6 +84,7 @@ def main(
     data: Annotated[Path, typer.Option(envvar="SMARTBED_DATA", help="The real recordings.")],
     beds: int = 500,
     seconds: int = 60,
+    warm_up: Annotated[int, typer.Option(help="Seconds that are not counted.")] = 10,
     every_frame: Annotated[bool, typer.Option(help="Never skip an unchanged bed.")] = False,
     moving: Annotated[float, typer.Option(help="The share of beds that move at a time.")] = 0.1,
     rate_hz: int = 1,
@@ -129,21 +130,21 @@ def _run(case: Case, clips: list[np.ndarray]) -> None:
         ours["run"] = [process]
         others = {name: psutil.Process(server.process.pid) for name, server in servers.items()}
 
-        start, seconds = time.time() + _LEAD_S, _WARM_UP_S + case.seconds + 2
+        start, seconds = time.time() + _LEAD_S, case.warm_up + case.seconds + 2
         plan = load.Plan(case.beds, case.moving, case.rate_hz, case.wire, start, seconds)
         url = f"ws://127.0.0.1:{service.port}/api/v1/live"
         with ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as pool:
             ends = servers["mosquitto"].port, [end for end, _ in terminals]
             sent = pool.submit(load.send, plan, clips, *ends)
             watched = pool.submit(load.watch, plan, url, service.headers, case.boards, case.stalled)
-            time.sleep(start + _WARM_UP_S - 1 - time.time())
+            time.sleep(start + case.warm_up - 1 - time.time())
             before = _totals(service)
-            time.sleep(max(start + _WARM_UP_S - time.time(), 0))
+            time.sleep(max(start + case.warm_up - time.time(), 0))
             beside = {name: [each, *each.children()] for name, each in others.items()}
             meter = Meter(ours | beside | {"senders and clients": _pool_processes()}, ours)
-            meter.sample_until(start + _WARM_UP_S + case.seconds)
+            meter.sample_until(start + case.warm_up + case.seconds)
             after = _totals(service)
-            _report_poses(plan, watched.result(), case.seconds)
+            _report_poses(plan, watched.result(), case.warm_up, case.seconds)
             print(f"senders: p99 {sent.result() * 1000:.1f} ms late, which is in the latency")
         _report_frames(before, after, service.get("status")["provider"])
         _report_costs(meter, ours, case.beds * case.rate_hz)
@@ -195,12 +196,12 @@ def _totals(service: Service) -> Counter[str]:
     return totals
 
 
-def _report_poses(plan: load.Plan, watched: load.Watched, seconds: int) -> None:
+def _report_poses(plan: load.Plan, watched: load.Watched, warm_up: int, seconds: int) -> None:
     # A pose bears its window's middle time: the mat's own, or else when that frame came.
     phases = np.array(plan.phases)[watched.beds]
     step = np.floor((watched.frame_times - plan.start + 1e-3) * plan.rate_hz - phases)
     second = step // plan.rate_hz
-    counted = (second >= _WARM_UP_S) & (second < _WARM_UP_S + seconds)
+    counted = (second >= warm_up) & (second < warm_up + seconds)
     completed = plan.start + (step + 1 + phases) / plan.rate_hz
     latency_ms = (watched.arrivals - completed)[counted] * 1000
     each_bed = np.bincount(watched.beds[counted], minlength=plan.beds) / seconds
