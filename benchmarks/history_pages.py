@@ -2,7 +2,7 @@
 
 python -m benchmarks.history_pages [--keep FOLDER] [--only sqlite|postgresql] [--tries 40]
 
-The databases are those of `history_database.py`, and take 5 GB together. With `--keep` they stay
+The databases are those of `history_database.py`, and take 6 GB together. With `--keep` they stay
 in that folder, and a later run uses them again. Each request is for a random bed, and a random
 day of the last 30.
 """

@@ -43,7 +43,7 @@ BedDayCounts = NDArray[np.float32]
 _STORED = np.dtype("<f4")
 _DAY_S = 86400
 _FILLED_AT_ONCE = 100
-"""Bed-days. The record is locked meanwhile, for about a twentieth of a second."""
+"""Bed-days. The record is locked meanwhile, for about a tenth of a second."""
 
 
 class BedDays:

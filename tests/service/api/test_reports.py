@@ -23,6 +23,13 @@ def test_a_patient_discharged_in_the_shift_is_handed_over(ward):
     ]
 
 
+def test_a_stay_of_no_length_and_a_wound_that_only_a_plan_names_can_be_reviewed(ward):
+    stay = ward.admit("a", wounds=["left_ear"])
+    ward.post(f"stays/{stay['id']}/discharge", time=stay["start"])
+    page = ward.viewer.get(f"/stays/{stay['id']}", headers=HTML).raise_for_status()
+    assert "present on admission:</b> in the plan from" in page.text
+
+
 @pytest.mark.parametrize(
     ("query", "cause"),
     [

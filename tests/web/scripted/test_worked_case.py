@@ -99,7 +99,7 @@ def test_the_review_on_the_page_and_on_paper(open_page, ward):
     ]
     assert lines(page, "#site-totals tbody tr")[:2] == sites
     assert "33.5 h" in page.locator("#load-chart [data-site=left_heel]").text_content()
-    findings = ["Sacrum was not relieved", "New injury: stage 2, recorded 28 Oct, 06:30"]
+    findings = ["Sacrum was not relieved", "New injury: stage 2 on 28 Oct, 06:30"]
     assert all(each in page.inner_text("#findings") for each in findings)
 
     texts = printed(page)
