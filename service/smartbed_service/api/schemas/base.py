@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from datetime import datetime
+from datetime import datetime, time
 from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
 from pydantic import (
@@ -84,6 +84,9 @@ def _seconds_since_epoch(text: object) -> float:
 
 Time = AwareDatetime
 """A time going out. Pydantic makes one, in UTC, of a record's seconds since the epoch."""
+
+TimeOfDay = Annotated[time, WithJsonSchema({"type": "string", "examples": ["22:00:00"]})]
+"""A reading of a ward's clock. JSON Schema's own `time` would need an offset."""
 
 TimeIn = Annotated[
     float,

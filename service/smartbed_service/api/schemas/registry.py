@@ -1,6 +1,5 @@
 """Wards, beds and mats, as admins set them up."""
 
-import datetime
 import re
 import zoneinfo
 from typing import Annotated, Any, ClassVar, Self
@@ -19,7 +18,7 @@ from pydantic import (
 from smartbed_core.mat import Head, SeenFrom
 from smartbed_core.settings.beds import Bed, BedSettings, MatSettings
 from smartbed_core.settings.sources import SerialSource, Source
-from smartbed_service.api.schemas.base import Input, Line, Output, Time, Versioned
+from smartbed_service.api.schemas.base import Input, Line, Output, Time, TimeOfDay, Versioned
 from smartbed_service.care import records
 
 _SERIAL_DEVICE = re.compile(
@@ -126,8 +125,8 @@ class BrokerAccount(Output):
 
 class _Night(BaseModel):
     turn_every_s: _Seconds
-    begins: datetime.time
-    ends: datetime.time
+    begins: TimeOfDay
+    ends: TimeOfDay
     time_zone: str = Field(examples=["Europe/London"])
 
 

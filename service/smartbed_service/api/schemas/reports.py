@@ -5,7 +5,7 @@ import datetime
 from pydantic import Field
 
 from smartbed_core.pose import Posture
-from smartbed_service.api.schemas.base import Output, Time
+from smartbed_service.api.schemas.base import Output, Time, TimeOfDay
 from smartbed_service.api.schemas.beds import BedState
 from smartbed_service.api.schemas.care import (
     Alert,
@@ -103,8 +103,8 @@ class WardPart(Output):
     totals: WardTotals
     day: WardTotals
     night: WardTotals
-    night_begins: datetime.time
-    night_ends: datetime.time
+    night_begins: TimeOfDay
+    night_ends: TimeOfDay
 
 
 class WardReport(Output):
