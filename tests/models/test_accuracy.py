@@ -9,7 +9,6 @@ import pytest
 from smartbed_core.pose import JOINTS, Posture
 from smartbed_core.settings.model import ModelSettings
 from smartbed_models.reader import PoseReader
-from smartbed_models.tracking import LYING
 from smartbed_training.datasets import load_dataset, load_softline
 from smartbed_training.metrics import ARM_JOINTS
 from smartbed_training.playback import CHEAP_PITCHES_MM, SPOILERS, play
@@ -84,8 +83,9 @@ def test_garbage_frames_give_no_other_posture(reader, real_data, large):
     assert {"pmat-i/S7/9", "pmat-i/S6/1"} <= {clip.name for clip in trained_on}
     for clip in [*large, *trained_on]:
         first, *others = (pose.posture for pose in play(reader, clip.frames[:14], clip.grid))
-        # The first frame is a part of a scan, and no frame before it can outvote it.
-        assert first is clip.posture or first not in LYING, clip.name
+        # A first scan that begins below the chest of someone propped up shows only their seat.
+        seated = [Posture.SITTING] if clip.bed_head_deg else []
+        assert first in (Posture.EMPTY, Posture.UNKNOWN, clip.posture, *seated), clip.name
         # Some recordings begin before the person has lain down.
         is_vacant = clip.frames[13].sum() < 0.05 * clip.frames[-1].sum()
         allowed = {clip.posture, Posture.UNKNOWN, *([Posture.EMPTY] if is_vacant else [])}
@@ -121,15 +121,15 @@ def test_bed_head_and_roll(reader, large, small):
 def test_every_posture_of_unseen_simulated_bodies(simulated):
     counts = simulated.confusion[:-1]
     recalls = counts.diagonal() / counts.sum(1)
-    assert recalls[:4].min() >= 0.97
+    assert recalls[:-1].min() >= 0.97
     # In one frame, with no weight to go by, a bag can look just like someone on one buttock.
-    assert recalls[4:].min() >= 0.92
+    assert recalls[-1] >= 0.93
     assert simulated.calibration_error < 0.02
 
 
 def test_3d_joints_of_unseen_simulated_bodies_on_sound_mats(reader):
     bodies = score_simulated(reader, 1024, worn=False).occupied
-    assert bodies.joint_errors(with_heights=True).mpjpe_mm() < 65
+    assert bodies.joint_errors(with_heights=True).mpjpe_mm() < 63.5
 
 
 def test_scores_fall_for_a_joint_off_the_mat_or_in_the_air(simulated):
