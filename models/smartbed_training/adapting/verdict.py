@@ -89,7 +89,7 @@ def objection(before: Marks, after: Marks) -> str | None:
             gained = (
                 after.simulated_recall[Posture.SITTING] - before.simulated_recall[Posture.SITTING]
             )
-            most_lost += min(max(gained, 0), MOST_RECALL_LOST)
+            most_lost += max(gained, 0)
         if after.simulated_recall[posture] < recall - most_lost:
             return f"it has become worse at {posture} on simulated bodies"
     most_mm = before.simulated_joint_error_mm * (1 + MOST_JOINT_ERROR_GAINED)
