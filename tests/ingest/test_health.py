@@ -58,6 +58,9 @@ SOUND = {
     "a constant baseline": empty(45, 0),
     "constant zeros after the patient has left": np.concatenate([lying(0), empty(0, 0)]),
     "noise after the patient has left": np.concatenate([lying(), empty(45, 2)]),
+    "zeros after a patient whose crosstalk looked like a baseline": np.concatenate(
+        [lying()[:20], lying(0)[20:23] * (abs(ROWS - 28) < 8), empty(0, 0)]
+    ),
     "an empty mat's noise": empty(45, 2),
     "noise of a count or so": empty(45.3, 0.5),
     "zeros after a patient who covered the whole mat": np.concatenate(

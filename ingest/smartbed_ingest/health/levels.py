@@ -21,6 +21,7 @@ _STEADY_RATIO = 1.5
 _SCALE_RATIO = 5.0
 _SAME_SHAPE = 0.8
 _DRIFTED, _SETTLED = 0.3, 0.15
+_FADED = 1 / 3
 _NOISY_SHARE, _LEVEL_SHARE, _RESTING_SHARE = 0.6, 0.2, 0.05
 _LIMITS = {2**bits - 1 for bits in (8, 10, 12, 16)}
 """The highest readings of common converters."""
@@ -85,6 +86,8 @@ class Levels:
             self.state = replace(self.state, rescaled=(weight, look.weight))
             self._rescaled_look = look
         sign, self.is_unreadable = self._sign_in(look)
+        if sign is None:
+            self._doubt_baseline(look)
         if sign != self._sign[0]:
             self._sign = sign, clock_s
         lasted_s = clock_s - self._sign[1]
@@ -118,6 +121,15 @@ class Levels:
         if abs(drift) > (_SETTLED if self._sign[0] else _DRIFTED):
             return "The unloaded level has drifted.", drift > 0.5 and not look.shows_load
         return None, False
+
+    def _doubt_baseline(self, look: Look) -> None:
+        """Crosstalk from a lying body looks like a baseline, but fades as the patient gets up."""
+        usual = self.state.usual
+        has_faded = usual and usual.has_baseline and look.unloaded < _FADED * usual.unloaded
+        if usual and has_faded and look.peak - look.unloaded > usual.span / 2:
+            self.state = replace(
+                self.state, usual=replace(usual, has_baseline=False, is_noisy=False)
+            )
 
     def _learn(self, look: Look, adopts_baseline: bool) -> None:
         usual = self.state.usual
