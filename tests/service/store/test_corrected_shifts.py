@@ -267,6 +267,7 @@ def without_ids(value):
     if isinstance(value, dict):
         left_out = ("id", "stay_id", "alerts", "revision", "recorded_at", "corrects")
         left_out += ("vacant_alerts", "no_mat_alerts", "answered_alerts", "answer_s")
+        left_out += ("unrelieved_s",)
         return {key: without_ids(item) for key, item in value.items() if key not in left_out}
     return [without_ids(item) for item in value] if isinstance(value, list | tuple) else value
 
