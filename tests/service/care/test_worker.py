@@ -1,6 +1,7 @@
 """The worker with a real bus and real databases."""
 
 import time
+from itertools import groupby, pairwise
 
 import pytest
 
@@ -154,7 +155,12 @@ def test_two_workers_that_both_own_a_bed_double_nothing(tmp_path, database_url):
         one.lie("supine")
         wait_for(lambda: one.alerts("prolonged_posture"))
         one.lie("left")
-    assert [episode.posture for episode in one.episodes()] == ["supine", "left"]
+    # A worker that is refused loses what it had not saved. That is a gap, and can part an alert.
+    seen = (episode.posture for episode in one.episodes() if not episode.gap)
+    assert [posture for posture, _ in groupby(seen)] == ["supine", "left"]
+    assert all(earlier.end <= later.start for earlier, later in pairwise(one.episodes()))
     on_the_back = [a for a in one.alerts("prolonged_posture") if a.surface == "back"]
-    assert [alert.state for alert in on_the_back] == ["resolved"]
+    assert {alert.state for alert in on_the_back} == {"resolved"}
+    spans = sorted((alert.raised_at, alert.resolved_at) for alert in on_the_back)
+    assert all(earlier[1] <= later[0] for earlier, later in pairwise(spans))
     one.store.close()
