@@ -59,7 +59,7 @@ def add_moves(
     if any(move.with_mat for move in (*old, *new)):
         _carry_mats(act, new)
         touched |= _place_mats(act, since)
-    _follow_poses(act, touched, beds, since)
+    _follow_poses(act, touched, since)
     _follow_alerts(act, touched, anonymous, heirs or {})
     _reopen_unanswered(act, old, new)
     act.changed(touched, since, keep_opening=keep_opening)
@@ -70,7 +70,7 @@ def add_mat_moves(act: Act, new: Sequence[MatMove]) -> None:
     since = min(move.time for move in new)
     add(act.db, tables.mat_moves, new)
     touched = _place_mats(act, since)
-    _follow_poses(act, touched, (), since)
+    _follow_poses(act, touched, since)
     act.changed(touched, since)
 
 
@@ -116,11 +116,9 @@ def _follow_mats_alerts(
     act.record(events)
 
 
-def _follow_poses(act: Act, stay_ids: Collection[str], beds: Collection[str], since: float) -> None:
+def _follow_poses(act: Act, stay_ids: Collection[str], since: float) -> None:
     poses.take_from_stays(act.db, stay_ids, since)
-    there = {*act.beds, *beds}
-    mats = {p.mat for p in moves.all_placements(act.db, there) if (p.end or NEVER) > since}
-    poses.give_to_stays(act.db, moves.segments_on(act.db, dict.fromkeys(mats, since)))
+    poses.give_to_stays(act.db, moves.segments_of_stays(act.db, stay_ids, since))
 
 
 def _follow_alerts(

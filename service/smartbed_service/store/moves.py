@@ -115,5 +115,12 @@ def segments_on(db: Connection, since: Mapping[str, float]) -> list[Segment]:
     ]
 
 
+def segments_of_stays(db: Connection, stay_ids: Collection[str], since: float) -> list[Segment]:
+    """The mats that these stays lay on from that time on, in whichever bed."""
+    theirs = [each for own in facts.occupancies(db, stay_ids).values() for each in own]
+    placed = all_placements(db, {occupancy.bed for occupancy in theirs})
+    return [each for each in segments_of(theirs, placed) if each.mat and each.end > since]
+
+
 def _lasts(table: Table, since: float) -> ColumnElement[bool]:
     return or_(table.c.end.is_(None), table.c.end >= since)

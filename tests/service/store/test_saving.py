@@ -10,7 +10,7 @@ from smartbed_service.actions import admissions, board, charting
 from smartbed_service.actions.transaction import acting
 from smartbed_service.care.limits import limits_of
 from smartbed_service.care.observing import observe
-from smartbed_service.store import alerts, history
+from smartbed_service.store import alerts, history, poses
 from smartbed_service.workers.care import saving
 from smartbed_service.workers.care.loading import Share, load
 from smartbed_service.workers.care.watched import Watched
@@ -43,8 +43,9 @@ class Worker:
 
     def lie(self, posture, seconds):
         frames = [observation(posture, self.now + second + 1) for second in range(seconds)]
-        observe([(self.watched.mats["a"], f, f.reading.time) for f in frames], replaying=True)
         self.now += seconds
+        sightings = [(self.watched.mats["a"], frame, frame.reading.time) for frame in frames]
+        return observe(sightings, replaying=True)[1]
 
     def batch(self):
         self.watched.tick(self.watched.beds["a"], self.now)
@@ -86,6 +87,19 @@ def test_a_batch_whose_reply_was_lost_can_be_saved_again(scene):
     assert worker.save(batch) == saving.Saved(events=[], void=[])
     worker.lie("left", MIN)
     assert [event.change for event in worker.save().events] == ["resolved"]
+
+
+def test_its_poses_are_kept_once_though_the_patient_has_moved_since(scene):
+    worker = Worker(scene)
+    kept = worker.lie("left", 2 * MIN)
+    batch = worker.batch()._replace(poses=kept)
+    worker.save(batch)
+    worker.now += 1
+    worker.staff(admissions.transfer, scene.stay.id, "b")
+    worker.save(batch)
+    with scene.store.reading() as db:
+        stored = poses.poses(db, scene.stay.id, start=kept[0].time).items
+    assert [pose.time for pose in stored] == [pose.time for pose in kept]
 
 
 def test_an_acknowledgement_survives_a_write_by_a_worker_that_has_not_heard_of_it(scene):

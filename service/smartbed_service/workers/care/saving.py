@@ -86,15 +86,17 @@ def _add_poses(
     db: Connection, kept: Sequence[KeptPose], present: dict[str, tuple[str, str | None]]
 ) -> None:
     """Staff may have moved the patient or the mat since the worker last heard."""
-    rows = []
-    since: dict[str, float] = {}
-    for pose in kept:
-        if present.get(pose.bed) != (pose.stay_id, pose.mat):
-            pose = pose._replace(stay_id=poses.NOBODY + pose.mat)
-            since.setdefault(pose.mat, pose.time)
-        rows.append(pose)
-    poses.add_poses(db, rows)
-    poses.give_to_stays(db, moves.segments_on(db, since))
+    moved = [pose for pose in kept if present.get(pose.bed) != (pose.stay_id, pose.mat)]
+    since = {pose.mat: pose.time for pose in reversed(moved)}
+    lain_on = moves.segments_on(db, since)
+
+    def as_it_was(pose: KeptPose) -> KeptPose:
+        for occupancy, mat, start, end in lain_on:
+            if mat == pose.mat and start <= pose.time < end:
+                return pose._replace(stay_id=occupancy.stay_id, bed=occupancy.bed)
+        return pose._replace(stay_id=poses.NOBODY + pose.mat)
+
+    poses.add_poses(db, [as_it_was(p) if p.time >= since.get(p.mat, NEVER) else p for p in kept])
 
 
 def _merged(
