@@ -16,6 +16,7 @@ from smartbed_service.actions.transaction import Act
 from smartbed_service.actions.whereabouts import add_moves
 from smartbed_service.care.errors import ConflictError
 from smartbed_service.care.fold import fold
+from smartbed_service.care.monitor import BedMonitor
 from smartbed_service.care.openings import opening_of
 from smartbed_service.care.records import MoveKind, Patient, Plan, Stay, new_id
 from smartbed_service.store import entries, facts, moves
@@ -45,10 +46,10 @@ def admit(
     entries.set_patient(act.db, stay_id, patient)
     my_patients.pass_on(act.db, bed, stay_id)
     known = there.record.facts
-    if plan == _DEFAULT_PLAN and at < act.now and known.plans:
+    if plan == _DEFAULT_PLAN and at < act.now:
         # An admission from another system brings no plan, and must not undo a nurse's.
-        is_theirs = known.plans[-1].start >= at or (there.folded.state.first_body_at or at) >= at
-        plan = there.stay.plan if is_theirs else plan
+        is_same = same_body or arrivals.is_back(there, patient)
+        plan = there.stay.plan if _is_plan_of_newcomer(there, at, bool(is_same)) else plan
     plans.add_plan(act, stay_id, plan, 0)  # From the admission, whenever that turns out to be.
     admission = new_move(act, stay_id, MoveKind.ADMITTED, bed, at, same_body=same_body)
     add_moves(act, [*giving_way(act, there.stay, at), admission], at)
@@ -148,6 +149,16 @@ def cancel_admission(act: Act, stay_id: str) -> Stay:
     act.changed([stay_id], stay.start, keep_opening=True)
     is_occupied = act.monitor(stay.bed).folded.state.body_since is not None
     return act.stay(stay_id) if is_occupied else discharge(act, stay_id)
+
+
+def _is_plan_of_newcomer(bed: BedMonitor, at: float, is_last_patient: bool) -> bool:
+    """Whether the bed's anonymous stay has its plan for the body that was in it from then."""
+    versions, opening = bed.record.facts.plans, bed.record.facts.opening
+    if not versions:
+        return False
+    if opening and versions[-1].start == opening.at and not is_last_patient:
+        return False  # The last patient left it behind.
+    return versions[-1].start >= at or (bed.folded.state.first_body_at or at) >= at
 
 
 def _occupant(act: Act, bed: str, at: float) -> Stay:

@@ -7,15 +7,18 @@ from smartbed_service.care.records import Patient
 
 def admitted_at(bed: BedMonitor, patient: Patient, same_body: bool | None, now: float) -> float:
     """A body that is in the bed is this patient, unless it is the last one, still waiting to go."""
-    last = bed.record.last_discharge
-    number = patient.record_number
-    is_back = bool(number and last and last.patient.record_number == number)
     if same_body is False:
         return now
     state = bed.folded.state
     if state.vanished_at and state.body_since:
         return max(state.body_since, _entered(bed))  # Nobody saw that body leave.
-    return _arrival(bed, bool(same_body) or is_back) or now
+    return _arrival(bed, bool(same_body) or is_back(bed, patient)) or now
+
+
+def is_back(bed: BedMonitor, patient: Patient) -> bool:
+    """Whether this is the patient who was last discharged from the bed."""
+    last, number = bed.record.last_discharge, patient.record_number
+    return bool(number and last and last.patient.record_number == number)
 
 
 def transferred_at(old: BedMonitor, new: BedMonitor, same_body: bool | None, now: float) -> float:
