@@ -19,13 +19,15 @@ from starlette.testclient import TestClient
 from smartbed_core.bus import MemoryBus
 from smartbed_core.errors import StoreError
 from smartbed_core.settings import SettingsFile
+from smartbed_core.sites import Site
 from smartbed_core.stage import Stage
 from smartbed_service.actions import admissions, board, caches, charting, corrections, outcomes
 from smartbed_service.api.app import create_app
 from smartbed_service.api.schemas import care
 from smartbed_service.api.service import Service
 from smartbed_service.care.limits import limits_of
-from smartbed_service.care.records import Patient
+from smartbed_service.care.records import ChartKind, Patient, WoundEntry
+from smartbed_service.care.records import Stage as WoundStage
 from smartbed_service.store import backup, database, history, open_store, tables
 from smartbed_service.store.migrations import migrate
 from smartbed_service.workers.care.backfill import Backfill
@@ -183,6 +185,22 @@ def test_what_it_stored_can_be_corrected(ward):
     assert (blind.turn_state, struck.turn_state, struck.surface) == ("ok", "overdue", "back")
     assert (back.stay.id, back.stay.plan.fall_risk) == (left.id, True)
     assert (same.stay, same.turn_due_at) == (named, body.turn_due_at)
+
+
+def test_an_entry_that_bears_on_no_clock_rewrites_none_of_its_hours(ward):
+    settings, store = ward
+    with Backfill(store, settings, END).acting(END, "Nurse") as act:
+        before = board.bed_states(act.db, settings, "ae", END)
+        episodes = history.episodes(act.db, None, limit=1000).items
+        stay, heel = before[0].stay, WoundEntry(Site.LEFT_HEEL, WoundStage.STAGE_1, True)
+        charting.chart(act, stay.id, ChartKind.WOUND, wound=heel, time=stay.start)
+        (turn,) = history.charted(act.db, settings, before[1].stay.id).items
+        charting.correct(act, turn.id, turn.kind, note="With a slide sheet")
+    with store.reading() as db:
+        after = board.bed_states(db, settings, "ae", END)
+        assert history.episodes(db, None, limit=1000).items == episodes
+    assert [(bed.surfaces, bed.sites) for bed in after] == [(b.surfaces, b.sites) for b in before]
+    assert [wound.site for wound in after[0].wounds] == ["sacrum", "left_heel"]
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def chart(
     """Record something that was done, now or at an earlier time of the stay."""
     at = act.time_within(act.recorded_stay(stay_id), time)
     new = ChartedEvent(new_id(), stay_id, "", kind, at, act.now, act.by, posture, note)
-    return _append(act, replace(new, findings=findings, wound=wound, risk=risk), at)
+    return _append(act, replace(new, findings=findings, wound=wound, risk=risk))
 
 
 def correct(
@@ -75,10 +75,10 @@ def correct(
     new = ChartedEvent(new_id(), old.stay_id, "", kind, at, act.now, act.by, corrects=old.id)
     new = replace(new, **details)
     later = _later_stagings(act, old, new.wound) if new.wound else []
-    made = _append(act, new, min(at, old.time))
+    made = _append(act, new, old)
     for entry in later:
         again = replace(entry, id=new_id(), recorded_at=act.now, by=act.by, corrects=entry.id)
-        _append(act, again, entry.time)
+        _append(act, again, entry)
     return made
 
 
@@ -213,7 +213,14 @@ def _check(event: ChartedEvent) -> None:
         check_risk(event.risk)
 
 
-def _append(act: Act, event: ChartedEvent, since: float) -> ChartedEvent:
+def _for_clocks(event: ChartedEvent | None) -> object:
+    """All of an entry that a clock can depend on."""
+    if event is None or not event.bears_on_clocks:
+        return None
+    return event.kind, event.time, event.posture, set(event.findings or ())
+
+
+def _append(act: Act, event: ChartedEvent, old: ChartedEvent | None = None) -> ChartedEvent:
     _check(event)
     place = _place(act, event.stay_id, event.time)
     of_bed = place.bed if place.anonymous else None
@@ -222,7 +229,8 @@ def _append(act: Act, event: ChartedEvent, since: float) -> ChartedEvent:
         wounds = _wounds(act, event.stay_id)
         if (event.wound.site, event.time) not in ((w.site, w.healed_at) for w in wounds):
             raise InvalidError("no wound is recorded at that site by that time, so none can heal")
-    act.changed([event.stay_id], since)
+    since = min(event.time, (old or event).time)
+    act.changed([event.stay_id], since, keep_opening=_for_clocks(event) == _for_clocks(old))
     return act.clock.shown(history.charted_event(act.db, act.settings, event.id))
 
 

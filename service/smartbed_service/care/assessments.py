@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from smartbed_core.sites import Site
 from smartbed_service.care.errors import InvalidError
 from smartbed_service.care.records import (
+    NEVER,
     ChartedEvent,
     ChartKind,
     Finding,
@@ -118,11 +119,17 @@ def wounds_and_scores(
     stay: Stay, plans: Sequence[PlanVersion], charted: Iterable[ChartedEvent]
 ) -> tuple[list[Wound], list[RiskScore]]:
     """All of a stay's, oldest first. Both inputs are in the order of entering."""
-    standing = [e for e in charted if e.corrected_by is None and e.time >= stay.start]
+    standing = [e for e in charted if e.corrected_by is None]
     facts: list[PlanVersion | ChartedEvent] = [*holding_plans(plans, stay.start), *standing]
     known, plan = Assessments(), Plan()
     scores: list[RiskScore] = []
-    for fact in sorted(facts, key=lambda f: f.start if isinstance(f, PlanVersion) else f.time):
+
+    def in_the_folds_order(fact: PlanVersion | ChartedEvent) -> tuple[float, float]:
+        if isinstance(fact, PlanVersion):
+            return fact.start, -NEVER
+        return max(fact.time, stay.start), fact.time
+
+    for fact in sorted(facts, key=in_the_folds_order):
         before = known.risk
         if isinstance(fact, PlanVersion):
             known.follow_plan(plan, fact, fact.start == stay.start)

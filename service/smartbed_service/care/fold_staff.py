@@ -92,8 +92,8 @@ class StaffFold:
     def _chart(self, entry: ChartedEvent, at: float) -> None:
         state = self.state
         state.assessments.chart(entry)
-        if entry.wound or entry.risk:
-            return  # These are entered at a desk too, so they do not show that anybody looked.
+        if not entry.bears_on_clocks or entry.time < at:
+            return  # Of an entry from before the fold's start, only what was found still holds.
         state.charted_at = at
         if entry.kind is ChartKind.SKIN_CHECKED:
             state.skin.check(entry.findings or SITES, at)

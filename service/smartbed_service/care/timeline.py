@@ -102,7 +102,7 @@ def events_of(facts: StayFacts, since: float, now: float) -> list[tuple[float, F
     events: list[tuple[float, Fact]] = [(max(rules.start, first), rules) for rules in held]
     events += [(max(v.start, first), v) for v in holding_plans(facts.plans, facts.stay.start)]
     events += [(first, facts.opening)] if facts.opening else []
-    events += [(entry.time, entry) for entry in facts.charted if entry.time >= first]
+    events += [(max(e.time, first), e) for e in sorted(facts.charted, key=lambda e: e.time)]
     for pause in facts.pauses:
         if pause.start < first and (pause.ended_at or NEVER) <= first:
             continue

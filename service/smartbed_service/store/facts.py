@@ -102,12 +102,12 @@ def stay_facts(
             facts.checkpoint = row.checkpoint
         since[row.id] = row.at if facts.checkpoint else facts.start
     theirs, versions = occupancies(db, stay_ids), plans(db, stay_ids)
+    # A wound or a chair outlasts its entry, so a fold from the beginning needs them all.
+    entered = {id_: at if found[id_].checkpoint else 0 for id_, at in since.items()}
     entries = since_each(
-        db, STANDING_ENTRIES, charted.c.stay_id, charted.c.time, since, ChartedEvent
+        db, STANDING_ENTRIES, charted.c.stay_id, charted.c.time, entered, ChartedEvent
     )
-    # A chair outlasts its pause, so a fold from the beginning needs them all.
-    paused_since = {id_: at if found[id_].checkpoint else 0 for id_, at in since.items()}
-    paused = since_each(db, _PAUSES, pauses.c.stay_id, _PAUSE_END, paused_since, Pause)
+    paused = since_each(db, _PAUSES, pauses.c.stay_id, _PAUSE_END, entered, Pause)
     for id_, facts in found.items():
         facts.occupancies, facts.plans = theirs[id_], versions[id_]
         facts.charted, facts.pauses = entries[id_], paused[id_]
@@ -117,11 +117,14 @@ def stay_facts(
 
 
 def sensed_since(
-    db: Connection, since: Mapping[str, float]
+    db: Connection, since: Mapping[str, float], until: float = NEVER
 ) -> tuple[dict[str, list[Stretch]], dict[str, list[SiteStretch]]]:
     """Each mat's stretches and site stretches that end at its time or later, oldest first."""
     lanes = tables.stretches, tables.site_stretches
-    first, second = ((select(t).order_by("start"), t.c.mat, t.c.end, since) for t in lanes)
+    first, second = (
+        (select(t).where(t.c.start <= until).order_by("start"), t.c.mat, t.c.end, since)
+        for t in lanes
+    )
     return since_each(db, *first, Stretch), since_each(db, *second, SiteStretch)
 
 
@@ -145,7 +148,8 @@ def _add_sensed(db: Connection, found: dict[str, StayFacts], since: dict[str, fl
                 mats_of[id_].add(segment.mat)
                 at = max(segment.start, since[id_])
                 wanted[segment.mat] = min(at, wanted.get(segment.mat, at))
-    stretches, sites = sensed_since(db, wanted)
+    until = max((facts.stay.end or NEVER for facts in found.values()), default=NEVER)
+    stretches, sites = sensed_since(db, wanted, until)
     for id_, facts in found.items():
         facts.stretches = {mat: stretches[mat] for mat in mats_of[id_]}
         facts.sites = {mat: sites[mat] for mat in mats_of[id_]}

@@ -58,6 +58,11 @@ class ChartedEvent(Struct, frozen=True):
         """It was entered well after it happened."""
         return is_late(self.time, self.recorded_at)
 
+    @property
+    def bears_on_clocks(self) -> bool:
+        """Wounds and scores are entered at a desk too, so they do not show that anybody looked."""
+        return self.kind not in (None, ChartKind.WOUND, ChartKind.RISK_SCORED)
+
 
 class PauseReason(StrEnum):
     """Why patient alerts are paused."""
