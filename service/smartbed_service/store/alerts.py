@@ -4,16 +4,25 @@ from collections.abc import Collection, Sequence
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Connection, and_, case, func, insert, or_, select, true
+from sqlalchemy import ColumnElement, Connection, and_, func, insert, or_, select, true
 
 from smartbed_service.care.alerts.changes import OPENING
-from smartbed_service.care.records import Alert, AlertEvent, AlertKind, AlertState, Change
+from smartbed_service.care.records import Alert, AlertEvent, AlertKind, AlertState, Change, MoveKind
 from smartbed_service.store import bed_days, facts, tables
 from smartbed_service.store.clock import clock_of
 from smartbed_service.store.database import upsert
 from smartbed_service.store.paging import Page, during, page
 from smartbed_service.store.people.whereabouts import within
-from smartbed_service.store.rows import AnyRow, as_records, as_rows, by_key, fetch, fetch_by_id
+from smartbed_service.store.rows import (
+    AnyRow,
+    AnySelect,
+    as_records,
+    as_rows,
+    by_key,
+    correction_id,
+    fetch,
+    fetch_by_id,
+)
 
 _OPEN = select(tables.alerts).where(tables.alerts.c.resolved_at.is_(None))
 _ANSWERS = (Change.ACKNOWLEDGED, Change.PAUSED, Change.RESOLVED)
@@ -153,8 +162,10 @@ def open_between(
         for whose in (column.stay_id.in_(stay_ids), column.stay_id.is_(None) & column.bed.in_(beds))
         for lasting in (column.resolved_at > start, column.resolved_at.is_(None))
     )
-    query = select(tables.alerts).where(or_(*ranges), column.raised_at <= end)
-    return fetch(db, query.where(column.kind == kind) if kind else query, Alert)
+    wanted = column.raised_at <= end, column.kind == kind if kind else true()
+    left = _left_open(stay_ids).where(*during(column.raised_at, column.resolved_at, start, None))
+    own = select(tables.alerts).where(or_(*ranges))
+    return [found for query in (own, left) for found in fetch(db, query.where(*wanted), Alert)]
 
 
 def raised_between(
@@ -165,12 +176,8 @@ def raised_between(
     answered = select(func.min(event.time)).where(
         event.alert_id == column.id, event.change.in_(_ANSWERS)
     )
-    # A mat's alert may have moved with the mat since.
-    first_bed = select(event.alert["bed"].as_string()).where(event.alert_id == column.id)
-    first_bed = first_bed.order_by(event.seq).limit(1)
-    bed = func.coalesce(case((column.stay_id.is_(None), first_bed.scalar_subquery())), column.bed)
-    query = select(bed, *column["stay_id", "raised_at", "kind"], answered.scalar_subquery())
-    theirs = column.stay_id.in_(stay_ids) | bed.in_(beds)
+    query = select(*column["first_bed", "stay_id", "raised_at", "kind"], answered.scalar_subquery())
+    theirs = column.stay_id.in_(stay_ids) | column.first_bed.in_(beds)
     then = during(column.raised_at, column.raised_at, start, end)
     return db.execute(query.where(theirs, *then).order_by(column.raised_at)).all()
 
@@ -194,7 +201,8 @@ def write_events(db: Connection, events: Sequence[AlertEvent]) -> list[AlertEven
     latest = as_rows({event.alert.id: event.alert for event in events}.values(), tables.alerts)
     new = upsert(db, tables.alerts)
     changed = {name: new.excluded[name] for name in latest[0] if name != "id"}
-    db.execute(new.on_conflict_do_update(index_elements=["id"], set_=changed), latest)
+    rows = [row | {"first_bed": row["bed"]} for row in latest]
+    db.execute(new.on_conflict_do_update(index_elements=["id"], set_=changed), rows)
     counted = (e.alert for e in events if e.change in (*OPENING, *_ANSWERS))
     bed_days.forget(db, {(each.stay_id or "", each.bed, each.raised_at) for each in counted})
     history = tables.alert_events
@@ -227,4 +235,16 @@ def _of_stay(db: Connection, stay_id: str) -> ColumnElement[bool]:
         )
         for placed in facts.occupancies(db, [stay_id])[stay_id]
     )
-    return or_(column.stay_id == stay_id, *technical)
+    left = _left_open([stay_id]).with_only_columns(column.seq).correlate(None)
+    return or_(column.stay_id == stay_id, column.seq.in_(left), *technical)
+
+
+def _left_open(stay_ids: Collection[str]) -> AnySelect:
+    """These stays' alerts that a discharge left open, for a body that was still in the bed."""
+    column, move = tables.alerts.c, tables.moves.c
+    return (
+        select(*(each for each in column if each is not column.stay_id), move.stay_id)
+        .join_from(tables.moves, tables.alerts, column.stay_id == move.opens)
+        .where(move.stay_id.in_(stay_ids), move.kind == MoveKind.DISCHARGED, ~move.struck)
+        .where(correction_id(tables.moves).is_(None), column.raised_at < move.time)
+    )

@@ -12,7 +12,15 @@ from smartbed_service.store.database import upsert
 from smartbed_service.store.messages.tables import added_receivers
 from smartbed_service.store.people.tables import audit, credentials, users
 from smartbed_service.store.rows import add, by_key
-from smartbed_service.store.tables import bed_wards, beds, mats, revision, ward_versions, wards
+from smartbed_service.store.tables import (
+    bed_wards,
+    beds,
+    folds,
+    mats,
+    revision,
+    ward_versions,
+    wards,
+)
 
 _VERSIONS = select(ward_versions).order_by("seq")
 
@@ -91,12 +99,15 @@ def rename_ward(db: Connection, old: str, new: str) -> None:
 def rename_bed(db: Connection, old: str, new: str) -> None:
     """Its whole history follows. The audit log and what staff were told keep the old name."""
     poses, occupancies = tables.poses, tables.occupancies.c
-    stays = poses.c.stay_id.in_(select(occupancies.stay_id).where(occupancies.bed == old))
+    theirs = select(occupancies.stay_id).where(occupancies.bed == old)
+    # A checkpoint holds the bed's name, and would write it back.
+    db.execute(update(folds).where(folds.c.stay_id.in_(theirs)).values(checkpoint=None))
+    its_poses = poses.c.stay_id.in_(theirs), poses.c.bed == old
     mat = func.coalesce(poses.c.mat, poses.c.bed)
-    db.execute(update(poses).where(stays, poses.c.bed == old).values(bed=new, mat=mat))
+    db.execute(update(poses).where(*its_poses).values(bed=new, mat=mat))
     db.execute(update(beds).where(beds.c.id == old).values(id=new))
     for table in set(tables.metadata.sorted_tables) - {audit, poses}:
-        for column in (table.c[name] for name in ("bed", "of_bed") if name in table.c):
+        for column in (table.c[name] for name in ("bed", "of_bed", "first_bed") if name in table.c):
             db.execute(update(table).where(column == old).values({column: new}))
 
 

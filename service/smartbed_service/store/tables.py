@@ -298,6 +298,8 @@ alerts = _listed(
     Column("resolved_at", Double),
     Column("resolved_by", Text),
     Column("sounding_since", Double),
+    # Where it was raised. An open alert goes along with its patient or its mat.
+    Column("first_bed", Text),
     Index(None, "stay_id", "resolved_at"),
     Index("ix_alerts_open", "bed", "kind", sqlite_where=_OPEN, postgresql_where=_OPEN),
 )
