@@ -3,7 +3,7 @@
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import Depends, FastAPI
+from fastapi import APIRouter, Depends, FastAPI
 from fastapi.staticfiles import StaticFiles
 from pydantic.json_schema import models_json_schema
 from starlette.middleware import Middleware
@@ -31,6 +31,7 @@ from smartbed_service.api.routes import (
     beds,
     charting,
     credentials,
+    deliveries,
     exports,
     history,
     hl7,
@@ -50,10 +51,10 @@ from smartbed_service.api.routes import (
     users,
     wards,
 )
-from smartbed_service.api.routes import deliveries as deliveries
 from smartbed_service.api.schemas.base import Refusal
 from smartbed_service.api.schemas.live import LiveMessage, WallMessage
 from smartbed_service.api.service import Service
+from smartbed_service.api.unknown_filters import refuse_unknown_filters
 from smartbed_web import STATIC_DIR
 
 API = "/api/v1"
@@ -104,6 +105,40 @@ def _optional_headers(method: str, path: str) -> list[dict[str, Any]]:
     ]
 
 
+def _rest_api() -> APIRouter:
+    api = APIRouter(dependencies=[Depends(refuse_unknown_filters)])
+    for resource in (
+        beds,
+        alerts,
+        outcomes,
+        live,
+        stays,
+        search,
+        charting,
+        hl7,
+        reports,
+        exports,
+        holds,
+        mats,
+        probes,
+        registry,
+        me,
+        shift,
+        receivers,
+        users,
+        wards,
+        credentials,
+        audit_log,
+        deliveries,
+    ):
+        api.include_router(resource.router)
+    api.include_router(exports.sites_of_bed, prefix="/beds/{bed}")
+    api.include_router(exports.sites_of_stay, prefix="/stays/{stay}")
+    api.include_router(history.of_bed, prefix="/beds/{bed}")
+    api.include_router(history.of_stay, prefix="/stays/{stay}")
+    return api
+
+
 def create_app(service: Service) -> FastAPI:
     """The API and the pages."""
     app = _App(
@@ -127,35 +162,7 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     app.include_router(status.router)
-    for resource in (
-        beds,
-        alerts,
-        outcomes,
-        live,
-        stays,
-        search,
-        charting,
-        hl7,
-        reports,
-        exports,
-        holds,
-        mats,
-        probes,
-        registry,
-        me,
-        shift,
-        receivers,
-        users,
-        wards,
-        credentials,
-        audit_log,
-    ):
-        app.include_router(resource.router, prefix=API)
-    app.include_router(exports.sites_of_bed, prefix=f"{API}/beds/{{bed}}")
-    app.include_router(exports.sites_of_stay, prefix=f"{API}/stays/{{stay}}")
-    app.include_router(history.of_bed, prefix=f"{API}/beds/{{bed}}")
-    app.include_router(history.of_stay, prefix=f"{API}/stays/{{stay}}")
-    app.include_router(deliveries.router, prefix=API)
+    app.include_router(_rest_api(), prefix=API)
     app.include_router(fhir.router, prefix="/fhir")
     for pages in (
         sign_in,

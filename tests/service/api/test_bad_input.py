@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
+from websockets.exceptions import InvalidStatus
 
 from smartbed_service.csv_rows import csv_rows
 from tests.service.api.ward import ok
@@ -40,6 +41,23 @@ def test_a_bad_query_is_explained(ward, query, words):
     response = ward.viewer.get(f"/api/v1/beds/a/poses?{query}")
     assert response.is_client_error
     assert words in response.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    "path", ["stays?record_number=111", "alerts?ward=East", "beds/a/poses.csv?start=1", "me?x="]
+)
+def test_a_filter_that_a_route_does_not_know_is_refused_and_not_ignored(ward, path):
+    response = ward.viewer.get(f"/api/v1/{path}")
+    assert response.status_code == 422
+    name, _, value = path.partition("?")[2].partition("=")
+    assert f'"{name}"' in response.json()["detail"]
+    assert not value or value not in response.text
+
+
+def test_a_socket_refuses_an_unknown_filter_but_any_list_takes_a_limit(ward):
+    with pytest.raises(InvalidStatus, match="422"):
+        ward.socket(ward.viewer, "/api/v1/live?bed=a").close()
+    assert ward.get("users", limit=1000, cursor="") == ward.get("users")
 
 
 @pytest.mark.parametrize(
