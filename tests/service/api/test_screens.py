@@ -5,6 +5,7 @@ import time
 from contextlib import closing
 
 import numpy as np
+import pytest
 from pydantic import SecretStr
 
 from smartbed_core.settings.integrations import AppriseReceiver, IntegrationSettings
@@ -53,6 +54,18 @@ def test_a_sounding_screen_is_known_to_every_api_process(ward, tmp_path):
 
             wait_for(is_known)
         wait_for(lambda: ward.get("status")["sounding_wards"] == [])
+
+
+@pytest.mark.parametrize("path", ["/api/v1/live?poses=false&screen=true", "/wall/live?ward=West"])
+def test_a_screen_sounds_for_no_ward_that_it_may_not_see(ward, path):
+    wait_for(lambda: ward.get("status")["sounding_wards"] == [])
+    with ward.socket(ward.signed_in(f"Nurse at {path}", wards=("East",)), path) as screen:
+
+        def sounding():
+            screen.send("sounding")
+            return ward.get("status")["sounding_wards"]
+
+        assert wait_for(sounding) == ["East"]
 
 
 def test_the_schema_describes_every_message_whole(ward):

@@ -63,6 +63,10 @@ class View:
         """Whether its credential has this ward."""
         return self.visible_wards is None or ward in self.visible_wards
 
+    def has_ward(self, ward: str | None) -> bool:
+        """Whether this ward is one that it has asked for, and may see."""
+        return self.may_see(ward) and (not self.ward or ward == self.ward)
+
     def beds_shown(self, settings: Settings) -> list[str]:
         """Those that it `shows`, in their order. A ward's view need not look at every bed."""
         beds = settings.bed_ids_by_ward.get(self.ward, ()) if self.ward else settings.beds_by_id
@@ -75,8 +79,7 @@ class View:
         if self.beds is not None and bed not in self.beds:
             return False
         known = settings.beds_by_id.get(bed)
-        ward = known.ward if known else None
-        return self.may_see(ward) and (not self.ward or ward == self.ward)
+        return self.has_ward(known.ward if known else None)
 
 
 class Client:

@@ -108,10 +108,9 @@ class Hub:
 
     def _sounding_wards(self) -> frozenset[str]:
         """A screen that has chosen single beds sounds for no whole ward."""
-        views = {client.view for client in self.clients if client.sounding}
-        chosen = {view.ward for view in views if view.beds is None}
-        every = self._settings.bed_ids_by_ward.keys()
-        return frozenset(every & chosen if all(chosen) else every)
+        views = {c.view for c in self.clients if c.sounding and c.view.beds is None}
+        wards = self._settings.bed_ids_by_ward
+        return frozenset(ward for ward in wards if any(view.has_ward(ward) for view in views))
 
     def _follow_settings(self) -> None:
         old, new = self._settings, self._stage.settings
