@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from smartbed_core.messages import WorkerStatus
 from smartbed_core.stage import PIPELINE_STAGES
+from smartbed_service.actions.mats import beds_by_mat
 from smartbed_service.api.health import PROBLEM_CODES
 from smartbed_service.api.service import Service
 from smartbed_service.care.records import AlertKind, Priority
@@ -49,7 +50,7 @@ def _counters(workers: Sequence[WorkerStatus]) -> list[Metric]:
 
 
 def _gauges(service: Service, db: Connection | None) -> Iterator[Metric]:
-    settings, status = service.settings, service.health.status()
+    status = service.health.status()
     ready = Counter(dict.fromkeys(PIPELINE_STAGES, 0))
     ready.update(worker.stage for worker in service.health.workers if worker.ready)
     yield _gauge("workers", "Ready workers.", ["stage"], {(s,): n for s, n in ready.items()})
@@ -58,9 +59,7 @@ def _gauges(service: Service, db: Connection | None) -> Iterator[Metric]:
     problems = {(code,): code in present for code in PROBLEM_CODES}
     yield _gauge("problem", "1 while the service has this problem.", ["code"], problems)
 
-    live = sum(service.latest.fresh(settings, bed) is not None for bed in settings.beds_by_id)
-    beds = {("live",): live, ("no_signal",): len(settings.beds) - live}
-    yield _gauge("beds", "Beds, by whether fresh poses come.", ["status"], beds)
+    yield _gauge("beds", "Beds, by whether fresh poses come.", ["status"], _beds(service, db))
 
     counts = Counter((alert.kind, alert.priority) for alert in service.latest.open_alerts(db))
     by_kind = {(kind, level): counts[kind, level] for kind in AlertKind for level in Priority}
@@ -78,6 +77,15 @@ def _gauges(service: Service, db: Connection | None) -> Iterator[Metric]:
         if (provider := worker.details.get("provider"))
     }
     yield _gauge("provider", "What runs the model.", ["worker", "provider"], providers)
+
+
+def _beds(service: Service, db: Connection | None) -> dict[tuple[str], int]:
+    settings = service.settings
+    # Only the database knows where the mats lie.
+    on_mats = set(filter(None, beds_by_mat(db, settings).values())) if db else settings.beds_by_id
+    live = sum(service.latest.fresh(settings, bed) is not None for bed in on_mats)
+    no_mat = len(settings.beds) - len(on_mats)
+    return {("live",): live, ("no_signal",): len(on_mats) - live, ("no_mat",): no_mat}
 
 
 def _gauge(name: str, words: str, labels: list[str], values: Mapping[Any, float]) -> Metric:

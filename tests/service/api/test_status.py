@@ -76,6 +76,14 @@ def test_metrics_show_every_workers_counters(ward):
     wait_for(lambda: wanted.items() <= samples().items())
 
 
+def test_metrics_do_not_count_a_bed_with_no_mat_as_a_lost_signal(tmp_path):
+    with Ward(tmp_path, stages=()) as ward:
+        assert ward.admin.post("/api/v1/beds", json={"id": "e", "ward": "West"}).is_success
+        lines = ward.viewer.get("/metrics").text.splitlines()
+    assert 'smartbed_beds{status="no_signal"} 4.0' in lines
+    assert 'smartbed_beds{status="no_mat"} 1.0' in lines
+
+
 def test_a_database_that_is_down_is_a_503_and_shows_on_sockets(tmp_path, postgres, monkeypatch):
     monkeypatch.setattr(health, "_DATABASE_SILENCE_S", 2.0)
 
