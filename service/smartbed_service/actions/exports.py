@@ -13,7 +13,7 @@ from smartbed_core.sites import SITE_INDEX
 from smartbed_service.actions import reports
 from smartbed_service.care.records import NEVER, Episode, Occupancy
 from smartbed_service.care.site_history import SitePeriod, site_periods
-from smartbed_service.store import exports, facts
+from smartbed_service.store import exports, facts, registry
 from smartbed_service.store.clock import clock_of
 from smartbed_service.store.paging import Page, read_cursor
 
@@ -24,6 +24,13 @@ def occupied(
     """Who was in these beds, cut to the period, which ends no later than now."""
     first, last = _recorded(db, start, end)
     return _cut(exports.occupied(db, beds, first, last), first, last)
+
+
+def retired_beds(db: Connection, settings: Settings) -> dict[str, str | None]:
+    """The last ward, if it is known, of each bed that is on record and no longer in use."""
+    retired = exports.recorded_beds(db) - settings.beds_by_id.keys()
+    wards = registry.wards_of(db, retired)
+    return {bed: wards[bed][-1].ward if wards[bed] else None for bed in retired}
 
 
 def episodes(db: Connection, settings: Settings, occupancy: Occupancy) -> list[Episode]:

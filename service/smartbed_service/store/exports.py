@@ -24,6 +24,11 @@ _SENSED = (
 )
 
 
+def recorded_beds(db: Connection) -> set[str]:
+    """Every bed that there has ever been."""
+    return set(db.scalars(select(tables.beds.c.id)))
+
+
 def occupied(db: Connection, beds: Collection[str], start: float, end: float) -> list[Occupancy]:
     """Each time that a patient or a body was in one of these beds, oldest first."""
     placed, stay = tables.occupancies.c, tables.stays.c

@@ -110,3 +110,16 @@ def test_an_export_is_in_the_audit_log_of_each_stay_in_it(night):
     for stay, count in (first, 1), (second, 0):
         details = [entry["detail"] for entry in ward.get("audit", stay=stay)["items"]]
         assert details.count("sites of West") == count
+
+
+def test_an_export_keeps_the_history_of_a_bed_that_has_been_retired(tmp_path):
+    def beds(**query):
+        return {row["bed"] for row in download(ward, "export/episodes.csv", **query)}
+
+    with Ward(tmp_path, stages=()) as ward:
+        assert ward.admin.post("/api/v1/beds", json={"id": "e", "ward": "West"}).is_success
+        ward.post(f"stays/{ward.admit('e')['id']}/discharge")
+        assert beds() == {"e"}
+        assert ward.admin.delete("/api/v1/beds/e").is_success
+        assert beds() == beds(ward="West") == {"e"}
+        assert beds(ward="East") == beds(mine=True) == set()

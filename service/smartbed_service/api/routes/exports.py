@@ -12,7 +12,7 @@ from smartbed_core.sites import sites_json
 from smartbed_service.actions import exports
 from smartbed_service.api import audit, queries
 from smartbed_service.api.auth.ward_limits import visible_beds
-from smartbed_service.api.dependencies import CurrentService, CurrentSettings, Db
+from smartbed_service.api.dependencies import Caller, CurrentService, CurrentSettings, Db
 from smartbed_service.api.queries import LARGEST_PAGE, ChosenBeds, Paging, Span, SpanQuery
 from smartbed_service.api.schemas import care
 from smartbed_service.api.schemas.base import Listing, Output
@@ -40,10 +40,14 @@ def export_ward(
     service: CurrentService,
     beds: ChosenBeds,
     span: Span,
+    caller: Caller,
     ward: str | None = None,
+    mine: bool = False,
 ) -> CsvResponse:
     """The history of everyone who was in these beds, as one CSV file. It names no patient."""
-    occupied = exports.occupied(db, beds, **span)
+    retired = {} if mine else exports.retired_beds(db, service.settings)
+    of_ward = [bed for bed, its in retired.items() if caller.sees(its) and (ward or its) == its]
+    occupied = exports.occupied(db, [*beds, *of_ward], **span)
     if (visible := visible_beds(request)) is not None:
         not_moved_on = whereabouts.stays_within(db, visible)
         occupied = [each for each in occupied if each.stay_id in not_moved_on]
