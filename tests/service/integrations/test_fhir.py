@@ -111,6 +111,37 @@ def test_a_patient_is_one_person_over_several_stays(fhir):
     assert [each["id"] for each in fhir.find("Device", patient=fhir.first)] == ["a"]
 
 
+def test_two_hospitals_patients_with_one_number_are_two_patients(tmp_path, database_url):
+    def admit(bed, name, number, authority):
+        patient = {"name": name, "record_number": number, "authority": authority}
+        stay = ward.post(f"beds/{bed}/admit", patient=patient)["id"]
+        ward.post(f"stays/{stay}/charted", kind="turned")
+        ward.post(f"stays/{stay}/discharge")
+        return stay
+
+    def find(kind, **query):
+        bundle = checked(ward.viewer.get(f"/fhir/{kind}", params=query), 200)
+        return [entry["resource"] for entry in bundle["entry"]]
+
+    with Ward(tmp_path, stages=(), database_url=database_url) as ward:
+        unsure = admit("a", "Of no known hospital", "111", "")
+        north = admit("a", "Of North", "111", "NORTH")
+        south = admit("d", "Of South", "111", "SOUTH")
+        admit("b", "Of North", "111", "North")
+        by_hand = admit("c", "By hand", "222", "")
+        admit("c", "By message", "222", "NORTH")
+
+        assert {each["id"]: each["name"][0]["text"] for each in find("Patient")} == {
+            unsure: "Of no known hospital",
+            north: "Of North",
+            south: "Of South",
+            by_hand: "By message",
+        }
+        assert find("Patient", _id=south)[0]["identifier"][0]["assigner"] == {"display": "SOUTH"}
+        turns = [len(find("Procedure", patient=id_)) for id_ in (unsure, north, south, by_hand)]
+        assert turns == [1, 2, 1, 2]
+
+
 def test_a_gap_is_an_observation_with_no_value(fhir):
     [gap] = fhir.find(
         "Observation", device="Device/a", status="preliminary", code="http://loinc.org|8361-8"

@@ -5,7 +5,18 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, Select, Table, case, exists, func, null, select
+from sqlalchemy import (
+    ColumnElement,
+    FromClause,
+    Row,
+    Select,
+    Table,
+    case,
+    exists,
+    func,
+    null,
+    select,
+)
 
 from smartbed_core.settings import Settings
 from smartbed_service.api.fhir import resources
@@ -40,11 +51,29 @@ class Kind:
 
 # A Patient is everyone admitted under one record number, and has the id of the first such stay.
 _others = stays.alias("same_patient")
-_same_number = (_others.c.record_number == stays.c.record_number) & (stays.c.record_number != "")
+_with_number = stays.alias("same_number")
+
+
+def _authority(table: FromClause) -> ColumnElement[str]:
+    return func.lower(func.coalesce(table.c.authority, ""))
+
+
+# Where two authorities have given the number, it is two people's, and a stay with none is a third.
+_authorities = (
+    select(func.count(func.nullif(_authority(_with_number), "").distinct()))
+    .where(_with_number.c.record_number == _others.c.record_number)
+    .correlate(_others)
+    .scalar_subquery()
+)
+_is_same_patient = (
+    (_others.c.record_number == stays.c.record_number)
+    & (stays.c.record_number != "")
+    & ((_authority(_others) == _authority(stays)) | (_authorities < 2))
+)
 
 
 def _of_same_patient(column: str, order: ColumnElement[Any]) -> ColumnElement[Any]:
-    found = select(_others.c[column]).where(_same_number).order_by(order).limit(1)
+    found = select(_others.c[column]).where(_is_same_patient).order_by(order).limit(1)
     return func.coalesce(found.correlate(stays).scalar_subquery(), stays.c[column])
 
 
@@ -62,7 +91,7 @@ def _is_patient(reference: str, _: Settings) -> Condition:
 
 
 def _has_a_stay_in(chosen: Collection[str]) -> Condition:
-    another = exists().where(_same_number, _others.c.bed.in_(chosen)).correlate(stays)
+    another = exists().where(_is_same_patient, _others.c.bed.in_(chosen)).correlate(stays)
     return stays.c.bed.in_(chosen) | another
 
 
@@ -118,6 +147,7 @@ KINDS = {
             stays.c.id,
             stays.c.id.label("stay_id"),
             stays.c.record_number,
+            stays.c.authority,
             _of_same_patient("patient_name", _others.c.seq.desc()).label("patient_name"),
         ).where(_patient_id == stays.c.id),
         key=stays.c.seq,

@@ -49,9 +49,10 @@ def patient(row: Row[Any], settings: Settings) -> Json:
         "type": _concept(f"{HL7}/v2-0203", "MR"),
         "system": settings.integrations.fhir.record_number_system,
         "value": row.record_number,
+        "assigner": {"display": row.authority} if row.authority else None,
     }
     return {
-        "identifier": [identifier] if row.record_number else None,
+        "identifier": [_present(identifier)] if row.record_number else None,
         "name": [{"text": row.patient_name}] if row.patient_name else None,
     }
 
