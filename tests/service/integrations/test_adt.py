@@ -13,6 +13,7 @@ from smartbed_core.errors import SettingsError
 from smartbed_core.settings.integrations import Hl7Settings
 from smartbed_service.actions import admissions
 from smartbed_service.care.records import Patient, Plan
+from smartbed_service.store.people import audit
 from smartbed_service.workers.hl7.acknowledgement import acknowledgement
 from smartbed_service.workers.hl7.faults import AdtError
 from smartbed_service.workers.hl7.listener import LARGEST_MESSAGE_BYTES, may_connect
@@ -282,3 +283,19 @@ def test_only_named_machines_may_connect(site):
     assert not site.settings.integrations.in_use
     with pytest.raises(SettingsError, match="allow_from"):
         site.configure(hl7={"enabled": True, "host": "0.0.0.0"})
+
+
+def test_a_message_that_changes_a_patient_is_in_the_audit_log_under_her(site, send):
+    bed = site.settings.beds[0].id
+    place = f"{site.settings.beds[0].ward}^1^{bed}"
+    send("A01", "1", one(place))
+    send("A08", "2", one(place))
+    send("A08", "3", ("111", "Renamed^Patient", place))
+    stay = ward(site)[bed]
+    send("A03", "4", one(place))
+
+    with site.store.reading() as db:
+        entries = audit.entries(db, stay_ids=[stay.id])
+    assert [(each.actor, each.bed, each.stay_id, each.detail) for each in reversed(entries)] == [
+        ("HL7", bed, stay.id, detail) for detail in ("A01 1", "A08 3", "A03 4")
+    ]

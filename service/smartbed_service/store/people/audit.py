@@ -21,7 +21,7 @@ class Entry(Struct, frozen=True):
     actor: str
     role: Role | None
     via: str
-    """The kind of credential, `password`, `sso` or `cli`."""
+    """The kind of credential, `password`, `sso`, `cli` or `hl7`."""
     action: str
     bed: str | None = None
     stay_id: str | None = None

@@ -15,7 +15,7 @@ from smartbed_service.workers.hl7.acknowledgement import acknowledgement
 from smartbed_service.workers.hl7.events import AUTHOR
 from smartbed_service.workers.hl7.faults import AdtError, Fault
 from smartbed_service.workers.hl7.message import Adt, read_adt
-from smartbed_service.workers.hl7.settling import apply_message, note_refusal
+from smartbed_service.workers.hl7.settling import apply_message, audit_changes, note_refusal
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +59,9 @@ class Responder:
             with acting(self._store, settings, self._bus, by=AUTHOR) as act:
                 if not is_first_receipt(act.db, adt.fingerprint, act.now):
                     return "this is a repeat"
-                return apply_message(act, adt)
+                remark = apply_message(act, adt)
+                audit_changes(act, adt)
+                return remark
         except (ConflictError, InvalidError, NotFoundError) as error:
             raise AdtError(Fault.CONFLICT, str(error)) from error
         except StoreError as error:

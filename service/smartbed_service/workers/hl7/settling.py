@@ -15,6 +15,7 @@ from smartbed_service.store import history
 from smartbed_service.store.messages import questions
 from smartbed_service.store.messages.questions import Question
 from smartbed_service.store.messages.receipts import is_first_receipt
+from smartbed_service.store.people import audit
 from smartbed_service.workers.hl7.cases import LONGEST_TEXT, Context, DoubtError
 from smartbed_service.workers.hl7.events import ANOTHER_VISIT, is_acted_on, says_where, steps_of
 from smartbed_service.workers.hl7.faults import AdtError, Fault
@@ -46,6 +47,17 @@ def apply_message(act: Act, adt: Adt, *, is_vouched_for: bool = False) -> str:
             # Its time does not fit the record, as when staff freed the bed later than that.
             del act.events[events:]
     return _take_steps(replace(context, time=None))
+
+
+def audit_changes(act: Act, adt: Adt) -> None:
+    """Put a message in the audit log, under each stay that it has changed."""
+    if not act.stay_ids:
+        return
+    admitted = [s for s in history.recorded_stays(act.db, act.stay_ids).values() if s.patient]
+    bed, stay_id = (admitted[0].bed, admitted[0].id) if len(admitted) == 1 else (None, None)
+    what = "apply hl7 message", bed, stay_id, f"{_plain(adt.event)} {_plain(adt.control_id)}"
+    entry = audit.Entry(time.time(), act.by, None, "hl7", *what, seen_stays=frozenset(act.stay_ids))
+    audit.write(act.db, [entry])
 
 
 def apply_as_staff(act: Act, question_id: str) -> Question:
