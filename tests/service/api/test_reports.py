@@ -1,6 +1,7 @@
 """The report's dates, the handover of a ward, and holding a stay's pictures."""
 
 import time
+from datetime import UTC, datetime
 
 import pytest
 
@@ -18,9 +19,7 @@ def test_a_patient_discharged_in_the_shift_is_handed_over(ward):
 
     assert handed_over() == [here["id"], gone["id"]]
     assert handed_over(ward="West") == []
-    assert handed_over(**{"from": ward.get(f"stays/{gone['id']}")["end"][:-1] + "9Z"}) == [
-        here["id"]
-    ]
+    assert handed_over(**{"from": datetime.now(UTC).isoformat()}) == [here["id"]]
 
 
 def test_a_stay_of_no_length_and_a_wound_that_only_a_plan_names_can_be_reviewed(ward):
