@@ -7,10 +7,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from smartbed.arguments import PathName, for_python, job_of, worded_for_python
+from smartbed.arguments import PathName, as_array, for_python, job_of, worded_for_python
 from smartbed.folders import analyse_files
 from smartbed.job import Analyser, Job, TakePoses, TimedPose
 from smartbed.outcome import Outcome
@@ -113,13 +112,8 @@ def analyze(
 
 
 def _analyse_array(frames: Any, times: Any, job: Job, take: TakePoses, jobs: int | None) -> Outcome:
-    arrays: dict[str, NDArray[Any]] = {}
-    for name, given in {_ARRAY: frames, "times (s)": times}.items():
-        try:
-            if given is not None:
-                arrays[name] = np.asarray(given)
-        except ValueError as error:
-            raise RecordingError(f"{name} are not all of one shape: {error}") from None
+    given = {_ARRAY: frames, "times (s)": times}
+    arrays = {name: as_array(each, name) for name, each in given.items() if each is not None}
     if _ARRAY not in arrays or not arrays[_ARRAY].size:
         raise RecordingError("there are no frames")
     recording = recording_of(arrays, job.options, _ARRAY)

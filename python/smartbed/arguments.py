@@ -6,6 +6,10 @@ from contextlib import contextmanager
 from datetime import timedelta
 from os import PathLike
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from smartbed.job import Job
 from smartbed_core.errors import RecordingError, SettingsError
@@ -33,6 +37,14 @@ def job_of(
     except ValueError as error:
         raise SettingsError(f"turn_every: {error}") from None
     return Job.of(options, Path(config) if config else None, interval, most_stills)
+
+
+def as_array(given: ArrayLike, name: str) -> NDArray[Any]:
+    """`name` is a plural, for the error."""
+    try:
+        return np.asarray(given)
+    except ValueError as error:
+        raise RecordingError(f"{name} are not all of one shape: {error}") from None
 
 
 def for_python(message: str) -> str:

@@ -2,12 +2,12 @@
 
 import math
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from smartbed.arguments import PathName, job_of, worded_for_python
+from smartbed.arguments import PathName, as_array, job_of, worded_for_python
 from smartbed.job import BED, Analyser
 from smartbed.outcome import Outcome, Rules
 from smartbed.pictures import Stills
@@ -19,6 +19,8 @@ from smartbed_ingest.filter import Frames
 from smartbed_ingest.frames import BedWindow, Window, make_frames
 from smartbed_ingest.recordings import ReadOptions, recording_of
 from smartbed_ingest.recordings.counts import DATES_UNTIL_S
+
+_Time = float | datetime | np.datetime64
 
 
 class FramePose(NamedTuple):
@@ -63,12 +65,12 @@ class Stream:
         self._time = -math.inf
         self._is_finished = False
 
-    def add(self, frame: ArrayLike, time: float | datetime | None = None) -> FramePose | None:
+    def add(self, frame: ArrayLike, time: _Time | None = None) -> FramePose | None:
         """Take the next frame, and give the pose of the one before it; None for the first.
 
-        The filter looks one frame ahead. `time` is in seconds, such as `time.time()`; without it,
-        frames are `rate_hz` apart. A frame that raises RecordingError is left out, and the stream
-        can go on.
+        The filter looks one frame ahead. `time` is a datetime, or seconds such as `time.time()`;
+        without it, frames are `rate_hz` apart. A frame that raises RecordingError is left out, and
+        the stream can go on.
         """
         if self._is_finished:
             raise RecordingError("the stream is finished; start another")
@@ -103,21 +105,31 @@ class Stream:
         self._rules.sum_up()
         return records(table, [self._outcome], is_many=False)
 
-    def _checked_time(self, time: float | datetime | None) -> float:
+    def _checked_time(self, time: _Time | None) -> float:
         if time is None:
             step_s = 1 / (self._job.options.rate_hz or 1)
             return self._time + step_s if self._count else 0.0
-        seconds = time.timestamp() if isinstance(time, datetime) else float(time)
-        if not abs(seconds) < DATES_UNTIL_S:
+        if not abs(seconds := self._in_seconds(time)) < DATES_UNTIL_S:
             raise RecordingError(f"frame {self._count}: {time} is not a time in seconds")
         if seconds < self._time:
             raise RecordingError(f"frame {self._count}: the time runs backwards, from {self._time}")
         return seconds
 
+    def _in_seconds(self, time: _Time) -> float:
+        """NaN for what is no time."""
+        given: Any = time.astype("M8[us]").item() if isinstance(time, np.datetime64) else time
+        if isinstance(given, datetime):
+            return given.replace(tzinfo=given.tzinfo or self._job.options.time_zone).timestamp()
+        try:
+            return float(given)
+        except (TypeError, ValueError):
+            return math.nan
+
     def _checked_frame(self, frame: ArrayLike) -> tuple[Frames, BedWindow]:
         name = f"frame {self._count}"
+        values = as_array(frame, f"the rows of {name}")
         with worded_for_python():
-            recording = recording_of({"frames": np.asarray(frame)}, self._job.options, name)
+            recording = recording_of({"frames": values}, self._job.options, name)
             frames, _ = next(recording.chunks())
             if frames.shape != (1, *(self._shape or frames.shape[1:])):
                 raise RecordingError(f"{name} has the shape {np.shape(frame)}, not {self._shape}")

@@ -101,7 +101,8 @@ def test_a_stream_gives_the_same_answers_across_a_gap_and_bad_frames(frames):
     for frame, time in zip(frames, times, strict=True):
         poses.append(stream.add(frame.ravel(), time))
         if time == 9:
-            for bad in (frame * np.nan, 9), (frame[:, :27], 9), (frames[:2], 9), (frame, 8):
+            wrong = frame * np.nan, frame[:, :27], frames[:2], [*frame[:-1], frame[-1, 1:]]
+            for bad in *((each, 9) for each in wrong), (frame, 8), (frame, "noon"):
                 with pytest.raises(smartbed.RecordingError, match="frame 10"):
                     stream.add(*bad)
     poses = [*poses[1:], stream.finish()]
@@ -109,6 +110,16 @@ def test_a_stream_gives_the_same_answers_across_a_gap_and_bad_frames(frames):
     assert [pose.time for pose in poses] == times.tolist()
     np.testing.assert_allclose([pose.keypoints for pose in poses], whole.keypoints, atol=0.01)
     assert stream.episodes.tolist() == whole.episodes.tolist()
+
+
+@pytest.mark.parametrize("kind", [datetime.fromisoformat, np.datetime64])
+def test_a_stream_reads_a_local_time_in_the_same_zone_as_analyze(frames, tmp_path, kind):
+    (config := tmp_path / "tokyo.toml").write_text('[care]\ntime_zone = "Asia/Tokyo"')
+    times = [kind("2030-01-01T09:00:00"), kind("2030-01-01T09:00:01")]
+    stream = smartbed.Stream("above", config=config)
+    stream.add(frames[0], times[0])
+    whole = smartbed.analyze(frames[:2], "above", times=times, config=config)
+    assert stream.finish().time == whole.times[0] == datetime(2030, 1, 1, tzinfo=UTC).timestamp()
 
 
 def test_a_folder_gives_a_row_for_each_recording_and_the_same_on_any_number_of_cores(
