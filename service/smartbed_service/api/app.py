@@ -44,7 +44,6 @@ from smartbed_service.api.routes import (
     receivers,
     registry,
     reports,
-    search,
     shift,
     status,
     stays,
@@ -113,7 +112,6 @@ def _rest_api() -> APIRouter:
         outcomes,
         live,
         stays,
-        search,
         charting,
         hl7,
         reports,
@@ -132,8 +130,6 @@ def _rest_api() -> APIRouter:
         deliveries,
     ):
         api.include_router(resource.router)
-    api.include_router(exports.sites_of_bed, prefix="/beds/{bed}")
-    api.include_router(exports.sites_of_stay, prefix="/stays/{stay}")
     api.include_router(history.of_bed, prefix="/beds/{bed}")
     api.include_router(history.of_stay, prefix="/stays/{stay}")
     return api

@@ -4,14 +4,17 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 from urllib.parse import quote
 
+import msgspec
 from sqlalchemy import Connection
 from starlette.requests import HTTPConnection
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from smartbed_service.api.schemas.base import Output
+from smartbed_service.api.schemas.poses import pose_json
 from smartbed_service.api.service import service_of
-from smartbed_service.csv_rows import csv_header, csv_rows
+from smartbed_service.care.pictures import Snapshot
+from smartbed_service.csv_rows import csv_header, csv_rows, flat_pose
 from smartbed_service.store import Store
 from smartbed_service.store.paging import Page
 
@@ -58,6 +61,12 @@ def spreadsheet_of(name: str, schema: type[Output], pages: Iterable[list[Any]]) 
         [schema.model_validate(item).model_dump(mode="json") for item in items] for items in pages
     )
     return spreadsheet(name, list(schema.model_fields), batches)
+
+
+def pose_row(snapshot: Snapshot, **more: Any) -> dict[str, Any]:
+    """A stored pose, with its joints as columns."""
+    whose = {"stay_id": snapshot.stay_id, "bed": snapshot.bed}
+    return flat_pose(whose | msgspec.to_builtins(pose_json(snapshot)) | more)
 
 
 def every_page(

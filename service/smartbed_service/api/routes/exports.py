@@ -1,27 +1,30 @@
-"""A stay's body sites, and a ward's history across stays."""
+"""A ward's history across stays."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-import msgspec
-from fastapi import APIRouter, Depends, Request
+from fastapi import APIRouter, Request
 from sqlalchemy import Connection
 
 from smartbed_core.sites import sites_json
 from smartbed_service.actions import exports
-from smartbed_service.api import audit, queries
+from smartbed_service.api import audit
 from smartbed_service.api.auth.ward_limits import visible_beds
-from smartbed_service.api.dependencies import Caller, CurrentService, CurrentSettings, Db
-from smartbed_service.api.queries import LARGEST_PAGE, ChosenBeds, Paging, Span, SpanQuery
+from smartbed_service.api.dependencies import Caller, CurrentService, Db
+from smartbed_service.api.queries import LARGEST_PAGE, ChosenBeds, Span, SpanQuery
 from smartbed_service.api.schemas import care
-from smartbed_service.api.schemas.base import Listing, Output
-from smartbed_service.api.schemas.poses import pose_json
+from smartbed_service.api.schemas.base import Output
 from smartbed_service.api.service import Service
-from smartbed_service.api.spreadsheets import CsvResponse, every_page, spreadsheet, spreadsheet_of
+from smartbed_service.api.spreadsheets import (
+    CsvResponse,
+    every_page,
+    pose_row,
+    spreadsheet,
+)
 from smartbed_service.care.pictures import Snapshot
 from smartbed_service.care.records import Occupancy
-from smartbed_service.csv_rows import POSE_COLUMNS, SITE_COLUMNS, flat_pose
+from smartbed_service.csv_rows import POSE_COLUMNS, SITE_COLUMNS
 from smartbed_service.store import poses
 from smartbed_service.store.paging import Page
 from smartbed_service.store.people import whereabouts
@@ -68,14 +71,10 @@ def _poses(service: Service, occupied: list[Occupancy], span: SpanQuery) -> _Row
     def fetch(stay_id: str, db: Connection, cursor: str | None) -> Page[Snapshot]:
         return poses.poses(db, stay_id, cursor=cursor, limit=LARGEST_PAGE, **span)
 
-    def row(snapshot: Snapshot) -> dict[str, Any]:
-        whose = {"stay_id": snapshot.stay_id, "bed": snapshot.bed}
-        pose = msgspec.to_builtins(pose_json(snapshot))
-        return flat_pose({**whose, **pose, "sites": sites_json(snapshot.pose.sites)})
-
     for stay_id in dict.fromkeys(each.stay_id for each in occupied):
         for snapshots in every_page(service.store, partial(fetch, stay_id)):
-            yield [row(snapshot) for snapshot in snapshots if snapshot.bed in beds]
+            here = (snapshot for snapshot in snapshots if snapshot.bed in beds)
+            yield [pose_row(each, sites=sites_json(each.pose.sites)) for each in here]
 
 
 def _records(
@@ -86,30 +85,3 @@ def _records(
             records = read(db, service.settings, each)
         whose = {"stay_id": each.stay_id, "bed": each.bed}
         yield [schema.model_validate(item).model_dump(mode="json") | whose for item in records]
-
-
-def _sites_router(find_stay: Callable[..., str]) -> APIRouter:
-    sites = APIRouter(tags=["history"])
-    stay = Depends(find_stay)
-
-    @sites.get("/sites")
-    def list_sites(
-        stay_id: Annotated[str, stay], db: Db, settings: CurrentSettings, span: Span, paging: Paging
-    ) -> Listing[care.SitePeriod]:
-        """Stretches in which a body site was loaded, free or unseen, oldest first."""
-        page = exports.sites_of_stay(db, settings, stay_id, **span, **paging)
-        return Listing[care.SitePeriod].model_validate(page)
-
-    @sites.get("/sites.csv", response_class=CsvResponse)
-    def download_sites(
-        stay_id: Annotated[str, stay], db: Db, settings: CurrentSettings, span: Span
-    ) -> CsvResponse:
-        """All those stretches as CSV."""
-        periods = exports.sites_of_stay(db, settings, stay_id, **span).items
-        return spreadsheet_of(f"sites-{stay_id}", care.SitePeriod, [periods])
-
-    return sites
-
-
-sites_of_bed = _sites_router(queries.stay_in_bed)
-sites_of_stay = _sites_router(queries.known_stay)

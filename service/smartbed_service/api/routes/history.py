@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from fastapi import APIRouter, Depends, Request, Response
 
-from smartbed_service.actions import reports
+from smartbed_service.actions import exports, reports
 from smartbed_service.api import audit, queries
 from smartbed_service.api.dependencies import BULK_READING, CurrentService, CurrentSettings, Db
 from smartbed_service.api.queries import LARGEST_PAGE, Paging, Span
@@ -14,10 +14,15 @@ from smartbed_service.api.schemas import care
 from smartbed_service.api.schemas.base import Listing, Output, TimeIn
 from smartbed_service.api.schemas.poses import Frame, Pose, frame_json, pose_json
 from smartbed_service.api.schemas.reports import Handover
-from smartbed_service.api.spreadsheets import CsvResponse, every_page, spreadsheet, spreadsheet_of
+from smartbed_service.api.spreadsheets import (
+    CsvResponse,
+    every_page,
+    pose_row,
+    spreadsheet,
+    spreadsheet_of,
+)
 from smartbed_service.care.errors import NotFoundError
-from smartbed_service.care.pictures import Snapshot
-from smartbed_service.csv_rows import POSE_COLUMNS, flat_pose
+from smartbed_service.csv_rows import POSE_COLUMNS
 from smartbed_service.store import alerts, history, poses
 
 # Times go out rounded to a microsecond, and one that comes back must still find its pose.
@@ -70,6 +75,22 @@ def _router(find_stay: Callable[..., str]) -> APIRouter:
         """Pauses, oldest first."""
         return Listing[care.Pause].model_validate(history.pauses(db, stay_id, **span, **paging))
 
+    @router.get("/sites")
+    def list_sites(
+        stay_id: Annotated[str, stay], db: Db, settings: CurrentSettings, span: Span, paging: Paging
+    ) -> Listing[care.SitePeriod]:
+        """Stretches in which a body site was loaded, free or unseen, oldest first."""
+        page = exports.sites_of_stay(db, settings, stay_id, **span, **paging)
+        return Listing[care.SitePeriod].model_validate(page)
+
+    @router.get("/sites.csv", response_class=CsvResponse)
+    def download_sites(
+        stay_id: Annotated[str, stay], db: Db, settings: CurrentSettings, span: Span
+    ) -> CsvResponse:
+        """All those stretches as CSV."""
+        periods = exports.sites_of_stay(db, settings, stay_id, **span).items
+        return spreadsheet_of(f"sites-{stay_id}", care.SitePeriod, [periods])
+
     @router.get("/handover")
     def read_handover(
         stay_id: Annotated[str, stay], db: Db, settings: CurrentSettings, span: Span
@@ -107,15 +128,11 @@ def _download(stay: Any) -> Callable[..., CsvResponse]:
         )
         name = f"{table}-{stay_id}"
         if schema is Pose:
-            rows = (map(_pose_row, items) for items in pages)
+            rows = (map(pose_row, items) for items in pages)
             return spreadsheet(name, ("bed", "time", *POSE_COLUMNS), rows)
         return spreadsheet_of(name, schema, pages)
 
     return download_history
-
-
-def _pose_row(snapshot: Snapshot) -> dict[str, Any]:
-    return flat_pose({"bed": snapshot.bed, **msgspec.to_builtins(pose_json(snapshot))})
 
 
 def _widened(span: queries.SpanQuery) -> queries.SpanQuery:

@@ -6,7 +6,14 @@ from pydantic import ValidationError
 from smartbed_core.settings.beds import Bed
 from smartbed_service.actions import board, registry
 from smartbed_service.api.audit_words import rules_in_words
-from smartbed_service.api.dependencies import ADMINS_ONLY, UNAUDITED, Changes, CurrentSettings, Db
+from smartbed_service.api.dependencies import (
+    ADMINS_ONLY,
+    UNAUDITED,
+    Caller,
+    Changes,
+    CurrentSettings,
+    Db,
+)
 from smartbed_service.api.preconditions import check_if_match, with_etag
 from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.registry import (
@@ -16,13 +23,25 @@ from smartbed_service.api.schemas.registry import (
     PresentRules,
     RulesIn,
     RulesVersion,
+    Ward,
     WardIn,
 )
 from smartbed_service.care.errors import InvalidError, NotFoundError
 from smartbed_service.store.clock import clock_of
+from smartbed_service.store.people import whereabouts
 from smartbed_service.store.registry import rule_versions
 
 router = APIRouter(tags=["wards and beds"])
+
+
+@router.get("/wards", dependencies=[UNAUDITED])
+def list_wards(db: Db, settings: CurrentSettings, caller: Caller) -> Listing[Ward]:
+    """Every ward, in the order of the settings."""
+    taken, free = whereabouts.beds_with_patients(db), {ward: list[str]() for ward in settings.wards}
+    for bed in settings.beds:
+        free[bed.ward].extend([] if bed.id in taken else [bed.id])
+    wards = [Ward(name=ward, yours=caller.sees(ward), free_beds=free[ward]) for ward in free]
+    return Listing[Ward](items=wards)
 
 
 @router.post("/wards", status_code=201, dependencies=[ADMINS_ONLY])

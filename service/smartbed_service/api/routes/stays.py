@@ -9,7 +9,7 @@ from smartbed_service.api.audit_words import plan_in_words
 from smartbed_service.api.auth.ward_limits import check_bed, visible_beds
 from smartbed_service.api.dependencies import NURSES_ONLY, Changes, Db
 from smartbed_service.api.preconditions import with_etag
-from smartbed_service.api.queries import Paging, known_stay
+from smartbed_service.api.queries import Paging, known_stay, number_in
 from smartbed_service.api.schemas.actions import (
     Admission,
     Dated,
@@ -17,12 +17,13 @@ from smartbed_service.api.schemas.actions import (
     Naming,
     PlanChange,
     Reopening,
+    Search,
     Transfer,
 )
 from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.care import Move, Stay, StayInFull
 from smartbed_service.api.schemas.plans import PlanVersion
-from smartbed_service.store import history
+from smartbed_service.store import history, stay_search
 
 router = APIRouter(tags=["stays"])
 
@@ -39,6 +40,15 @@ def list_stays(
     """Stays, newest first."""
     beds = visible_beds(request)
     page = history.stays(db, bed=bed, admitted=admitted, current=current, in_beds=beds, **paging)
+    audit.note_seen(request, (stay.id for stay in page.items))
+    return Listing[Stay].model_validate(page)
+
+
+@router.post("/stays/search")
+def search_stays(request: Request, search: Search, db: Db, paging: Paging) -> Listing[Stay]:
+    """Current and ended stays, newest first. It is a POST so that no name is in a URL."""
+    before, beds = number_in(paging["cursor"]), visible_beds(request)
+    page = stay_search.search_stays(db, search.text, beds, before, paging["limit"])
     audit.note_seen(request, (stay.id for stay in page.items))
     return Listing[Stay].model_validate(page)
 

@@ -1,4 +1,4 @@
-"""The wards, and opening one that is not the caller's in an emergency."""
+"""Opening a ward that is not the caller's, in an emergency."""
 
 import time
 
@@ -7,31 +7,21 @@ from pydantic import Field
 
 from smartbed_service.api import audit
 from smartbed_service.api.dependencies import (
-    UNAUDITED,
     Caller,
     Changes,
     CurrentSettings,
-    Db,
     Nurse,
     UserId,
 )
 from smartbed_service.api.queries import beds_of
-from smartbed_service.api.schemas.base import Input, Line, Listing, Output, Time
+from smartbed_service.api.schemas.base import Input, Line, Output, Time
 from smartbed_service.care.errors import ConflictError
-from smartbed_service.store.people import credentials, whereabouts
+from smartbed_service.store.people import credentials
 from smartbed_service.store.people.audit import stays_by_bed
 
 router = APIRouter(tags=["me"])
 
 EMERGENCY_S = 3600
-
-
-class Ward(Output):
-    """A ward. Anyone may learn of its free beds, so as to transfer a patient there."""
-
-    name: str
-    yours: bool
-    free_beds: list[str] = Field(description="Those with nobody admitted.")
 
 
 class Emergency(Input):
@@ -46,16 +36,6 @@ class EmergencyAccess(Output):
 
     ward: str
     until: Time
-
-
-@router.get("/wards", dependencies=[UNAUDITED])
-def list_wards(db: Db, settings: CurrentSettings, caller: Caller) -> Listing[Ward]:
-    """Every ward, in the order of the settings."""
-    taken, free = whereabouts.beds_with_patients(db), {ward: list[str]() for ward in settings.wards}
-    for bed in settings.beds:
-        free[bed.ward].extend([] if bed.id in taken else [bed.id])
-    wards = [Ward(name=ward, yours=caller.sees(ward), free_beds=free[ward]) for ward in free]
-    return Listing[Ward](items=wards)
 
 
 @router.post("/me/emergency-access", status_code=201)

@@ -55,6 +55,12 @@ class Naming(PatientIn):
     another_patient: _AnotherPatient = False
 
 
+class Search(Input):
+    """Part of a name or of a record number."""
+
+    text: Line = Field(min_length=1)
+
+
 class PlanChange(PlanIn, Dated):
     """A whole care plan. An earlier `time` corrects what has held since then."""
 

@@ -28,6 +28,14 @@ _LONGEST_NIGHT_H = 14
 _Seconds = Annotated[float, Field(ge=1, le=86400, strict=True)]
 
 
+class Ward(Output):
+    """A ward. Anyone may learn of its free beds, so as to transfer a patient there."""
+
+    name: str
+    yours: bool
+    free_beds: list[str] = Field(description="Those with nobody admitted.")
+
+
 class WardIn(Input):
     """A ward."""
 
