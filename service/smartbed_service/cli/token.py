@@ -8,7 +8,7 @@ import typer
 from smartbed_core.errors import SmartbedError
 from smartbed_core.settings.server import Role
 from smartbed_service.cli.options import DEFAULT_CONFIG, Config
-from smartbed_service.cli.user import OnlyWards, changing_people, chosen_wards, print_people
+from smartbed_service.cli.people import OnlyWards, changing_people, chosen_wards, print_people
 
 app = typer.Typer(help="Make, list and revoke bearer tokens for the API.", no_args_is_help=True)
 
