@@ -1,5 +1,8 @@
 """The one family of errors. Each message says what was wrong, where, and what to do."""
 
+from collections.abc import Mapping
+from typing import Any
+
 
 def as_sentence(message: object) -> str:
     """An error's message, to stand by itself on a page."""
@@ -33,3 +36,8 @@ class BusError(SmartbedError):
 
 class StoreError(SmartbedError):
     """The database cannot be opened, read or written."""
+
+
+def reason_of(problem: Mapping[str, Any]) -> str:
+    """The words of one of pydantic's errors, as our own validator wrote them."""
+    return str(problem["msg"]).removeprefix("Value error, ")

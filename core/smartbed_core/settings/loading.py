@@ -11,7 +11,7 @@ import pydantic_settings
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from smartbed_core.errors import SettingsError
+from smartbed_core.errors import SettingsError, reason_of
 from smartbed_core.settings.registry import Registry
 from smartbed_core.settings.root import ENV_PREFIX, Settings
 from smartbed_core.state_files import StateFiles
@@ -157,7 +157,7 @@ def _describe(problem: ErrorDetails, table: dict[str, Any]) -> str:
             bed = f"bed number {index + 1}: "
         where = where[2:]
     reason = {"extra_forbidden": "unknown key", "missing": "this key is needed"}.get(
-        problem["type"], problem["msg"].removeprefix("Value error, ")
+        problem["type"], reason_of(problem)
     )
     key = ".".join(map(str, where))
     return f"{bed}{key}: {reason}" if key else f"{bed}{reason}"

@@ -38,7 +38,7 @@ class Transactions:
         with self._service.store.writing() as db:
             take_key(connection, db)
             if user_id := connection.path_params.get("user_id"):
-                users.take_turn(db)
+                users.lock_people(db)
                 check_if_match(connection, User.model_validate(users.user(db, user_id)))
             yield db
             audit.write_with_change(connection, db)

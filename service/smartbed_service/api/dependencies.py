@@ -84,7 +84,6 @@ CurrentStore = Annotated[Store, Depends(_store)]
 Db = Annotated[Connection, Depends(_reading)]
 Caller = Annotated[Credential, Depends(_at_least(Role.VIEWER))]
 Nurse = Annotated[Credential, NURSES_ONLY]
-Admin = Annotated[Credential, ADMINS_ONLY]
 
 
 async def _user_id(caller: Caller) -> str:

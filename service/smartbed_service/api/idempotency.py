@@ -131,7 +131,7 @@ async def _first_answer(request: Request, keyed: _KeyedRequest) -> list[Message]
                 "look at what was saved before you send this one with a new key",
             )
         if first.encrypted_answer:
-            await audit.unaudited(request)
+            audit.skip(request)
             return msgpack.decode(keyed.cipher.decrypt(first.encrypted_answer), type=list[Message])
         if time.monotonic() > deadline:
             raise _saved_already()

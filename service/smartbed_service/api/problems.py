@@ -5,6 +5,8 @@ from typing import Any
 
 from fastapi.exceptions import ValidationException
 
+from smartbed_core.errors import reason_of
+
 _MOST_PROBLEMS = 10
 _LONGEST_FIELD = 100
 
@@ -50,7 +52,7 @@ def _described(problem: Mapping[str, Any]) -> dict[str, str]:
     if sentence := "must not be empty" if is_empty else _SENTENCES.get(problem["type"]):
         message = f"{label[0].upper()}{label[1:]} {sentence.format(**context)}."
     else:
-        reason, name = problem["msg"].removeprefix("Value error, "), _name(path)
+        reason, name = reason_of(problem), _name(path)
         message = f"{reason}." if name == "body" else f"{name.replace('_', ' ')}: {reason}."
     return {"field": field, "message": message}
 

@@ -108,7 +108,7 @@ class NoSuchWardError(NotFoundError):
 
 def beds_of(settings: Settings, ward: str | None) -> list[str]:
     """The beds of one ward, or of all, in the order of the settings."""
-    beds = [bed.id for bed in settings.beds if not ward or bed.ward == ward]
+    beds = list(settings.bed_ids_by_ward.get(ward, ()) if ward else settings.beds_by_id)
     if ward and not beds:
         raise NoSuchWardError("there is no such ward")
     return beds

@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 import typer
 from pydantic import BaseModel, ValidationError
 
-from smartbed_core.errors import SettingsError
+from smartbed_core.errors import SettingsError, reason_of
 from smartbed_core.settings import Settings, find_settings
 from smartbed_core.settings.beds import BedSettings
 from smartbed_core.settings.ingest import MqttSettings
@@ -120,7 +120,7 @@ def checked(kind: type[_Settings], table: dict[str, Any]) -> _Settings:
     except ValidationError as error:
         problem = error.errors()[0]
         is_unknown = problem["type"] == "extra_forbidden"
-        reason = "unknown key" if is_unknown else problem["msg"].removeprefix("Value error, ")
+        reason = "unknown key" if is_unknown else reason_of(problem)
         raise SettingsError(": ".join([*map(str, problem["loc"][-1:]), reason])) from None
 
 

@@ -21,7 +21,7 @@ def password_holder(request: HTTPConnection, name: str, password: str) -> User |
     """The user of this name, if this is their password. Too many attempts raise a 429."""
     store, address = service_of(request).store, client_address(request)
     with store.writing() as db:
-        users.take_turn(db)
+        users.lock_people(db)
         wait_s, user = throttle.start_attempt(db, name, address), users.named(db, name)
     # A name that is nobody's is not recorded: it may be a password typed in the wrong box.
     actor = user.name if user else "unknown name"
@@ -41,7 +41,7 @@ def start_session(
     request: HTTPConnection, db: Connection, user: User, via: str, id_token: str | None = None
 ) -> str:
     """End the browser's last session, and give the secret of a new one."""
-    users.take_turn(db)
+    users.lock_people(db)
     now = users.user(db, user.id)
     # The user may have been changed while the password was being checked.
     if now.disabled or now.password_hash != user.password_hash:

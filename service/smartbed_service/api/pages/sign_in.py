@@ -100,7 +100,7 @@ def set_up(
             raise InvalidError("the two passwords differ")
         password_hash = hash_password(password)
         with service.store.writing() as db:
-            users.take_turn(db)
+            users.lock_people(db)
             if users.admins(db):
                 raise ConflictError("there is an admin already")
             admin = users.add(db, name, Role.ADMIN, password_hash)

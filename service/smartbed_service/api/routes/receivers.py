@@ -9,7 +9,7 @@ from fastapi import APIRouter, HTTPException
 from pydantic import Field, ValidationError
 from sqlalchemy import Connection
 
-from smartbed_core.errors import SettingsError, SmartbedError
+from smartbed_core.errors import SettingsError, SmartbedError, reason_of
 from smartbed_core.settings import Settings
 from smartbed_core.settings.integrations import MqttReceiver, Receiver, ReceiverName
 from smartbed_service.api.dependencies import (
@@ -77,7 +77,7 @@ def add_receiver(new: NewReceiver, settings: CurrentSettings, changes: Changes) 
         receiver = audience.RECEIVER.validate_python(keys)
         sender_for(new.name, receiver, settings)
     except ValidationError as error:
-        reason = error.errors()[0]["msg"].removeprefix("Value error, ")
+        reason = reason_of(error.errors()[0])
         raise InvalidError(f"that address cannot be used: {reason}") from None
     except SettingsError:
         raise InvalidError(f"that is not an address for a receiver of type {new.type}") from None

@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Request, Response
 from pydantic import ValidationError
 
+from smartbed_core.errors import reason_of
 from smartbed_core.settings.beds import Bed
 from smartbed_service.actions import board, registry
 from smartbed_service.api.audit_words import rules_in_words
@@ -110,7 +111,7 @@ def change_bed(bed: str, change: BedChange, changes: Changes) -> AddedBed:
         try:
             changed = Bed(id=change.id or bed, ward=ward)
         except ValidationError as error:
-            raise InvalidError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+            raise InvalidError(reason_of(error.errors()[0])) from None
         changed = registry.change_bed(act, bed, changed)
         changes.note(detail=f"now bed {changed.id}, in {changed.ward}")
     return AddedBed.model_validate(changed)

@@ -19,7 +19,7 @@ def start_attempt(db: Connection, name: str, address: str) -> float:
     """Count an attempt and give 0, or give the seconds to wait before another is allowed.
 
     It counts before the password is checked, so that attempts made all at once count too.
-    Call `users.take_turn` first.
+    Call `users.lock_people` first.
     """
     now = time.time()
     db.execute(delete(attempts).where(~attempts.c.time.between(now - WINDOW_S, now + WINDOW_S)))

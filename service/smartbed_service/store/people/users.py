@@ -105,7 +105,7 @@ def change(
     wards: Wards | UnsetType = UNSET,
 ) -> User:
     """Change what a user may do, which signs them out everywhere."""
-    take_turn(db)
+    lock_people(db)
     old = user(db, user_id)
     role = role or old.role
     disabled = old.disabled if disabled is None else disabled
@@ -144,7 +144,7 @@ def from_provider(
 
     If it gives no wards, the user keeps those that an admin has chosen.
     """
-    take_turn(db)
+    lock_people(db)
     known = next(iter(_select(db, users.c.sso_subject == subject)), None)
     wards = _wards_in(role, known.wards if known and wards is None else wards)
     if known and (known.role, known.wards) != (role, wards):
@@ -178,7 +178,7 @@ def mark_signed_in(db: Connection, user_id: str) -> None:
     _update(db, user_id, last_sign_in_at=time.time())
 
 
-def take_turn(db: Connection) -> None:
+def lock_people(db: Connection) -> None:
     """Make changes to people wait for each other. SQLite has only one writer anyway."""
     if db.dialect.name == "postgresql":
         db.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_USERS_LOCK})")
@@ -190,7 +190,7 @@ def _wards_in(role: Role | None, wards: Wards) -> Wards:
 
 def _free_name(db: Connection, name: str, user_id: str) -> str:
     name = credentials.checked_name(name)
-    take_turn(db)
+    lock_people(db)
     if (holder := named(db, name)) and holder.id != user_id:
         raise ConflictError(f"there is already a user named {name}")
     return name

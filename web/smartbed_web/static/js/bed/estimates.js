@@ -3,6 +3,7 @@
 import { find, partsOf, setAttribute, setText, show } from "../dom.js";
 import { page } from "../page.js";
 import { drawHeatmap } from "../picture/heatmap.js";
+import { bytesOf } from "../picture/records.js";
 import { bedPath, call } from "../rest.js";
 
 /** @import {BodyMap} from "api" */
@@ -18,9 +19,6 @@ const parts = partsOf(panel);
 /** @type {{stay: string, map: BodyMap, atMs: number} | null} */
 let latest = null;
 let askedAtMs = -Infinity;
-
-/** @param {string} base64 */
-const bytesOf = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
 
 /**
  * @param {CanvasRenderingContext2D} context

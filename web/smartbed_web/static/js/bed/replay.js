@@ -3,6 +3,7 @@
 import { dayAndTime } from "../clock.js";
 import { find, findAll, setAttribute, setShare, setText } from "../dom.js";
 import { page } from "../page.js";
+import { bytesOf } from "../picture/records.js";
 import { call } from "../rest.js";
 
 /** @import {Snapshot} from "../types.js" */
@@ -127,7 +128,6 @@ export class Replay {
     const answer = call("GET", `/stays/${this.#stayId}/frame?time=${new Date(at * 1000).toISOString()}`);
     const frame = /** @type {import("api").Frame | null} */ (await answer.catch((error) => (error.status === 404 ? null : Promise.reject(error))));
     if (!frame?.picture || at - Date.parse(frame.time) / 1000 > 2 * page.pose_heartbeat_s) return null;
-    const levels = Uint8Array.from(atob(frame.picture.levels), (byte) => byte.charCodeAt(0));
-    return { pose: frame, picture: { ...frame.picture, levels } };
+    return { pose: frame, picture: { ...frame.picture, levels: bytesOf(frame.picture.levels) } };
   }
 }

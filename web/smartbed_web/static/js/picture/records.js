@@ -1,8 +1,11 @@
-/** The binary form in which pictures arrive. */
+/** The forms in which pictures arrive: binary when live, and else base64. */
 
 /** @typedef {import("../types.js").Picture} Picture */
 
 const decoder = new TextDecoder();
+
+/** @param {string} base64 */
+export const bytesOf = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
 
 /**
  * Each record holds the id's length, the id, columns, rows, the full-scale value and the levels.
