@@ -44,6 +44,20 @@ def said_to_be_out(patient):
     return patient.paused & patient.zeros
 
 
+def said_to_be_seated_unseen(patient):
+    """Staff recorded the chair while the mat was blind. That holds even if they resumed at once."""
+    recorded = [
+        entry.details.get("time", entry.at)
+        for entry in patient.ward.truth.entries
+        if entry.who is patient.person and entry.details.get("reason") == "in_chair"
+    ]
+    return Spans(
+        (start, end)
+        for start, end in patient.out
+        if any(abs(at - start) <= 5 * MIN and patient.blind.meets(at, at + MIN) for at in recorded)
+    )
+
+
 def discharged_on_zeros(patient):
     """A message says that they have gone, and a mat at zeros agrees, until that is taken back."""
     found, entries = [], [e for e in patient.ward.truth.entries if e.who is patient.person]

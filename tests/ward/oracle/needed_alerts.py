@@ -14,7 +14,6 @@ from tests.ward.oracle.terms import (
     Breach,
 )
 from tests.ward.spans import Spans
-from tests.ward.truth import MIN
 
 
 def missing(patient):
@@ -65,24 +64,10 @@ def _for_absence(patient):
     unseen_for_long = patient.beyond_plan(unnoticed & never_seen, rest_s=0) - patient.paused
     yield 1, "a patient who never showed", unseen_for_long, asked, WITHIN_S
     unexplained = (patient.out | unnoticed) - never_seen - patient.seated - patient.paused
-    unexplained -= _said_to_be_seated_unseen(patient)
+    unexplained -= excuses.said_to_be_seated_unseen(patient)
     alone = patient.person.orders.when(lambda orders: orders.walks_alone)
     yield 1, "a long absence", unexplained.widened(-AWAY_S) - alone, asked, WITHIN_S
     yield 1, "a pause that ran out", Spans(patient.person.overstays), asked, WITHIN_S
-
-
-def _said_to_be_seated_unseen(patient):
-    """Staff recorded the chair while the mat was blind. That holds even if they resumed at once."""
-    recorded = [
-        entry.details.get("time", entry.at)
-        for entry in patient.ward.truth.entries
-        if entry.who is patient.person and entry.details.get("reason") == "in_chair"
-    ]
-    return Spans(
-        (start, end)
-        for start, end in patient.out
-        if any(abs(at - start) <= 5 * MIN and patient.blind.meets(at, at + MIN) for at in recorded)
-    )
 
 
 def _for_mats(patient):
