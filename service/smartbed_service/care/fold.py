@@ -25,7 +25,7 @@ from smartbed_service.care.records import (
 from smartbed_service.care.stay_state import StayState
 from smartbed_service.care.timeline import Departure, Fact, StayFacts, View, events_of
 
-_RULES_VERSION = 7
+_RULES_VERSION = 8
 """Count it up when the same facts come to give another state, so that checkpoints are redone."""
 
 _decode = msgspec.msgpack.Decoder(StayState).decode

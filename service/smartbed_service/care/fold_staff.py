@@ -65,9 +65,9 @@ class StaffFold:
         elif pause.reason is PauseReason.IN_CHAIR and state.gap and state.seated_at is None:
             state.seated_at = at
             state.weight.clocks.settle(at, self._relief_s)
-            # Time in bed in no known posture may have been on the back.
-            never_seen = state.weight.surface is Surface.UNKNOWN
-            state.weight.move(Surface.BACK, at, (never_seen and state.weight.unsure_since) or at)
+            # Time in bed unseen may have been on the back, unless staff charted another side.
+            is_known = state.weight.charted and state.weight.surface is not Surface.UNKNOWN
+            state.weight.move(Surface.BACK, at, at if is_known else state.weight.unsure_since or at)
             state.weight.clocks.lose_sight(at, self._relief_s)
 
     def _end_pause(self, end: PauseEnd, at: float) -> None:

@@ -308,3 +308,15 @@ def test_time_on_a_mat_that_never_saw_the_patient_counts_against_a_chair(scene):
     scene.wait(100 * MIN)
     scene.do(charting.pause, stay.id, PauseReason.IN_CHAIR)
     assert scene.due() == 2 * HOUR
+
+
+@pytest.mark.parametrize(("charted", "due_min"), [(None, 122), (Posture.RIGHT, 162)])
+def test_a_gap_before_a_chair_counts_against_it_unless_a_side_was_charted(scene, charted, due_min):
+    stay = scene.admit()
+    scene.lie("left", 2 * MIN)
+    scene.wait(MIN)
+    if charted:
+        scene.do(charting.chart, stay.id, ChartKind.TURNED, posture=charted)
+    scene.wait(99 * MIN)
+    scene.do(charting.pause, stay.id, PauseReason.IN_CHAIR)
+    assert scene.due() == due_min * MIN

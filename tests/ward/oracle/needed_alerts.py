@@ -34,8 +34,10 @@ def missing(patient):
 def overdue(patient, surface):
     """When they have been on that surface for longer than the plan allows."""
     unknowable = excuses.in_bed_unnoticed(patient) | excuses.in_bed_unrecorded(patient)
-    loaded = patient.on(surface) - unknowable - excuses.undated_swap(patient)
-    with_earlier_load = patient.beyond_plan(loaded) - excuses.unseen_since_return(patient, loaded)
+    mistaken = excuses.undated_swap(patient)
+    loaded = patient.on(surface) - unknowable - mistaken
+    with_earlier_load = patient.beyond_plan(loaded, cleared_by=mistaken)
+    with_earlier_load -= excuses.unseen_since_return(patient, loaded)
     return patient.beyond_plan(loaded, rest_s=0) | with_earlier_load
 
 

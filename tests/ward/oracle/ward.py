@@ -67,11 +67,11 @@ class Patient:
                     found += span if told.person is self.person else span & self.has[told.bed]
         return Spans(found)
 
-    def beyond_plan(self, loaded, intervals=1, rest_s=RELIEF_S, early_s=0):
-        """When time under load is over the plan's. Only a rest of `rest_s` clears it."""
+    def beyond_plan(self, loaded, intervals=1, rest_s=RELIEF_S, early_s=0, cleared_by=()):
+        """When time under load is over the plan's. A rest of `rest_s` clears it."""
         found, carried_s, last = [], 0, -inf
         for start, end in loaded:
-            if start - last >= rest_s:
+            if start - last >= rest_s or Spans(cleared_by).meets(last, start):
                 carried_s = 0
             for since, until, orders in self.person.orders:
                 due = start + intervals * orders.turn_every_s - carried_s - early_s
