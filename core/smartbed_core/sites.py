@@ -50,6 +50,7 @@ SITES = tuple(Site)
 SITE_INDEX = {site: index for index, site in enumerate(SITES)}
 SITE_BIT = {site: 1 << index for index, site in enumerate(SITES)}
 """A set of sites is a mask of these."""
+ALL_SITES = sum(SITE_BIT.values())
 SITE_BITS = np.array(list(SITE_BIT.values()))
 
 MIRRORED_SITES = tuple(SITES.index(Site(other_side(site))) for site in SITES)

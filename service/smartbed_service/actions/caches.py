@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from smartbed_service.care.fold import fold
 from smartbed_service.care.limits import Limits
 from smartbed_service.care.occupancy import occupancies_of, placements_of
 from smartbed_service.care.records import NEVER
-from smartbed_service.store import Store, bed_days, facts, folds, moves, tables
+from smartbed_service.store import Store, bed_days, facts, folds, moves
 from smartbed_service.store.clock import clock_of
 from smartbed_service.store.revision import lock_record
 
@@ -36,24 +36,18 @@ def refold(db: Connection, changed_from: Mapping[str, float], limits: Limits, no
 def restore(store: Store, limits: Limits, now: float | None = None) -> None:
     """Work out whatever is missing. It costs two queries when nothing is."""
     with store.reading() as db:
-        is_whole = not (_unoccupied_beds(db) or folds.unfolded_stays(db, 1))
+        is_whole = not (moves.unoccupied_beds(db) or folds.unfolded_stays(db, 1))
     while not is_whole:
         with store.writing() as db:
             lock_record(db)
-            if beds := _unoccupied_beds(db):
-                _restore_whereabouts(db, beds)
+            if beds := moves.unoccupied_beds(db):
+                _restore_occupancies(db, beds)
             stay_ids = folds.unfolded_stays(db, _STAYS_AT_ONCE)
             refold(db, dict.fromkeys(stay_ids, -NEVER), limits, now or clock_of(db).now())
             is_whole = not stay_ids
 
 
-def _unoccupied_beds(db: Connection) -> list[str]:
-    beds, occupancies = tables.beds.c, tables.occupancies.c
-    occupied = select(occupancies.bed).where(occupancies.bed == beds.id).exists()
-    return list(db.scalars(select(beds.id).where(~occupied)))
-
-
-def _restore_whereabouts(db: Connection, beds: list[str]) -> None:
+def _restore_occupancies(db: Connection, beds: list[str]) -> None:
     stay_ids: set[str] = set()
     for bed in beds:
         found = occupancies_of(bed, moves.through_beds(db, [bed]), NEVER)

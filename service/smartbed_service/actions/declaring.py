@@ -3,13 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection
 
 from smartbed_core.settings.beds import BedSettings
 from smartbed_service.care.limits import Limits
 from smartbed_service.care.records import (
     MatMove,
-    MatState,
     Move,
     MoveKind,
     Occupancy,
@@ -17,10 +16,8 @@ from smartbed_service.care.records import (
     id_of,
     new_id,
 )
-from smartbed_service.store import facts, mats, moves, tables
-from smartbed_service.store.beds import stays_and_mats
-from smartbed_service.store.database import upsert
-from smartbed_service.store.rows import add, as_rows
+from smartbed_service.store import beds, facts, mats, moves, tables
+from smartbed_service.store.rows import add
 
 AUTHOR = "the settings file"
 _UNPLACED = "unplaced"
@@ -29,12 +26,14 @@ _UNPLACED = "unplaced"
 def declare_blocks(db: Connection, blocks: Sequence[BedSettings], now: float) -> None:
     """Add the beds and mats that are new. A new bed has had its new mat all along."""
     ids = {block.id for block in blocks}
-    beds = ids - stays_and_mats(db, ids).keys()
+    new_beds = ids - beds.stays_and_mats(db, ids).keys()
     new_mats = ids - mats.versions(db, ids).keys()
     new = [block for block in blocks if block.id in new_mats]
-    add_beds(db, {block.id: id_of(block.id) for block in blocks if block.id in beds}, now, AUTHOR)
-    add_mats(db, {b.id: _digest(b) if b.id in beds else _UNPLACED for b in new})
-    if paired := [block.id for block in new if block.id in beds]:
+    add_beds(
+        db, {block.id: id_of(block.id) for block in blocks if block.id in new_beds}, now, AUTHOR
+    )
+    mats.add_mats(db, {b.id: _digest(b) if b.id in new_beds else _UNPLACED for b in new})
+    if paired := [block.id for block in new if block.id in new_beds]:
         add(db, tables.mat_moves, [MatMove(bed, bed, 0, now, AUTHOR) for bed in paired])
         moves.replace_placements(db, paired, [Placement(bed, bed, 0) for bed in paired])
 
@@ -43,20 +42,11 @@ def add_beds(db: Connection, first_stays: Mapping[str, str], now: float, by: str
     """Add beds with no mat, each with an anonymous stay of this id."""
     if not first_stays:
         return
-    blank, new = {"stay_id": "", "staff_revision": 0, "watcher": ""}, first_stays.items()
-    db.execute(insert(tables.beds), [blank | {"id": bed} for bed in first_stays])
+    beds.add_beds(db, first_stays)
+    new = first_stays.items()
     add(db, tables.moves, [clearing(bed, now, now, by, stay_id) for bed, stay_id in new])
     add(db, tables.occupancies, [Occupancy(id_, bed, now, anonymous=True) for bed, id_ in new])
     moves.follow_occupancies(db, list(first_stays.values()))
-
-
-def add_mats(db: Connection, digests: Mapping[str, str]) -> None:
-    """Add those of these mats that have never been in the record."""
-    if states := as_rows(map(MatState, digests), tables.mats):
-        rows = [
-            row | {"watcher": "", "version": "", "declared": digests[row["id"]]} for row in states
-        ]
-        db.execute(upsert(db, tables.mats).on_conflict_do_nothing(), rows)
 
 
 def edited_blocks(db: Connection, blocks: Sequence[BedSettings]) -> dict[str, bool]:
@@ -64,18 +54,9 @@ def edited_blocks(db: Connection, blocks: Sequence[BedSettings]) -> dict[str, bo
 
     It gives each edited one, and whether the same source is now seen from its other face.
     """
-    table = tables.mats
-    stored = {row.id: row.declared for row in db.execute(select(table.c.id, table.c.declared))}
-    digests = {block.id: _digest(block) for block in blocks}
-    if rows := [
-        {"key": id_, "declared": new} for id_, new in digests.items() if stored[id_] != new
-    ]:
-        db.execute(update(table).where(table.c.id == bindparam("key")), rows)
-    return {
-        id_: _is_turned_over(old, digests[id_])
-        for id_ in digests
-        if (old := stored[id_]) and old != digests[id_]
-    }
+    new = {block.id: _digest(block) for block in blocks}
+    replaced = mats.replace_digests(db, new)
+    return {id_: _is_turned_over(old, new[id_]) for id_, old in replaced.items() if old}
 
 
 def declare_rules(db: Connection, limits: Limits, now: float) -> bool:

@@ -2,10 +2,9 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from smartbed_core.bus import Bus
-from smartbed_core.pose import Posture
 from smartbed_core.settings import Settings
 from smartbed_service.actions import admissions, caches, declaring
 from smartbed_service.actions.mats import swap_sides
@@ -14,9 +13,9 @@ from smartbed_service.actions.whereabouts import add_mat_moves
 from smartbed_service.care.alerts.changes import resolved
 from smartbed_service.care.limits import limits_of
 from smartbed_service.care.records import MatMove
-from smartbed_service.store import Store, alerts, mats, registry, tables
+from smartbed_service.store import Store, alerts, mats, registry
+from smartbed_service.store.beds import vacant_stays
 from smartbed_service.store.revision import flag_beds, lock_record
-from smartbed_service.store.tables import episodes, stays
 
 BY = "smartbed"
 
@@ -64,18 +63,9 @@ def _long_vacant(
     db: Connection, settings: Settings, beds: Collection[str], now: float
 ) -> dict[str, str]:
     """Anonymous stays whose body has long gone. Whoever comes next is someone else."""
-    query = select(stays.c.bed, stays.c.id).join(episodes, episodes.c.stay_id == stays.c.id)
-    query = query.where(
-        stays.c.end.is_(None),
-        stays.c.patient_name.is_(None),
-        stays.c.body_seen,
-        episodes.c.end.is_(None),
-        episodes.c.posture == Posture.EMPTY,
-        episodes.c.start < now - settings.care.vacant_after.total_seconds(),
-    )
-    return {row.bed: row.id for row in db.execute(query) if row.bed in beds}
+    vacant = vacant_stays(db, now - settings.care.vacant_after.total_seconds())
+    return {bed: stay_id for bed, stay_id in vacant.items() if bed in beds}
 
 
 def _removed(db: Connection, settings: Settings) -> set[str]:
-    alerting = select(tables.alerts.c.bed).where(tables.alerts.c.resolved_at.is_(None))
-    return set(db.scalars(alerting)) - settings.beds_by_id.keys()
+    return alerts.beds_with_open(db) - settings.beds_by_id.keys()

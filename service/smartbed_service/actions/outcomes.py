@@ -5,9 +5,9 @@ from datetime import datetime, timedelta, tzinfo
 from sqlalchemy import Connection
 
 from smartbed_core.settings import Settings
-from smartbed_service.actions import board, reports
+from smartbed_service.actions import reports
+from smartbed_service.actions.stay_records import StayRecords
 from smartbed_service.care.fold import Folded
-from smartbed_service.care.limits import limits_of
 from smartbed_service.care.records import NEVER, RiskScore, ShearPeriod, TurnOutcome, Wound
 from smartbed_service.care.unaided import UnaidedDay, unaided_by_day
 from smartbed_service.care.ward_calendar import midnight
@@ -58,7 +58,4 @@ def _span(db: Connection, start: float | None, end: float | None) -> tuple[float
 
 
 def _latest(db: Connection, settings: Settings, stay_id: str) -> dict[str, Folded]:
-    stay = history.stay(db, stay_id)
-    beds = [stay.bed] if stay.end is None and stay.bed in settings.beds_by_id else []
-    found = board.monitors(db, limits_of(settings.care), beds, clock_of(db).now())
-    return {monitor.stay.id: monitor.folded for monitor, _ in found.values()}
+    return StayRecords(db, settings, [stay_id], clock_of(db).now()).folded

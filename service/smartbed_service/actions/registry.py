@@ -12,6 +12,7 @@ from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundEr
 from smartbed_service.care.records import OwnRules, WardVersion, new_id
 from smartbed_service.store import history, registry, tables
 from smartbed_service.store.beds import stays_and_mats
+from smartbed_service.store.mats import add_mats
 from smartbed_service.store.rows import add
 
 
@@ -87,7 +88,7 @@ def retire_bed(act: Act, bed: str) -> None:
 def add_mat(act: Act, block: Mapping[str, Any]) -> None:
     """Add a mat, on no bed. `block` is a valid `[[beds]]` block with no ward."""
     _check_new("mat", block["id"], act.settings.mats_by_id)
-    declaring.add_mats(act.db, {block["id"]: ""})
+    add_mats(act.db, {block["id"]: ""})
     _set_mat(act, block)
 
 

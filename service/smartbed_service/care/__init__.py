@@ -1,1 +1,1 @@
-"""The care rules, which are pure, and the worker that runs them on live beds."""
+"""The records and the care rules. Nothing here reads a clock or does I/O."""

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from smartbed_core.pose import Posture
+from smartbed_core.sites import ALL_SITES
 from smartbed_service.care import evidence
 from smartbed_service.care.records import (
     IN_BED,
@@ -15,7 +16,6 @@ from smartbed_service.care.records import (
     Stretch,
     Surface,
 )
-from smartbed_service.care.sensing.site_changes import ALL_SITES
 from smartbed_service.care.skin import sites_without_mat
 from smartbed_service.care.stay_state import StayState
 from smartbed_service.care.timeline import View

@@ -1,7 +1,5 @@
 """All the rules for one bed. Facts and times go in; changes to alerts come out."""
 
-from typing import TypeVar
-
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -16,14 +14,12 @@ from smartbed_service.care.records import (
     NEVER,
     Alert,
     AlertEvent,
+    AnyStretch,
     Discharge,
-    SiteStretch,
-    Stretch,
+    ending_from,
 )
-from smartbed_service.care.sensing.sensor import MatSensor, ending_from
+from smartbed_service.care.sensing.sensor import MatSensor
 from smartbed_service.care.timeline import StayFacts
-
-_Stretch = TypeVar("_Stretch", Stretch, SiteStretch)
 
 
 class BedRecord(Struct, forbid_unknown_fields=True):
@@ -129,7 +125,7 @@ class BedMonitor:
         return replace(self.record, alerts=self.book.alerts, unsaved=[*self.book.events])
 
 
-def _joined(stored: list[_Stretch], latest: list[_Stretch]) -> list[_Stretch]:
+def _joined(stored: list[AnyStretch], latest: list[AnyStretch]) -> list[AnyStretch]:
     """The sensor's own stretches, after the stored ones that it no longer holds."""
     if not latest:
         return stored

@@ -6,9 +6,8 @@ from operator import itemgetter
 
 from msgspec import Struct
 
-from smartbed_core.sites import SITE_BIT, SITE_INDEX, Site, SiteState
+from smartbed_core.sites import ALL_SITES, SITE_BIT, SITE_INDEX, Site, SiteState
 from smartbed_service.care.records import Episode, Time
-from smartbed_service.care.sensing.site_changes import ALL_SITES
 from smartbed_service.care.skin import sites_without_mat
 
 SensedSites = tuple[float, float, int, int]

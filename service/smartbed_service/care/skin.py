@@ -5,9 +5,8 @@ from collections.abc import Collection
 from msgspec import Struct, field
 
 from smartbed_core.pose import Posture
-from smartbed_core.sites import SITE_BIT, Site, SiteState
+from smartbed_core.sites import ALL_SITES, SITE_BIT, Site, SiteState
 from smartbed_service.care.records import Gap, Whereabouts
-from smartbed_service.care.sensing.site_changes import ALL_SITES
 from smartbed_service.care.turning.clocks import Clock, Clocks
 
 HEELS = (Site.LEFT_HEEL, Site.RIGHT_HEEL)

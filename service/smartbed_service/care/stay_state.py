@@ -3,7 +3,7 @@
 from msgspec import Struct, field
 
 from smartbed_core.pose import Posture
-from smartbed_core.sites import Site
+from smartbed_core.sites import ALL_SITES, Site
 from smartbed_service.care.assessments import Assessments
 from smartbed_service.care.records import (
     NEVER,
@@ -19,7 +19,6 @@ from smartbed_service.care.records import (
     WardRules,
     Whereabouts,
 )
-from smartbed_service.care.sensing.site_changes import ALL_SITES
 from smartbed_service.care.skin import Skin
 from smartbed_service.care.turning.outcomes import Turns
 from smartbed_service.care.turning.weight import Weight

@@ -20,8 +20,8 @@ from smartbed_service.care.records import (
     Stay,
     Stretch,
     WardRules,
+    ending_from,
 )
-from smartbed_service.care.sensing.sensor import ending_from
 from smartbed_service.care.stay_state import Opening
 from smartbed_service.care.ward_rules import by_day_and_night
 

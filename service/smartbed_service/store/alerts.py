@@ -10,7 +10,6 @@ from smartbed_service.care.alerts.changes import OPENING
 from smartbed_service.care.records import Alert, AlertEvent, AlertKind, AlertState, Change, MoveKind
 from smartbed_service.store import bed_days, facts, tables
 from smartbed_service.store.clock import clock_of
-from smartbed_service.store.database import upsert
 from smartbed_service.store.paging import Page, during, page
 from smartbed_service.store.people.whereabouts import within
 from smartbed_service.store.rows import (
@@ -21,7 +20,8 @@ from smartbed_service.store.rows import (
     by_key,
     correction_id,
     fetch,
-    fetch_by_id,
+    fetch_one,
+    put,
 )
 
 _OPEN = select(tables.alerts).where(tables.alerts.c.resolved_at.is_(None))
@@ -35,7 +35,9 @@ def alert(db: Connection, alert_id: str) -> Alert:
 
 def recorded_alert(db: Connection, alert_id: str) -> Alert:
     """The same on the record's time, for changing it."""
-    return fetch_by_id(db, tables.alerts, alert_id, Alert, "alert")
+    return fetch_one(
+        db, select(tables.alerts).where(tables.alerts.c.id == alert_id), Alert, "alert"
+    )
 
 
 def alerts(
@@ -182,6 +184,11 @@ def raised_between(
     return db.execute(query.where(theirs, *then).order_by(column.raised_at)).all()
 
 
+def beds_with_open(db: Connection) -> set[str]:
+    """The beds that have an open alert."""
+    return set(db.scalars(_OPEN.with_only_columns(tables.alerts.c.bed)))
+
+
 def by_ids(db: Connection, ids: Collection[str]) -> list[Alert]:
     """These alerts, on the record's time."""
     return fetch(db, select(tables.alerts).where(tables.alerts.c.id.in_(ids)), Alert)
@@ -199,10 +206,7 @@ def write_events(db: Connection, events: Sequence[AlertEvent]) -> list[AlertEven
     if not events:
         return []
     latest = as_rows({event.alert.id: event.alert for event in events}.values(), tables.alerts)
-    new = upsert(db, tables.alerts)
-    changed = {name: new.excluded[name] for name in latest[0] if name != "id"}
-    rows = [row | {"first_bed": row["bed"]} for row in latest]
-    db.execute(new.on_conflict_do_update(index_elements=["id"], set_=changed), rows)
+    put(db, tables.alerts.c.id, [row | {"first_bed": row["bed"]} for row in latest], "first_bed")
     counted = (e.alert for e in events if e.change in (*OPENING, *_ANSWERS))
     bed_days.forget(db, {(each.stay_id or "", each.bed, each.raised_at) for each in counted})
     history = tables.alert_events

@@ -3,15 +3,16 @@
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, select, update
+from sqlalchemy import Connection, insert, select
 
+from smartbed_core.pose import Posture
 from smartbed_service.care.limits import Limits
 from smartbed_service.care.monitor import BedRecord
 from smartbed_service.care.records import Discharge, MatState, Occupancy, Placement, Stay, id_of
 from smartbed_service.care.timeline import StayFacts
 from smartbed_service.store import alerts, facts, mats
-from smartbed_service.store.rows import STAY_COLUMNS, as_stay
-from smartbed_service.store.tables import beds, heartbeats, stays
+from smartbed_service.store.rows import STAY_COLUMNS, as_stay, update_each
+from smartbed_service.store.tables import beds, episodes, heartbeats, stays
 
 UNDONE_WITHIN_S = 86400
 """A bed's page offers to undo its last discharge for this long."""
@@ -73,8 +74,27 @@ def stays_and_mats(db: Connection, ids: Collection[str]) -> dict[str, tuple[str,
 
 def set_watchers(db: Connection, watchers: Mapping[str, str]) -> None:
     """Note which worker looks after each bed."""
-    if rows := [{"key": bed, "watcher": watcher} for bed, watcher in watchers.items()]:
-        db.execute(update(beds).where(beds.c.id == bindparam("key")), rows)
+    update_each(db, beds, {bed: {"watcher": watcher} for bed, watcher in watchers.items()})
+
+
+def add_beds(db: Connection, ids: Collection[str]) -> None:
+    """Add beds that have no stay and no mat yet."""
+    blank = {"stay_id": "", "staff_revision": 0, "watcher": ""}
+    db.execute(insert(beds), [blank | {"id": bed} for bed in ids])
+
+
+def vacant_stays(db: Connection, before: float) -> dict[str, str]:
+    """By bed, the anonymous stays whose body left before that time."""
+    query = select(stays.c.bed, stays.c.id).join(episodes, episodes.c.stay_id == stays.c.id)
+    query = query.where(
+        stays.c.end.is_(None),
+        stays.c.patient_name.is_(None),
+        stays.c.body_seen,
+        episodes.c.end.is_(None),
+        episodes.c.posture == Posture.EMPTY,
+        episodes.c.start < before,
+    )
+    return {row.bed: row.id for row in db.execute(query)}
 
 
 def last_discharges(db: Connection, ids: Collection[str], now: float) -> dict[str, Discharge]:

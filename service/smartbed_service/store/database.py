@@ -7,8 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, make_url
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
 
 from smartbed_core.errors import SettingsError, StoreError
 from smartbed_core.settings import Settings
@@ -85,11 +84,6 @@ def open_store(settings: Settings) -> Store:
         store.close()
         raise
     return store
-
-
-def upsert(db: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
-    """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
-    return sqlite.insert(table) if db.dialect.name == "sqlite" else postgresql.insert(table)
 
 
 def _engine(url: URL) -> Engine:

@@ -7,8 +7,7 @@ from sqlalchemy import Connection, insert, select, update
 
 from smartbed_service.care.records import NEVER, Occupancy, Patient, PlanVersion, Stay
 from smartbed_service.care.stay_state import Opening
-from smartbed_service.store.database import upsert
-from smartbed_service.store.rows import STAY_COLUMNS, add, as_stay
+from smartbed_service.store.rows import STAY_COLUMNS, add, as_stay, put
 from smartbed_service.store.tables import alerts, charted, openings, pauses, plans, stays
 
 
@@ -41,9 +40,8 @@ def add_plan(db: Connection, version: PlanVersion) -> None:
 
 def set_opening(db: Connection, stay_id: str, opening: Opening) -> None:
     """Give a stay the clocks that it starts from."""
-    values = {"at": opening.at, "opening": msgspec.to_builtins(opening)}
-    new = upsert(db, openings).values(stay_id=stay_id, **values)
-    db.execute(new.on_conflict_do_update(index_elements=["stay_id"], set_=values))
+    row = {"stay_id": stay_id, "at": opening.at, "opening": msgspec.to_builtins(opening)}
+    put(db, openings.c.stay_id, [row])
 
 
 def end_pause(db: Connection, pause_id: str, at: float, by: str) -> None:

@@ -7,8 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, func
 
 from smartbed_service.care.fold import Folded, checkpoint_format
 from smartbed_service.care.records import NEVER, Episode, ShearPeriod, TurnOutcome
-from smartbed_service.store.database import upsert
-from smartbed_service.store.rows import as_rows, by_key, since_each
+from smartbed_service.store.rows import as_rows, by_key, put, since_each, update_each
 from smartbed_service.store.tables import episodes, folds, openings, pauses, shear, stays, turns
 
 _Period = TypeVar("_Period", Episode, TurnOutcome, ShearPeriod)
@@ -49,20 +48,12 @@ def write_folds(db: Connection, results: Mapping[str, Folded]) -> list[TurnOutco
         db, turns, TurnOutcome, {id_: (f.turns_from, f.turns) for id_, f in each}
     )
     _write_periods(db, shear, ShearPeriod, {id_: (f.facts_from, f.shear) for id_, f in each})
-    new = upsert(db, folds)
-    changed = {name: new.excluded[name] for name in ("format", "at", "checkpoint")}
-    db.execute(
-        new.on_conflict_do_update(index_elements=["stay_id"], set_=changed),
-        [
-            {
-                "stay_id": id_,
-                "format": checkpoint_format(),
-                "at": max(folded.checkpoint_at, 0),
-                "checkpoint": folded.checkpoint,
-            }
-            for id_, folded in results.items()
-        ],
-    )
+    same: dict[str, object] = {"format": checkpoint_format()}
+    rows = [
+        same | {"stay_id": id_, "at": max(f.checkpoint_at, 0), "checkpoint": f.checkpoint}
+        for id_, f in each
+    ]
+    put(db, folds.c.stay_id, rows)
     for seen in (True, False):
         ids = [id_ for id_, f in results.items() if (f.state.first_body_at is not None) is seen]
         differs = stays.c.id.in_(ids), stays.c.body_seen != seen
@@ -96,20 +87,16 @@ def _write_periods(
         gone += old
     if gone:
         db.execute(delete(table).where(table.c.id == bindparam("key")), [{"key": i} for i in gone])
-    if rows := as_rows(changed, table):
-        new = upsert(db, table)
-        values = {name: new.excluded[name] for name in rows[0] if name != "id"}
-        db.execute(new.on_conflict_do_update(index_elements=["id"], set_=values), rows)
+    put(db, table.c.id, as_rows(changed, table))
     return changed
 
 
 def _write_lapses(db: Connection, results: Mapping[str, Folded]) -> None:
     query = select(*pauses.c["id", "stay_id", "lapsed_at"]).where(pauses.c.stay_id.in_(results))
-    rows = []
+    changed = {}
     for id_, stay_id, stored in db.execute(query):
         folded = results[stay_id]
         kept = stored if stored and stored < folded.facts_from else None
         if (lapsed_at := folded.lapsed.get(id_, kept)) != stored:
-            rows.append({"key": id_, "lapsed_at": lapsed_at})
-    if rows:
-        db.execute(update(pauses).where(pauses.c.id == bindparam("key")), rows)
+            changed[id_] = {"lapsed_at": lapsed_at}
+    update_each(db, pauses, changed)

@@ -38,6 +38,9 @@ from smartbed_service.store.rows import (
     by_key,
     correction_id,
     fetch,
+    fetch_one,
+    grouped,
+    overlapping,
 )
 
 _PAUSE = tables.pauses.c
@@ -169,14 +172,7 @@ def episodes_by_stay(
     db: Connection, stay_ids: Collection[str], start: float, end: float
 ) -> defaultdict[str, list[Episode]]:
     """These stays' episodes that overlap these times, oldest first, on the record's time."""
-    column = tables.episodes.c
-    theirs = select(tables.episodes).where(column.stay_id.in_(stay_ids), column.start < end)
-    found: defaultdict[str, list[Episode]] = defaultdict(list)
-    # As two queries, each is one range of the index.
-    for lasting in (column.end > start, column.end.is_(None)):
-        for item in fetch(db, theirs.where(lasting).order_by(column.stay_id, column.end), Episode):
-            found[item.stay_id].append(item)
-    return found
+    return grouped(overlapping(db, tables.episodes, stay_ids, start, end, Episode), "stay_id")
 
 
 def last_episode(
@@ -278,9 +274,7 @@ def pauses(
 def entered_pause(db: Connection, pause_id: str) -> Pause:
     """A pause as staff left it, whatever a mat has seen since, on the record's time."""
     query = select(tables.pauses, correction_id(tables.pauses)).where(_PAUSE.id == pause_id)
-    if found := fetch(db, query, Pause):
-        return found[0]
-    raise NotFoundError("there is no such pause")
+    return fetch_one(db, query, Pause, "pause")
 
 
 def pauses_by_stay(

@@ -1,16 +1,21 @@
 """Mats: their state, their stretches, and the heartbeats that vouch for them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Connection, Table, bindparam, delete, func, select, update
 
 from smartbed_core.pose import Posture
-from smartbed_service.care.records import MatState, SiteStretch, Stretch, new_id
-from smartbed_service.care.sensing.sensor import MatRecord, ending_from
+from smartbed_service.care.records import (
+    MatState,
+    SiteStretch,
+    Stretch,
+    ending_from,
+    new_id,
+)
+from smartbed_service.care.sensing.sensor import MatRecord
 from smartbed_service.store import facts
-from smartbed_service.store.database import upsert
-from smartbed_service.store.rows import add, as_records, as_rows
+from smartbed_service.store.rows import add, as_records, as_rows, put, update_each, upsert
 from smartbed_service.store.tables import beds, heartbeats, mats, site_stretches, stretches
 
 _CORRECTED = "corrected-"
@@ -52,15 +57,34 @@ def versions(db: Connection, ids: Collection[str]) -> dict[str, str]:
     return {row.id: row.version for row in db.execute(query)}
 
 
+def add_mats(db: Connection, digests: Mapping[str, str]) -> None:
+    """Add those of these mats that have never been in the record, each with its block's digest."""
+    if states := as_rows(map(MatState, digests), mats):
+        rows = [
+            row | {"watcher": "", "version": "", "declared": digests[row["id"]]} for row in states
+        ]
+        db.execute(upsert(db, mats).on_conflict_do_nothing(), rows)
+
+
+def replace_digests(db: Connection, digests: Mapping[str, str]) -> dict[str, str]:
+    """Note the digest of each mat's block. It gives the old ones that differ."""
+    stored = {row.id: row.declared for row in db.execute(select(mats.c.id, mats.c.declared))}
+    old = {id_: stored[id_] for id_, new in digests.items() if stored[id_] != new}
+    update_each(db, mats, {id_: {"declared": digests[id_]} for id_ in old})
+    return old
+
+
 def write_mats(db: Connection, written: Sequence[tuple[StoredMat, str]]) -> None:
     """Store each mat's state, version and watcher, and put its latest stretches in place."""
     if not written:
         return
     records = [mat.record for mat, _ in written]
     rows = as_rows((record.state for record in records), mats)
-    for row, (mat, watcher) in zip(rows, written, strict=True):
-        row.update(key=row.pop("id"), version=mat.version, watcher=watcher)
-    db.execute(update(mats).where(mats.c.id == bindparam("key")), rows)
+    by_id = {
+        row.pop("id"): row | {"version": mat.version, "watcher": watcher}
+        for row, (mat, watcher) in zip(rows, written, strict=True)
+    }
+    update_each(db, mats, by_id)
     changed = [(record, at) for record in records if (at := record.unsaved_from) is not None]
     _replace_ends(db, stretches, [ending_from(record.stretches, at) for record, at in changed])
     _replace_ends(db, site_stretches, [ending_from(record.sites, at) for record, at in changed])
@@ -98,8 +122,7 @@ def corrected(db: Connection) -> set[str]:
 
 def beat(db: Connection, watcher: str, now: float) -> None:
     """Say that this worker's beds and mats still stand as they were last written."""
-    row = upsert(db, heartbeats).values(watcher=watcher, time=now)
-    db.execute(row.on_conflict_do_update(index_elements=["watcher"], set_={"time": now}))
+    put(db, heartbeats.c.watcher, [{"watcher": watcher, "time": now}])
 
 
 def drop_old_heartbeats(db: Connection) -> None:

@@ -2,9 +2,8 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
-from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Table, delete, or_, select, update
 
-from smartbed_service.care.errors import NotFoundError
 from smartbed_service.care.records import (
     NEVER,
     MatMove,
@@ -17,8 +16,16 @@ from smartbed_service.care.records import (
 )
 from smartbed_service.care.timeline import Segment, segments_of
 from smartbed_service.store import facts
-from smartbed_service.store.database import upsert
-from smartbed_service.store.rows import add, as_rows, by_key, correction_id, fetch
+from smartbed_service.store.rows import (
+    add,
+    as_rows,
+    by_key,
+    correction_id,
+    fetch,
+    fetch_one,
+    put,
+    update_each,
+)
 from smartbed_service.store.tables import beds, mat_moves, moves, occupancies, placements, stays
 
 _MOVES = select(moves, correction_id(moves)).order_by(moves.c.seq)
@@ -26,10 +33,8 @@ _MOVES = select(moves, correction_id(moves)).order_by(moves.c.seq)
 
 def move(db: Connection, move_id: str) -> Move:
     """One move, or NotFoundError."""
-    found = fetch(db, _MOVES.where(moves.c.id == move_id, moves.c.kind != MoveKind.CLEARED), Move)
-    if not found:
-        raise NotFoundError("there is no such move")
-    return found[0]
+    query = _MOVES.where(moves.c.id == move_id, moves.c.kind != MoveKind.CLEARED)
+    return fetch_one(db, query, Move, "move")
 
 
 def of_stays(db: Connection, stay_ids: Collection[str]) -> dict[str, list[Move]]:
@@ -59,6 +64,12 @@ def occupancies_in(
     return by_key(db, query.order_by("start", "seq"), "bed", Occupancy)
 
 
+def unoccupied_beds(db: Connection) -> list[str]:
+    """Those whose occupancies are missing. Every bed always has one."""
+    occupied = select(occupancies.c.bed).where(occupancies.c.bed == beds.c.id).exists()
+    return list(db.scalars(select(beds.c.id).where(~occupied)))
+
+
 def replace_occupancies(db: Connection, bed: str, since: float, new: Iterable[Occupancy]) -> None:
     """Put these in the place of those that `occupancies_in` gives."""
     db.execute(delete(occupancies).where(occupancies.c.bed == bed, _lasts(occupancies, since)))
@@ -73,14 +84,11 @@ def follow_occupancies(db: Connection, stay_ids: Collection[str]) -> None:
         for id_ in stay_ids
         if (own := sorted(theirs[id_], key=lambda o: (o.start, o.end or NEVER)))
     ]
-    if rows := [row | {"body_seen": False} for row in as_rows(found, stays)]:
-        new = upsert(db, stays)
-        times = {name: new.excluded[name] for name in ("bed", "start", "end")}
-        db.execute(new.on_conflict_do_update(index_elements=["id"], set_=times), rows)
+    rows = [row | {"body_seen": False} for row in as_rows(found, stays)]
+    put(db, stays.c.id, rows, "plan", "body_seen")
     gone = stays.c.id.in_(set(stay_ids) - {stay.id for stay in found})
     db.execute(update(stays).where(gone).values(end=stays.c.start))
-    if current := [{"key": stay.bed, "stay_id": stay.id} for stay in found if stay.end is None]:
-        db.execute(update(beds).where(beds.c.id == bindparam("key")), current)
+    update_each(db, beds, {stay.bed: {"stay_id": stay.id} for stay in found if stay.end is None})
 
 
 def all_placements(db: Connection, ids: Collection[str] | None = None) -> list[Placement]:
@@ -95,8 +103,7 @@ def replace_placements(db: Connection, ids: Collection[str], new: Iterable[Place
     db.execute(delete(placements).where(placements.c.bed.in_(ids)))
     add(db, placements, theirs)
     present = {placement.bed: placement.mat for placement in theirs if placement.end is None}
-    if rows := [{"key": bed, "mat": present.get(bed)} for bed in ids]:
-        db.execute(update(beds).where(beds.c.id == bindparam("key")), rows)
+    update_each(db, beds, {bed: {"mat": present.get(bed)} for bed in ids})
 
 
 def segments_on(db: Connection, since: Mapping[str, float]) -> list[Segment]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import TypeVar
 
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import Connection, Table
 
 from smartbed_service.care.assessments import wounds_and_scores
 from smartbed_service.care.fold import Folded
@@ -19,7 +19,7 @@ from smartbed_service.care.records import (
     Wound,
 )
 from smartbed_service.store import facts, tables
-from smartbed_service.store.rows import by_key, fetch
+from smartbed_service.store.rows import by_key, grouped, overlapping
 
 _Period = TypeVar("_Period", TurnOutcome, ShearPeriod)
 
@@ -33,7 +33,7 @@ def turns_by_stay(
 ) -> defaultdict[str, list[TurnOutcome]]:
     """Those that overlap these times, oldest first. `latest` has current stays, folded to now."""
     fresh = {id_: (folded.turns_from, folded.turns) for id_, folded in latest.items()}
-    return _overlapping(db, tables.turns, TurnOutcome, stay_ids, start, end, fresh)
+    return _with_latest(db, tables.turns, TurnOutcome, stay_ids, start, end, fresh)
 
 
 def shear_by_stay(
@@ -45,7 +45,7 @@ def shear_by_stay(
 ) -> defaultdict[str, list[ShearPeriod]]:
     """The same for periods of shear."""
     fresh = {id_: (folded.facts_from, folded.shear) for id_, folded in latest.items()}
-    return _overlapping(db, tables.shear, ShearPeriod, stay_ids, start, end, fresh)
+    return _with_latest(db, tables.shear, ShearPeriod, stay_ids, start, end, fresh)
 
 
 def assessments_by_stay(
@@ -59,7 +59,7 @@ def assessments_by_stay(
     return {s.id: wounds_and_scores(s, plans[s.id], charted[s.id]) for s in stays}
 
 
-def _overlapping(
+def _with_latest(
     db: Connection,
     table: Table,
     kind: type[_Period],
@@ -69,17 +69,11 @@ def _overlapping(
     fresh: Mapping[str, tuple[float, list[_Period]]],
 ) -> defaultdict[str, list[_Period]]:
     """The cache holds all but the latest, which time alone also changes."""
-    theirs = select(table).where(table.c.stay_id.in_(stay_ids), table.c.start < end)
     periods = [
         period
-        # As two queries, each is one range of the index.
-        for lasting in (table.c.end > start, table.c.end.is_(None))
-        for period in fetch(db, theirs.where(lasting), kind)
+        for period in overlapping(db, table, stay_ids, start, end, kind)
         if period.stay_id not in fresh or (period.end or NEVER) <= fresh[period.stay_id][0]
     ]
     for since, latest in fresh.values():
         periods += [p for p in latest if p.start < end and (p.end or NEVER) > max(start, since)]
-    found: defaultdict[str, list[_Period]] = defaultdict(list)
-    for period in sorted(periods, key=lambda period: (period.start, period.id)):
-        found[period.stay_id].append(period)
-    return found
+    return grouped(sorted(periods, key=lambda period: (period.start, period.id)), "stay_id")

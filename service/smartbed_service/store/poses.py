@@ -10,10 +10,9 @@ from smartbed_service.care.sampling import KeptPose
 from smartbed_service.care.timeline import Segment
 from smartbed_service.store import tables
 from smartbed_service.store.clock import Clock, clock_of
-from smartbed_service.store.database import upsert
 from smartbed_service.store.holds import HELD_STAYS
 from smartbed_service.store.paging import Page, during, page
-from smartbed_service.store.rows import AnyRow, AnySelect
+from smartbed_service.store.rows import AnyRow, AnySelect, upsert
 
 NOBODY = "~"
 """Before a mat's id, it stands for the stay of a pose that is nobody's."""

@@ -8,10 +8,9 @@ from sqlalchemy import Connection, delete, func, select, update
 from smartbed_core.settings.registry import Registry
 from smartbed_service.care.records import BedWard, WardVersion
 from smartbed_service.store import tables
-from smartbed_service.store.database import upsert
 from smartbed_service.store.messages.tables import added_receivers
 from smartbed_service.store.people.tables import audit, credentials, users
-from smartbed_service.store.rows import add, by_key
+from smartbed_service.store.rows import add, by_key, upsert
 from smartbed_service.store.tables import (
     bed_wards,
     beds,

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import msgspec
@@ -14,9 +14,12 @@ from sqlalchemy import (
     Row,
     Select,
     Table,
+    bindparam,
     insert,
     select,
+    update,
 )
+from sqlalchemy.dialects import postgresql, sqlite
 
 from smartbed_core.errors import StoreError
 from smartbed_service.care.errors import NotFoundError
@@ -53,12 +56,27 @@ def fetch(db: Connection, query: Executable, kind: type[_Record]) -> list[_Recor
     return as_records(db.execute(query).all(), kind)
 
 
-def fetch_by_id(db: Connection, table: Table, id_: str, kind: type[_Record], name: str) -> _Record:
-    """One record, or NotFoundError."""
-    found = fetch(db, select(table).where(table.c.id == id_), kind)
-    if not found:
-        raise NotFoundError(f"there is no such {name}")
-    return found[0]
+def fetch_one(db: Connection, query: Executable, kind: type[_Record], name: str) -> _Record:
+    """The record that a query finds, or NotFoundError."""
+    if found := fetch(db, query, kind):
+        return found[0]
+    raise NotFoundError(f"there is no such {name}")
+
+
+def overlapping(
+    db: Connection,
+    table: Table,
+    stay_ids: Collection[str],
+    start: float,
+    end: float,
+    kind: type[_Record],
+) -> list[_Record]:
+    """These stays' periods that overlap these times, each stay's in the order of their ends."""
+    theirs = select(table).where(table.c.stay_id.in_(stay_ids), table.c.start < end)
+    theirs = theirs.order_by(table.c.stay_id, table.c.end)
+    # As two queries, each is one range of the index.
+    ended, lasting = table.c.end > start, table.c.end.is_(None)
+    return fetch(db, theirs.where(ended), kind) + fetch(db, theirs.where(lasting), kind)
 
 
 def as_rows(records: Iterable[object], table: Table) -> list[dict[str, Any]]:
@@ -90,12 +108,39 @@ def add(db: Connection, table: Table, records: Iterable[object], **more: object)
         db.execute(insert(table), [row | more for row in rows])
 
 
+def upsert(db: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
+    """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
+    return sqlite.insert(table) if db.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def put(
+    db: Connection, key: Column[str], rows: Sequence[Mapping[str, object]], *fixed: str
+) -> None:
+    """Add rows, or change those whose key is there, in all but their `fixed` columns."""
+    if rows:
+        new = upsert(db, key.table)
+        changed = {name: new.excluded[name] for name in rows[0] if name not in (key.name, *fixed)}
+        statement = new.on_conflict_do_update(index_elements=[key.name], set_=changed)
+        db.execute(statement, rows)
+
+
+def update_each(db: Connection, table: Table, by_id: Mapping[str, Mapping[str, object]]) -> None:
+    """Give the row of each id its own values."""
+    if rows := [{"key": id_, **values} for id_, values in by_id.items()]:
+        db.execute(update(table).where(table.c.id == bindparam("key")), rows)
+
+
 def by_key(
     db: Connection, query: AnySelect, key: str, kind: type[_Record]
 ) -> defaultdict[str, list[_Record]]:
     """All that a query finds, by the value of one field."""
+    return grouped(fetch(db, query, kind), key)
+
+
+def grouped(records: Iterable[_Record], key: str) -> defaultdict[str, list[_Record]]:
+    """Records by the value of one field, each group in their order."""
     found: defaultdict[str, list[_Record]] = defaultdict(list)
-    for record in fetch(db, query, kind):
+    for record in records:
         found[getattr(record, key)].append(record)
     return found
 

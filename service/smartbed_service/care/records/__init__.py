@@ -36,6 +36,7 @@ from smartbed_service.care.records.sensed import (
     LYING,
     SILENT,
     SURFACE_OF,
+    AnyStretch,
     Episode,
     Gap,
     MatState,
@@ -43,6 +44,7 @@ from smartbed_service.care.records.sensed import (
     Stretch,
     Surface,
     Whereabouts,
+    ending_from,
 )
 from smartbed_service.care.records.stays import (
     MatMove,
@@ -74,6 +76,7 @@ __all__ = [
     "AlertEvent",
     "AlertKind",
     "AlertState",
+    "AnyStretch",
     "BedState",
     "BedStatus",
     "BedWard",
@@ -129,6 +132,7 @@ __all__ = [
     "Whereabouts",
     "Wound",
     "WoundEntry",
+    "ending_from",
     "id_of",
     "is_late",
     "new_id",

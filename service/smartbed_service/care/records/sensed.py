@@ -1,6 +1,8 @@
 """What mats have sensed, and the episodes that a stay makes of it."""
 
+from bisect import bisect_left
 from enum import StrEnum
+from typing import TypeVar
 
 from msgspec import Struct
 
@@ -96,6 +98,14 @@ class SiteStretch(Struct, frozen=True):
     """How far the body has slid towards the foot end, less how far it has been moved back."""
     movements: int = 0
     """How often the body has moved and settled in the same posture, since it got onto the mat."""
+
+
+AnyStretch = TypeVar("AnyStretch", Stretch, SiteStretch)
+
+
+def ending_from(stretches: list[AnyStretch], time: float) -> list[AnyStretch]:
+    """Those that end at that time or later."""
+    return stretches[bisect_left(stretches, time, key=lambda stretch: stretch.end) :]
 
 
 class MatState(Struct):

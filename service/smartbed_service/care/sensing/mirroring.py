@@ -1,14 +1,10 @@
 """Putting right what a mat sensed while it was taken to lie the other way up."""
 
-from typing import TypeVar
-
 from msgspec.structs import replace
 
 from smartbed_core.sites import mirrored_mask
-from smartbed_service.care.records import SiteStretch, Stretch
+from smartbed_service.care.records import AnyStretch
 from smartbed_service.care.sensing.sensor import MatRecord
-
-_Stretch = TypeVar("_Stretch", Stretch, SiteStretch)
 
 
 def mirrored_from(record: MatRecord, since: float) -> MatRecord:
@@ -28,5 +24,5 @@ def mirrored_from(record: MatRecord, since: float) -> MatRecord:
     return MatRecord(record.state, stretches, sites)
 
 
-def _rolled_back(stretch: _Stretch) -> _Stretch:
+def _rolled_back(stretch: AnyStretch) -> AnyStretch:
     return replace(stretch, roll_deg=stretch.roll_deg and -stretch.roll_deg)

@@ -1,31 +1,30 @@
 """One mat's frames, written down as stretches."""
 
-from bisect import bisect_left
 from copy import copy
-from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from smartbed_core.messages import Reading
 from smartbed_core.pose import Pose, Posture
+from smartbed_core.sites import ALL_SITES
 from smartbed_service.care.limits import FEWEST_FRAMES, LONG_WINDOWS, Limits
 from smartbed_service.care.records import (
     IN_BED,
     NEVER,
     SILENT,
+    AnyStretch,
     Gap,
     MatState,
     SiteStretch,
     Stretch,
+    ending_from,
 )
 from smartbed_service.care.sensing.confirmation import Confirmation
 from smartbed_service.care.sensing.exits import ExitWatch
 from smartbed_service.care.sensing.health import HealthWatch
 from smartbed_service.care.sensing.presence import Presence
-from smartbed_service.care.sensing.site_changes import ALL_SITES, SiteChanges
-
-_Stretch = TypeVar("_Stretch", Stretch, SiteStretch)
+from smartbed_service.care.sensing.site_changes import SiteChanges
 
 
 class MatRecord(Struct, forbid_unknown_fields=True):
@@ -36,11 +35,6 @@ class MatRecord(Struct, forbid_unknown_fields=True):
     sites: list[SiteStretch] = []
     unsaved_from: float | None = None
     """The store lacks, or has wrongly, those that end at this time or later."""
-
-
-def ending_from(stretches: list[_Stretch], time: float) -> list[_Stretch]:
-    """Those that end at that time or later."""
-    return stretches[bisect_left(stretches, time, key=lambda stretch: stretch.end) :]
 
 
 class MatSensor:
@@ -221,7 +215,7 @@ class MatSensor:
         stretch = Stretch(self.state.id, start, posture, confirmed_at, min(maybe_from, start), gap)
         self._write(self.record.stretches, replace(stretch, body_since=body_since))
 
-    def _write(self, lane: list[_Stretch], new: _Stretch, changed_from: float = NEVER) -> None:
+    def _write(self, lane: list[AnyStretch], new: AnyStretch, changed_from: float = NEVER) -> None:
         """Make it the last of its lane, in place of all from its start on."""
         while lane and lane[-1].start >= new.start:
             lane.pop()

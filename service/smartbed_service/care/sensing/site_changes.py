@@ -11,8 +11,6 @@ from smartbed_service.care.limits import Limits
 from smartbed_service.care.records import NEVER, SiteStretch
 from smartbed_service.care.sensing.position import Position, PositionWatch
 
-ALL_SITES = sum(SITE_BIT.values())
-
 _ROLL_STEP_DEG = 3
 
 

@@ -7,10 +7,9 @@ from functools import partial
 from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
-from smartbed_service.store.database import upsert
 from smartbed_service.store.messages.tables import deliveries, receivers
 from smartbed_service.store.paging import Page, page
-from smartbed_service.store.rows import as_records, as_rows, fetch
+from smartbed_service.store.rows import as_records, as_rows, fetch, upsert
 
 Summary = list[tuple[object, ...]]
 

@@ -6,9 +6,8 @@ from typing import Any
 from msgspec import Struct
 from sqlalchemy import Connection, delete, select
 
-from smartbed_service.store.database import upsert
 from smartbed_service.store.messages.tables import hl7_facilities, hl7_questions
-from smartbed_service.store.rows import as_rows, fetch, fetch_by_id
+from smartbed_service.store.rows import as_rows, fetch, fetch_one, upsert
 
 _row = hl7_questions.c
 
@@ -51,7 +50,9 @@ def open_questions(db: Connection) -> list[Question]:
 
 def settle(db: Connection, question_id: str) -> Question:
     """Take a question away, or raise NotFoundError."""
-    question = fetch_by_id(db, hl7_questions, question_id, Question, "message to settle")
+    question = fetch_one(
+        db, select(hl7_questions).where(_row.id == question_id), Question, "message to settle"
+    )
     db.execute(delete(hl7_questions).where(_row.id == question_id))
     return question
 

@@ -2,8 +2,8 @@
 
 from sqlalchemy import Connection, delete
 
-from smartbed_service.store.database import upsert
 from smartbed_service.store.messages.tables import hl7_receipts
+from smartbed_service.store.rows import upsert
 
 _KEEP_S = 90 * 86400
 

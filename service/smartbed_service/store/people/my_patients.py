@@ -2,8 +2,8 @@
 
 from sqlalchemy import ColumnElement, Connection, delete, func, select
 
-from smartbed_service.store.database import upsert
 from smartbed_service.store.people.tables import my_patients
+from smartbed_service.store.rows import upsert
 from smartbed_service.store.tables import stays
 
 _BED_OF_STAY = select(stays.c.bed).where(stays.c.id == my_patients.c.stay_id).scalar_subquery()

@@ -8,10 +8,9 @@ from msgspec import Struct
 from sqlalchemy import Connection, delete, insert, select
 
 from smartbed_core.settings import Settings
-from smartbed_service.store.database import upsert
 from smartbed_service.store.people.credentials import Wards
 from smartbed_service.store.people.tables import credentials, phones, push_key
-from smartbed_service.store.rows import fetch
+from smartbed_service.store.rows import fetch, upsert
 from smartbed_service.store.stored_secrets import decrypt, encrypt
 
 

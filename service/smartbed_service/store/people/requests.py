@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, select, update
 
-from smartbed_service.store.database import upsert
 from smartbed_service.store.people.tables import requests
+from smartbed_service.store.rows import upsert
 
 KEEP_S = 86400
 
