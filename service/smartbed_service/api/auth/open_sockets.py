@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from smartbed_service.api.live.client import Client, View
 from smartbed_service.api.service import Service
-from smartbed_service.store.people import audit, credentials
+from smartbed_service.store.people import credentials
 from smartbed_service.store.people.credentials import Credential, Kind
 
 NOTE_DISPLAY_EVERY_S = 30
@@ -17,7 +17,6 @@ NOTE_DISPLAY_EVERY_S = 30
 
 def review_sockets(service: Service, db: Connection) -> list[Client]:
     """Note which displays are on and who sees whom. It gives the clients that must be ended."""
-    service.stays_by_bed = audit.stays_by_bed(db)
     if not (clients := service.hub.clients):
         return []
     ids = {client.credential_id for client in clients}

@@ -19,6 +19,8 @@ from smartbed_service.care.records import AlertEvent, BedState
 from smartbed_service.live import LIVE_TOPIC, Live
 from smartbed_service.store import alerts
 from smartbed_service.store.messages import outbox
+from smartbed_service.store.people import audit
+from smartbed_service.store.revision import flagged_beds
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +28,7 @@ _WAIT_S = 0.25
 _LISTEN_AFRESH_AFTER_S = 10.0
 _POLL_EVERY_S = 1.0
 _STATES_READ_A_SECOND = 50
+_READ_STAYS_EVERY_S = 10.0
 
 
 class NewsListener:
@@ -39,7 +42,8 @@ class NewsListener:
         self._sent_to = self._polled_to or 0
         self._sent_ahead: dict[str, int] = {}
         self._sent_states: dict[str, tuple[float, tuple[object, ...]]] = {}
-        self._read_states_at = 0.0
+        self._read_states_at = self._read_stays_at = 0.0
+        self._revision: int | None = None
 
     def listen(self, stop: threading.Event) -> None:
         """Pass on what the live topic carries, until told to stop."""
@@ -58,6 +62,7 @@ class NewsListener:
                 began = time.monotonic()
                 with self._service.store.reading() as db:
                     self._catch_up_on_alerts(db)
+                    self._read_stays(db, began)
                     self._check_credentials(db)
                     self._read_states(db, began)
                     health, settings = self._service.health, self._service.settings
@@ -91,6 +96,14 @@ class NewsListener:
         while events := alerts.alert_events(db, self._polled_to):
             self._polled_to = events[-1].seq
             self._loop.call_soon_threadsafe(self._on_stored_alerts, events)
+
+    def _read_stays(self, db: Connection, now: float) -> None:
+        """Whoever comes to a bed has it flagged. Only the last discharges lapse by themselves."""
+        revision, flagged = flagged_beds(db, self._revision)
+        if flagged or now >= self._read_stays_at:
+            self._service.stays_by_bed = audit.stays_by_bed(db)
+            self._read_stays_at = now + _READ_STAYS_EVERY_S
+        self._revision = revision
 
     def _check_credentials(self, db: Connection) -> None:
         for client in review_sockets(self._service, db):
