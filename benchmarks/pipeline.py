@@ -216,7 +216,7 @@ def _report_frames(before: Counter[str], after: Counter[str], provider: str) -> 
     counts = after - before
     share = counts["frames_inferred"] / (counts["frames_inferred"] + counts["frames_unchanged"])
     print(f"inferred on {provider}: {share:.0%} of frames")
-    print(f"dropped: {counts['frames_dropped']:.0f}, and {before['frames_dropped']:.0f} at first")
+    print(f"dropped, with the warm-up: {after['frames_dropped']:.0f}")
 
 
 def _report_costs(meter: Meter, ours: Collection[str], frames_hz: int) -> None:
