@@ -30,8 +30,8 @@ _READY_WITHIN_S = 8.0
 # for this long, or until the batch would itself take too long. A frame that must be filtered and
 # inferred counts as several still ones.
 _GATHER_FROM_HZ = 120
-_LONGEST_GATHER_S = 0.05
-_GATHERED_FRAMES = 220
+_LONGEST_GATHER_S = 0.06
+_GATHERED_FRAMES = 180
 _WEIGHT_OF_A_MOVE = 5
 _FRAMES_A_SEND = 128
 # With this many messages waiting we are behind, and each bed keeps only its newest.
