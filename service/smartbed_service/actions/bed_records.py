@@ -8,7 +8,7 @@ from smartbed_core.settings import Settings
 from smartbed_service.actions.stay_records import StayRecords
 from smartbed_service.care import reports
 from smartbed_service.care.bed_days import BedRecords, Raised
-from smartbed_service.care.records import NEVER, AlertKind, Episode, Stay
+from smartbed_service.care.records import NEVER, AlertKind
 from smartbed_service.store import alerts, facts, history, moves, outcomes
 
 
@@ -32,7 +32,9 @@ def bed_records(
         stay, theirs = stays.by_id[each.stay_id], found[each.bed]
         since, until = max(each.start, start), min(each.end or end, end)
         if since < until:
-            theirs.pieces.extend(_with_patient(db, stay, episodes[stay.id], since, until))
+            pieces = reports.timeline(stay, episodes[stay.id], since, until)
+            had_body = stays.had_body(stay, episodes[stay.id], since)
+            theirs.pieces.extend(reports.with_patient(stay, pieces, had_body))
             theirs.charted.extend(e for e in charted[stay.id] if since <= e.time < until)
             theirs.turns.extend(turn for turn in turns[stay.id] if since <= turn.start < until)
             theirs.unrelieved.extend(
@@ -64,13 +66,3 @@ def new_injuries(db: Connection, start: float, end: float) -> Iterator[tuple[str
             if beds and start <= at < end:
                 mats = (p for p in placements if p.bed == beds[-1])
                 yield beds[-1], at, any(p.start <= at < (p.end or NEVER) for p in mats)
-
-
-def _with_patient(
-    db: Connection, stay: Stay, episodes: list[Episode], since: float, until: float
-) -> Sequence[Episode]:
-    pieces = reports.timeline(stay, episodes, since, until)
-    if stay.patient is None and pieces and pieces[0].gap not in reports.OF_A_BODY:
-        # Whether a silent mat had a body on it was last known before this period.
-        pieces = [*history.last_episode(db, stay.id, since, reports.OF_A_BODY), *pieces]
-    return [piece for piece in reports.with_patient(stay, pieces) if (piece.end or 0) > since]

@@ -1,11 +1,12 @@
 """Reading the records of some stays for a report. Times are the record's."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 
 from sqlalchemy import Connection
 
+from smartbed_core.pose import Posture
 from smartbed_core.settings import Settings
 from smartbed_service.actions import board
 from smartbed_service.care import reports, view
@@ -20,6 +21,7 @@ from smartbed_service.care.records import (
     Episode,
     Handover,
     Occupancy,
+    Stay,
 )
 from smartbed_service.store import alerts, facts, history, moves, outcomes, poses
 
@@ -87,6 +89,7 @@ class StayRecords:
                 poses.restlessness(db, id_, since, until, steps) if with_restlessness else (),
                 turns[id_],
                 shear[id_],
+                self.had_body(ids[id_], episodes[id_], since),
             )
 
         return {id_: of(id_, *own) for id_, own in spans.items()}
@@ -98,6 +101,15 @@ class StayRecords:
         stay, state = self.by_id[stay_id], self._states.get(stay_id)
         usual_s = state.turn_every_s if state else self._settings.care.turn_every.total_seconds()
         return reports.handover(stay, *span, stay.plan.turn_every_s or usual_s, records, state)
+
+    def had_body(self, stay: Stay, episodes: Iterable[Episode], at: float) -> bool:
+        """Whether a body was in an anonymous stay's bed at that time, or when last known."""
+        if stay.patient:
+            return False
+        then = (each for each in episodes if each.start <= at < (each.end or NEVER))
+        known = next((each for each in then if each.gap in reports.OF_A_BODY), None)
+        known = known or history.last_episode(self._db, stay.id, at, reports.OF_A_BODY)
+        return known is not None and known.posture is not Posture.EMPTY
 
     def episodes(self, start: float, end: float) -> defaultdict[str, list[Episode]]:
         """The cache holds all but the latest, which time and a silent worker also change."""

@@ -49,6 +49,8 @@ class Records(NamedTuple):
     restlessness: Sequence[tuple[float, float]] = ()
     turns: Sequence[TurnOutcome] = ()
     shear: Sequence[ShearPeriod] = ()
+    had_body: bool = False
+    """With nobody admitted, whether a body was known to be in the bed as that time began."""
 
 
 def timeline(stay: Stay, episodes: Iterable[Episode], start: float, end: float) -> list[Episode]:
@@ -96,7 +98,9 @@ def handover(
         end=end,
         turn_every_s=turn_every_s,
         timeline=tuple(pieces),
-        totals=totals(with_patient(stay, pieces), raised, records.charted, turned),
+        totals=totals(
+            with_patient(stay, pieces, records.had_body), raised, records.charted, turned
+        ),
         alerts=tuple(sorted(records.alerts, key=lambda alert: alert.raised_at)),
         charted=tuple(sorted(records.charted, key=lambda event: (event.time, event.recorded_at))),
         pauses=tuple(sorted(records.pauses, key=lambda pause: pause.start)),
@@ -113,11 +117,11 @@ def handover(
     )
 
 
-def with_patient(stay: Stay, pieces: Sequence[Episode]) -> Sequence[Episode]:
+def with_patient(stay: Stay, pieces: Sequence[Episode], had_body: bool) -> Sequence[Episode]:
     """With nobody admitted, only a body makes a patient: not a vacant bed or its dead mat."""
     if stay.patient:
         return pieces
-    kept, someone = [], False
+    kept, someone = [], had_body
     for piece in pieces:
         if piece.gap in OF_A_BODY:
             someone = piece.posture is not Posture.EMPTY

@@ -177,12 +177,12 @@ def episodes_by_stay(
 
 def last_episode(
     db: Connection, stay_id: str, before: float, gaps: Collection[Gap | None]
-) -> list[Episode]:
+) -> Episode | None:
     """The last with one of these gaps that had ended by then, if any, on the record's time."""
     column = tables.episodes.c
     of_kind = or_(*(column.gap == gap for gap in gaps))
     query = select(tables.episodes).where(column.stay_id == stay_id, column.end <= before, of_kind)
-    return fetch(db, query.order_by(column.end.desc()).limit(1), Episode)
+    return next(iter(fetch(db, query.order_by(column.end.desc()).limit(1), Episode)), None)
 
 
 def charted_event(db: Connection, settings: Settings, event_id: str) -> ChartedEvent:

@@ -131,6 +131,9 @@ def test_a_body_under_a_dead_mat_is_a_patient_after_midnight_too(scene):
     totals = so_far(scene).beds["a"]
     assert (totals.patient_s, totals.unobserved_s) == pytest.approx((4 * HOUR, 3 * HOUR))
     assert (totals.overdue_s, totals.unobserved_overdue_s) == pytest.approx((0, 2 * HOUR))
+    times = {"start": START + 2 * HOUR, "end": START + 4 * HOUR}
+    sheet = scene.read(reports.handover, scene.settings, scene.state().stay.id, **times)
+    assert sheet.totals.unobserved_overdue_s == 2 * HOUR
 
 
 def test_a_ward_keeps_the_history_of_a_bed_that_has_left_it(scene):

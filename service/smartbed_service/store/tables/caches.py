@@ -93,8 +93,8 @@ shear = _periods(
     Column("slid_mm", Double),
 )
 
-# One bed's counts of one date, as care/counts.py lays them out. `basis` is a digest of that layout
-# and of the settings behind them, and a fact dated before `facts_until` can change them.
+# One bed's counts of one date, as care/counts.py lays them out. `basis` is a
+# digest of that layout and of the settings, and a fact dated before `facts_until` can change them.
 bed_days = Table(
     "bed_days",
     metadata,
