@@ -1,7 +1,7 @@
 """The timeline's axis, and the handover as one file."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -108,3 +108,15 @@ def test_the_handover_file_needs_nothing_else_and_keeps_gaps_and_text_apart():
     assert '<rect class="overdue" x="50%" width="25%"' in html
     assert '<rect class="unobserved" x="75%" width="25%"' in html
     assert "<dt>Within plan</dt><dd>50%</dd>" in html
+
+
+@pytest.mark.parametrize("first_day", [(2030, 10, 22), (2030, 3, 26)])
+@pytest.mark.parametrize("days", [6, 12])
+def test_a_days_tick_is_at_its_own_midnight_after_the_clocks_change(first_day, days):
+    first = datetime(*first_day, tzinfo=ZoneInfo("Europe/London"))
+    midnights = [first + timedelta(days=day) for day in range(days + 1)]
+    axis = Axis(first.timestamp(), midnights[-1].timestamp(), first.tzinfo)
+    labels = dict(axis.ticks())
+    assert [labels.get(axis.place(each.timestamp())) for each in midnights] == [
+        f"{each:%a} 00:00" if days == 6 else f"{each.day} {each:%b}" for each in midnights
+    ]

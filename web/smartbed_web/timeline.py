@@ -47,11 +47,15 @@ class Axis:
         """Round times on the ward's clock: each one's place and label."""
         least_s = self.length_s / MOST_TICKS
         step_s = next((s for s in STEPS_S if s >= least_s), math.ceil(least_s / DAY_S) * DAY_S)
-        offset = self._local(self.start).utcoffset()
-        local_start = self.start + (offset.total_seconds() if offset else 0)
-        first = round(self.start + -local_start % step_s)
-        times = range(first, math.floor(self.end) + 1, step_s)
-        return [(self.place(time), self._label(time, step_s)) for time in times]
+        offset_s = self._offset_s(self.start)
+        first = round(self.start + -(self.start + offset_s) % step_s)
+        if step_s <= HOUR_S:
+            times = list(range(first, math.floor(self.end) + 1, step_s))
+        else:
+            # Once the clocks go back, an even step would put a day's name at the end of that day.
+            even = range(first, math.floor(self.end) + HOUR_S + 1, step_s)
+            times = [time + offset_s - self._offset_s(time) for time in even]
+        return [(self.place(time), self._label(time, step_s)) for time in times if time <= self.end]
 
     def trace(self, points: Sequence[tuple[float, float]]) -> str:
         """An SVG path of bars in a box 100 wide and 1 high. A gap in the points stays empty."""
@@ -78,6 +82,10 @@ class Axis:
 
     def _local(self, time: float) -> datetime:
         return datetime.fromtimestamp(time, self.zone)
+
+    def _offset_s(self, time: float) -> int:
+        offset = self._local(time).astimezone(self.zone).utcoffset()
+        return round(offset.total_seconds()) if offset else 0
 
     def _label(self, time: float, step_s: int) -> str:
         local = self._local(time)
