@@ -1,10 +1,13 @@
 """Wards, beds and mats that admins add through the API."""
 
+import html
+import re
 import time
 from functools import partial
 
 import pytest
 
+from smartbed_core import broker_accounts
 from tests.service.api.ward import HTML, Ward, ok
 from tests.support.waiting import wait_for
 
@@ -192,3 +195,28 @@ def test_stages_hear_of_added_beds_again_after_redis_has_lost_them(tmp_path, red
         ward.bus.keep({"registry-version": b"", "registry": b""})
         wait_for(lambda: ward.bus.kept("registry"))
         wait_for(lambda: "n1" in ward.stages["care"].settings.beds_by_id)
+
+
+def test_an_edit_of_a_bed_from_an_old_page_does_not_move_it_back(ward):
+    ok(send(ward, "POST", "beds", id="moved", ward="East"))
+    page = html.unescape(ward.admin.get("/beds", headers=HTML).text)
+    etag = re.search(r'data-target="moved"[^>]* data-etag="("\w+")"', page)[1]
+
+    def edit(**body):
+        return ward.admin.patch("/api/v1/beds/moved", json=body, headers={"If-Match": etag})
+
+    ok(edit(id="moved", ward="West"))
+    late = edit(id="renamed", ward="East")
+    assert (late.status_code, late.json()["current"]["ward"]) == (412, "West")
+    assert ward.get("beds/moved")["ward"] == "West"
+
+
+def test_a_repeated_request_for_a_broker_account_keeps_its_password(tmp_path, monkeypatch):
+    passwords = iter(["first", "second", "third"])
+    monkeypatch.setattr(broker_accounts, "make_account", lambda *_: next(passwords))
+    with Ward(tmp_path, stages=(), mqtt={"dynamic_security": True}) as ward:
+        path = "/api/v1/mats/m9/broker-account"
+        answers = [ward.admin.post(path, headers={"Idempotency-Key": key}) for key in "aab"]
+        assert [ok(answer)["password"] for answer in answers] == ["first", "first", "second"]
+        actions = [entry["action"] for entry in ward.get("audit")["items"]]
+        assert actions.count("make broker account") == 2

@@ -18,7 +18,7 @@ from smartbed_service.api.dependencies import (
 )
 from smartbed_service.api.pages.rendering import render
 from smartbed_service.api.routes.mats import list_mats
-from smartbed_service.api.schemas.registry import PresentRules
+from smartbed_service.api.schemas.registry import AddedBed, PresentRules
 from smartbed_service.api.service import Service
 from smartbed_service.care.errors import NotFoundError
 from smartbed_service.store.clock import clock_of
@@ -32,11 +32,14 @@ def open_beds(request: Request, db: Db, service: CurrentService, caller: Caller)
     """The caller's wards, with their rules and beds."""
     settings, versions, clock = service.settings, rule_versions(db), clock_of(db)
     own = {ward: clock.shown(versions[ward]) for ward in settings.wards if caller.sees(ward)}
+    in_file = {block.id for block in settings.blocks}
     shown = {
         "rules": {ward: PresentRules.of(theirs) for ward, theirs in own.items()},
         "versions": own,
         "rules_in_words": rules_in_words,
-        "in_file": {block.id for block in settings.blocks},
+        "added": {
+            bed.id: AddedBed.model_validate(bed) for bed in settings.beds if bed.id not in in_file
+        },
     }
     return _render(request, db, service, "beds.html", **shown)
 

@@ -105,7 +105,7 @@ def retire_mat(mat_id: str, settings: CurrentSettings, changes: Changes) -> None
 
 
 @router.post("/mats/{mat_id}/broker-account", status_code=201, dependencies=[ADMINS_ONLY])
-def make_broker_account(mat_id: str, settings: CurrentSettings) -> BrokerAccount:
+def make_broker_account(mat_id: str, settings: CurrentSettings, changes: Changes) -> BrokerAccount:
     """Give a mat a new account, in place of any that it has. It need not have been added yet."""
     if not settings.mqtt.dynamic_security:
         raise ConflictError("this broker's accounts are not made here; see mqtt.dynamic_security")
@@ -119,6 +119,9 @@ def make_broker_account(mat_id: str, settings: CurrentSettings) -> BrokerAccount
         password = broker_accounts.make_account(settings.mqtt, mat_id, topic)
     except SmartbedError as error:
         raise HTTPException(503, str(error)) from error
+    # Only now, so that nothing waits for the database while the broker is slow.
+    with changes.to_people():
+        changes.note(detail=f"{mat_id}, topic {topic}")
     return BrokerAccount(username=broker_accounts.user_name(mat_id), password=password, topic=topic)
 
 

@@ -104,12 +104,13 @@ def add_bed(bed: BedIn, changes: Changes) -> AddedBed:
 
 
 @router.patch("/beds/{bed}", dependencies=[ADMINS_ONLY])
-def change_bed(bed: str, change: BedChange, changes: Changes) -> AddedBed:
+def change_bed(request: Request, bed: str, change: BedChange, changes: Changes) -> AddedBed:
     """Rename a bed, or move it to another ward. Its patient and its history go with it."""
     with changes.to_care() as act:
-        ward = change.ward or board.bed_settings(act.settings, bed).ward
+        old = AddedBed.model_validate(board.bed_settings(act.settings, bed))
+        check_if_match(request, old)
         try:
-            changed = Bed(id=change.id or bed, ward=ward)
+            changed = Bed(id=change.id or bed, ward=change.ward or old.ward)
         except ValidationError as error:
             raise InvalidError(reason_of(error.errors()[0])) from None
         changed = registry.change_bed(act, bed, changed)

@@ -55,8 +55,10 @@ class BedChange(Input):
     ward: Line | None = None
 
 
-class AddedBed(Output):
+class AddedBed(Versioned):
     """A bed that an admin has added."""
+
+    editable: ClassVar = {"ward"}
 
     id: str
     ward: str
