@@ -1,13 +1,17 @@
 """A night with a transfer, a lost signal and a second patient, exported afterwards."""
 
 import csv
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
 
 from smartbed_core.sites import SITES
-from smartbed_service.actions import admissions
+from smartbed_service.actions import admissions, exports
+from smartbed_service.store.paging import Page
 from tests.service.api.ward import Ward
 from tests.service.care.scenes import HEELS, PELVIS, START, Scene
 
@@ -123,3 +127,20 @@ def test_an_export_keeps_the_history_of_a_bed_that_has_been_retired(tmp_path):
         assert ward.admin.delete("/api/v1/beds/e").is_success
         assert beds() == beds(ward="West") == {"e"}
         assert beds(ward="East") == beds(mine=True) == set()
+
+
+def test_the_sites_of_long_stays_are_worked_out_one_at_a_time(ward, monkeypatch):
+    """Each busy thread takes its share of the interpreter from the frames."""
+    busy, overlaps = threading.Lock(), []
+
+    def slowly(*_, **__):
+        overlaps.append(busy.locked())
+        with busy:
+            time.sleep(0.2)
+        return Page([], None)
+
+    monkeypatch.setattr(exports, "sites_of_stay", slowly)
+    paths = ["/api/v1/beds/a/sites", "/api/v1/beds/a/sites.csv"] * 2
+    with ThreadPoolExecutor(len(paths)) as pool:
+        assert all(answer.is_success for answer in pool.map(ward.viewer.get, paths))
+    assert overlaps == [False] * len(paths)

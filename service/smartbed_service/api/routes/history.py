@@ -75,7 +75,7 @@ def _router(find_stay: Callable[..., str]) -> APIRouter:
         """Pauses, oldest first."""
         return Listing[care.Pause].model_validate(history.pauses(db, stay_id, **span, **paging))
 
-    @router.get("/sites")
+    @router.get("/sites", dependencies=[BULK_READING])
     def list_sites(
         stay_id: Annotated[str, stay], db: Db, settings: CurrentSettings, span: Span, paging: Paging
     ) -> Listing[care.SitePeriod]:
@@ -83,7 +83,7 @@ def _router(find_stay: Callable[..., str]) -> APIRouter:
         page = exports.sites_of_stay(db, settings, stay_id, **span, **paging)
         return Listing[care.SitePeriod].model_validate(page)
 
-    @router.get("/sites.csv", response_class=CsvResponse)
+    @router.get("/sites.csv", response_class=CsvResponse, dependencies=[BULK_READING])
     def download_sites(
         stay_id: Annotated[str, stay], db: Db, settings: CurrentSettings, span: Span
     ) -> CsvResponse:
