@@ -42,7 +42,10 @@ _STAYS = (
     .outerjoin(folds, folds.c.stay_id == stays.c.id)
     .outerjoin(openings, openings.c.stay_id == stays.c.id)
 )
-_OCCUPANCIES = select(tables.occupancies).order_by("start", "seq")
+# One of no length comes before the next, whichever of them was written first.
+OCCUPANCIES = select(tables.occupancies).order_by(
+    tables.occupancies.c.start, tables.occupancies.c.end.nulls_last(), tables.occupancies.c.seq
+)
 _PLACEMENTS = select(tables.placements).order_by("start", "seq")
 _PLAN = tables.plans.c
 _PLANS = (
@@ -71,7 +74,7 @@ def ward_rules(db: Connection) -> list[WardRules]:
 
 def occupancies(db: Connection, stay_ids: Collection[str]) -> dict[str, list[Occupancy]]:
     """The beds that each stay has been in, oldest first."""
-    theirs = _OCCUPANCIES.where(tables.occupancies.c.stay_id.in_(stay_ids))
+    theirs = OCCUPANCIES.where(tables.occupancies.c.stay_id.in_(stay_ids))
     return by_key(db, theirs, "stay_id", Occupancy)
 
 

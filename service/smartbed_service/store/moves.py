@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Mapping
 from sqlalchemy import ColumnElement, Connection, Table, delete, or_, select, update
 
 from smartbed_service.care.records import (
-    NEVER,
     MatMove,
     Move,
     MoveKind,
@@ -60,8 +59,8 @@ def occupancies_in(
     db: Connection, ids: Collection[str], since: float
 ) -> dict[str, list[Occupancy]]:
     """Those of each bed that end at that time or later, oldest first."""
-    query = select(occupancies).where(occupancies.c.bed.in_(ids), _lasts(occupancies, since))
-    return by_key(db, query.order_by("start", "seq"), "bed", Occupancy)
+    query = facts.OCCUPANCIES.where(occupancies.c.bed.in_(ids), _lasts(occupancies, since))
+    return by_key(db, query, "bed", Occupancy)
 
 
 def unoccupied_beds(db: Connection) -> list[str]:
@@ -82,7 +81,7 @@ def follow_occupancies(db: Connection, stay_ids: Collection[str]) -> None:
     found = [
         Stay(id_, own[-1].bed, own[0].start, own[-1].end, None, Plan())
         for id_ in stay_ids
-        if (own := sorted(theirs[id_], key=lambda o: (o.start, o.end or NEVER)))
+        if (own := theirs[id_])
     ]
     rows = [row | {"body_seen": False} for row in as_rows(found, stays)]
     put(db, stays.c.id, rows, "plan", "body_seen")

@@ -126,3 +126,14 @@ def test_an_old_stay_is_worked_out_without_all_that_its_mat_has_sensed_since(sce
     assert (
         max(each.start for each in (*theirs.stretches["a"], *theirs.sites["a"])) <= START + 2 * MIN
     )
+
+
+@pytest.mark.parametrize(("wrong", "right"), ["ab", "ba"])
+def test_a_patient_who_is_transferred_as_of_the_admission_is_still_watched(scene, wrong, right):
+    scene.lie("supine", 5 * MIN, bed=right)
+    stay = scene.admit(wrong, forbidden=("left",))
+    scene.lie("supine", MIN, bed=right)
+    scene.do(admissions.transfer, stay.id, right)
+    scene.lie("left", 2 * MIN, bed=right)
+    assert (scene.state(right).posture, [*scene.open(right)]) == ("left", ["restricted_posture"])
+    assert [each.bed for each in scene.read(history.occupancies, stay.id)] == [wrong, right]
