@@ -6,6 +6,8 @@ from zoneinfo import ZoneInfo
 
 from playwright.sync_api import expect
 
+from smartbed_core.sites import Site
+from smartbed_service.care.records import SURFACE_OF
 from tests.web.ward import card, press
 
 PHONE = {"width": 390, "height": 740}
@@ -79,6 +81,23 @@ def test_the_second_nurse_to_save_a_plan_is_shown_the_firsts_change(open_page, a
     expect(page.locator("#plan")).to_contain_text("1 min 30 s")
     plan = ward.get("beds/a")["stay"]["plan"]
     assert (plan["fall_risk"], set(plan["forbidden"])) == (True, {"left", "prone"})
+
+
+def test_editing_a_plan_keeps_all_that_was_not_edited(open_page, admit, ward):
+    plan = {"turn_every_s": 95, "forbidden": list(SURFACE_OF), "wounds": list(Site)}
+    plan |= {"fall_risk": True, "walks_alone": True, "head_least_deg": 0, "head_most_deg": 22.5}
+    plan |= {"risk_scale": "Braden", "risk_score": 12, "notes": "Two staff.\nSlide sheet."}
+    before = admit("a", **plan)["plan"]
+    page = open_page("/beds/a")
+    press(page, "Edit plan")
+    page.get_by_role("dialog").get_by_label("Walks alone").uncheck()
+    press(page.get_by_role("dialog"), "Save plan")
+    expect(page.locator("#plan [data-part=walks]")).to_have_text("No")
+
+    after = ward.get("beds/a")["stay"]["plan"]
+    for each in before, after:
+        each.update(forbidden=set(each["forbidden"]), wounds=set(each["wounds"]))
+    assert after == before | {"walks_alone": False}
 
 
 def test_any_interval_can_be_set_and_a_lost_answer_is_no_conflict(open_page, admit, ward):
