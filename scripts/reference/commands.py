@@ -19,20 +19,20 @@ _EVERYWHERE = "config"
 def page() -> str:
     """The whole page. An option that several commands have is explained once."""
     commands = dict(_leaves(typer.main.get_command(build_app()), ()))
-    users: dict[tuple[str, str], list[str]] = defaultdict(list)
+    users: dict[str, list[str]] = defaultdict(list)
     for name, command in commands.items():
         for option in _params(command, "option"):
             if option.name != _EVERYWHERE:
-                users[_row(option)].append(f"`{name}`")
-    groups: dict[tuple[str, ...], list[tuple[str, str]]] = defaultdict(list)
-    for row, names in users.items():
-        groups[tuple(names)].append(row)
+                users[_item(option)].append(f"`{name}`")
+    groups: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for item, names in users.items():
+        groups[tuple(names)].append(item)
 
     summaries = (_summary(name, command) for name, command in commands.items())
     parts = [_INTRODUCTION, table(("command", "does"), summaries)]
     parts.append("## Options\n\nMost commands take `--config`, the [settings file](settings.md).")
-    for group, rows in groups.items():
-        parts += [f"### {', '.join(group)}", table(("option", "meaning"), rows)]
+    for group, items in groups.items():
+        parts += [f"### {', '.join(group)}", "\n".join(items)]
     return "\n\n".join(parts) + "\n"
 
 
@@ -56,7 +56,7 @@ def _summary(name: str, command: Any) -> tuple[str, str]:
     return f"`{' '.join([name, *arguments])}`", command.help.split("\n\n")[0]
 
 
-def _row(option: Any) -> tuple[str, str]:
+def _item(option: Any) -> str:
     sentences = [option.help]
     if option.required:
         sentences.append("It is required.")
@@ -64,4 +64,5 @@ def _row(option: Any) -> tuple[str, str]:
         sentences.append(f"`{option.envvar}` also sets it.")
     if option.default is not None and option.default is not False:
         sentences.append(f"The default is `{option.default}`.")
-    return ", ".join(f"`{flag}`" for flag in option.opts), " ".join(sentences)
+    flags = ", ".join(f"`{flag}`" for flag in option.opts)
+    return f"- {flags}: {' '.join(sentences)}"
