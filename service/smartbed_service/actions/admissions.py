@@ -130,7 +130,7 @@ def discharge(
     move = new_move(act, stay_id, MoveKind.DISCHARGED, None, at)
     state = fold(facts.stay_facts(act.db, [stay_id], act.limits, {stay_id: at})[stay_id], at).state
     is_there = keep_watching and state.may_be_on_mat
-    add_moves(act, [move], at, heirs={stay_id: move.opens} if is_there else None)
+    add_moves(act, [move], at, left_in_bed=stay_id if is_there else None)
     if is_there:
         entries.set_opening(act.db, move.opens, opening_of(state, at))
         wounds = tuple(wound.site for wound in state.assessments.open_wounds)

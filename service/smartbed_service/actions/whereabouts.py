@@ -1,6 +1,6 @@
 """Adding moves to the record, and letting all else follow: beds, entries, poses and alerts."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
@@ -27,12 +27,12 @@ def add_moves(
     new: Sequence[Move],
     since: float,
     *,
-    heirs: Mapping[str, str] | None = None,
+    left_in_bed: str | None = None,
     keep_opening: bool = False,
 ) -> None:
     """Append moves and corrections, none of which changes anything before `since`.
 
-    The open alerts of a stay that ends are resolved, unless it has an heir.
+    The open alerts of a stay that ends are resolved, unless its body is `left_in_bed`.
     """
     db, stay_ids = act.db, {move.stay_id for move in new}
     old = [move for theirs in moves.of_stays(db, stay_ids).values() for move in theirs]
@@ -60,7 +60,7 @@ def add_moves(
         _carry_mats(act, new)
         touched |= _place_mats(act, since)
     _follow_poses(act, touched, since)
-    _follow_alerts(act, touched, anonymous, heirs or {})
+    _follow_alerts(act, touched, anonymous, left_in_bed)
     _reopen_unanswered(act, old, new)
     act.changed(touched, since, keep_opening=keep_opening)
 
@@ -122,7 +122,7 @@ def _follow_poses(act: Act, stay_ids: Collection[str], since: float) -> None:
 
 
 def _follow_alerts(
-    act: Act, stay_ids: Collection[str], anonymous: Collection[str], heirs: Mapping[str, str]
+    act: Act, stay_ids: Collection[str], anonymous: Collection[str], left_in_bed: str | None
 ) -> None:
     stays, events = history.recorded_stays(act.db, stay_ids), []
     open_alerts = alerts.open_of_stays(act.db, stay_ids)
@@ -138,7 +138,7 @@ def _follow_alerts(
             continue
         # An anonymous body that turns out to have been somebody's takes its alerts along.
         was_somebody = stay.id in anonymous and (stay.end < act.now or stay.end == stay.start)
-        heir = present[stay.bed][0] if was_somebody else heirs.get(stay.id)
+        heir = present[stay.bed][0] if was_somebody or stay.id == left_in_bed else None
         if heir and (heir, alert.kind) not in taken:
             events.append(AlertEvent(Change.UPDATED, act.now, replace(alert, stay_id=heir), act.by))
         else:

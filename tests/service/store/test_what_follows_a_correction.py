@@ -91,6 +91,16 @@ class TestAMessageDischargesAPatientWhoMayBeInBed:
         new = scene.do(admissions.admit, "a", Patient("Simulated patient", number), time=at)
         assert new.plan == (self.PLAN if is_kept else Plan())
 
+    def test_its_alert_can_end_though_the_bed_was_cleared_after_that_time(self, scene):
+        scene.lie("supine", 2 * MIN)
+        scene.do(admissions.discharge, scene.state().stay.id)
+        plan = Plan(turn_every_s=5 * MIN)
+        stay = scene.do(admissions.admit, "a", Patient("Simulated patient 1"), plan, time=START)
+        scene.lie("supine", 5 * MIN, b="empty")
+        scene.do(admissions.discharge, stay.id, time=START + MIN, keep_watching=True)
+        scene.get_up(2 * MIN, b="empty")
+        assert scene.read(alerts.open_alerts) == []
+
     def test_an_alert_that_was_open_stays_in_the_patients_record(self, database_url, request):
         request.addfinalizer((scene := Scene(database_url)).close)
         stay = scene.admit(turn_every_s=10 * MIN)
