@@ -22,6 +22,7 @@ DatasetName = Literal["pmat-i", "pmat-ii", "popu"]
 UNSETTLED_FRAMES = 3
 """Each file of PmatData's experiment I starts with an empty frame and then garbage."""
 
+SOFTLINE_FILE = "softline.npz"
 _PEOPLE = {
     ("pmat-i", "train"): range(1, 9),
     ("pmat-i", "test"): (9, 11),
@@ -76,7 +77,7 @@ def load_dataset(data: Path, name: DatasetName, split: Split) -> list[Clip]:
 
 def load_softline(data: Path) -> list[Clip]:
     """Single frames with joints placed by a person. They are for evaluation alone."""
-    with np.load(_existing(data / "softline.npz")) as file:
+    with np.load(_existing(data / SOFTLINE_FILE)) as file:
         frames = file["frames"].astype(np.float32)
         joints = np.full((len(frames), len(JOINTS), 2), np.nan, np.float32)
         joints[:, [JOINT_INDEX[name] for name in file["names"]]] = file["joints"]

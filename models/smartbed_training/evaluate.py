@@ -12,7 +12,7 @@ from smartbed_core.pose import JOINTS, Posture
 from smartbed_core.sites import SITES, SiteState
 from smartbed_models.contract import POSTURES
 from smartbed_models.reader import PoseReader
-from smartbed_training.datasets import Clip, load_dataset, load_softline
+from smartbed_training.datasets import SOFTLINE_FILE, Clip, load_dataset, load_softline
 from smartbed_training.metrics import ARM_JOINTS
 from smartbed_training.playback import CHEAP_PITCHES_MM, SPOILERS
 from smartbed_training.scoring import (
@@ -50,7 +50,10 @@ class Report:
         self._postures("PoPu", who, score(self._reader, popu))
         lying = [clip for clip in popu if clip.posture is not Posture.EMPTY]
         self._cheap_mats({"PmatData 32x64": large, "PmatData 27x64": small, "PoPu": lying})
-        self.labelled("Softline", load_softline(data))
+        if (data / SOFTLINE_FILE).exists():
+            self.labelled("Softline", load_softline(data))
+        else:
+            self._say(f"Joints were not measured on real frames, as {data} has no {SOFTLINE_FILE}")
 
     def labelled(self, name: str, clips: Sequence[Clip]) -> None:
         """Frames with joints placed by a person."""

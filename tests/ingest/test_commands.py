@@ -15,7 +15,9 @@ from typer.testing import CliRunner
 
 from smartbed_core.errors import SmartbedError
 from smartbed_core.mat import orient
+from smartbed_core.settings import SettingsFile
 from smartbed_core.settings.beds import BedSettings
+from smartbed_core.settings.registry import Registry
 from smartbed_core.settings.sources import FormatSettings
 from smartbed_ingest.formats import format_for
 from smartbed_ingest.probing.press import PressFinder
@@ -144,6 +146,19 @@ def test_replay_sends_a_frame_a_line_down_a_port(cable, tmp_path):
         smartbed("replay", path, "--serial", cable.port, "--speed", 100)
         wait_for(lambda: heard.count(b"\n") == 4)
     assert np.array_equal(np.loadtxt(heard.decode().split(), delimiter=","), FRAMES.reshape(4, -1))
+
+
+def test_replay_finds_a_mat_that_was_added_in_the_browser(cable, tmp_path):
+    (config := tmp_path / "smartbed.toml").touch()
+    mat = {"size": "32x64", "seen_from": "above"}
+    added = {"id": "m1", "mat": mat, "source": {"type": "serial", "port": str(cable.port)}}
+    SettingsFile(config).register(Registry(version=1, mats=(added,)))
+    wait_for(lambda: SettingsFile(config).current.mats_by_id)
+    np.save(path := tmp_path / "a.npy", FRAMES)
+    heard = bytearray()
+    with sending(lambda _: heard.extend(cable.heard()), [None]):
+        smartbed("replay", path, "--config", config, "--bed", "m1", "--speed", 100)
+        wait_for(lambda: heard.count(b"\n") == 4)
 
 
 def test_a_mat_that_cannot_be_reached_is_an_error_and_leaves_no_file(tmp_path):

@@ -65,6 +65,15 @@ def _checked(table: dict[str, Any], path: Path) -> Settings:
         raise SettingsError(f"a {ENV_PREFIX}* variable cannot be read: {error}") from None
 
 
+def with_added(settings: Settings) -> Settings:
+    """With the wards, beds and mats that admins had added when a stage here last heard."""
+    return settings.with_beds(settings.blocks, _copies(settings).get("added") or Registry())
+
+
+def _copies(settings: Settings) -> StateFiles[Registry]:
+    return StateFiles(Registry, settings.state_folder("registry"))
+
+
 class SettingsFile:
     """The settings of a running service. Its beds follow the file; all else needs a restart."""
 
@@ -74,9 +83,8 @@ class SettingsFile:
         """Why the last edit of the file was refused."""
         self._lock = threading.Lock()
         self._loaded = self._seen = self._stamp()
-        settings = find_settings(path)
-        self._copies = StateFiles(Registry, settings.state_folder("registry"))
-        self.current = settings.with_beds(settings.blocks, self._copies.get("added") or Registry())
+        self.current = with_added(find_settings(path))
+        self._copies = _copies(self.current)
 
     def refresh(self) -> None:
         """Take up changed beds. A file that is wrong leaves every bed as it was."""

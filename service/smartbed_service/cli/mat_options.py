@@ -12,6 +12,7 @@ from smartbed_core.errors import SettingsError, reason_of
 from smartbed_core.settings import Settings, find_settings
 from smartbed_core.settings.beds import BedSettings
 from smartbed_core.settings.ingest import MqttSettings
+from smartbed_core.settings.loading import with_added
 from smartbed_core.settings.sources import FormatName
 from smartbed_service.cli.options import OptionalConfig
 
@@ -27,7 +28,9 @@ class TargetOptions:
     """A mat that frames can be sent as."""
 
     config: OptionalConfig = None
-    bed: Annotated[str | None, _option("The bed's id.")] = None
+    bed: Annotated[str | None, _option("The id of a bed in the settings, or of an added mat.")] = (
+        None
+    )
     mqtt: Annotated[str | None, _option("The broker, like mqtt://host:1883.")] = None
     topic: Annotated[str | None, _option("The mat's MQTT topic.")] = None
     serial: Annotated[str | None, _option("A serial port.", "--serial", "--port")] = None
@@ -67,12 +70,14 @@ class TargetOptions:
         return checked(BedSettings, {**table, "source": table["source"] | source})
 
     def _bed_of_settings(self) -> BedSettings:
-        beds = self.settings.mats_by_id
-        if self.bed is None and len(beds) == 1:
-            return next(iter(beds.values()))
+        if self.bed is None and len(self.settings.blocks) == 1:
+            return self.settings.blocks[0]
+        beds = with_added(self.settings).mats_by_id
         if self.bed is None or self.bed not in beds:
             known = ", ".join(list(beds)[:10]) or "there are none"
-            raise SettingsError(f"pass --bed with one of the beds in the settings: {known}")
+            raise SettingsError(
+                f"pass --bed with one of the beds in the settings, or an added mat: {known}"
+            )
         return beds[self.bed]
 
     def _places(self) -> dict[str, str | None]:
