@@ -56,7 +56,7 @@ def live_a_day(
     """Store the last 24 hours of the first bed, and give its stay."""
     start, bed = time.time() - DAY_S, settings.beds[0].id
     past = Backfill(store, settings, start)
-    with past.acting(start, "Nurse") as act:
+    with past.staff_transaction(start, "Nurse") as act:
         stay = admissions.admit(act, bed, Patient("Simulated patient"))
     for minute in range(24 * 60):
         batch = []
@@ -66,7 +66,7 @@ def live_a_day(
             batch.append(Observation(reading, pose))
         past.observe(batch)
         if minute % 130 == 0:
-            with past.acting(start + minute * 60 + 60, "Nurse") as act:
+            with past.staff_transaction(start + minute * 60 + 60, "Nurse") as act:
                 charting.chart(act, stay.id, ChartKind.TURNED)
     past.finish(start + DAY_S)
     return stay

@@ -32,10 +32,17 @@ from sqlalchemy import (
 from smartbed_core.settings import Settings
 from smartbed_core.sites import Site
 from smartbed_models.reader import PoseReader
-from smartbed_service.actions import admissions, board, caches, charting, housekeeping
-from smartbed_service.actions.bed_days import BedDays
-from smartbed_service.actions.dates import dates_of, ward_zone
-from smartbed_service.actions.transaction import acting
+from smartbed_service.actions import (
+    admissions,
+    alert_answers,
+    board,
+    caches,
+    charting,
+    housekeeping,
+)
+from smartbed_service.actions.reporting.bed_days import BedDays
+from smartbed_service.actions.reporting.dates import dates_of, ward_zone
+from smartbed_service.actions.transaction import staff_transaction
 from smartbed_service.care.limits import limits_of
 from smartbed_service.care.records import NEVER, ChartKind, Patient, Stage, WoundEntry, id_of
 from smartbed_service.cli.demo.sparse_frames import observations, tolerating
@@ -92,14 +99,14 @@ def _live(store: Store, settings: Settings) -> None:
     frames = SimulatedBed(script, 0, block.mat.grid).at(times_s).frames
     seen = list(observations(frames, times_s + DAY_S, block, PoseReader(settings.model)))
     past, until = Backfill(store, tolerating(settings, _FRAME_EVERY_S), DAY_S), float(DAY_S)
-    with past.acting(DAY_S, "Nurse") as act:
+    with past.staff_transaction(DAY_S, "Nurse") as act:
         stay = admissions.admit(act, block.id, Patient("Simulated patient"))
     for step in script:
         since, until = until, until + step.duration_s
         past.observe([each for each in seen if since < each.reading.time <= until])
-        with past.acting(until - 0.001, "Nurse") as act:
+        with past.staff_transaction(until - 0.001, "Nurse") as act:
             for alert in alerts.open_alerts(act.db):
-                charting.acknowledge(act, alert.id)
+                alert_answers.acknowledge(act, alert.id)
             charting.chart(act, stay.id, ChartKind.TURNED)
 
 
@@ -150,7 +157,7 @@ def _admit_patients(store: Store, settings: Settings, start: float) -> list[str]
     housekeeping.follow_settings(store, settings, None, start)
     stay_of_day: list[str] = []
     for day in range(0, DAYS - LONG_STAY_DAYS + 1, _SHORT_STAY_DAYS):
-        with acting(store, settings, None, "Nurse", now=start + day * DAY_S) as act:
+        with staff_transaction(store, settings, None, "Nurse", now=start + day * DAY_S) as act:
             if day % 100 == 50:
                 wound = WoundEntry(Site.SACRUM, Stage.STAGE_2, present_on_admission=False)
                 charting.chart(act, stay_of_day[-1], ChartKind.WOUND, wound=wound)

@@ -23,7 +23,7 @@ import typer
 from smartbed_core.pose import Posture
 from smartbed_core.settings import Settings, load_settings
 from smartbed_service.actions import admissions
-from smartbed_service.actions.transaction import acting
+from smartbed_service.actions.transaction import staff_transaction
 from smartbed_service.care.records import Episode, Patient, new_id
 from smartbed_service.store import open_store, tables
 from smartbed_service.store.rows import add
@@ -45,9 +45,9 @@ def write_a_year(settings: Settings) -> str:
     postures = [Posture.SUPINE, Posture.LEFT, Posture.RIGHT]
     with closing(open_store(settings)) as store:
         for bed in settings.beds_by_id:
-            with acting(store, settings, None, "Nurse", now=start) as act:
+            with staff_transaction(store, settings, None, "Nurse", now=start) as act:
                 stay = admissions.admit(act, bed, Patient("Simulated patient"))
-            with acting(store, settings, None, "Nurse", now=end) as act:
+            with staff_transaction(store, settings, None, "Nurse", now=end) as act:
                 admissions.discharge(act, stay.id)
             times = enumerate(range(int(start) + 1, int(end) - EPISODE_S, EPISODE_S))
             episodes = [

@@ -16,12 +16,12 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from smartbed_ingest.health.repeats import Repeats
-from smartbed_service.care import evidence
 from smartbed_service.care.alerts import conditions
-from smartbed_service.care.fold_sensed import SensedFold
-from smartbed_service.care.fold_staff import StaffFold
+from smartbed_service.care.folding import evidence
+from smartbed_service.care.folding.sensed import SensedFold
+from smartbed_service.care.folding.staff import StaffFold
 from smartbed_service.care.sensing.sensor import MatSensor
-from smartbed_service.care.skin import Skin, sites_without_mat
+from smartbed_service.care.skin.site_clocks import Skin, sites_without_mat
 from smartbed_service.care.turning import advice
 from tests.ward.simulation import simulate
 

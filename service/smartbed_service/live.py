@@ -7,7 +7,7 @@ from msgspec import Struct
 from smartbed_core.bus import Bus
 from smartbed_core.errors import BusError
 from smartbed_core.messages import encode
-from smartbed_service.care.pictures import Snapshot
+from smartbed_service.care.poses.pictures import Snapshot
 from smartbed_service.care.records import AlertEvent, BedState
 
 LIVE_TOPIC = "live"

@@ -21,14 +21,23 @@ from smartbed_core.errors import StoreError
 from smartbed_core.settings import SettingsFile
 from smartbed_core.sites import Site
 from smartbed_core.stage import Stage
-from smartbed_service.actions import admissions, board, caches, charting, corrections, outcomes
+from smartbed_service.actions import (
+    admissions,
+    board,
+    caches,
+    charting,
+    corrections,
+)
+from smartbed_service.actions.reporting import outcomes
 from smartbed_service.api.app import create_app
 from smartbed_service.api.schemas import care
 from smartbed_service.api.service import Service
 from smartbed_service.care.limits import limits_of
 from smartbed_service.care.records import ChartKind, Patient, WoundEntry
 from smartbed_service.care.records import Stage as WoundStage
-from smartbed_service.store import backup, database, history, open_store, tables
+from smartbed_service.store import history, open_store, tables
+from smartbed_service.store.connecting import database
+from smartbed_service.store.files import backup
 from smartbed_service.store.migrations import migrate
 from smartbed_service.workers.care.backfill import Backfill
 from tests.service.care.scenes import observation
@@ -173,7 +182,7 @@ def test_a_plans_wound_and_score_are_the_stays_first(ward):
 def test_what_it_stored_can_be_corrected(ward):
     settings, store = ward
     past = Backfill(store, settings, END)
-    with past.acting(END + 5, "Nurse") as act:
+    with past.staff_transaction(END + 5, "Nurse") as act:
         blind, body = board.bed_states(act.db, settings, "ed", act.now)
         (turn,) = history.charted(act.db, settings, blind.stay.id).items
         charting.correct(act, turn.id, None)
@@ -189,7 +198,7 @@ def test_what_it_stored_can_be_corrected(ward):
 
 def test_an_entry_that_bears_on_no_clock_rewrites_none_of_its_hours(ward):
     settings, store = ward
-    with Backfill(store, settings, END).acting(END, "Nurse") as act:
+    with Backfill(store, settings, END).staff_transaction(END, "Nurse") as act:
         before = board.bed_states(act.db, settings, "ae", END)
         episodes = history.episodes(act.db, None, limit=1000).items
         stay, heel = before[0].stay, WoundEntry(Site.LEFT_HEEL, WoundStage.STAGE_1, True)

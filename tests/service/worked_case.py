@@ -26,7 +26,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from smartbed_core.sites import SITE_INDEX, STATE_CODE, Site, SiteState
-from smartbed_service.actions import admissions, bed_days, charting, plans, registry
+from smartbed_service.actions import admissions, alert_answers, charting, plans, registry
+from smartbed_service.actions.reporting import bed_days
 from smartbed_service.care.records import (
     ChartKind,
     Night,
@@ -114,7 +115,7 @@ class WorkedCase:
     def do(self, hours, action, *arguments, **options):
         since, self._until = self._until, at(hours)
         self.past.observe([f for f in self._frames if since < f.reading.time <= self._until])
-        with self.past.acting(self._until, "Nurse") as act:
+        with self.past.staff_transaction(self._until, "Nurse") as act:
             return action(act, *arguments, **options)
 
     def wound(self, hours, site, on_admission):
@@ -124,7 +125,7 @@ class WorkedCase:
     def answer(self, hours, kind):
         def acknowledge(act):
             [alert] = [each for each in alerts.open_alerts(act.db) if each.kind == kind]
-            charting.acknowledge(act, alert.id)
+            alert_answers.acknowledge(act, alert.id)
 
         self.do(hours, acknowledge)
 

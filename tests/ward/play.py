@@ -7,9 +7,10 @@ from contextlib import closing
 from math import inf
 from typing import NamedTuple
 
-from smartbed_service.actions import board, exports, reports
-from smartbed_service.actions.transaction import acting
-from smartbed_service.care import view
+from smartbed_service.actions import board
+from smartbed_service.actions.reporting import exports, reports
+from smartbed_service.actions.transaction import staff_transaction
+from smartbed_service.care import board_view
 from smartbed_service.store import alerts, poses
 from smartbed_service.workers.care.backfill import Backfill
 from tests.service.care.scenes import START, Scene
@@ -104,7 +105,7 @@ class _Run:
     def states(self, at):
         for monitor in self.past.watched.beds.values():
             monitor.advance(START + at)
-            yield view.bed_state(monitor, "", START + at)
+            yield board_view.bed_state(monitor, "", START + at)
 
     def look(self, at, _):
         for state in self.states(at):
@@ -171,8 +172,8 @@ class _Stopped(NamedTuple):
     settings: object
     until: float
 
-    def acting(self, at, by):
-        return acting(self.store, self.settings, None, by, now=at)
+    def staff_transaction(self, at, by):
+        return staff_transaction(self.store, self.settings, None, by, now=at)
 
 
 def _parts(totals):

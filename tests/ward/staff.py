@@ -4,7 +4,15 @@ from datetime import UTC, datetime
 
 from smartbed_core.pose import Posture
 from smartbed_core.sites import Site
-from smartbed_service.actions import admissions, charting, corrections, mats, plans
+from smartbed_service.actions import (
+    admissions,
+    alert_answers,
+    charting,
+    corrections,
+    mats,
+    pausing,
+    plans,
+)
 from smartbed_service.care.records import ChartKind, Patient, PauseReason, Plan
 from smartbed_service.store import alerts, history
 from smartbed_service.workers.hl7.events import AUTHOR
@@ -35,7 +43,7 @@ class Staff:
         is_message = details.pop("by", None) == "hl7" and time != entry.at
         if time is not None:
             details["time"] = START + time
-        with past.acting(START + entry.at, AUTHOR if is_message else "Nurse") as act:
+        with past.staff_transaction(START + entry.at, AUTHOR if is_message else "Nurse") as act:
             if is_message:
                 self._send(act, _EVENTS[entry.what], entry.who, **details)
             else:
@@ -78,21 +86,21 @@ class Staff:
         charting.correct(act, self._last_entry[who].id, None)
 
     def pause(self, act, who, reason, **options):
-        entered = charting.pause(act, self.stay_ids[who], PauseReason(reason), **options)
+        entered = pausing.pause(act, self.stay_ids[who], PauseReason(reason), **options)
         self._last_entry[who] = entered
 
     def strike_pause(self, act, who):
-        charting.correct_pause(act, self._last_entry[who].id, struck=True)
+        pausing.correct_pause(act, self._last_entry[who].id, struck=True)
 
     def resume(self, act, who):
         """The page offers it only while there is a pause, which a return to bed can end."""
         running = act.monitor(act.stay(self.stay_ids[who]).bed).folded.state.pause
         if running and running.lasts(act.now):
-            charting.resume(act, self.stay_ids[who])
+            pausing.resume(act, self.stay_ids[who])
 
     def answer_alerts(self, act, _):
         for alert in alerts.open_alerts(act.db):
-            (charting.resolve if alert.kind.waits_for_person else charting.acknowledge)(
+            (alert_answers.resolve if alert.kind.waits_for_person else alert_answers.acknowledge)(
                 act, alert.id
             )
 

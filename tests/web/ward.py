@@ -91,11 +91,11 @@ class Ward:
         named = {bed: o for bed, o in self.occupants.items() if o.name}
         with closing(open_store(settings)) as store:
             backfill = Backfill(store, settings, past[0].reading.time)
-            with backfill.acting(past[0].reading.time, "nurse") as act:
+            with backfill.staff_transaction(past[0].reading.time, "nurse") as act:
                 for bed, occupant in named.items():
                     admissions.admit(act, bed, Patient(occupant.name, f"R-{bed}"), occupant.plan)
             backfill.observe([seen for seen in past if seen.reading.time < now - 1200])
-            with backfill.acting(now - 1200, "nurse") as act:
+            with backfill.staff_transaction(now - 1200, "nurse") as act:
                 stay_id = current_stay_id(act.db, settings, next(iter(named)))
                 charting.chart(act, stay_id, ChartKind.TURNED, posture=Posture.LEFT)
             backfill.observe([seen for seen in past if seen.reading.time >= now - 1200])

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from smartbed_service.actions import arrivals, plans
 from smartbed_service.actions.declaring import clearing
+from smartbed_service.actions.move_effects import add_moves
 from smartbed_service.actions.moving import (
     check_free,
     check_not_admitted,
@@ -13,11 +14,10 @@ from smartbed_service.actions.moving import (
     take_onto_record,
 )
 from smartbed_service.actions.transaction import Act
-from smartbed_service.actions.whereabouts import add_moves
 from smartbed_service.care.errors import ConflictError
-from smartbed_service.care.fold import fold
+from smartbed_service.care.folding.fold import fold
+from smartbed_service.care.folding.openings import opening_of
 from smartbed_service.care.monitor import BedMonitor
-from smartbed_service.care.openings import opening_of
 from smartbed_service.care.records import MoveKind, Patient, Plan, Stay, new_id
 from smartbed_service.store import entries, facts, moves
 from smartbed_service.store.people import my_patients

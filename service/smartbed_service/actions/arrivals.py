@@ -1,6 +1,6 @@
 """When a move happened, where staff record it afterwards and give no time."""
 
-from smartbed_service.care.evidence import LATEST_SWAP_S
+from smartbed_service.care.folding.evidence import LATEST_SWAP_S
 from smartbed_service.care.monitor import BedMonitor
 from smartbed_service.care.records import Patient
 

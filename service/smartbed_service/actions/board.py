@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from smartbed_core.settings import Settings
 from smartbed_core.settings.beds import Bed
-from smartbed_service.care import view
+from smartbed_service.care import board_view
 from smartbed_service.care.errors import NotFoundError
 from smartbed_service.care.limits import Limits, limits_of
 from smartbed_service.care.monitor import BedMonitor
@@ -53,7 +53,7 @@ def bed_states(
     clock = clock_of(db)
     now = clock.now() if now is None else now
     found = monitors(db, limits_of(settings.care), [block.id for block in blocks], now)
-    states = [view.bed_state(found[b.id][0], b.ward, now, found[b.id][1]) for b in blocks]
+    states = [board_view.bed_state(found[b.id][0], b.ward, now, found[b.id][1]) for b in blocks]
     return clock.shown(states, as_of=now)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from sqlalchemy import Connection
 
-from smartbed_service.care.fold import fold
+from smartbed_service.care.folding.fold import fold
 from smartbed_service.care.limits import Limits
 from smartbed_service.care.occupancy import occupancies_of, placements_of
 from smartbed_service.care.records import NEVER

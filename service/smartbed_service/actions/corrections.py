@@ -1,6 +1,7 @@
 """Correcting a move, or taking it back."""
 
 from smartbed_service.actions import arrivals
+from smartbed_service.actions.move_effects import add_moves
 from smartbed_service.actions.moving import (
     check_free,
     check_not_admitted,
@@ -10,7 +11,6 @@ from smartbed_service.actions.moving import (
     standing_moves,
 )
 from smartbed_service.actions.transaction import Act
-from smartbed_service.actions.whereabouts import add_moves
 from smartbed_service.care.errors import ConflictError, InvalidError
 from smartbed_service.care.records import Move, MoveKind, Stay
 from smartbed_service.store import history, moves

@@ -8,8 +8,8 @@ from smartbed_core.bus import Bus
 from smartbed_core.settings import Settings
 from smartbed_service.actions import admissions, caches, declaring
 from smartbed_service.actions.mats import swap_sides
-from smartbed_service.actions.transaction import acting
-from smartbed_service.actions.whereabouts import add_mat_moves
+from smartbed_service.actions.move_effects import add_mat_moves
+from smartbed_service.actions.transaction import staff_transaction
 from smartbed_service.care.alerts.changes import resolved
 from smartbed_service.care.limits import limits_of
 from smartbed_service.care.records import MatMove
@@ -25,7 +25,7 @@ def follow_settings(
 ) -> None:
     """Take up new beds and rules. A mat whose block was edited goes back to its own bed."""
     caches.restore(store, limits_of(settings.care), now)
-    with acting(store, settings, bus, declaring.AUTHOR, now) as act:
+    with staff_transaction(store, settings, bus, declaring.AUTHOR, now) as act:
         declaring.declare_blocks(act.db, settings.blocks, act.now)
         act.beds.update(
             registry.note_wards(act.db, {b.id: b.ward for b in settings.blocks}, act.now)
@@ -48,7 +48,7 @@ def tidy(
     with store.reading() as db:
         is_needed = _long_vacant(db, settings, beds, now) or _removed(db, settings)
     if is_needed:
-        with acting(store, settings, bus, BY) as act:
+        with staff_transaction(store, settings, bus, BY) as act:
             for bed, stay_id in _long_vacant(act.db, settings, beds, now).items():
                 if act.monitor(bed).folded.state.weight.surface is None:
                     admissions.discharge(act, stay_id)

@@ -4,8 +4,8 @@ from sqlalchemy import Connection
 
 from smartbed_core.settings import Settings
 from smartbed_service.actions.declaring import declare_blocks
+from smartbed_service.actions.move_effects import add_mat_moves
 from smartbed_service.actions.transaction import Act
-from smartbed_service.actions.whereabouts import add_mat_moves
 from smartbed_service.care.errors import ConflictError, NotFoundError
 from smartbed_service.care.records import NEVER, MatMove, MatState
 from smartbed_service.care.sensing.mirroring import mirrored_from

@@ -4,8 +4,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from smartbed_service.actions.move_effects import add_moves
 from smartbed_service.actions.transaction import Act
-from smartbed_service.actions.whereabouts import add_moves
 from smartbed_service.care.errors import ConflictError, QuestionError
 from smartbed_service.care.occupancy import in_order
 from smartbed_service.care.records import Move, MoveKind, Patient, Stay, new_id

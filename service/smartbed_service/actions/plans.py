@@ -1,9 +1,9 @@
 """Changing a care plan."""
 
 from smartbed_service.actions.transaction import Act
-from smartbed_service.care.assessments import check_risk, risk_in
 from smartbed_service.care.errors import InvalidError
 from smartbed_service.care.records import SURFACE_OF, Plan, PlanVersion, Stay
+from smartbed_service.care.skin.assessments import check_risk, risk_in
 from smartbed_service.store import entries
 
 _LONGEST_INTERVAL_S = 7 * 86400

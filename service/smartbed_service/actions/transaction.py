@@ -12,15 +12,15 @@ from smartbed_core.errors import BusError
 from smartbed_core.settings import Settings
 from smartbed_core.settings.beds import BedSettings
 from smartbed_service.actions import board, caches
-from smartbed_service.actions.dates import ward_zone
 from smartbed_service.actions.declaring import declare_blocks
 from smartbed_service.actions.publishing import publish
+from smartbed_service.actions.reporting.dates import ward_zone
 from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
 from smartbed_service.care.limits import Limits, limits_of
 from smartbed_service.care.monitor import BedMonitor
-from smartbed_service.care.records import AlertEvent, Stay, id_of
+from smartbed_service.care.records import AlertEvent, Occupancy, Stay, id_of
 from smartbed_service.live import STAFF_TOPIC, Live, announce
-from smartbed_service.store import Store, alerts, bed_days, folds, history, registry
+from smartbed_service.store import Store, alerts, bed_days, facts, folds, history, registry
 from smartbed_service.store.clock import Clock, clock_of
 from smartbed_service.store.revision import flag_beds, lock_record
 
@@ -109,6 +109,12 @@ class Act:
             raise ConflictError("that stay has ended")
         return stay
 
+    def occupancy_at(self, stay_id: str, at: float) -> Occupancy:
+        """Where a stay was at a time within it."""
+        if not (theirs := facts.occupancies(self.db, [stay_id])[stay_id]):
+            raise ConflictError("that stay has ended")
+        return next((place for place in reversed(theirs) if place.start <= at), theirs[0])
+
     def changed(
         self, stay_ids: Collection[str], since: float, *, keep_opening: bool = False
     ) -> None:
@@ -132,7 +138,7 @@ class Act:
 
 
 @contextmanager
-def acting(
+def staff_transaction(
     store: Store, settings: Settings, bus: Bus | None, by: str, now: float | None = None
 ) -> Iterator[Act]:
     """One transaction for any number of actions. `now` is for making up a history."""

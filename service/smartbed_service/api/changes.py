@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from sqlalchemy import Connection
 from starlette.requests import HTTPConnection
 
-from smartbed_service.actions.transaction import Act, acting
+from smartbed_service.actions.transaction import Act, staff_transaction
 from smartbed_service.api import audit
 from smartbed_service.api.audit_words import changes_in_words
 from smartbed_service.api.idempotency import take_key
@@ -49,7 +49,7 @@ class Transactions:
         """A staff action in the caller's name."""
         service, connection = self._service, self._connection
         by = connection.user.author
-        with acting(service.store, service.settings, service.stage.bus, by=by) as act:
+        with staff_transaction(service.store, service.settings, service.stage.bus, by=by) as act:
             take_key(connection, act.db)
             stay_id = connection.path_params.get("stay")
             if before := stay_id and act.stay(stay_id):

@@ -14,8 +14,8 @@ from smartbed_service.api import audit
 from smartbed_service.api.changes import Transactions
 from smartbed_service.api.service import Service, service_of
 from smartbed_service.store import Store
+from smartbed_service.store.connecting.transactions import DatabaseAwayError
 from smartbed_service.store.people.credentials import Credential
-from smartbed_service.store.transactions import DatabaseAwayError
 
 
 # These are async only so that FastAPI does not send each to a thread.

@@ -16,7 +16,7 @@ from starlette.requests import Request
 
 from smartbed_service.api.service import service_of
 from smartbed_service.store import Store
-from smartbed_service.store.database import connect
+from smartbed_service.store.connecting.database import connect
 
 _Result = TypeVar("_Result")
 

@@ -13,7 +13,7 @@ from smartbed_service.api.auth.ward_limits import check_ward
 from smartbed_service.api.dependencies import Caller, CurrentSettings, CurrentStore, Db, DbIfAble
 from smartbed_service.api.schemas.base import TimeIn
 from smartbed_service.care.errors import InvalidError, NotFoundError
-from smartbed_service.care.ward_calendar import midnight
+from smartbed_service.care.reporting.ward_calendar import midnight
 from smartbed_service.store import history
 from smartbed_service.store.people.my_patients import my_beds
 

@@ -21,7 +21,7 @@ from smartbed_service.api.live.client import DEADLINE_S
 from smartbed_service.api.live.listening import NewsListener
 from smartbed_service.api.live.protocol import JoiningProtocol
 from smartbed_service.api.service import Service
-from smartbed_service.store.database import lazy_store
+from smartbed_service.store.connecting.database import lazy_store
 
 log = logging.getLogger(__name__)
 

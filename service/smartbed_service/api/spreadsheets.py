@@ -13,7 +13,7 @@ from starlette.types import Receive, Scope, Send
 from smartbed_service.api.schemas.base import Output
 from smartbed_service.api.schemas.poses import pose_json
 from smartbed_service.api.service import service_of
-from smartbed_service.care.pictures import Snapshot
+from smartbed_service.care.poses.pictures import Snapshot
 from smartbed_service.csv_rows import csv_header, csv_rows, flat_pose
 from smartbed_service.store import Store
 from smartbed_service.store.paging import Page

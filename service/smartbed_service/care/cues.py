@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from smartbed_core.sites import Site, SiteState
-from smartbed_service.care import shear
 from smartbed_service.care.alerts.book import Moment
+from smartbed_service.care.folding.stay_state import StayState
 from smartbed_service.care.records import IN_BED, Cue, ShearKind, Verdict
-from smartbed_service.care.skin import HEELS
-from smartbed_service.care.stay_state import StayState
+from smartbed_service.care.skin import shear
+from smartbed_service.care.skin.site_clocks import HEELS
 from smartbed_service.care.turning.outcomes import SIDES
 
 _SETTLING_WINDOWS = 1.25

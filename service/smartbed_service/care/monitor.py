@@ -8,7 +8,8 @@ from smartbed_core.pose import Pose
 from smartbed_service.care.alerts.book import AlertBook, Moment
 from smartbed_service.care.alerts.conditions import CONDITIONS, Situation
 from smartbed_service.care.cues import cues_of
-from smartbed_service.care.fold import Folded, fold
+from smartbed_service.care.folding.fold import Folded, fold
+from smartbed_service.care.folding.stay_facts import StayFacts
 from smartbed_service.care.limits import Limits
 from smartbed_service.care.records import (
     NEVER,
@@ -19,7 +20,6 @@ from smartbed_service.care.records import (
     ending_from,
 )
 from smartbed_service.care.sensing.sensor import MatSensor
-from smartbed_service.care.timeline import StayFacts
 
 
 class BedRecord(Struct, forbid_unknown_fields=True):

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from smartbed_core.messages import Observation, Reading
 from smartbed_service.care.limits import Limits
 from smartbed_service.care.monitor import BedMonitor
-from smartbed_service.care.pictures import Picture, Scale, Snapshot, pictures_of
+from smartbed_service.care.poses.pictures import Picture, Scale, Snapshot, pictures_of
+from smartbed_service.care.poses.sampling import KeptPose, PoseSampler
 from smartbed_service.care.records import Gap
-from smartbed_service.care.sampling import KeptPose, PoseSampler
 from smartbed_service.care.sensing.sensor import MatRecord, MatSensor
 
 

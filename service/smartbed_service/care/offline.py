@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from smartbed_core.messages import Observation
 from smartbed_core.pose import Posture
 from smartbed_core.settings.care import CareSettings
-from smartbed_service.care import reports, view
-from smartbed_service.care.fold import Folded, fold
+from smartbed_service.care import board_view
+from smartbed_service.care.folding.fold import Folded, fold
+from smartbed_service.care.folding.stay_facts import StayFacts
 from smartbed_service.care.limits import limits_of
 from smartbed_service.care.monitor import BedMonitor, BedRecord
 from smartbed_service.care.records import (
@@ -28,9 +29,9 @@ from smartbed_service.care.records import (
     Stay,
     new_id,
 )
+from smartbed_service.care.reporting import reports
 from smartbed_service.care.sensing.sensor import MatRecord, MatSensor
-from smartbed_service.care.site_history import SitePeriod, site_periods
-from smartbed_service.care.timeline import StayFacts
+from smartbed_service.care.skin.site_history import SitePeriod, site_periods
 
 _DEFAULT_PLAN = Plan()
 _RESTLESSNESS_STEP_S = 10
@@ -122,7 +123,7 @@ class Course:
     def state(self) -> BedState:
         """The bed as a board would show it now."""
         self._monitor.refold(self.now)
-        return view.bed_state(self._monitor, "", self.now)
+        return board_view.bed_state(self._monitor, "", self.now)
 
     def handover(self) -> Handover:
         """The report of the whole course."""

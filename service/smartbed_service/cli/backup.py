@@ -15,9 +15,9 @@ def backup(
     config: Config = DEFAULT_CONFIG,
 ) -> None:
     """Copy the database into one file, while the service runs."""
-    from smartbed_service.store.backup import back_up
-    from smartbed_service.store.database import database_url
-    from smartbed_service.store.stored_secrets import key_file
+    from smartbed_service.store.connecting.database import database_url
+    from smartbed_service.store.files.backup import back_up
+    from smartbed_service.store.files.stored_secrets import key_file
 
     settings = service_settings(config)
     back_up(database_url(settings), file)
@@ -34,8 +34,9 @@ def restore(
     ] = False,
 ) -> None:
     """Put a backup in the database's place, while the service is stopped."""
-    from smartbed_service.store import backup, open_store
-    from smartbed_service.store.database import database_url
+    from smartbed_service.store import open_store
+    from smartbed_service.store.connecting.database import database_url
+    from smartbed_service.store.files import backup
     from smartbed_service.store.messages import audience
 
     settings = SettingsFile(config).current

@@ -11,7 +11,7 @@ from smartbed_service.care.records import Alert, AlertEvent, AlertKind, AlertSta
 from smartbed_service.store import bed_days, facts, tables
 from smartbed_service.store.clock import clock_of
 from smartbed_service.store.paging import Page, during, page
-from smartbed_service.store.people.whereabouts import within
+from smartbed_service.store.people.present_beds import within
 from smartbed_service.store.rows import (
     AnyRow,
     AnySelect,

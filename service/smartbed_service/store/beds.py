@@ -6,10 +6,10 @@ from typing import NamedTuple
 from sqlalchemy import Connection, insert, select
 
 from smartbed_core.pose import Posture
+from smartbed_service.care.folding.stay_facts import StayFacts
 from smartbed_service.care.limits import Limits
 from smartbed_service.care.monitor import BedRecord
 from smartbed_service.care.records import Discharge, MatState, Occupancy, Placement, Stay, id_of
-from smartbed_service.care.timeline import StayFacts
 from smartbed_service.store import alerts, facts, mats
 from smartbed_service.store.rows import STAY_COLUMNS, as_stay, update_each
 from smartbed_service.store.tables import beds, episodes, heartbeats, stays

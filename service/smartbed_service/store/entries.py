@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import msgspec
 from sqlalchemy import Connection, insert, select, update
 
+from smartbed_service.care.folding.stay_state import Opening
 from smartbed_service.care.records import NEVER, Occupancy, Patient, PlanVersion, Stay
-from smartbed_service.care.stay_state import Opening
 from smartbed_service.store.rows import STAY_COLUMNS, add, as_stay, put
 from smartbed_service.store.tables import alerts, charted, openings, pauses, plans, stays
 

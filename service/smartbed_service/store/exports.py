@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection, bindparam, func, select
 
+from smartbed_service.care.folding.stay_facts import segments_of
 from smartbed_service.care.records import NEVER, Occupancy
-from smartbed_service.care.site_history import SensedSites
-from smartbed_service.care.timeline import segments_of
+from smartbed_service.care.skin.site_history import SensedSites
 from smartbed_service.store import tables
 from smartbed_service.store.moves import all_placements
 from smartbed_service.store.paging import during

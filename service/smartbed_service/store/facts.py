@@ -4,7 +4,9 @@ from collections.abc import Collection, Mapping
 
 from sqlalchemy import Connection, case, select
 
-from smartbed_service.care.fold import checkpoint_format
+from smartbed_service.care.folding.fold import checkpoint_format
+from smartbed_service.care.folding.stay_facts import StayFacts, segments_of
+from smartbed_service.care.folding.stay_state import Opening
 from smartbed_service.care.limits import Limits
 from smartbed_service.care.records import (
     NEVER,
@@ -17,8 +19,6 @@ from smartbed_service.care.records import (
     Stretch,
     WardRules,
 )
-from smartbed_service.care.stay_state import Opening
-from smartbed_service.care.timeline import StayFacts, segments_of
 from smartbed_service.care.ward_rules import rules_of
 from smartbed_service.store import registry, tables
 from smartbed_service.store.rows import (

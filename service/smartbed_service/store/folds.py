@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, func, select, update
 
-from smartbed_service.care.fold import Folded, checkpoint_format
+from smartbed_service.care.folding.fold import Folded, checkpoint_format
 from smartbed_service.care.records import NEVER, Episode, ShearPeriod, TurnOutcome
 from smartbed_service.store.rows import as_rows, by_key, put, since_each, update_each
 from smartbed_service.store.tables import episodes, folds, openings, pauses, shear, stays, turns

@@ -24,11 +24,11 @@ from smartbed_service.care.records import (
     PlanVersion,
     Stay,
 )
-from smartbed_service.care.reports import with_sensed
+from smartbed_service.care.reporting.reports import with_sensed
 from smartbed_service.store import facts, moves, tables
 from smartbed_service.store.clock import clock_of
 from smartbed_service.store.paging import Page, during, page
-from smartbed_service.store.people.whereabouts import within
+from smartbed_service.store.people.present_beds import within
 from smartbed_service.store.rows import (
     STAY_COLUMNS,
     AnyRow,

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from sqlalchemy import ColumnElement, Connection, Table, delete, or_, select, update
 
+from smartbed_service.care.folding.stay_facts import Segment, segments_of
 from smartbed_service.care.records import (
     MatMove,
     Move,
@@ -13,7 +14,6 @@ from smartbed_service.care.records import (
     Plan,
     Stay,
 )
-from smartbed_service.care.timeline import Segment, segments_of
 from smartbed_service.store import facts
 from smartbed_service.store.rows import (
     add,

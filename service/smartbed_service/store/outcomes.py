@@ -6,8 +6,7 @@ from typing import TypeVar
 
 from sqlalchemy import Connection, Table
 
-from smartbed_service.care.assessments import wounds_and_scores
-from smartbed_service.care.fold import Folded
+from smartbed_service.care.folding.fold import Folded
 from smartbed_service.care.records import (
     NEVER,
     ChartedEvent,
@@ -18,6 +17,7 @@ from smartbed_service.care.records import (
     TurnOutcome,
     Wound,
 )
+from smartbed_service.care.skin.assessments import wounds_and_scores
 from smartbed_service.store import facts, tables
 from smartbed_service.store.rows import by_key, grouped, overlapping
 

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable, Sequence
 
 from sqlalchemy import BigInteger, Connection, bindparam, cast, delete, func, null, select, update
 
-from smartbed_service.care.pictures import Snapshot
-from smartbed_service.care.pose_format import unpack_picture, unpack_pose
-from smartbed_service.care.sampling import KeptPose
-from smartbed_service.care.timeline import Segment
+from smartbed_service.care.folding.stay_facts import Segment
+from smartbed_service.care.poses.pictures import Snapshot
+from smartbed_service.care.poses.pose_format import unpack_picture, unpack_pose
+from smartbed_service.care.poses.sampling import KeptPose
 from smartbed_service.store import tables
 from smartbed_service.store.clock import Clock, clock_of
 from smartbed_service.store.holds import HELD_STAYS

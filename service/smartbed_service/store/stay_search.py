@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 from smartbed_service.care.records import Stay
 from smartbed_service.store import history
 from smartbed_service.store.paging import Page
-from smartbed_service.store.people.whereabouts import within
+from smartbed_service.store.people.present_beds import within
 from smartbed_service.store.tables import stays
 
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 from smartbed_core.errors import BusError
 from smartbed_core.stage import Stage, living_workers
 from smartbed_service.store import Store
-from smartbed_service.store.database import lazy_store
+from smartbed_service.store.connecting.database import lazy_store
 from smartbed_service.workers.delivery.dispatcher import Dispatcher
 from smartbed_service.workers.heartbeat import Heartbeat
 from smartbed_service.workers.outages import outages

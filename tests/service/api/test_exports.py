@@ -10,7 +10,8 @@ from datetime import UTC, datetime
 import pytest
 
 from smartbed_core.sites import SITES
-from smartbed_service.actions import admissions, exports
+from smartbed_service.actions import admissions
+from smartbed_service.actions.reporting import exports
 from smartbed_service.store.paging import Page
 from tests.service.api.ward import Ward
 from tests.service.care.scenes import HEELS, PELVIS, START, Scene

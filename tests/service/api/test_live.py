@@ -6,10 +6,10 @@ import struct
 import pytest
 from websockets.exceptions import InvalidStatus
 
-from smartbed_service.actions import charting
-from smartbed_service.actions.transaction import acting
+from smartbed_service.actions import alert_answers
+from smartbed_service.actions.transaction import staff_transaction
 from smartbed_service.api.live import client
-from smartbed_service.care.pictures import Picture, Snapshot
+from smartbed_service.care.poses.pictures import Picture, Snapshot
 from smartbed_service.live import Live, announce
 from tests.service.api.ward import Ward, first, messages, observation
 from tests.support.waiting import wait_for
@@ -61,8 +61,8 @@ def test_each_change_to_an_alert_comes_once_even_if_the_bus_lost_it(ward):
     with ward.socket(ward.viewer, "/api/v1/live?beds=a&poses=false&states=true") as socket:
         stream = messages(socket)
         assert first(stream, type="alert", id=alert)["state"] == "active"
-        with acting(ward.store, ward.settings, None, by="unheard") as act:
-            charting.acknowledge(act, alert)
+        with staff_transaction(ward.store, ward.settings, None, by="unheard") as act:
+            alert_answers.acknowledge(act, alert)
         assert first(stream, type="alert", change="acknowledged")["acknowledged_by"] == "unheard"
         ward.post(f"alerts/{alert}/acknowledge")
         beats = itertools.count()

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import psutil
 
-from smartbed_service.actions import reports
+from smartbed_service.actions.reporting import reports
 from smartbed_service.api import long_reads
 from tests.service.api import endless_report
 from tests.service.api.ward import HTML

@@ -15,7 +15,7 @@ from smartbed_service.api.live import encoding
 from smartbed_service.api.live.latest import Latest
 from smartbed_service.api.live.unheard import UNHEARD_AFTER_S, UnheardWards
 from smartbed_service.api.schemas.live import LiveMessage, WallMessage
-from smartbed_service.care.pictures import Snapshot
+from smartbed_service.care.poses.pictures import Snapshot
 from tests.service.api.ward import Ward, messages, observation
 from tests.support.service import mqtt_bed
 from tests.support.stages import running_stage

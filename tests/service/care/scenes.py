@@ -12,7 +12,8 @@ from smartbed_core.messages import Observation, Reading
 from smartbed_core.pose import JOINTS, Pose, Posture
 from smartbed_core.settings import Settings
 from smartbed_core.sites import SITES, STATE_CODE, SiteState
-from smartbed_service.actions import admissions, board, reports
+from smartbed_service.actions import admissions, board
+from smartbed_service.actions.reporting import reports
 from smartbed_service.care.records import Patient, Plan
 from smartbed_service.store import alerts, history, open_store
 from smartbed_service.workers.care.backfill import Backfill
@@ -151,7 +152,7 @@ class Scene:
         self.past = Backfill(self.store, self.settings, START + self.t)
 
     def do(self, action, *arguments, **options):
-        with self.past.acting(START + self.t, "Nurse") as act:
+        with self.past.staff_transaction(START + self.t, "Nurse") as act:
             outcome = action(act, *arguments, **options)
         self.settings = act.settings
         return outcome

@@ -3,7 +3,7 @@
 import pytest
 
 from smartbed_core.pose import Movement
-from smartbed_service.actions import admissions, charting, corrections
+from smartbed_service.actions import admissions, alert_answers, corrections, pausing
 from smartbed_service.care.errors import ConflictError, InvalidError
 from smartbed_service.care.records import PauseReason
 from smartbed_service.store import alerts
@@ -83,10 +83,10 @@ class TestBedExit:
         at_risk.lie("supine", 40 * MIN)
         alert = at_risk.open()["bed_exit"]
         assert alert.escalated_at == alert.raised_at + 30 * MIN
-        at_risk.do(charting.acknowledge, alert.id)
+        at_risk.do(alert_answers.acknowledge, alert.id)
         at_risk.lie("edge", 5)
         assert at_risk.open()["bed_exit"].state == "active", "a second exit is heard"
-        assert at_risk.do(charting.resolve, alert.id).resolved_by == "Nurse"
+        assert at_risk.do(alert_answers.resolve, alert.id).resolved_by == "Nurse"
         at_risk.lie("empty", MIN)
         assert at_risk.open() == {}
         at_risk.lie("supine", 10)
@@ -126,7 +126,7 @@ class TestTechnical:
             scene.wait(MIN)
         (alert,) = scene.alerts("no_signal")
         with pytest.raises(ConflictError, match="resolves itself"):
-            scene.do(charting.resolve, alert.id)
+            scene.do(alert_answers.resolve, alert.id)
 
     def test_a_restart_raises_none_for_a_mat_that_kept_sending(self, scene):
         scene.lie("supine", 100)
@@ -161,7 +161,7 @@ class TestReopening:
     def test_a_mat_that_drops_out_again_is_silent_for_the_rest_of_its_acknowledgement(self, scene):
         scene.lie("supine", MIN)
         scene.wait(MIN)
-        alert = scene.do(charting.acknowledge, scene.open()["no_signal"].id)
+        alert = scene.do(alert_answers.acknowledge, scene.open()["no_signal"].id)
         scene.lie("supine", MIN)
         scene.restart()
         scene.wait(MIN)
@@ -173,7 +173,7 @@ class TestReopening:
     @pytest.mark.parametrize(("away_min", "state"), [(5, "acknowledged"), (14, "active")])
     def test_a_return_to_an_overdue_side_sounds_once_that_has_run_out(self, scene, away_min, state):
         scene.lie("supine", 121 * MIN)
-        alert = scene.do(charting.acknowledge, scene.open()["prolonged_posture"].id)
+        alert = scene.do(alert_answers.acknowledge, scene.open()["prolonged_posture"].id)
         scene.lie("supine", MIN)
         scene.lie("left", away_min * MIN)
         scene.lie("supine", 2 * MIN)
@@ -186,7 +186,7 @@ class TestReopening:
         scene.lie("supine", 2 * MIN)
         scene.lie(posture, 2 * MIN)
         (alert,) = scene.open().values()
-        scene.do(charting.acknowledge, alert.id)
+        scene.do(alert_answers.acknowledge, alert.id)
         scene.lie("supine", 2 * MIN)
         scene.lie(posture, 2 * MIN)
         assert (scene.changes(alert)[-1][0], scene.open()[alert.kind].state) == (
@@ -199,7 +199,7 @@ class TestPauses:
     def test_alerts_wait_for_its_end_while_the_clocks_go_on(self, scene):
         stay = scene.admit(fall_risk=True)
         scene.lie("supine", 90 * MIN)
-        scene.do(charting.pause, stay.id, PauseReason.PROCEDURE)
+        scene.do(pausing.pause, stay.id, PauseReason.PROCEDURE)
         scene.lie("edge", 59 * MIN)
         assert (scene.open(), scene.state().turn_state) == ({}, "overdue")
         scene.lie("supine", 2 * MIN)
@@ -209,20 +209,20 @@ class TestPauses:
     def test_it_silences_open_patient_alerts_but_no_technical_one(self, scene):
         stay = scene.admit()
         scene.lie("supine", 125 * MIN, faults=("row 12 is dead",))
-        scene.do(charting.pause, stay.id, PauseReason.PROCEDURE)
-        scene.do(charting.pause, stay.id, PauseReason.PROCEDURE, duration_s=10 * MIN)
+        scene.do(pausing.pause, stay.id, PauseReason.PROCEDURE)
+        scene.do(pausing.pause, stay.id, PauseReason.PROCEDURE, duration_s=10 * MIN)
         found = scene.open()
         assert found["prolonged_posture"].silenced_until == START + 135 * MIN
         assert found["mat_fault"].state == "active"
-        scene.do(charting.resume, stay.id)
+        scene.do(pausing.resume, stay.id)
         assert scene.open()["prolonged_posture"].state == "active"
         with pytest.raises(ConflictError, match="not paused"):
-            scene.do(charting.resume, stay.id)
+            scene.do(pausing.resume, stay.id)
 
     def test_off_the_ward_ends_when_the_patient_is_back(self, scene):
         stay = scene.admit(fall_risk=True)
         scene.lie("supine", 5 * MIN)
-        scene.do(charting.pause, stay.id, PauseReason.OFF_WARD, duration_s=8 * HOUR)
+        scene.do(pausing.pause, stay.id, PauseReason.OFF_WARD, duration_s=8 * HOUR)
         scene.lie("empty", 30 * MIN)
         scene.lie("supine", 5 * MIN)
         assert (scene.state().pause, scene.open()) == (None, {})
@@ -232,7 +232,7 @@ class TestPauses:
     def test_it_lasts_at_most_eight_hours(self, scene):
         stay = scene.admit()
         with pytest.raises(InvalidError, match="at most 8 h"):
-            scene.do(charting.pause, stay.id, PauseReason.OFF_WARD, duration_s=8 * HOUR + 1)
+            scene.do(pausing.pause, stay.id, PauseReason.OFF_WARD, duration_s=8 * HOUR + 1)
 
 
 class TestAMatsAlertGoesWithIt:
@@ -241,7 +241,7 @@ class TestAMatsAlertGoesWithIt:
         stay = scene.admit()
         scene.lie("supine", 2 * MIN)
         scene.wait(2 * MIN)
-        alert = scene.do(charting.acknowledge, scene.open()["no_signal"].id)
+        alert = scene.do(alert_answers.acknowledge, scene.open()["no_signal"].id)
         displaced = scene.open("b")["no_signal"]
         time = START + scene.t - late_s
         scene.do(admissions.transfer, stay.id, "b", with_mat=True, time=time)

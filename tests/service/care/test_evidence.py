@@ -4,7 +4,7 @@ import pytest
 
 from smartbed_core.pose import Posture
 from smartbed_core.sites import Site
-from smartbed_service.actions import admissions, charting
+from smartbed_service.actions import admissions, alert_answers, charting, pausing
 from smartbed_service.care.records import ChartKind, PauseReason
 from tests.service.care.scenes import HEELS, HOUR, MIN, PELVIS, START
 
@@ -29,7 +29,7 @@ class TestPauses:
     def test_a_fall_risk_who_left_during_one_raises_bed_exit_at_its_end(self, scene):
         stay = scene.admit(fall_risk=True)
         scene.lie("supine", MIN)
-        scene.do(charting.pause, stay.id, PauseReason.PROCEDURE, duration_s=10 * MIN)
+        scene.do(pausing.pause, stay.id, PauseReason.PROCEDURE, duration_s=10 * MIN)
         scene.get_up(9 * MIN)
         assert scene.open() == {}
         scene.lie("empty", 2 * MIN)
@@ -38,15 +38,15 @@ class TestPauses:
     def test_one_for_being_off_the_ward_that_runs_out_asks_where_the_patient_is(self, scene):
         stay = scene.admit(walks_alone=True)
         scene.lie("supine", MIN)
-        scene.do(charting.pause, stay.id, PauseReason.OFF_WARD, duration_s=10 * MIN)
+        scene.do(pausing.pause, stay.id, PauseReason.OFF_WARD, duration_s=10 * MIN)
         scene.lie("empty", 11 * MIN)
         assert scene.open().keys() == {"patient_away"}
 
     def test_resuming_gets_nobody_out_of_a_chair(self, scene):
         stay = overdue(scene)
-        scene.do(charting.pause, stay.id, PauseReason.IN_CHAIR)
+        scene.do(pausing.pause, stay.id, PauseReason.IN_CHAIR)
         scene.get_up(2 * MIN)
-        scene.do(charting.resume, stay.id)
+        scene.do(pausing.resume, stay.id)
         scene.lie("empty", 2 * MIN)
         assert (scene.open().keys(), scene.due()) == ({"prolonged_posture"}, 10 * MIN)
 
@@ -68,7 +68,7 @@ class TestVanishedLoad:
         scene.lie("supine", MIN)
         scene.lie("empty", 2 * MIN)
         (alert,) = scene.open().values()
-        scene.do(charting.resolve, alert.id)
+        scene.do(alert_answers.resolve, alert.id)
         scene.lie("empty", 29 * MIN)
         assert scene.open() == {}
         scene.lie("empty", 2 * MIN)
@@ -89,7 +89,7 @@ class TestATurnOnAMatThatFeelsNobody:
         stay = scene.admit(fall_risk=True)
         scene.lie("supine", MIN)
         scene.lie("empty", 2 * MIN)
-        scene.do(charting.resolve, scene.open()["bed_exit"].id)
+        scene.do(alert_answers.resolve, scene.open()["bed_exit"].id)
         scene.do(charting.chart, stay.id, ChartKind.TURNED, posture=Posture.LEFT)
         (alert,) = scene.open().values()
         assert (alert.kind, alert.priority) == ("mat_fault", "medium")
@@ -306,7 +306,7 @@ def test_an_admission_does_not_end_the_doubt_about_a_load_that_vanished(scene):
 def test_time_on_a_mat_that_never_saw_the_patient_counts_against_a_chair(scene):
     stay = scene.admit()
     scene.wait(100 * MIN)
-    scene.do(charting.pause, stay.id, PauseReason.IN_CHAIR)
+    scene.do(pausing.pause, stay.id, PauseReason.IN_CHAIR)
     assert scene.due() == 2 * HOUR
 
 
@@ -318,5 +318,5 @@ def test_a_gap_before_a_chair_counts_against_it_unless_a_side_was_charted(scene,
     if charted:
         scene.do(charting.chart, stay.id, ChartKind.TURNED, posture=charted)
     scene.wait(99 * MIN)
-    scene.do(charting.pause, stay.id, PauseReason.IN_CHAIR)
+    scene.do(pausing.pause, stay.id, PauseReason.IN_CHAIR)
     assert scene.due() == due_min * MIN

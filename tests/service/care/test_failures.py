@@ -8,7 +8,8 @@ import pytest
 from sqlalchemy import Engine, event
 
 from smartbed_core.bus import MemoryBus
-from smartbed_service.actions import admissions, charting, reports
+from smartbed_service.actions import admissions, pausing
+from smartbed_service.actions.reporting import reports
 from smartbed_service.care.records import Patient, PauseReason, Plan
 from smartbed_service.store import alerts, poses
 from tests.service.care.scenes import HOUR, MIN, START
@@ -135,7 +136,7 @@ def test_a_stepped_clock_changes_no_duration_running_or_stopped(tmp_path, monkey
             ward.lie("left")
             ward.lie("supine")
             wait_for(lambda: ward.state().alerts)
-            ward.do(charting.pause, stay.id, PauseReason.PROCEDURE, duration_s=30 * MIN)
+            ward.do(pausing.pause, stay.id, PauseReason.PROCEDURE, duration_s=30 * MIN)
             wait_for(lambda: any(bed.pause for bed in ward.hear().beds))
             before = pytest.approx(times_left(ward), abs=0.5)
 

@@ -10,8 +10,8 @@ from smartbed_service.care.limits import limits_of
 from smartbed_service.care.monitor import BedMonitor
 from smartbed_service.care.observing import WatchedMat, observe
 from smartbed_service.care.offline import Course
-from smartbed_service.care.pictures import Snapshot
-from smartbed_service.care.pose_format import unpack_picture, unpack_pose
+from smartbed_service.care.poses.pictures import Snapshot
+from smartbed_service.care.poses.pose_format import unpack_picture, unpack_pose
 from smartbed_service.care.records import MatState
 from smartbed_service.care.sensing.sensor import MatRecord, MatSensor
 from smartbed_service.store.beds import unwritten_bed

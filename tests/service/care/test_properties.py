@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from smartbed_core.settings.care import CareSettings
 from smartbed_service.care.alerts.changes import acknowledged
-from smartbed_service.care.fold import fold
+from smartbed_service.care.folding.fold import fold
 from smartbed_service.care.limits import limits_of
 from smartbed_service.care.monitor import BedMonitor, BedRecord
 from smartbed_service.care.records import AlertKind, ChartedEvent, ChartKind, MatState, new_id

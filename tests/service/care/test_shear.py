@@ -8,7 +8,7 @@ from smartbed_core.pose import Movement
 from smartbed_service.actions import plans
 from smartbed_service.care.errors import InvalidError
 from smartbed_service.care.records import Plan
-from smartbed_service.care.unaided import unaided_by_day
+from smartbed_service.care.reporting.unaided import unaided_by_day
 from tests.service.care.scenes import MIN, START
 
 

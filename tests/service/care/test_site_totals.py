@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from smartbed_core.sites import SITE_BIT, Site
-from smartbed_service.actions.review import review
-from smartbed_service.care.coverage import covered_s
-from smartbed_service.care.site_totals import site_totals
-from smartbed_service.care.ward_calendar import dates_between, midnight
+from smartbed_service.actions.reporting.review import review
+from smartbed_service.care.reporting.coverage import covered_s
+from smartbed_service.care.reporting.ward_calendar import dates_between, midnight
+from smartbed_service.care.skin.site_totals import site_totals
 from tests.service.care.scenes import HEELS, PELVIS, START, Scene
 
 LONDON = ZoneInfo("Europe/London")

@@ -6,7 +6,8 @@ from functools import partial
 
 import pytest
 
-from smartbed_service.actions import charting, exports
+from smartbed_service.actions import charting, pausing
+from smartbed_service.actions.reporting import exports
 from smartbed_service.care.errors import ConflictError
 from smartbed_service.care.records import ChartKind, PauseReason
 from tests.service.care.scenes import HEELS, HOUR, MIN, PELVIS, START
@@ -35,10 +36,10 @@ def test_a_patient_who_is_seen_to_get_up_is_relieved(scene, stay):
 @pytest.mark.parametrize("ending", ["lasts", "runs out", "resumed"])
 def test_time_on_a_trolley_is_no_relief(scene, stay, reason, ending):
     duration_s = 5 * MIN if ending == "runs out" else HOUR
-    scene.do(charting.pause, stay.id, reason, duration_s=duration_s)
+    scene.do(pausing.pause, stay.id, reason, duration_s=duration_s)
     scene.get_up(2 * MIN)
     if ending == "resumed":
-        scene.do(charting.resume, stay.id)
+        scene.do(pausing.resume, stay.id)
     scene.lie("empty", 28 * MIN, 5)
     assert set(history_now(scene, stay).values()) == {"unseen"}
     scene.lie("supine", 2 * MIN, hot=PELVIS + HEELS)
@@ -47,7 +48,7 @@ def test_time_on_a_trolley_is_no_relief(scene, stay, reason, ending):
 
 def test_a_pause_that_is_entered_after_they_got_up_breaks_the_rest(scene, stay):
     scene.get_up(4 * MIN)
-    scene.do(charting.pause, stay.id, PauseReason.OFF_WARD)
+    scene.do(pausing.pause, stay.id, PauseReason.OFF_WARD)
     scene.lie("empty", 30 * MIN, 5)
     assert scene.state().sites["sacrum"].loaded_s == pytest.approx(10 * MIN, abs=30)
 
@@ -61,9 +62,9 @@ def test_a_patient_who_was_not_seen_to_get_up_is_relieved_by_no_entry(scene, sta
 
 
 def test_a_chair_loads_the_sacrum_until_they_are_back_even_after_resuming(scene, stay):
-    scene.do(charting.pause, stay.id, PauseReason.IN_CHAIR)
+    scene.do(pausing.pause, stay.id, PauseReason.IN_CHAIR)
     scene.get_up(2 * MIN)
-    scene.do(charting.resume, stay.id)
+    scene.do(pausing.resume, stay.id)
     scene.lie("empty", 2 * MIN)
     found = history_now(scene, stay)
     assert [found[site] for site in ("sacrum", "left_heel", "left_hip")] == [
@@ -77,7 +78,7 @@ def test_an_overstay_asks_where_they_are_and_not_also_about_their_heels(scene):
     stay = scene.admit(turn_every_s=10 * MIN)
     scene.lie("supine", 6 * MIN, hot=PELVIS + HEELS)
     scene.lie("left", 6 * MIN, hot=HEELS)
-    scene.do(charting.pause, stay.id, PauseReason.OFF_WARD, duration_s=10 * MIN)
+    scene.do(pausing.pause, stay.id, PauseReason.OFF_WARD, duration_s=10 * MIN)
     scene.lie("empty", 12 * MIN)
     assert list(scene.open()) == ["patient_away"]
     scene.lie("left", 2 * MIN, hot=HEELS)
@@ -87,8 +88,8 @@ def test_an_overstay_asks_where_they_are_and_not_also_about_their_heels(scene):
 def test_the_clocks_and_the_history_agree_whatever_happens(scene, stay):
     chance, compared = random.Random(1), set()
     entries = [
-        *(partial(charting.pause, reason=reason, duration_s=150) for reason in PauseReason),
-        charting.resume,
+        *(partial(pausing.pause, reason=reason, duration_s=150) for reason in PauseReason),
+        pausing.resume,
         partial(charting.chart, kind=ChartKind.OUT_OF_BED),
     ]
     for _ in range(40):

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from smartbed_service.actions import admissions, charting, plans
+from smartbed_service.actions import admissions, alert_answers, charting, pausing, plans
 from smartbed_service.care.records import ChartKind, Patient, PauseReason, Plan
 from tests.service.care.scenes import HOUR, MIN, START, Scene
 
@@ -145,7 +145,7 @@ class TestProlongedPosture:
 class TestStaffResetNoClock:
     def test_an_acknowledgement_silences_for_15_minutes(self, scene):
         scene.lie("supine", 125 * MIN)
-        alert = scene.do(charting.acknowledge, scene.open()["prolonged_posture"].id)
+        alert = scene.do(alert_answers.acknowledge, scene.open()["prolonged_posture"].id)
         scene.lie("supine", 14 * MIN)
         assert scene.open()["prolonged_posture"].state == "acknowledged"
         scene.lie("supine", 5 * MIN)
@@ -278,7 +278,7 @@ class TestEmpty:
     def test_a_chair_comes_due_after_an_hour_or_with_the_back(self, scene, posture, due_min):
         stay = scene.admit()
         scene.lie(posture, 90 * MIN)
-        scene.do(charting.pause, stay.id, PauseReason.IN_CHAIR, duration_s=2 * HOUR)
+        scene.do(pausing.pause, stay.id, PauseReason.IN_CHAIR, duration_s=2 * HOUR)
         scene.lie("empty", 65 * MIN)
         assert scene.open()["prolonged_posture"].raised_at == START + due_min * MIN
         assert scene.state().sites["sacrum"].loaded
@@ -287,7 +287,7 @@ class TestEmpty:
         stay = scene.admit()
         scene.lie("left", 10 * MIN)
         scene.get_up(5 * MIN)
-        scene.do(charting.pause, stay.id, PauseReason.IN_CHAIR)
+        scene.do(pausing.pause, stay.id, PauseReason.IN_CHAIR)
         scene.lie("empty", 90 * MIN)
         assert scene.state().in_chair
         scene.lie("supine", 5 * MIN)
@@ -295,7 +295,7 @@ class TestEmpty:
 
     def test_a_chair_that_was_never_sat_in_does_not_load_a_later_absence(self, scene):
         stay = scene.admit()
-        scene.do(charting.pause, stay.id, PauseReason.IN_CHAIR)
+        scene.do(pausing.pause, stay.id, PauseReason.IN_CHAIR)
         scene.lie("left", 70 * MIN)
         scene.get_up(5 * MIN)
         assert scene.due() is None

@@ -8,7 +8,7 @@ import pytest
 from smartbed_core.bus import MemoryBus
 from smartbed_core.bus.redis import RedisBus
 from smartbed_core.sites import sites_json
-from smartbed_service.actions import admissions, charting
+from smartbed_service.actions import admissions, alert_answers
 from smartbed_service.care.records import Patient, Plan
 from smartbed_service.store import alerts, poses
 from tests.service.care.scenes import observation
@@ -76,7 +76,7 @@ def test_a_restart_resets_no_clock_and_doubles_nothing(tmp_path, sqlite_url):
         with ward.worker():
             before = ward.lie("supine")
             (alert,) = wait_for(lambda: ward.alerts("prolonged_posture"))
-        ward.do(charting.acknowledge, alert.id)
+        ward.do(alert_answers.acknowledge, alert.id)
         with ward.worker() as stage:
             wait_for(lambda: stage.status.counters.get("observations", 0) > 20)
         after = ward.state()

@@ -11,7 +11,7 @@ from smartbed_core.packing import Packer
 from smartbed_core.settings import load_settings
 from smartbed_core.stage import OBSERVATIONS
 from smartbed_service.actions import board
-from smartbed_service.actions.transaction import acting
+from smartbed_service.actions.transaction import staff_transaction
 from smartbed_service.live import LIVE_TOPIC, Live
 from smartbed_service.store import alerts, history, open_store
 from smartbed_service.workers.care import worker
@@ -78,7 +78,7 @@ class LiveWard(ExitStack):
             return query(db, *arguments, **options)
 
     def do(self, action, *arguments, bus=None, **options):
-        with acting(self.store, self.settings, bus, "Nurse") as act:
+        with staff_transaction(self.store, self.settings, bus, "Nurse") as act:
             return action(act, *arguments, **options)
 
     def state(self, bed="a"):

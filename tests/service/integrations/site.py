@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from smartbed_core.bus import MemoryBus
 from smartbed_core.settings import load_settings
 from smartbed_core.settings.integrations import Route
-from smartbed_service.actions.transaction import acting
+from smartbed_service.actions.transaction import staff_transaction
 from smartbed_service.care.records import (
     Alert,
     AlertEvent,
@@ -85,8 +85,8 @@ class Site(ExitStack):
         queue = DeliveryQueue("r", Route(**route), self.config.with_name(f"{process}.spool"))
         return self.enter_context(closing(queue)), QueueSync(self.store, queue)
 
-    def acting(self, bus=None):
-        return acting(self.store, self.settings, bus, "A nurse")
+    def staff_transaction(self, bus=None):
+        return staff_transaction(self.store, self.settings, bus, "A nurse")
 
     def record(self, alert, change="raised", **fields):
         event = event_of(alert, change, **fields)
@@ -94,7 +94,7 @@ class Site(ExitStack):
         return event.alert
 
     def store_events(self, events):
-        with self.acting() as act:
+        with self.staff_transaction() as act:
             act.record(events)
 
     def tell_unstored(self, *events, beds=()):

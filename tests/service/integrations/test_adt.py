@@ -146,7 +146,7 @@ def test_each_cancellation_undoes_its_event(site, send):
 
 
 def test_a_patient_back_from_theatre_is_still_a_fall_risk(site, send):
-    with site.acting() as act:
+    with site.staff_transaction() as act:
         admissions.admit(act, "icu-1", ONE, Plan(turn_every_s=6 * 3600, fall_risk=True))
     send("A02", 1, one("THEATRE^2"))
     send("A02", 2, one("^^icu-2"))

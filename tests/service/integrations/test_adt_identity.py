@@ -47,7 +47,7 @@ def send(site, event, *groups, sender="NORTH", ago_s=0):
 
 def apply(site):
     [question] = asked(site)
-    with site.acting() as act:
+    with site.staff_transaction() as act:
         apply_as_staff(act, question.id)
 
 
@@ -124,7 +124,7 @@ def test_a_message_about_their_own_visit_moves_them(admitted, event, group, beds
 
 
 def test_an_update_with_the_old_bed_does_not_undo_a_nurses_transfer(admitted):
-    with admitted.acting() as act:
+    with admitted.staff_transaction() as act:
         admissions.transfer(act, ward(admitted)["icu-1"].id, "icu-2")
     send(admitted, "A08", about(name="One^Renamed"))
     assert {bed: each.name for bed, each in patients(admitted).items()} == {"icu-2": "Renamed One"}
@@ -134,7 +134,7 @@ def test_an_update_with_the_old_bed_does_not_undo_a_nurses_transfer(admitted):
 
 
 def test_a_patient_admitted_by_hand_is_known_by_bed_or_name_and_not_by_number_alone(site):
-    with site.acting() as act:
+    with site.staff_transaction() as act:
         admissions.admit(act, "icu-1", Patient("ONE, Patient", "111"))
     send(site, "A03", southern())
     assert [each.bed for each in asked(site)] == list(patients(site)) == ["icu-1"]
@@ -200,7 +200,7 @@ def test_a_late_message_takes_effect_when_it_happened_if_that_fits(site_on_each_
     site = site_on_each_database
     send(site, "A01", about(), ago_s=3600)
     assert ward(site)["icu-1"].start == pytest.approx(time.time() - 3600, abs=60)
-    with site.acting() as act:
+    with site.staff_transaction() as act:
         admissions.transfer(act, ward(site)["icu-1"].id, "icu-2")
     assert send(site, "A01", other(), ago_s=1800) == send(site, "A03", about(), ago_s=900) == "AA"
     assert ward(site)["icu-1"].start == pytest.approx(time.time(), abs=60)

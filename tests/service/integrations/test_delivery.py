@@ -41,7 +41,7 @@ def logged(caplog):
 
 
 def admit(site):
-    with site.acting() as act:
+    with site.staff_transaction() as act:
         return admissions.admit(act, "icu-1", Patient(NAME, "MRN-77")).id
 
 

@@ -8,8 +8,8 @@ from standardwebhooks import Webhook as Verifier
 from smartbed_core.settings.server import Role
 from smartbed_service.actions import admissions
 from smartbed_service.care.records import Patient
+from smartbed_service.store.files.stored_secrets import key_file
 from smartbed_service.store.people import credentials, my_patients, phones, users
-from smartbed_service.store.stored_secrets import key_file
 from smartbed_service.workers.delivery import web_push
 from tests.service.api.ward import Ward, ok, sign_in
 from tests.service.integrations.site import event_of, new_alert, wait_until_following
@@ -157,7 +157,7 @@ def test_a_backup_has_no_secret_and_says_what_a_lost_key_costs(ward, push, tmp_p
 
 def test_a_phone_is_told_of_its_own_wards_even_with_the_database_locked(site, push):
     site.configure(push={"services": [push.origin]})
-    with site.acting() as act:
+    with site.staff_transaction() as act:
         stay_id, db = admissions.admit(act, "icu-1", Patient("Zebedee")).id, act.db
         key = web_push.public_key(phones.make_signing_key(db, act.settings))
         for name in ("ICU", "East"):

@@ -7,7 +7,7 @@ import pytest
 from smartbed_core.bus.redis import RedisBus
 from smartbed_service.actions import admissions, board
 from smartbed_service.care.records import Patient
-from smartbed_service.store import transactions
+from smartbed_service.store.connecting import transactions
 from tests.service.integrations.site import Site, event_of, new_alert, wait_until_following
 from tests.support.breakages import locked
 from tests.support.proxy import Proxy
@@ -29,7 +29,7 @@ def cut_off(tmp_path, postgres):
 
 def test_with_the_file_locked_and_the_bus_down_a_receiver_is_told_once(site, hook):
     site.bus = site.enter_context(closing(RedisBus(f"redis://127.0.0.1:{free_port()}")))
-    with site.acting() as act:
+    with site.staff_transaction() as act:
         stay = admissions.admit(act, "icu-1", Patient("Simulated patient", "7"))
         states = board.bed_states(act.db, site.settings, ["icu-1"])
     site.configure(receivers={"desk": hook.settings(include_patient=True)})
@@ -79,7 +79,7 @@ def test_what_was_stored_or_held_just_before_the_database_went_silent_goes_out(
         site.record(new_alert("icu-1"))
         wait_for(site.deliveries)
         proxy.swallow()
-        with site.acting(site.bus) as act:
+        with site.staff_transaction(site.bus) as act:
             act.record([event_of(new_alert("icu-2"), "raised")])
         wait_for(lambda: len(hook.bodies) == 2)
         proxy.mend()

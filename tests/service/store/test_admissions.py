@@ -4,7 +4,15 @@ from contextlib import closing
 
 import pytest
 
-from smartbed_service.actions import admissions, board, charting, corrections, housekeeping, plans
+from smartbed_service.actions import (
+    admissions,
+    board,
+    charting,
+    corrections,
+    housekeeping,
+    pausing,
+    plans,
+)
 from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
 from smartbed_service.care.records import ChartKind, Patient, PauseReason, Plan
 from smartbed_service.store import alerts, history, poses
@@ -72,7 +80,7 @@ def test_a_body_that_was_in_the_new_bed_before_is_someone_else(scene):
 @on_both
 def test_the_next_occupant_has_nothing_of_the_last(scene):
     stay = overdue_patient(scene)
-    scene.do(charting.pause, stay.id, PauseReason.PROCEDURE)
+    scene.do(pausing.pause, stay.id, PauseReason.PROCEDURE)
     scene.do(admissions.discharge, stay.id)
     scene.lie("supine", 10 * MIN, 20)  # Still waiting for transport.
     scene.lie("empty", HOUR, 20)

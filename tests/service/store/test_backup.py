@@ -11,10 +11,11 @@ from sqlalchemy import select
 from smartbed_core.settings import Settings
 from smartbed_core.settings.server import Role
 from smartbed_service.actions import admissions, charting
-from smartbed_service.actions.transaction import acting
+from smartbed_service.actions.transaction import staff_transaction
 from smartbed_service.care.records import ChartKind, Patient
-from smartbed_service.store import database, open_store
-from smartbed_service.store.backup import BackupError, back_up, restore
+from smartbed_service.store import open_store
+from smartbed_service.store.connecting import database
+from smartbed_service.store.files.backup import BackupError, back_up, restore
 from smartbed_service.store.messages.receipts import is_first_receipt
 from smartbed_service.store.messages.tables import hl7_receipts
 from smartbed_service.store.migrations import current_revision
@@ -71,7 +72,7 @@ def test_a_backup_under_load_restores_whole_into_either_database(
     def chart_without_pause(store):
         # Each transaction writes to two tables, which a torn backup would set apart.
         while not stop.is_set():
-            with acting(store, settings, None, "load") as act:
+            with staff_transaction(store, settings, None, "load") as act:
                 event = charting.chart(act, stay.id, ChartKind.SKIN_CHECKED)
                 is_first_receipt(act.db, event.id, act.now)
             committed.append(event.id)
@@ -114,7 +115,10 @@ def test_a_backup_under_load_restores_whole_into_either_database(
 def carries_on(text, stay):
     """New rows get new keys, and the stay is still the bed's."""
     settings = settings_for(text)
-    with closing(open_store(settings)) as store, acting(store, settings, None, "nurse") as act:
+    with (
+        closing(open_store(settings)) as store,
+        staff_transaction(store, settings, None, "nurse") as act,
+    ):
         charting.chart(act, stay.id, ChartKind.TURNED)
         assert admissions.discharge(act, stay.id).patient == stay.patient
         admissions.admit(act, "a", Patient("Simulated patient 2"))

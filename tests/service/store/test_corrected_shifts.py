@@ -10,14 +10,14 @@ from sqlalchemy import delete, func, select
 
 from smartbed_service.actions import (
     admissions,
-    bed_days,
     board,
     caches,
     charting,
     corrections,
+    pausing,
     plans,
-    reports,
 )
+from smartbed_service.actions.reporting import bed_days, reports
 from smartbed_service.care.errors import ConflictError, InvalidError
 from smartbed_service.care.limits import limits_of
 from smartbed_service.care.records import ChartKind, Patient, PauseReason, Plan
@@ -152,7 +152,7 @@ class CarefulWard:
         if what == "chart":
             return do(charting.chart, stay_id, ChartKind.TURNED, time=time, **details)
         if what == "pause":
-            return do(charting.pause, stay_id, PauseReason.IN_CHAIR, time=time)
+            return do(pausing.pause, stay_id, PauseReason.IN_CHAIR, time=time)
         action = plans.change_plan if what == "plan" else getattr(admissions, what)
         return do(action, stay_id, time=time, **details)
 
@@ -212,13 +212,13 @@ class HurriedWard(CarefulWard):
     def _pause_badly(self, who, time, wrong_time):
         first, second = (
             self.scene.do(
-                charting.pause, self.stays[who], reason, time=wrong_time, duration_s=5 * MIN
+                pausing.pause, self.stays[who], reason, time=wrong_time, duration_s=5 * MIN
             )
             for reason in self._chance.sample([*PauseReason], 2)
         )
         right = {"reason": PauseReason.IN_CHAIR, "time": time, "duration_s": 60 * MIN}
-        self._later(charting.correct_pause, first.id, **right)
-        self._later(charting.correct_pause, second.id, struck=True)
+        self._later(pausing.correct_pause, first.id, **right)
+        self._later(pausing.correct_pause, second.id, struck=True)
 
     def _move_badly(self, what, who, time, wrong_time, details):
         wrong, right = dict(details), {"time": time}

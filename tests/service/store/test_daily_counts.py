@@ -12,13 +12,13 @@ from smartbed_core.settings.beds import Bed
 from smartbed_core.sites import Site
 from smartbed_service.actions import (
     admissions,
-    bed_days,
+    alert_answers,
     charting,
     corrections,
     holds,
     registry,
-    reports,
 )
+from smartbed_service.actions.reporting import bed_days, reports
 from smartbed_service.care.records import ChartKind, Stage, WoundEntry
 from smartbed_service.store import history, open_store, poses, tables
 from smartbed_service.workers.care.database_trips import DatabaseTrips, Trip
@@ -104,7 +104,7 @@ def test_an_open_alert_stays_where_it_was_raised_and_counts_once_it_is_answered(
     assert so_far(scene).totals.mean_answer_s is None
     assert cached_rows(scene.store) == 2
 
-    scene.do(charting.acknowledge, scene.open()["prolonged_posture"].id)
+    scene.do(alert_answers.acknowledge, scene.open()["prolonged_posture"].id)
     assert so_far(scene).totals.mean_answer_s == 2 * HOUR
 
     scene.do(admissions.transfer, stay.id, "b", with_mat=True)

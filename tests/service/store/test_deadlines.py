@@ -7,10 +7,11 @@ from sqlalchemy import text
 
 from smartbed_core.errors import StoreError
 from smartbed_core.settings import Settings
-from smartbed_service.store import open_store, transactions
-from smartbed_service.store.database import lazy_store
+from smartbed_service.store import open_store
+from smartbed_service.store.connecting import transactions
+from smartbed_service.store.connecting.database import lazy_store
+from smartbed_service.store.connecting.transactions import DatabaseAwayError
 from smartbed_service.store.migrations import current_revision, revisions
-from smartbed_service.store.transactions import DatabaseAwayError
 from tests.support.proxy import Proxy
 from tests.support.waiting import wait_for
 

@@ -7,7 +7,8 @@ from datetime import UTC
 import pytest
 from markupsafe import Markup
 
-from smartbed_service.actions import admissions, charting, reports
+from smartbed_service.actions import admissions, charting, pausing
+from smartbed_service.actions.reporting import reports
 from smartbed_service.care.errors import ConflictError, InvalidError
 from smartbed_service.care.records import ChartKind, PauseReason
 from smartbed_service.store import alerts, history, poses
@@ -27,7 +28,7 @@ def shift(request, tmp_path_factory):
         scene.turn = scene.do(charting.chart, stay.id, ChartKind.TURNED, posture="right")
         scene.lie("left", 50 * MIN, b="empty", restlessness=0.5)
         scene.do(charting.correct, scene.turn.id, ChartKind.TURNED, posture="left")
-        scene.do(charting.pause, stay.id, PauseReason.PROCEDURE, duration_s=20 * MIN)
+        scene.do(pausing.pause, stay.id, PauseReason.PROCEDURE, duration_s=20 * MIN)
         scene.wait(30 * MIN)
         scene.lie("prone", 30 * MIN, b="empty")
         scene.do(admissions.transfer, stay.id, "b")

@@ -6,10 +6,12 @@ import pytest
 
 from smartbed_service.actions import (
     admissions,
+    alert_answers,
     charting,
     corrections,
     housekeeping,
     mats,
+    pausing,
     plans,
 )
 from smartbed_service.care.errors import ConflictError, InvalidError, QuestionError
@@ -111,7 +113,7 @@ def test_an_undone_discharge_brings_back_a_bed_exit_that_nobody_had_closed(scene
     scene.get_up(MIN)
     alert = scene.open()["bed_exit"]
     if answered:
-        scene.do(charting.resolve, alert.id)
+        scene.do(alert_answers.resolve, alert.id)
     scene.lie("empty", 5)
     scene.do(admissions.discharge, stay.id)
     scene.lie("empty", 5)
@@ -230,7 +232,7 @@ def test_the_log_has_each_move_plan_answer_and_correction_with_its_author(scene)
     stay = scene.admit()
     scene.lie("supine", 125 * MIN, 20, b="empty")
     for _ in range(2):
-        scene.do(charting.acknowledge, scene.open()["prolonged_posture"].id)
+        scene.do(alert_answers.acknowledge, scene.open()["prolonged_posture"].id)
         scene.wait(1)
     turn = scene.do(charting.chart, stay.id, ChartKind.TURNED, posture="left", note="With a wedge")
     fixed = scene.do(charting.correct, turn.id, ChartKind.TURNED, time=START + HOUR)
@@ -329,11 +331,11 @@ def test_a_mat_stays_where_staff_put_it_until_its_block_is_edited(scene):
 def test_a_pause_of_the_wrong_patient_is_struck_out_and_the_alert_sounds_again(scene):
     stay = scene.admit(turn_every_s=10 * MIN)
     scene.lie("supine", 12 * MIN, 20)
-    wrong = scene.do(charting.pause, stay.id, PauseReason.OFF_WARD, duration_s=4 * HOUR)
+    wrong = scene.do(pausing.pause, stay.id, PauseReason.OFF_WARD, duration_s=4 * HOUR)
     scene.lie("supine", 30 * MIN, 20)
     assert scene.open()["prolonged_posture"].state == "acknowledged"
 
-    struck = scene.do(charting.correct_pause, wrong.id, struck=True)
+    struck = scene.do(pausing.correct_pause, wrong.id, struck=True)
 
     assert (scene.open()["prolonged_posture"].state, scene.state().pause) == ("active", None)
     scene.lie("supine", MIN, 20)
@@ -345,24 +347,24 @@ def test_a_pause_of_the_wrong_patient_is_struck_out_and_the_alert_sounds_again(s
         (struck.id, None),
     }
     with pytest.raises(ConflictError, match="corrected already"):
-        scene.do(charting.correct_pause, wrong.id, reason=PauseReason.PROCEDURE)
+        scene.do(pausing.correct_pause, wrong.id, reason=PauseReason.PROCEDURE)
 
 
 def test_a_resume_can_be_redated_or_taken_back_and_an_ended_stays_pause_corrected(scene):
     stay = scene.admit()
     scene.lie("supine", 2 * MIN, 20)
-    pause = scene.do(charting.pause, stay.id, PauseReason.PROCEDURE, note="Dressing")
+    pause = scene.do(pausing.pause, stay.id, PauseReason.PROCEDURE, note="Dressing")
     scene.lie("supine", 10 * MIN, 20)
-    scene.do(charting.resume, stay.id)
+    scene.do(pausing.resume, stay.id)
 
-    pause = scene.do(charting.correct_pause, pause.id, ended_at=START + 5 * MIN)
+    pause = scene.do(pausing.correct_pause, pause.id, ended_at=START + 5 * MIN)
     assert (pause.ended_at - START, pause.note) == (5 * MIN, "Dressing")
     with pytest.raises(InvalidError, match="before it began"):
-        scene.do(charting.correct_pause, pause.id, time=START + 6 * MIN)
-    pause = scene.do(charting.correct_pause, pause.id, ended_at=None)
+        scene.do(pausing.correct_pause, pause.id, time=START + 6 * MIN)
+    pause = scene.do(pausing.correct_pause, pause.id, ended_at=None)
     assert scene.state().pause.until - START == 62 * MIN
 
     scene.do(admissions.discharge, stay.id)
-    scene.do(charting.correct_pause, pause.id, reason=PauseReason.OFF_WARD)
+    scene.do(pausing.correct_pause, pause.id, reason=PauseReason.OFF_WARD)
     assert scene.state().pause is None
     assert scene.read(history.pauses, stay.id).items[-1].reason == "off_ward"

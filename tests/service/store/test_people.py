@@ -8,7 +8,8 @@ import pytest
 from smartbed_core.settings import Settings
 from smartbed_core.settings.server import Role
 from smartbed_service.care.errors import ConflictError, InvalidError
-from smartbed_service.store import database, open_store
+from smartbed_service.store import open_store
+from smartbed_service.store.connecting import database
 from smartbed_service.store.migrations import migrate
 from smartbed_service.store.people import credentials, displays, throttle, users
 from smartbed_service.store.people.credentials import Kind

@@ -9,7 +9,15 @@ from itertools import pairwise
 import pytest
 
 from smartbed_core.pose import Posture
-from smartbed_service.actions import admissions, board, charting, corrections, plans
+from smartbed_service.actions import (
+    admissions,
+    alert_answers,
+    board,
+    charting,
+    corrections,
+    pausing,
+    plans,
+)
 from smartbed_service.care.errors import ConflictError
 from smartbed_service.care.records import ChartKind, Patient, PauseReason, Plan
 from smartbed_service.store import alerts, history
@@ -31,11 +39,11 @@ def act_at_random(act, chance, beds):
         (admissions.cancel_admission, stay_id),
         (corrections.cancel_transfer, stay_id),
         (charting.chart, stay_id, ChartKind.TURNED),
-        (charting.pause, stay_id, chance.choice(list(PauseReason))),
-        (charting.resume, stay_id),
+        (pausing.pause, stay_id, chance.choice(list(PauseReason))),
+        (pausing.resume, stay_id),
         *((corrections.reopen, stay.id, bed) for stay in ended),
         *(
-            (chance.choice([charting.acknowledge, charting.resolve]), alert.id)
+            (chance.choice([alert_answers.acknowledge, alert_answers.resolve]), alert.id)
             for alert in alerts.open_alerts(act.db)[:2]
         ),
     ]

@@ -6,8 +6,8 @@ import pytest
 
 from smartbed_core.settings.care import CareSettings
 from smartbed_core.stage import PARTITIONS
-from smartbed_service.actions import admissions, board, charting
-from smartbed_service.actions.transaction import acting
+from smartbed_service.actions import admissions, alert_answers, board
+from smartbed_service.actions.transaction import staff_transaction
 from smartbed_service.care.limits import limits_of
 from smartbed_service.care.observing import observe
 from smartbed_service.store import alerts, history, poses
@@ -59,7 +59,9 @@ class Worker:
         return saved
 
     def staff(self, action, *arguments):
-        with acting(self.scene.store, self.scene.settings, None, "Nurse", self.now) as act:
+        with staff_transaction(
+            self.scene.store, self.scene.settings, None, "Nurse", self.now
+        ) as act:
             return action(act, *arguments)
 
     def stored(self):
@@ -106,7 +108,7 @@ def test_an_acknowledgement_survives_a_write_by_a_worker_that_has_not_heard_of_i
     worker = Worker(scene)
     worker.lie("supine", 15 * MIN)
     (raised,) = worker.save().events
-    worker.staff(charting.acknowledge, raised.alert.id)
+    worker.staff(alert_answers.acknowledge, raised.alert.id)
     worker.lie("supine", 2 * MIN)
     worker.save()
     ((alert,), _) = worker.stored()

@@ -2,7 +2,7 @@ import sqlite3
 import stat
 from contextlib import closing
 
-from smartbed_service.store.spool import Spool
+from smartbed_service.store.files.spool import Spool
 
 
 def loaded(path, kind=int, **options):

@@ -6,7 +6,14 @@ import pytest
 
 from smartbed_core.settings.beds import Bed
 from smartbed_core.sites import Site
-from smartbed_service.actions import admissions, charting, corrections, mats, registry, reports
+from smartbed_service.actions import (
+    admissions,
+    charting,
+    corrections,
+    mats,
+    registry,
+)
+from smartbed_service.actions.reporting import reports
 from smartbed_service.care.limits import limits_of
 from smartbed_service.care.records import ChartKind, Patient, Plan, Stage, WoundEntry
 from smartbed_service.store import alerts, facts, history, outcomes, poses

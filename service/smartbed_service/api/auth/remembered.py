@@ -8,9 +8,9 @@ from pathlib import Path
 
 from smartbed_core.errors import StoreError
 from smartbed_service.store import Store
+from smartbed_service.store.files.spool import Spool
 from smartbed_service.store.people import credentials
 from smartbed_service.store.people.credentials import Credential, Kind
-from smartbed_service.store.spool import Spool
 
 _GOOD_FOR_S = 86400
 _COPY_EVERY_S = 1.0

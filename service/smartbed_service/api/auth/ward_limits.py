@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 
 from smartbed_service.api.service import service_of
-from smartbed_service.store.people import whereabouts
+from smartbed_service.store.people import present_beds
 from smartbed_service.store.people.credentials import Credential
 
 KEEP_TO_VISIBLE_BEDS = frozenset(
@@ -72,7 +72,7 @@ HAVE_NO_PATIENTS = frozenset(
     }
 )
 
-SUBJECTS = ("bed", *whereabouts.KINDS)
+SUBJECTS = ("bed", *present_beds.KINDS)
 """The parameters that say whom a request is about."""
 
 _ELSEWHERE = "a bed of another ward"
@@ -97,7 +97,7 @@ async def check_wards(connection: HTTPConnection) -> None:
     for kind, value in (*connection.path_params.items(), *connection.query_params.multi_items()):
         if kind == "bed":
             check_bed(connection, value)
-        elif kind in whereabouts.KINDS and value:
+        elif kind in present_beds.KINDS and value:
             await run_in_threadpool(_check_on_record, connection, kind, value)
 
 
@@ -134,7 +134,7 @@ def without_other_beds(connection: HTTPConnection, message: str) -> str:
 def _check_on_record(connection: HTTPConnection, kind: str, id_: str) -> None:
     service = service_of(connection)
     with service.store.reading() as db:
-        bed = whereabouts.bed_of(db, kind, id_)
+        bed = present_beds.bed_of(db, kind, id_)
     if bed and bed not in service.settings.beds_by_id:
         raise OtherWardError(None)
     if bed:

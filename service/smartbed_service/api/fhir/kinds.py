@@ -31,7 +31,7 @@ from smartbed_service.api.fhir.parameters import (
 )
 from smartbed_service.care.records import AlertState, ChartKind
 from smartbed_service.store.clock import shown_in_sql
-from smartbed_service.store.people.whereabouts import within
+from smartbed_service.store.people.present_beds import within
 from smartbed_service.store.tables import alerts, beds, charted, episodes, moves, stays
 
 

@@ -13,7 +13,7 @@ from smartbed_service.api.schemas import beds, care
 from smartbed_service.api.schemas.base import Output
 from smartbed_service.api.schemas.poses import pose_json
 from smartbed_service.api.schemas.status import Status
-from smartbed_service.care.pictures import Snapshot
+from smartbed_service.care.poses.pictures import Snapshot
 from smartbed_service.care.records import Alert, BedState
 
 _PICTURE_HEADER = struct.Struct("<BBf")

@@ -17,7 +17,7 @@ from smartbed_service.api.live.client import (
     View,
 )
 from smartbed_service.api.schemas.status import Problem
-from smartbed_service.care.pictures import Snapshot
+from smartbed_service.care.poses.pictures import Snapshot
 from smartbed_service.care.records import AlertEvent, BedState
 
 HEARTBEAT_S = 1.0

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from smartbed_core.settings import Settings
 from smartbed_service.actions import board
-from smartbed_service.care.pictures import Snapshot
+from smartbed_service.care.poses.pictures import Snapshot
 from smartbed_service.care.records import Alert, BedState, BedStatus, Gap
 from smartbed_service.live import Live
 from smartbed_service.store import alerts, poses

@@ -8,7 +8,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse
 
 from smartbed_core.settings.server import Role
-from smartbed_service.actions.dates import ward_zone
+from smartbed_service.actions.reporting.dates import ward_zone
 from smartbed_service.api.auth import cookies
 from smartbed_service.api.service import service_of
 from smartbed_service.store.people.credentials import Credential, Kind

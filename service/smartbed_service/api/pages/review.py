@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from msgspec import structs
 from starlette.concurrency import run_in_threadpool
 
-from smartbed_service.actions.review import review
+from smartbed_service.actions.reporting.review import review
 from smartbed_service.api.dependencies import ACTIVITY, UNAUDITED, CurrentSettings, Db
 from smartbed_service.api.long_reads import read_long
 from smartbed_service.api.pages.rendering import render

@@ -7,8 +7,8 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from smartbed_service.actions import outcomes, reports
-from smartbed_service.actions.dates import ward_zone
+from smartbed_service.actions.reporting import outcomes, reports
+from smartbed_service.actions.reporting.dates import ward_zone
 from smartbed_service.api import queries
 from smartbed_service.api.auth.ward_limits import visible_beds
 from smartbed_service.api.dependencies import (
@@ -21,7 +21,7 @@ from smartbed_service.api.dependencies import (
 from smartbed_service.api.pages.rendering import render
 from smartbed_service.api.queries import ChosenBeds, SpanQuery, StayInBed
 from smartbed_service.api.routes.reports import ReportScope, handovers_of, ward_report_of
-from smartbed_service.care.ward_calendar import midnight
+from smartbed_service.care.reporting.ward_calendar import midnight
 
 router = APIRouter()
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 from starlette.requests import HTTPConnection
 
-from smartbed_service.actions import charting
+from smartbed_service.actions import alert_answers
 from smartbed_service.api import audit
 from smartbed_service.api.auth.ward_limits import visible_beds
 from smartbed_service.api.dependencies import NURSES_ONLY, Changes, CurrentSettings, Db
@@ -67,14 +67,14 @@ def read_alert_history(request: Request, alert: str, db: Db) -> Listing[AlertEve
 def acknowledge_alert(request: Request, alert: str, changes: Changes) -> Alert:
     """Silence an alert for a time. It resets no clock."""
     with changes.to_care() as act:
-        return _noted(request, charting.acknowledge(act, alert))
+        return _noted(request, alert_answers.acknowledge(act, alert))
 
 
 @router.post("/{alert}/resolve", dependencies=[NURSES_ONLY])
 def resolve_alert(request: Request, alert: str, changes: Changes) -> Alert:
     """Resolve an alert that waits for a person. Any other kind gives 409: it resolves itself."""
     with changes.to_care() as act:
-        return _noted(request, charting.resolve(act, alert))
+        return _noted(request, alert_answers.resolve(act, alert))
 
 
 def _noted(request: HTTPConnection, alert: records.Alert) -> Alert:

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Depends, Query
 from sqlalchemy import Connection
 
 from smartbed_core.errors import StoreError
-from smartbed_service.actions.dates import ward_zone
+from smartbed_service.actions.reporting.dates import ward_zone
 from smartbed_service.api.dependencies import ADMINS_ONLY, CurrentService, CurrentStore
 from smartbed_service.api.queries import LARGEST_PAGE, Day, Paging, Span, number_in, with_days
 from smartbed_service.api.schemas.base import Listing

@@ -15,9 +15,9 @@ from smartbed_service.api.schemas.beds import Bed
 from smartbed_service.api.schemas.poses import BodyMap, pose_json
 from smartbed_service.api.service import Service
 from smartbed_service.store.beds import stays_and_mats
+from smartbed_service.store.connecting.transactions import DatabaseAwayError
 from smartbed_service.store.people.credentials import Credential
 from smartbed_service.store.people.my_patients import my_beds
-from smartbed_service.store.transactions import DatabaseAwayError
 
 router = APIRouter(prefix="/beds", tags=["beds"])
 

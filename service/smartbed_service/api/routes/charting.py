@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from smartbed_service.actions import charting
+from smartbed_service.actions import charting, pausing
 from smartbed_service.api.audit_words import entry_in_words
 from smartbed_service.api.dependencies import NURSES_ONLY, Changes
 from smartbed_service.api.schemas.actions import (
@@ -39,7 +39,7 @@ def correct_charting(entry: str, correction: Correction, changes: Changes) -> Ch
 def pause(stay: str, wanted: PauseIn, changes: Changes) -> Pause:
     """Silence the patient's alerts for a time. The clocks go on."""
     with changes.to_care() as act:
-        started = charting.pause(act, stay, **wanted.model_dump())
+        started = pausing.pause(act, stay, **wanted.model_dump())
         changes.note(bed=act.stay(stay).bed, detail=wanted.reason)
     return Pause.model_validate(started)
 
@@ -48,7 +48,7 @@ def pause(stay: str, wanted: PauseIn, changes: Changes) -> Pause:
 def correct_pause(pause: str, correction: PauseCorrection, changes: Changes) -> Pause:
     """Append a correction. The first pause stays, marked as corrected."""
     with changes.to_care() as act:
-        new = charting.correct_pause(act, pause, **correction.model_dump(exclude_unset=True))
+        new = pausing.correct_pause(act, pause, **correction.model_dump(exclude_unset=True))
         changes.note(bed=act.stay(new.stay_id).bed, stay_id=new.stay_id)
     return Pause.model_validate(new)
 
@@ -57,6 +57,6 @@ def correct_pause(pause: str, correction: PauseCorrection, changes: Changes) -> 
 def resume(stay: str, changes: Changes, when: Dated | None = None) -> Pause:
     """End a pause early."""
     with changes.to_care() as act:
-        ended = charting.resume(act, stay, when.time if when else None)
+        ended = pausing.resume(act, stay, when.time if when else None)
         changes.note(bed=act.stay(stay).bed)
     return Pause.model_validate(ended)

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request
 from sqlalchemy import Connection
 
 from smartbed_core.sites import sites_json
-from smartbed_service.actions import exports
+from smartbed_service.actions.reporting import exports
 from smartbed_service.api import audit
 from smartbed_service.api.auth.ward_limits import visible_beds
 from smartbed_service.api.dependencies import Caller, CurrentService, Db
@@ -22,12 +22,12 @@ from smartbed_service.api.spreadsheets import (
     pose_row,
     spreadsheet,
 )
-from smartbed_service.care.pictures import Snapshot
+from smartbed_service.care.poses.pictures import Snapshot
 from smartbed_service.care.records import Occupancy
 from smartbed_service.csv_rows import POSE_COLUMNS, SITE_COLUMNS
 from smartbed_service.store import poses
 from smartbed_service.store.paging import Page
-from smartbed_service.store.people import whereabouts
+from smartbed_service.store.people import present_beds
 
 router = APIRouter(tags=["history"])
 
@@ -52,7 +52,7 @@ def export_ward(
     of_ward = [bed for bed, its in retired.items() if caller.sees(its) and (ward or its) == its]
     occupied = exports.occupied(db, [*beds, *of_ward], **span)
     if (visible := visible_beds(request)) is not None:
-        not_moved_on = whereabouts.stays_within(db, visible)
+        not_moved_on = present_beds.stays_within(db, visible)
         occupied = [each for each in occupied if each.stay_id in not_moved_on]
     audit.note(request, detail=f"{table} of {ward or 'all beds'}")
     audit.note_seen(request, (each.stay_id for each in occupied))

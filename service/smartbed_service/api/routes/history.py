@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from fastapi import APIRouter, Depends, Request, Response
 
-from smartbed_service.actions import exports, reports
+from smartbed_service.actions.reporting import exports, reports
 from smartbed_service.api import audit, queries
 from smartbed_service.api.dependencies import BULK_READING, CurrentService, CurrentSettings, Db
 from smartbed_service.api.queries import LARGEST_PAGE, Paging, Span

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
 
-from smartbed_service.actions import outcomes
-from smartbed_service.actions.dates import ward_zone
+from smartbed_service.actions.reporting import outcomes
+from smartbed_service.actions.reporting.dates import ward_zone
 from smartbed_service.api.dependencies import CurrentSettings, Db
 from smartbed_service.api.queries import Span, known_stay
 from smartbed_service.api.schemas.base import Listing

@@ -29,7 +29,7 @@ from smartbed_service.api.schemas.registry import (
 )
 from smartbed_service.care.errors import InvalidError, NotFoundError
 from smartbed_service.store.clock import clock_of
-from smartbed_service.store.people import whereabouts
+from smartbed_service.store.people import present_beds
 from smartbed_service.store.registry import rule_versions
 
 router = APIRouter(tags=["wards and beds"])
@@ -38,7 +38,10 @@ router = APIRouter(tags=["wards and beds"])
 @router.get("/wards", dependencies=[UNAUDITED])
 def list_wards(db: Db, settings: CurrentSettings, caller: Caller) -> Listing[Ward]:
     """Every ward, in the order of the settings."""
-    taken, free = whereabouts.beds_with_patients(db), {ward: list[str]() for ward in settings.wards}
+    taken, free = (
+        present_beds.beds_with_patients(db),
+        {ward: list[str]() for ward in settings.wards},
+    )
     for bed in settings.beds:
         free[bed.ward].extend([] if bed.id in taken else [bed.id])
     wards = [Ward(name=ward, yours=caller.sees(ward), free_beds=free[ward]) for ward in free]

@@ -8,8 +8,8 @@ from fastapi import APIRouter, Depends, Request
 from sqlalchemy import Connection
 
 from smartbed_core.settings import Settings
-from smartbed_service.actions import reports
-from smartbed_service.actions.dates import ward_zone
+from smartbed_service.actions.reporting import reports
+from smartbed_service.actions.reporting.dates import ward_zone
 from smartbed_service.api import audit, queries
 from smartbed_service.api.dependencies import BULK_READING, Caller, CurrentSettings, Db
 from smartbed_service.api.long_reads import read_in_thread, read_long

@@ -14,7 +14,7 @@ from smartbed_core.pose import Movement, Posture
 from smartbed_core.regions import OUTLINE_LEVEL
 from smartbed_core.sites import Site, SiteState, sites_json
 from smartbed_service.api.schemas.base import Output, Time
-from smartbed_service.care.pictures import Snapshot
+from smartbed_service.care.poses.pictures import Snapshot
 
 
 class Keypoint(TypedDict):

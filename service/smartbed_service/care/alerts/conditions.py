@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from smartbed_core.pose import Posture
 from smartbed_core.sites import Site
 from smartbed_service.care.alerts.book import AlertBook, Moment, Need
+from smartbed_service.care.folding.stay_state import StayState
 from smartbed_service.care.limits import Limits, in_words
 from smartbed_service.care.records import NEVER, AlertKind, Gap, PauseReason, Priority, Surface
 from smartbed_service.care.sensing.health import faults_of
 from smartbed_service.care.sensing.sensor import MatSensor
-from smartbed_service.care.skin import AT_RISK, HEELS, Skin
-from smartbed_service.care.stay_state import StayState
+from smartbed_service.care.skin.site_clocks import AT_RISK, HEELS, Skin
 
 _SIDE = {
     Surface.BACK: "back",

@@ -15,7 +15,7 @@ from smartbed_core.messages import Observation
 from smartbed_core.pose import Posture
 from smartbed_core.settings import Settings
 from smartbed_models.reader import PoseReader
-from smartbed_service.actions import admissions, charting
+from smartbed_service.actions import admissions, alert_answers
 from smartbed_service.actions.transaction import Act
 from smartbed_service.care.records import Patient
 from smartbed_service.cli.demo.past_charting import entries_of
@@ -60,16 +60,16 @@ class EarlierDays:
         """Staff do a round at the end of each shift."""
         settings = tolerating(self._settings, _STILL_EVERY_S)
         backfill = Backfill(store, settings, opened_at - EARLIER_S)
-        with backfill.acting(opened_at - EARLIER_S, NURSE) as act:
+        with backfill.staff_transaction(opened_at - EARLIER_S, NURSE) as act:
             stay_ids = {story.bed: self._admit(act, story, opened_at) for story in self._patients}
         frames = sorted(self._frames(opened_at), key=lambda seen: seen.reading.time)
         for until_s in sorted({*range(SHIFT_S - EARLIER_S, 0, SHIFT_S), DISCHARGED_S}):
             given = bisect_left(frames, opened_at + until_s, key=lambda seen: seen.reading.time)
             backfill.observe(frames[:given])
             del frames[:given]
-            with backfill.acting(opened_at + until_s, NURSE) as act:
+            with backfill.staff_transaction(opened_at + until_s, NURSE) as act:
                 for alert in alerts.open_alerts(act.db):
-                    charting.acknowledge(act, alert.id)
+                    alert_answers.acknowledge(act, alert.id)
                 if until_s == DISCHARGED_S:
                     admissions.discharge(act, stay_ids[DISCHARGED.bed])
         backfill.observe(frames)

@@ -19,7 +19,7 @@ from smartbed_core.settings.sources import MqttSource
 from smartbed_core.stage import PIPELINE_STAGES, living_workers
 from smartbed_models.estimator import Estimator
 from smartbed_service.cli.doctor import Finding
-from smartbed_service.store.database import connect, database_url
+from smartbed_service.store.connecting.database import connect, database_url
 from smartbed_service.store.migrations import current_revision, revisions
 from smartbed_service.store.people.tables import audit
 from smartbed_service.store.tables import poses

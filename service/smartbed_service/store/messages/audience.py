@@ -10,12 +10,12 @@ from sqlalchemy import Connection, delete, select
 from smartbed_core.settings import Settings
 from smartbed_core.settings.integrations import Receiver, Route
 from smartbed_service.care.errors import ConflictError, NotFoundError
+from smartbed_service.store.files.stored_secrets import decrypt, encrypt
 from smartbed_service.store.messages import outbox
 from smartbed_service.store.messages.tables import added_receivers
 from smartbed_service.store.people import my_patients, phones
 from smartbed_service.store.people.phones import Phone
 from smartbed_service.store.rows import upsert
-from smartbed_service.store.stored_secrets import decrypt, encrypt
 
 # No receiver that a person names can have a space in it.
 OWN_PHONES = "own phones"

@@ -7,7 +7,7 @@ from pathlib import Path
 from sqlalchemy import Connection, exc, inspect, text
 
 from smartbed_core.errors import StoreError
-from smartbed_service.store.transactions import Store
+from smartbed_service.store.connecting.transactions import Store
 
 _FOLDER = Path(__file__).parent
 _ADVISORY_LOCK = 0x736D617274626564

@@ -8,10 +8,10 @@ from msgspec import Struct
 from sqlalchemy import Connection, delete, insert, select
 
 from smartbed_core.settings import Settings
+from smartbed_service.store.files.stored_secrets import decrypt, encrypt
 from smartbed_service.store.people.credentials import Wards
 from smartbed_service.store.people.tables import credentials, phones, push_key
 from smartbed_service.store.rows import fetch, upsert
-from smartbed_service.store.stored_secrets import decrypt, encrypt
 
 
 class Phone(Struct, frozen=True):

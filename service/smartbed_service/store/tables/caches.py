@@ -93,7 +93,7 @@ shear = _periods(
     Column("slid_mm", Double),
 )
 
-# One bed's counts of one date, as care/counts.py lays them out. `basis` is a
+# One bed's counts of one date, as care/reporting/counts.py lays them out. `basis` is a
 # digest of that layout and of the settings, and a fact dated before `facts_until` can change them.
 bed_days = Table(
     "bed_days",

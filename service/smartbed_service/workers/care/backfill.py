@@ -8,10 +8,10 @@ from smartbed_core.messages import Observation
 from smartbed_core.settings import Settings
 from smartbed_core.stage import PARTITIONS
 from smartbed_service.actions.housekeeping import follow_settings
-from smartbed_service.actions.transaction import Act, acting
+from smartbed_service.actions.transaction import Act, staff_transaction
 from smartbed_service.care.limits import limits_of
 from smartbed_service.care.observing import observe
-from smartbed_service.care.sampling import KeptPose
+from smartbed_service.care.poses.sampling import KeptPose
 from smartbed_service.store import Store
 from smartbed_service.store.revision import flagged_beds
 from smartbed_service.workers.care.loading import Share, load
@@ -47,10 +47,10 @@ class Backfill:
             self._write()
 
     @contextmanager
-    def acting(self, at: float, by: str) -> Iterator[Act]:
+    def staff_transaction(self, at: float, by: str) -> Iterator[Act]:
         """Staff act at that time. Give every mat's frames up to then first."""
         self.finish(at)
-        with acting(self._store, self._share.settings, None, by, now=self._now) as act:
+        with staff_transaction(self._store, self._share.settings, None, by, now=self._now) as act:
             yield act
         self._share = self._share._replace(settings=act.settings)
         self._read()

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from smartbed_core.bus import Bus
 from smartbed_core.errors import StoreError
-from smartbed_service.actions import bed_days, housekeeping
+from smartbed_service.actions import housekeeping
 from smartbed_service.actions.publishing import publish_if_missing
+from smartbed_service.actions.reporting import bed_days
 from smartbed_service.care.limits import limits_of
 from smartbed_service.store import Store, mats, open_store, poses
 from smartbed_service.store.clock import Clock, clock_of

@@ -10,8 +10,8 @@ from sqlalchemy import Connection
 from smartbed_service.actions import caches
 from smartbed_service.care.alerts.changes import OPENING, applied, resolved
 from smartbed_service.care.limits import Limits
+from smartbed_service.care.poses.sampling import KeptPose
 from smartbed_service.care.records import NEVER, Alert, AlertEvent, Stay
-from smartbed_service.care.sampling import KeptPose
 from smartbed_service.care.sensing.sensor import MatRecord
 from smartbed_service.store import alerts, beds, history, mats, moves, poses
 from smartbed_service.store.mats import StoredMat

@@ -8,11 +8,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from smartbed_core.settings import Settings
-from smartbed_service.care.fold import checkpoint_format
+from smartbed_service.care.folding.fold import checkpoint_format
 from smartbed_service.care.monitor import BedRecord
 from smartbed_service.care.records import AlertEvent
 from smartbed_service.store.clock import Anchor
-from smartbed_service.store.spool import Spool
+from smartbed_service.store.files.spool import Spool
 from smartbed_service.workers.care.saving import MatWrite
 from smartbed_service.workers.care.watched import Watched
 

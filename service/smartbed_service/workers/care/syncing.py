@@ -10,11 +10,11 @@ from msgspec.structs import replace
 from smartbed_core.errors import StoreError
 from smartbed_core.stage import Stage
 from smartbed_service.care.alerts.changes import resolved
+from smartbed_service.care.board_view import bed_state
 from smartbed_service.care.limits import limits_of
+from smartbed_service.care.poses.sampling import KeptPose
 from smartbed_service.care.records import NEVER, AlertEvent, MatState, new_id
-from smartbed_service.care.sampling import KeptPose
 from smartbed_service.care.sensing.sensor import MatRecord
-from smartbed_service.care.view import bed_state
 from smartbed_service.live import Live, announce
 from smartbed_service.store.beds import unwritten_bed
 from smartbed_service.store.clock import Clock, steady_s

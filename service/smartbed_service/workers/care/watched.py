@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from smartbed_service.care.limits import Limits
 from smartbed_service.care.monitor import BedMonitor, BedRecord
 from smartbed_service.care.observing import WatchedMat
+from smartbed_service.care.poses.sampling import KeptPose
 from smartbed_service.care.records import NEVER, AlertEvent, new_id
-from smartbed_service.care.sampling import KeptPose
 from smartbed_service.workers.care.loading import Loaded, Share
 from smartbed_service.workers.care.saving import Batch, MatWrite
 

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from smartbed_service.care.errors import NotFoundError
 from smartbed_service.store import Store
+from smartbed_service.store.files.spool import Spool
 from smartbed_service.store.messages import audience
 from smartbed_service.store.messages.audience import Audience
 from smartbed_service.store.people import credentials
 from smartbed_service.store.people.phones import Phone
-from smartbed_service.store.spool import Spool
 
 _KEY = "audience"
 

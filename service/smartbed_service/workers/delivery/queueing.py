@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from smartbed_core.settings import Settings
 from smartbed_core.settings.integrations import MqttReceiver, Route
 from smartbed_service.care.records import AlertEvent, AlertKind, Patient
+from smartbed_service.store.files.spool import Spool
 from smartbed_service.store.messages.outbox import DeliveryState
-from smartbed_service.store.spool import Spool
 from smartbed_service.workers.delivery.entries import AlertDeliveries, Entry, event_key
 from smartbed_service.workers.delivery.grouping import next_message
 from smartbed_service.workers.delivery.routing import Past, Step, calls_for_staff, step_for

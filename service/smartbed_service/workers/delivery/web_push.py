@@ -16,9 +16,9 @@ from joserfc import jwt
 from joserfc.jwk import ECKey
 
 from smartbed_core.settings import Settings
+from smartbed_service.store.files.stored_secrets import decrypt
 from smartbed_service.store.messages.audience import OTHER_KEY
 from smartbed_service.store.people.phones import Phone
-from smartbed_service.store.stored_secrets import decrypt
 from smartbed_service.workers.delivery.audience_watch import AudienceWatch
 from smartbed_service.workers.delivery.notice import Notice
 from smartbed_service.workers.delivery.senders import (

@@ -7,7 +7,7 @@ from contextlib import suppress
 from smartbed_core.bus import Bus
 from smartbed_core.errors import StoreError
 from smartbed_core.settings import Settings
-from smartbed_service.actions.transaction import acting
+from smartbed_service.actions.transaction import staff_transaction
 from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
 from smartbed_service.store import Store
 from smartbed_service.store.messages.receipts import is_first_receipt
@@ -56,7 +56,7 @@ class Responder:
         if not adt.is_production and not settings.simulated:
             raise AdtError(Fault.NOT_PRODUCTION, "MSH-11 must be P, since this is a real ward")
         try:
-            with acting(self._store, settings, self._bus, by=AUTHOR) as act:
+            with staff_transaction(self._store, settings, self._bus, by=AUTHOR) as act:
                 if not is_first_receipt(act.db, adt.fingerprint, act.now):
                     return "this is a repeat"
                 remark = apply_message(act, adt)

@@ -1,0 +1,1 @@
+"""Gathering the records for reports, reviews and exports."""

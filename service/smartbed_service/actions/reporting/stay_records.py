@@ -1,0 +1,153 @@
+"""Reading the records of some stays for a report. Times are the record's."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
+
+from sqlalchemy import Connection
+
+from smartbed_core.pose import Posture
+from smartbed_core.settings import Settings
+from smartbed_service.actions import board
+from smartbed_service.care import board_view
+from smartbed_service.care.errors import NotFoundError
+from smartbed_service.care.limits import limits_of
+from smartbed_service.care.records import (
+    NEVER,
+    Alert,
+    BedState,
+    Change,
+    ChartedEvent,
+    Episode,
+    Handover,
+    Occupancy,
+    Stay,
+)
+from smartbed_service.care.reporting import reports
+from smartbed_service.store import alerts, facts, history, moves, outcomes, poses
+
+
+class StayRecords:
+    """Some stays, and their records in a few queries however many the stays are."""
+
+    def __init__(
+        self, db: Connection, settings: Settings, ids: Collection[str], now: float
+    ) -> None:
+        self._db, self._settings, self._now = db, settings, now
+        self._blocks = settings.beds_by_id
+        self.by_id = history.recorded_stays(db, ids)
+        if self.by_id.keys() != set(ids):
+            raise NotFoundError("there is no such stay")
+        beds = [s.bed for s in self.by_id.values() if s.end is None and s.bed in self._blocks]
+        self._monitors = board.monitors(db, limits_of(settings.care), beds, now)
+        self.folded = {monitor.stay.id: monitor.folded for monitor, _ in self._monitors.values()}
+
+    @cached_property
+    def _states(self) -> dict[str, BedState]:
+        """The bed now, of each stay that lasts."""
+        return {
+            monitor.stay.id: board_view.bed_state(
+                monitor, self._blocks[bed].ward, self._now, is_watched
+            )
+            for bed, (monitor, is_watched) in self._monitors.items()
+        }
+
+    @cached_property
+    def occupancies(self) -> dict[str, list[Occupancy]]:
+        """The beds that each stay has been in, oldest first."""
+        return facts.occupancies(self._db, self.by_id)
+
+    def records(
+        self,
+        spans: Mapping[str, tuple[float, float]],
+        *,
+        with_answers: bool = True,
+        with_restlessness: bool = False,
+    ) -> dict[str, reports.Records]:
+        """All that each stay has between its own times."""
+        db, ids = self._db, self.by_id
+        span = min(each[0] for each in spans.values()), max(each[1] for each in spans.values())
+        (episodes, charted), open_then = self.episodes_and_charted(*span), self._alerts(*span)
+        pauses = history.pauses_by_stay(db, ids, *span)
+        corrected_pauses = history.pauses_by_stay(db, ids, *span, standing=False)
+        plans, moved = facts.plans(db, ids), moves.of_stays(db, ids)
+        turns = outcomes.turns_by_stay(db, ids, *span, self.folded)
+        shear = outcomes.shear_by_stay(db, ids, *span, self.folded)
+        every = (alert for theirs in open_then.values() for alert in theirs if with_answers)
+        answered = {alert.id for alert in every if alert.acknowledged_by or alert.resolved_by}
+        answers = alerts.events_of(db, answered, Change.ACKNOWLEDGED, Change.RESOLVED)
+
+        def of(id_: str, since: float, until: float) -> reports.Records:
+            theirs = {alert.id: alert for alert in open_then[id_] if _was_open(alert, since, until)}
+            steps = reports.RESTLESSNESS_STEPS
+            return reports.Records(
+                episodes[id_],
+                list(theirs.values()),
+                [event for event in charted[id_] if since <= event.time <= until],
+                pauses[id_],
+                history.with_origins(moved[id_]) if ids[id_].patient else (),
+                plans[id_],
+                [event for event in answers if event.by and event.alert.id in theirs],
+                corrected_pauses[id_],
+                poses.restlessness(db, id_, since, until, steps) if with_restlessness else (),
+                turns[id_],
+                shear[id_],
+                self.had_body(ids[id_], episodes[id_], since),
+            )
+
+        return {id_: of(id_, *own) for id_, own in spans.items()}
+
+    def handover(
+        self, stay_id: str, span: tuple[float, float], records: reports.Records
+    ) -> Handover:
+        """The report of one stay's `records`."""
+        stay, state = self.by_id[stay_id], self._states.get(stay_id)
+        usual_s = state.turn_every_s if state else self._settings.care.turn_every.total_seconds()
+        return reports.handover(stay, *span, stay.plan.turn_every_s or usual_s, records, state)
+
+    def had_body(self, stay: Stay, episodes: Iterable[Episode], at: float) -> bool:
+        """Whether a body was in an anonymous stay's bed at that time, or when last known."""
+        if stay.patient:
+            return False
+        then = (each for each in episodes if each.start <= at < (each.end or NEVER))
+        known = next((each for each in then if each.gap in reports.OF_A_BODY), None)
+        known = known or history.last_episode(self._db, stay.id, at, reports.OF_A_BODY)
+        return known is not None and known.posture is not Posture.EMPTY
+
+    def episodes(self, start: float, end: float) -> defaultdict[str, list[Episode]]:
+        """The cache holds all but the latest, which time and a silent worker also change."""
+        found = history.episodes_by_stay(self._db, self.by_id, start, end)
+        for stay_id, folded in self.folded.items():
+            since = folded.episodes[0].start if folded.episodes else NEVER
+            found[stay_id] = [e for e in found[stay_id] if e.start < since] + folded.episodes
+        return found
+
+    def episodes_and_charted(
+        self, start: float, end: float
+    ) -> tuple[defaultdict[str, list[Episode]], defaultdict[str, list[ChartedEvent]]]:
+        """The episodes reach far enough beyond these times to tell if a charted turn was seen."""
+        within_s = self._settings.care.charted_turn_within.total_seconds()
+        episodes = self.episodes(start - within_s, end + within_s)
+        charted = history.charted_by_stay(self._db, self.by_id, start, end)
+        for stay_id, events in charted.items():
+            charted[stay_id] = reports.with_sensed(events, episodes, within_s, self._now)
+        return episodes, charted
+
+    def _alerts(self, start: float, end: float) -> defaultdict[str, list[Alert]]:
+        """Each stay's own, and the technical ones of its beds while it was in them."""
+        places: defaultdict[str, list[Occupancy]] = defaultdict(list)
+        for occupancy in (each for theirs in self.occupancies.values() for each in theirs):
+            places[occupancy.bed].append(occupancy)
+        found: defaultdict[str, list[Alert]] = defaultdict(list)
+        for alert in alerts.open_between(self._db, self.by_id, list(places), start, end):
+            exposed = (
+                o.stay_id for o in places[alert.bed] if _was_open(alert, o.start, o.end or end)
+            )
+            for stay_id in {alert.stay_id} if alert.stay_id else set(exposed):
+                found[stay_id].append(alert)
+        return found
+
+
+def _was_open(alert: Alert, start: float, end: float) -> bool:
+    """At any moment between these times."""
+    return alert.raised_at <= end and (alert.resolved_at or NEVER) > start

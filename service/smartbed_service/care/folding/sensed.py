@@ -1,0 +1,196 @@
+"""What a mat's view does to a stay's state. It is one half of the fold."""
+
+from msgspec.structs import replace
+
+from smartbed_core.pose import Posture
+from smartbed_core.sites import ALL_SITES
+from smartbed_service.care.folding import evidence
+from smartbed_service.care.folding.stay_facts import View
+from smartbed_service.care.folding.stay_state import StayState
+from smartbed_service.care.records import (
+    IN_BED,
+    NEVER,
+    SILENT,
+    SURFACE_OF,
+    Gap,
+    PauseReason,
+    SiteStretch,
+    Stretch,
+    Surface,
+)
+from smartbed_service.care.skin.site_clocks import sites_without_mat
+
+_DATING_SLACK_S = 3.0
+"""Two mats date one move a little differently."""
+
+
+class SensedFold:
+    """Follows one stay from mat to mat."""
+
+    def __init__(self, state: StayState, is_admitted: bool) -> None:
+        self.state = state
+        self.lapsed: dict[str, float] = {}
+        self.turned = False
+        """It is set by a turn that counts."""
+        self._is_admitted = is_admitted
+
+    @property
+    def _relief_s(self) -> float:
+        return self.state.rules.relief_after_s
+
+    def see(self, view: View, at: float) -> None:
+        """From now, this is what can be seen of the patient."""
+        state, stretch = self.state, view.stretch
+        if view.is_first:
+            self._enter(view, at)
+        body_since = stretch.body_since if stretch else None
+        if state.leftover_until and body_since and body_since >= state.leftover_until:
+            state.leftover_until = None
+        state.mat_is_empty = bool(stretch and not stretch.gap and stretch.posture is Posture.EMPTY)
+        gap = evidence.gap_in(view, state, self._is_admitted, at)
+        if stretch and state.posture in SURFACE_OF and stretch.maybe_from < at:
+            state.weight.doubt(max(stretch.maybe_from, state.since or at, state.entered_at))
+        if view.is_first and stretch and body_since and not gap and state.first_body_at:
+            # A move is no turn: the patient may have lain like this since the mat first saw it.
+            state.weight.doubt(max(stretch.start, body_since, state.since or at))
+        if gap:
+            self._lose_sight(gap, at)
+            if body_since and gap not in SILENT and gap is not Gap.AWAITED:
+                self._note_body(body_since, at)
+                state.weight.expect_body(at)
+        elif stretch and body_since:
+            self._confirm(stretch, body_since, at)
+        else:
+            if stretch and stretch.got_up and state.is_on_mat:
+                state.is_up = not (state.pause and state.pause.lasts(at))
+            self.confirm_empty(at)
+
+    def see_sites(self, sites: SiteStretch) -> None:
+        """From now, this is what the mat finds of the body."""
+        state = self.state
+        state.mat_sites = sites.loaded, sites.unseen
+        state.bed_head_deg, state.slid_mm = sites.bed_head_deg, sites.slid_mm
+        if sites.roll_deg is not None and sites.start >= (state.since or 0):
+            state.roll_deg = sites.roll_deg
+        before, state.mat_movements = state.mat_movements, sites.movements
+        episode, moved = state.episode, 0 if before is None else sites.movements - before
+        if moved > 0 and episode and episode.posture in IN_BED:
+            state.episode = replace(episode, movements=episode.movements + moved)
+
+    def confirm_empty(self, at: float) -> None:
+        """The patient is out of the bed."""
+        state = self.state
+        self._note_absence(at)
+        state.seated_at = (state.seated_at or at) if state.in_chair else None
+        state.body_since = state.leftover_until = state.stranger_since = state.roll_deg = None
+        state.is_awaited = False
+        self._settle(Posture.EMPTY, Surface.BACK if state.in_chair else None, at)
+
+    def doubt_empty(self, at: float) -> None:
+        """Staff have turned the patient. If the mat has long felt nobody, it may be dead."""
+        state, pause = self.state, self.state.pause
+        if state.gap or state.posture is not Posture.EMPTY or not self._is_admitted:
+            return
+        is_away = state.in_chair or (pause and pause.silences(at))
+        # A turn is often charted a little late, when the patient has got up since.
+        just_left = (
+            state.first_body_at and at - (state.since or 0) < state.rules.charted_turn_within_s
+        )
+        if not (is_away or just_left):
+            self._lose_sight(Gap.VANISHED, at)
+            state.left_at = None
+
+    def feel(self, at: float) -> None:
+        """Bring the sites' clocks up to the state."""
+        state = self.state
+        sites = sites_without_mat(state.posture, state.gap, state.whereabouts) or state.mat_sites
+        state.skin.feel(*sites, at, self._relief_s)
+
+    def lapse(self, at: float) -> None:
+        """End the pause, though staff did not resume."""
+        if (pause := self.state.pause) and pause.lasts(at):
+            self.state.pause, self.lapsed[pause.id] = replace(pause, ended_at=at), at
+
+    def depart(self, at: float) -> None:
+        """The patient leaves the ward."""
+        self.lapse(at)
+        self._lose_sight(Gap.NO_MAT, at)
+        self.state.bed = None
+
+    def _enter(self, view: View, at: float) -> None:
+        state, occupancy, mat = self.state, view.segment.occupancy, view.segment.mat
+        is_new_mat = state.entered_at == -NEVER or state.bed is None or mat != state.mat
+        had_begun = state.entered_at > -NEVER
+        state.bed, state.mat = occupancy.bed, mat
+        if not is_new_mat:
+            return
+        if had_begun:
+            state.is_awaited = state.weight.surface is not None and state.seated_at is None
+            state.mat_sites, state.vanished_at = (0, ALL_SITES), None
+            state.bed_head_deg, state.slid_mm, state.mat_movements = None, 0, None
+            state.left_at = None if state.is_awaited else state.left_at
+        state.entered_at, state.first_here_at = at, None
+        state.leftover_until = at if occupancy.leftover and at == occupancy.start else None
+        state.stranger_since = at if evidence.is_stranger(view, state, at) else None
+
+    def _lose_sight(self, gap: Gap, at: float) -> None:
+        state, weight = self.state, self.state.weight
+        if self._is_admitted:
+            weight.expect_body(at)
+        elif state.first_body_at is not None:
+            weight.doubt(at)
+        if state.blind_since is None:
+            state.blind_since = at
+            weight.clocks.lose_sight(weight.unsure_since or at, self._relief_s)
+        if gap is not Gap.AWAITED:
+            self._note_absence(at)
+        if gap is Gap.VANISHED and state.vanished_at is None:
+            state.vanished_at, state.left_at = at, state.left_at or at
+        elif gap is Gap.UNREADABLE:
+            state.vanished_at = None
+        state.gap = gap
+
+    def _note_absence(self, at: float) -> None:
+        """From now the patient may turn up on another mat."""
+        state = self.state
+        if state.could_arrive is None or state.could_arrive[1] < NEVER:
+            state.could_arrive = at - min(_DATING_SLACK_S, state.rules.confirm_after_s / 2), NEVER
+
+    def _note_body(self, body_since: float, at: float) -> None:
+        state = self.state
+        state.first_body_at = state.first_body_at or at
+        state.first_here_at = state.first_here_at or body_since
+        state.body_since, state.is_awaited = body_since, False
+
+    def _confirm(self, stretch: Stretch, body_since: float, at: float) -> None:
+        state, posture, before = self.state, stretch.posture, self.state.posture
+        came_back = before is Posture.EMPTY or state.seated_at is not None
+        if state.blind_since is not None and state.left_at is None:
+            state.first_here_at = body_since  # Being there after a gap is no sign of a swap.
+        # A body that has only just come may be the other half of a swap.
+        is_another = body_since > (state.first_here_at or NEVER)
+        window_s = evidence.long_s(state)
+        state.could_arrive = (body_since - window_s, body_since + window_s) if is_another else None
+        self._note_body(body_since, at)
+        state.seated_at = state.stranger_since = None
+        state.is_up = False
+        if posture in IN_BED:
+            state.left_at = None
+        surfaces = {SURFACE_OF.get(before), SURFACE_OF[posture]}
+        if len(surfaces) == 2 and None not in surfaces and posture not in state.plan.forbidden:
+            self.turned, state.last_turn_at = True, at
+        if posture is not before or state.gap or state.roll_deg is None:
+            state.roll_deg = stretch.roll_deg
+        self._settle(posture, SURFACE_OF[posture], at)
+        pause = state.pause
+        if came_back and pause and pause.reason is not PauseReason.PROCEDURE and at > pause.start:
+            self.lapse(at)  # A pause for time out of bed must not outlast it.
+
+    def _settle(self, posture: Posture, surface: Surface | None, at: float) -> None:
+        state = self.state
+        state.weight.confirm(surface, at, state.blind_since is not None, self._relief_s)
+        if state.posture in IN_BED and posture not in IN_BED:
+            state.left_at = state.left_at or at
+        if posture is not state.posture:
+            state.posture, state.since = posture, at
+        state.gap = state.blind_since = state.vanished_at = None

@@ -1,0 +1,1 @@
+"""Poses with their pictures: drawing, choosing and packing them."""

@@ -1,0 +1,1 @@
+"""Handovers, reviews and ward reports, worked out from the records."""

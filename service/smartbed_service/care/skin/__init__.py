@@ -1,0 +1,1 @@
+"""The body's sites: their clocks and history, shear, wounds and risk."""

@@ -1,0 +1,1 @@
+"""Opening SQLite or PostgreSQL, and transactions on it."""
