@@ -44,17 +44,23 @@ def said_to_be_out(patient):
     return patient.paused & patient.zeros
 
 
-def said_to_be_seated_unseen(patient):
-    """Staff recorded the chair while the mat was blind. That holds even if they resumed at once."""
+def seated_for_all_that_is_known(patient):
+    """Staff have recorded a chair, and no mat has said otherwise since. Its clock runs meanwhile.
+
+    On a blind mat the entry holds even if staff resumed before the patient got up.
+    """
     recorded = [
         entry.details.get("time", entry.at)
         for entry in patient.ward.truth.entries
         if entry.who is patient.person and entry.details.get("reason") == "in_chair"
     ]
-    return Spans(
+    seated = patient.seated | Spans(
         (start, end)
         for start, end in patient.out
         if any(abs(at - start) <= 5 * MIN and patient.blind.meets(at, at + MIN) for at in recorded)
+    )
+    return seated | Spans(
+        (back, end) for _, back in seated for start, end in patient.blind if start <= back < end
     )
 
 

@@ -65,8 +65,8 @@ def _for_absence(patient):
     never_seen = excuses.never_seen(patient)
     unseen_for_long = patient.beyond_plan(unnoticed & never_seen, rest_s=0) - patient.paused
     yield 1, "a patient who never showed", unseen_for_long, asked, WITHIN_S
-    unexplained = (patient.out | unnoticed) - never_seen - patient.seated - patient.paused
-    unexplained -= excuses.said_to_be_seated_unseen(patient)
+    unexplained = (patient.out | unnoticed) - never_seen - patient.paused
+    unexplained -= excuses.seated_for_all_that_is_known(patient)
     alone = patient.person.orders.when(lambda orders: orders.walks_alone)
     yield 1, "a long absence", unexplained.widened(-AWAY_S) - alone, asked, WITHIN_S
     yield 1, "a pause that ran out", Spans(patient.person.overstays), asked, WITHIN_S
