@@ -32,6 +32,7 @@ from smartbed_service.api.routes import (
     charting,
     credentials,
     deliveries,
+    emergency_access,
     exports,
     history,
     hl7,
@@ -48,7 +49,6 @@ from smartbed_service.api.routes import (
     status,
     stays,
     users,
-    wards,
 )
 from smartbed_service.api.schemas.base import Refusal
 from smartbed_service.api.schemas.live import LiveMessage, WallMessage
@@ -124,7 +124,7 @@ def _rest_api() -> APIRouter:
         shift,
         receivers,
         users,
-        wards,
+        emergency_access,
         credentials,
         audit_log,
         deliveries,

@@ -16,9 +16,9 @@ from starlette.responses import RedirectResponse, Response
 from smartbed_core.errors import StoreError
 from smartbed_service.api.auth.ward_limits import OtherWardError, without_other_beds
 from smartbed_service.api.fhir.routes import outcome
+from smartbed_service.api.invalid_values import problems_in
 from smartbed_service.api.pages.rendering import render
 from smartbed_service.api.preconditions import OutOfDateError
-from smartbed_service.api.problems import problems_in
 from smartbed_service.api.queries import NoSuchWardError
 from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError, QuestionError
 from smartbed_web.templating import link

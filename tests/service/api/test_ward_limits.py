@@ -9,7 +9,7 @@ from websockets.exceptions import InvalidStatus
 from smartbed_service.api.app import create_app
 from smartbed_service.api.auth import ward_limits
 from smartbed_service.api.fhir.kinds import KINDS
-from smartbed_service.api.routes import wards
+from smartbed_service.api.routes import emergency_access
 from smartbed_service.store.messages import questions
 from tests.service.api.test_gate import SOCKETS, needed_role, routes
 from tests.service.api.test_sign_in import close_code
@@ -171,7 +171,7 @@ def test_an_emergency_opens_a_ward_for_a_time_and_is_audited(ward, ids, monkeypa
     assert ok(nurse.get("/api/v1/beds/d"))["stay"]["patient"]["name"] == "Zebedee"
     with ward.socket(nurse, "/api/v1/live?beds=d") as socket:
         first(messages(socket), type="pose")
-        monkeypatch.setattr(wards, "EMERGENCY_S", 0)
+        monkeypatch.setattr(emergency_access, "EMERGENCY_S", 0)
         ok(nurse.post(path, json=wanted))
         assert close_code(socket) == 4401
     assert nurse.get("/api/v1/beds/d").status_code == 403

@@ -19,7 +19,7 @@ from smartbed_service.api.dependencies import (
 )
 from smartbed_service.api.pages.rendering import page_user, render
 from smartbed_service.api.routes.audit_log import MOST_STAYS, AuditPage, Filter
-from smartbed_service.api.routes.wards import EMERGENCY_S
+from smartbed_service.api.routes.emergency_access import EMERGENCY_S
 from smartbed_service.api.schemas.people import User
 from smartbed_service.api.service import service_of
 from smartbed_service.care.errors import NotFoundError

@@ -3,9 +3,9 @@
 import { byName, byNeed } from "./board/order.js";
 import { Overview } from "./board/overview.js";
 import { arrange, find, fromTemplate, setText, Views } from "./dom.js";
-import { Face } from "./face.js";
+import { BedSummary } from "./bed_summary.js";
 import { Feed } from "./shell/feed.js";
-import { watch } from "./shell/frame.js";
+import { watch } from "./shell/status.js";
 
 // More than this cannot be read across a room, so those that need staff least are left out.
 const MOST_TILES = 80;
@@ -31,7 +31,7 @@ export function showWall(ward) {
   const feed = Feed.nameless(ward);
   const grid = find("#tiles");
   const overview = new Overview();
-  const tiles = new Views(() => new Face(fromTemplate("tile")));
+  const tiles = new Views(() => new BedSummary(fromTemplate("tile")));
 
   feed.addEventListener("change", () => {
     const all = [...feed.beds.values()];

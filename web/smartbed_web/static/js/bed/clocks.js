@@ -3,13 +3,13 @@
 import { duration, interval, nearTime, timeOfDay } from "../clock.js";
 import { loadedSeconds } from "../describe.js";
 import { find, findAll, partsOf, setAttribute, setShare, setText, show } from "../dom.js";
-import { Face } from "../face.js";
+import { BedSummary } from "../bed_summary.js";
 import { page, words } from "../page.js";
 
 /** @import {Load} from "api" */
 /** @import {Bed, Pose} from "../types.js" */
 
-const face = new Face(find("#turn"));
+const summary = new BedSummary(find("#turn"));
 const surfaces = findAll("[data-surface]").map((element) => ({ element, parts: partsOf(element) }));
 
 /**
@@ -57,12 +57,12 @@ function outcome({ last_turn: turn, last_turn_at }) {
  * @param {Pose} [pose] the live frame's
  */
 export function showClocks(bed, live, pose) {
-  face.update(bed, live, pose);
-  setText(face.parts.due, bed.turn_due_at ? nearTime(bed.turn_due_at) : "No clock");
-  setText(face.parts.last, bed.last_turn_at ? nearTime(bed.last_turn_at) : "None yet");
-  setText(face.parts.outcome, outcome(bed));
-  setText(face.parts.remark, remark(bed, pose));
-  show(face.parts.remark, remark(bed, pose));
+  summary.update(bed, live, pose);
+  setText(summary.parts.due, bed.turn_due_at ? nearTime(bed.turn_due_at) : "No clock");
+  setText(summary.parts.last, bed.last_turn_at ? nearTime(bed.last_turn_at) : "None yet");
+  setText(summary.parts.outcome, outcome(bed));
+  setText(summary.parts.remark, remark(bed, pose));
+  show(summary.parts.remark, remark(bed, pose));
 
   for (const { element, parts } of surfaces) {
     const { surface = "" } = element.dataset;

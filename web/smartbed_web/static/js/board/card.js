@@ -4,7 +4,7 @@ import { AlertButton, openAdmit, openForStay } from "../actions.js";
 import { leadingAlert } from "../alerts.js";
 import { isAdmitted, isVacant } from "../describe.js";
 import { fromTemplate, setAttribute, show } from "../dom.js";
-import { Face } from "../face.js";
+import { BedSummary } from "../bed_summary.js";
 import { bedName } from "../page.js";
 import { PictureView } from "../picture/view.js";
 import { bedPath } from "../rest.js";
@@ -19,8 +19,8 @@ export class Card {
   element = fromTemplate("card");
   /** Whether it is on or near the screen. Pictures that nobody can see are not drawn. */
   inView = true;
-  #face = new Face(this.element);
-  #picture = new PictureView(this.#face.parts.picture);
+  #summary = new BedSummary(this.element);
+  #picture = new PictureView(this.#summary.parts.picture);
   #pictureWidth = PICTURE_PX.roomy;
   #alertButton;
 
@@ -33,7 +33,7 @@ export class Card {
     this.id = id;
     this.feed = feed;
     this.mine = mine;
-    const { bed: link, star, chart, admit, act } = this.#face.parts;
+    const { bed: link, star, chart, admit, act } = this.#summary.parts;
     setAttribute(link, "href", bedPath(id));
     setAttribute(this.element, "aria-label", bedName(id));
     setAttribute(star, "aria-label", `My patient: ${bedName(id)}`);
@@ -55,9 +55,9 @@ export class Card {
   update(dense) {
     this.#pictureWidth = dense ? PICTURE_PX.dense : PICTURE_PX.roomy;
     const bed = this.#bed;
-    const { parts } = this.#face;
+    const { parts } = this.#summary;
     const snapshot = this.feed.snapshot(bed);
-    this.#face.update(bed, this.feed.live, snapshot?.fresh ? snapshot.pose : undefined);
+    this.#summary.update(bed, this.feed.live, snapshot?.fresh ? snapshot.pose : undefined);
     this.#alertButton?.update(this.feed.live ? leadingAlert(bed.alerts) : undefined);
     setAttribute(parts.star, "aria-pressed", String(this.mine.has(bed.id)));
     show(parts.chart, !isVacant(bed));

@@ -2,12 +2,12 @@
 
 import { isVacant } from "../describe.js";
 import { find, findAll, partsOf, setAttribute, setText, show } from "../dom.js";
-import { Face } from "../face.js";
+import { BedSummary } from "../bed_summary.js";
 import { bedPath } from "../rest.js";
 import { turnQueue } from "./order.js";
 
 export class Overview {
-  #places = findAll("#queue .place").map((element) => new Face(element));
+  #places = findAll("#queue .place").map((element) => new BedSummary(element));
   #counts = partsOf(find("#counts"));
 
   /**

@@ -9,11 +9,11 @@ const RETRY_MS = 2000;
 function showUnreachable() {
   const notice = Object.assign(document.createElement("p"), { className: "panel", role: "alert" });
   notice.textContent = "You are signed out. The server is not answering, so this screen shows no alerts. Trying again…";
-  const door = Object.assign(document.createElement("main"), { className: "door" });
-  door.append(notice);
+  const main = Object.assign(document.createElement("main"), { className: "centred" });
+  main.append(notice);
   for (const dialog of findAll("dialog[open]")) /** @type {HTMLDialogElement} */ (dialog).close();
   for (const element of findAll("body > *")) element.style.setProperty("display", "none", "important");
-  document.body.append(door);
+  document.body.append(main);
 }
 
 /** @param {URLSearchParams} body */

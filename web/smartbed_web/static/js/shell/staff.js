@@ -10,7 +10,7 @@ import { reopenDraft, saveDraft } from "../forms/dialogs.js";
 import { showWall } from "../wall.js";
 import { carryChoice, choice } from "./choice.js";
 import { Feed } from "./feed.js";
-import { setTitle, watch } from "./frame.js";
+import { setTitle, watch } from "./status.js";
 import { watchIdleness } from "./idle.js";
 
 /**

@@ -66,7 +66,7 @@ function showAlerts(active) {
  * @param {Feed[]} feeds
  * @param {string | null} ward
  */
-function showFrame(feeds, ward) {
+function showStatus(feeds, ward) {
   const link = (feeds.find((feed) => feed.link === "lost") ?? feeds.find((feed) => !feed.live))?.link ?? "live";
   const [{ status, refused }] = feeds;
   const codes = status?.problems.map(({ code }) => code) ?? [];
@@ -91,14 +91,14 @@ function showFrame(feeds, ward) {
 }
 
 /**
- * Keep the frame current, and sound the feeds' alerts. The page is live only while they all are.
+ * Keep the status current, and sound the feeds' alerts. The page is live only while they all are.
  * @param {string | null} ward the first feed's
  * @param {Feed[]} feeds
  */
 export function watch(ward, ...feeds) {
   const [changed, beat] = [changeDetector(), changeDetector()];
   function update() {
-    if (changed(...feeds.map(({ revision }) => revision))) showFrame(feeds, ward);
+    if (changed(...feeds.map(({ revision }) => revision))) showStatus(feeds, ward);
     if (beat(feeds[0].status) && canSound()) feeds[0].saySounding();
   }
   for (const feed of feeds) feed.addEventListener("change", update);

@@ -6,7 +6,7 @@ import { bedsideCue, countdown, doubt, headline, isVacant, position, whoIsIn, wo
 import { changeDetector, partsOf, setAttribute, setShare, setText, show } from "./dom.js";
 import { bedName, words } from "./page.js";
 
-export class Face {
+export class BedSummary {
   #changed = changeDetector();
 
   /** @param {HTMLElement} element */
