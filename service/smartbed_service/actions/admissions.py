@@ -45,16 +45,16 @@ def admit(
     entries.add_stay(act.db, stay_id, bed, at)
     entries.set_patient(act.db, stay_id, patient)
     my_patients.pass_on(act.db, bed, stay_id)
-    known = there.record.facts
+    opening = there.record.facts.opening
+    is_same = bool(same_body or arrivals.is_back(there, patient))
     if plan == _DEFAULT_PLAN and at < act.now:
         # An admission from another system brings no plan, and must not undo a nurse's.
-        is_same = same_body or arrivals.is_back(there, patient)
-        plan = there.stay.plan if _is_plan_of_newcomer(there, at, bool(is_same)) else plan
+        plan = there.stay.plan if _is_plan_of_newcomer(there, at, is_same) else plan
     plans.add_plan(act, stay_id, plan, 0)  # From the admission, whenever that turns out to be.
     admission = new_move(act, stay_id, MoveKind.ADMITTED, bed, at, same_body=same_body)
     add_moves(act, [*giving_way(act, there.stay, at), admission], at)
-    if known.opening and known.opening.at == at and not known.opening.episode:
-        entries.set_opening(act.db, stay_id, known.opening)
+    if is_same and opening and opening.at == at and not opening.episode:
+        entries.set_opening(act.db, stay_id, opening)
     return act.stay(stay_id)
 
 

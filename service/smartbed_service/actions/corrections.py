@@ -1,6 +1,6 @@
 """Correcting a move, or taking it back."""
 
-from smartbed_service.actions import arrivals
+from smartbed_service.actions import arrivals, plans
 from smartbed_service.actions.move_effects import add_moves
 from smartbed_service.actions.moving import (
     check_free,
@@ -33,6 +33,7 @@ def reopen(act: Act, stay_id: str, to_bed: str | None = None) -> Stay:
         add_moves(act, [*giving_way(act, there, act.now), again], act.now)
     elif bed == stay.bed:
         add_moves(act, [correction_of(act, theirs[-1], struck=True)], stay.end)
+        plans.carry_changes(act, theirs[-1].opens, stay)
     else:
         add_moves(
             act, [correction_of(act, theirs[-1], kind=MoveKind.TRANSFERRED, bed=bed)], stay.end

@@ -1,10 +1,12 @@
 """Changing a care plan."""
 
+from msgspec.structs import asdict, replace
+
 from smartbed_service.actions.transaction import Act
 from smartbed_service.care.errors import InvalidError
 from smartbed_service.care.records import SURFACE_OF, Plan, PlanVersion, Stay
 from smartbed_service.care.skin.assessments import check_risk, risk_in
-from smartbed_service.store import entries
+from smartbed_service.store import entries, facts
 
 _LONGEST_INTERVAL_S = 7 * 86400
 
@@ -14,6 +16,20 @@ def change_plan(act: Act, stay_id: str, plan: Plan, time: float | None = None) -
     stay = act.current_stay(stay_id)
     add_plan(act, stay_id, plan, act.time_within(stay, time))
     return act.stay(stay_id)
+
+
+def carry_changes(act: Act, nameless_id: str, stay: Stay) -> None:
+    """Give a patient what staff changed in the plan while their body had no name."""
+    before, plan = Plan(), stay.plan
+    for version in facts.plans(act.db, [nameless_id])[nameless_id]:
+        fields = asdict(version.plan).items()
+        changes = {name: value for name, value in fields if value != getattr(before, name)}
+        # A discharge by message leaves the body a copy of the plan, which is no change.
+        if changes and version.start > (stay.end or 0):
+            plan = replace(plan, **changes)
+            entries.add_plan(act.db, replace(version, stay_id=stay.id, plan=plan))
+            act.changed([stay.id], version.start)
+        before = version.plan
 
 
 def add_plan(act: Act, stay_id: str, plan: Plan, start: float) -> None:

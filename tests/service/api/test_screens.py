@@ -23,8 +23,9 @@ from tests.support.waiting import wait_for
 
 
 def test_a_ward_is_unheard_only_with_a_patient_and_neither_screen_nor_receiver(ward):
-    def unheard(sounding=(), receiver_wards=("North",), after_s=UNHEARD_AFTER_S):
-        pager = AppriseReceiver(type="apprise", url=SecretStr("json://a"), wards=receiver_wards)
+    def unheard(sounding=(), receiver_wards=("North",), after_s=UNHEARD_AFTER_S, **route):
+        url = SecretStr("json://a")
+        pager = AppriseReceiver(type="apprise", url=url, wards=receiver_wards, **route)
         integrations = IntegrationSettings(receivers={"pager": pager})
         settings = ward.settings.model_copy(update={"integrations": integrations})
         found, now = UnheardWards(Latest()), round(time.monotonic())
@@ -38,6 +39,7 @@ def test_a_ward_is_unheard_only_with_a_patient_and_neither_screen_nor_receiver(w
     assert unheard() == unheard(sounding={"East"}) == ["West"]
     assert unheard(after_s=UNHEARD_AFTER_S - 1) == unheard(sounding={"West"}) == []
     assert unheard(receiver_wards=("West",)) == unheard(receiver_wards=None) == []
+    assert unheard(receiver_wards=None, min_priority="high") == ["West"], "no turn is ever high"
 
 
 def test_a_sounding_screen_is_known_to_every_api_process(ward, tmp_path):

@@ -3,6 +3,7 @@
 from contextlib import closing
 
 import pytest
+from msgspec.structs import replace
 
 from smartbed_service.actions import (
     admissions,
@@ -13,8 +14,16 @@ from smartbed_service.actions import (
     pausing,
     plans,
 )
+from smartbed_service.actions.reporting import reports
 from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
-from smartbed_service.care.records import ChartKind, Patient, PauseReason, Plan
+from smartbed_service.care.records import (
+    ChartKind,
+    Patient,
+    PauseReason,
+    Plan,
+    RiskEntry,
+    WoundEntry,
+)
 from smartbed_service.store import alerts, history, poses
 from tests.service.care.scenes import HOUR, MIN, START, Scene
 
@@ -165,3 +174,36 @@ def test_an_anonymous_stay_ends_once_its_bed_has_long_been_vacant(scene):
         housekeeping.tidy(scene.store, scene.settings, None, "ab", START + hours * HOUR)
         assert (scene.read(board.current_stay_id, scene.settings, "a") == anonymous.id) is same
     assert scene.read(board.current_stay_id, scene.settings, "b") == admitted.id
+
+
+@pytest.mark.parametrize("by_message", [False, True])
+def test_an_undone_discharge_keeps_what_was_changed_in_the_plan_meanwhile(scene, by_message):
+    stay = scene.admit(forbidden=("left",), notes="Two staff to turn")
+    scene.lie("supine", 5 * MIN, 20)
+    scene.do(admissions.discharge, stay.id, keep_watching=by_message)
+    scene.lie("supine", 5 * MIN, 20)
+    nameless = scene.state().stay
+    scene.do(plans.change_plan, nameless.id, replace(nameless.plan, fall_risk=True))
+
+    back = scene.do(corrections.reopen, stay.id)
+
+    assert back.plan == replace(stay.plan, fall_risk=True)
+
+
+def test_a_patient_admitted_as_the_last_is_discharged_gets_none_of_her_clocks(scene):
+    stay = scene.admit(number="17")
+    scene.lie("supine", 100 * MIN, 20)
+    scene.do(admissions.discharge, stay.id, keep_watching=True)
+    scene.do(admissions.admit, "a", Patient("Simulated patient 2", "18"), time=START + scene.t)
+    scene.lie("supine", 2 * MIN, 20)
+    assert scene.due() == pytest.approx(220 * MIN, abs=30)
+
+
+def test_a_discharged_patients_sheet_has_the_wounds_and_score_that_were_charted(scene):
+    stay = scene.admit(risk_scale="Braden", risk_score=18)
+    scene.lie("supine", 5 * MIN, 20)
+    scene.do(charting.chart, stay.id, ChartKind.WOUND, wound=WoundEntry("left_heel", "stage_2"))
+    scene.do(charting.chart, stay.id, ChartKind.RISK_SCORED, risk=RiskEntry("Braden", 9))
+    scene.do(admissions.discharge, stay.id)
+    sheet = scene.read(reports.handover, scene.settings, stay.id, end=START + scene.t)
+    assert ([wound.site for wound in sheet.wounds], sheet.risk.score) == (["left_heel"], 9)

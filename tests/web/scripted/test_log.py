@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from playwright.sync_api import expect
 
+from tests.support.waiting import wait_for
 from tests.web.ward import card, press, rewrite_messages, visit
 
 WHEN = r"\d\d:\d\d \d+ \w{3}"
@@ -25,8 +26,10 @@ def test_the_log_has_every_fact_with_its_author_and_follows_others_at_once(open_
     ward.admin.put(f"/api/v1/stays/{stay}/plan", json=plan).raise_for_status()
     ward.lying["a"] = "empty"
     alert = ward.open_alert("a", "bed_exit")["id"]
+    wait_for(lambda: ward.get("beds/a")["gap"] == "vanished")
     ward.post(f"alerts/{alert}/acknowledge")
-    press(page, "Resolve a: Bed exit")
+    with page.expect_response("**/resolve"):
+        press(page, "Resolve a: Bed exit")
 
     for line in (
         "Move .*Admitted to a by nurse token",

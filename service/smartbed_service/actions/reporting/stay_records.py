@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from smartbed_core.pose import Posture
@@ -103,7 +104,12 @@ class StayRecords:
         """The report of one stay's `records`."""
         stay, state = self.by_id[stay_id], self._states.get(stay_id)
         usual_s = state.turn_every_s if state else self._settings.care.turn_every.total_seconds()
-        return reports.handover(stay, *span, stay.plan.turn_every_s or usual_s, records, state)
+        sheet = reports.handover(stay, *span, stay.plan.turn_every_s or usual_s, records, state)
+        if state:
+            return sheet
+        wounds, scores = outcomes.assessments_by_stay(self._db, [stay])[stay_id]
+        unhealed = tuple(wound for wound in wounds if wound.healed_at is None)
+        return replace(sheet, wounds=unhealed, risk=scores[-1] if scores else None)
 
     def had_body(self, stay: Stay, episodes: Iterable[Episode], at: float) -> bool:
         """Whether a body was in an anonymous stay's bed at that time, or when last known."""

@@ -16,7 +16,7 @@ from smartbed_service.api.schemas.care import (
     Pause,
     Stay,
 )
-from smartbed_service.api.schemas.outcomes import ShearPeriod, TurnOutcome
+from smartbed_service.api.schemas.outcomes import RiskScore, ShearPeriod, TurnOutcome, Wound
 from smartbed_service.api.schemas.plans import PlanVersion
 from smartbed_service.care.records import AlertKind, Verdict
 
@@ -72,6 +72,8 @@ class Handover(Output):
     shear: list[ShearPeriod]
     restlessness: list[tuple[Time, float]]
     state: BedState | None
+    wounds: list[Wound]
+    risk: RiskScore | None
 
 
 class WardTotals(Totals):

@@ -5,6 +5,7 @@ from msgspec import Struct
 from smartbed_core.pose import Posture
 from smartbed_service.care.records.alert_kinds import AlertKind
 from smartbed_service.care.records.alerts import Alert, AlertEvent
+from smartbed_service.care.records.assessments import RiskScore, Wound
 from smartbed_service.care.records.base import Time
 from smartbed_service.care.records.board import BedState
 from smartbed_service.care.records.charting import ChartedEvent, Pause
@@ -122,3 +123,6 @@ class Handover(Struct, frozen=True, kw_only=True):
     """(time, 0 to 1), evenly spaced but for gaps."""
     state: BedState | None
     """The bed now, while the stay lasts."""
+    wounds: tuple[Wound, ...] = ()
+    risk: RiskScore | None = None
+    """The open wounds and the latest score, now or when the stay ended."""

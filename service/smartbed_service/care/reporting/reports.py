@@ -114,6 +114,8 @@ def handover(
         shear=tuple(p for p in records.shear if p.start < end and (p.end or NEVER) > start),
         restlessness=restlessness_trace(records.restlessness, start, end),
         state=state,
+        wounds=state.wounds if state else (),
+        risk=state.risk if state else None,
     )
 
 

@@ -66,8 +66,12 @@ class Audience(Struct, frozen=True):
         return names
 
     def reaches(self, settings: Settings, ward: str, now: float) -> bool:
-        """Whether any receiver or phone gets the alerts of the whole of a ward."""
-        routes = self.receivers(settings).values()
+        """Whether any receiver or phone hears of the whole ward's overdue turns."""
+        routes = [
+            route
+            for route in self.receivers(settings).values()
+            if route.min_priority != "high" and type(route) is not Unreadable
+        ]
         return any(route.wards is None or ward in route.wards for route in routes) or any(
             phone.ward == ward and now < phone.expires_at for phone in self.phones
         )
