@@ -86,12 +86,6 @@ UNDOINGS = (
         "whereabouts is Whereabouts.UP",
         "whereabouts",
     ),
-    Undoing(
-        "a patient who never showed is never asked about",
-        conditions.patient_away,
-        "state.day_interval_s",
-        "NEVER",
-    ),
 )
 
 
