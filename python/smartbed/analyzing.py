@@ -59,7 +59,7 @@ def analyze(
         config: A settings file. Without it, the settings are found as the command finds them.
         jobs: How many cores to use. All, unless given.
 
-    The other arguments are the command's options of the same names; see docs/recordings.md.
+    The other arguments are the command's options of the same names; see docs/commands.md.
 
     Raises:
         RecordingError: The frames cannot be read, or could be read in more than one way. In a
