@@ -1,6 +1,7 @@
 """When a move happened, where staff record it afterwards and give no time."""
 
 from smartbed_service.care.folding.evidence import LATEST_SWAP_S
+from smartbed_service.care.folding.stay_state import StayState
 from smartbed_service.care.monitor import BedMonitor
 from smartbed_service.care.records import Patient
 
@@ -32,8 +33,7 @@ def transferred_at(old: BedMonitor, new: BedMonitor, same_body: bool | None, now
 def swapped_at(one: BedMonitor, other: BedMonitor, within_s: float, now: float) -> float:
     """Both mats have lately seen a new body, or each the posture that the other had."""
     first, second = _arrival(one, True), _arrival(other, True)
-    states = one.folded.state, other.folded.state
-    if first and second and states[0].could_be(second) and states[1].could_be(first):
+    if first and second and _have_crossed(one.folded.state, first, other.folded.state, second):
         at, within_s = min(first, second), LATEST_SWAP_S
     else:
         ours, theirs = ([e for e in bed.folded.episodes if not e.gap][-2:] for bed in (one, other))
@@ -43,6 +43,17 @@ def swapped_at(one: BedMonitor, other: BedMonitor, within_s: float, now: float) 
         if max(ours[1].start, theirs[1].start) - at > one.limits.confirm_after_s:
             return now
     return at if at > max(now - within_s, _entered(one), _entered(other)) else now
+
+
+def _have_crossed(one: StayState, first: float, other: StayState, second: float) -> bool:
+    """Whether the bodies that got into their beds at these times can each be the other patient.
+
+    The body that ended the wait for one of them can be the other's. If both were awaited, the
+    bodies bear out the moves that are on record.
+    """
+    if one.could_be(second):
+        return other.could_be(first) or other.awaited_body_since == second
+    return other.could_be(first) and one.awaited_body_since == first
 
 
 def _arrival(bed: BedMonitor, even_leftover: bool) -> float | None:

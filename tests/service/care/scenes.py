@@ -20,6 +20,7 @@ from smartbed_service.workers.care.backfill import Backfill
 
 START = 1_700_000_000.0
 MIN, HOUR = 60, 3600
+SATURATED = {"faults": ("the mat is saturated",), "mat": {"unreadable": True}}
 
 _ACROSS = {"shoulder": 6, "elbow": 10, "wrist": 11, "hip": 3.5, "knee": 4, "ankle": 4}
 _ALONG = {"head": 4, "neck": 11, "shoulder": 12, "elbow": 22, "wrist": 31, "hip": 32, "knee": 46}

@@ -6,9 +6,7 @@ from smartbed_core.pose import Posture
 from smartbed_core.sites import Site
 from smartbed_service.actions import admissions, alert_answers, charting, pausing
 from smartbed_service.care.records import ChartKind, PauseReason
-from tests.service.care.scenes import HEELS, HOUR, MIN, PELVIS, START
-
-SATURATED = {"faults": ("the mat is saturated",), "mat": {"unreadable": True}}
+from tests.service.care.scenes import HEELS, HOUR, MIN, PELVIS, SATURATED, START
 
 
 def overdue(scene, **plan):

@@ -17,7 +17,7 @@ from smartbed_service.actions import (
 from smartbed_service.care.errors import ConflictError, InvalidError, QuestionError
 from smartbed_service.care.records import ChartKind, Patient, PauseReason, Plan
 from smartbed_service.store import history, poses
-from tests.service.care.scenes import HOUR, MIN, START, Scene, settings_for
+from tests.service.care.scenes import HOUR, MIN, SATURATED, START, Scene, settings_for
 
 
 @pytest.fixture
@@ -104,6 +104,48 @@ def test_a_swap_recorded_early_shows_doubt_until_the_patients_have_moved(scene):
     scene.lie("empty", 20, b="empty")
     scene.lie("right", 2 * MIN, b="supine")
     assert (scene.state("b").gap, scene.due("b")) == (None, 2 * HOUR)
+
+
+@pytest.mark.parametrize("entered_for_awaited", [False, True])
+def test_a_swap_with_a_patient_who_was_awaited_dates_from_the_move(scene, entered_for_awaited):
+    awaited, other = scene.admit("c"), scene.admit("b", "Simulated patient 2")
+    scene.lie("supine", 10 * MIN, 20, bed="c", b="left")
+    scene.do(admissions.transfer, awaited.id, "a")
+    scene.lie("empty", 10 * MIN, 20, b="left")
+    scene.lie("empty", 5, b="edge")
+    scene.lie("empty", 2 * MIN, b="empty")
+    moved_at = START + scene.t
+    scene.lie("left", 3 * MIN, b="supine")
+    stay, to_bed = (awaited, "b") if entered_for_awaited else (other, "a")
+    scene.do(admissions.transfer, stay.id, to_bed, swap=True)
+    assert scene.read(history.stay_moves, stay.id)[-1].time == moved_at
+    assert {piece.posture for piece in scene.handover("b").timeline if not piece.gap} == {"supine"}
+
+
+def test_a_swap_back_does_not_date_from_the_swap_before_it(scene):
+    one, _ = scene.admit(), scene.admit("b", "Simulated patient 2")
+    scene.lie("supine", 10 * MIN, 20, b="left")
+    scene.do(admissions.transfer, one.id, "b", swap=True)
+    scene.lie("empty", 2 * MIN, b="empty")
+    scene.lie("left", 20 * MIN, 20, b="supine")
+    scene.do(admissions.transfer, one.id, "a", swap=True)
+    assert scene.read(history.stay_moves, one.id)[-1].time == START + scene.t
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+@pytest.mark.parametrize("posture", ["left", "supine"])
+def test_a_body_on_a_mat_that_was_long_saturated_is_not_the_last_patient(scene, posture, restarted):
+    first = scene.admit()
+    scene.lie("supine", 10 * MIN, 20)
+    scene.lie("unknown", 10 * MIN, 20, **SATURATED)
+    scene.do(admissions.discharge, first.id, keep_watching=True)
+    scene.lie("unknown", 10 * MIN, 20, **SATURATED)
+    if restarted:
+        scene.restart()
+    recovered_at = scene.t
+    scene.lie(posture, 30 * MIN, 20)
+    stay = scene.admit(name="Simulated patient 2")
+    assert (stay.start - START, scene.due()) == (recovered_at, recovered_at + 2 * HOUR)
 
 
 @pytest.mark.parametrize("answered", [False, True])

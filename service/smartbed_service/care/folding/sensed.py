@@ -129,7 +129,7 @@ class SensedFold:
             state.mat_sites, state.vanished_at = (0, ALL_SITES), None
             state.bed_head_deg, state.slid_mm, state.mat_movements = None, 0, None
             state.left_at = None if state.is_awaited else state.left_at
-        state.entered_at, state.first_here_at = at, None
+        state.entered_at, state.first_here_at, state.awaited_body_since = at, None, None
         state.leftover_until = at if occupancy.leftover and at == occupancy.start else None
         state.stranger_since = at if evidence.is_stranger(view, state, at) else None
 
@@ -160,6 +160,8 @@ class SensedFold:
         state = self.state
         state.first_body_at = state.first_body_at or at
         state.first_here_at = state.first_here_at or body_since
+        if state.is_awaited:
+            state.awaited_body_since = body_since
         state.body_since, state.is_awaited = body_since, False
 
     def _confirm(self, stretch: Stretch, body_since: float, at: float) -> None:

@@ -113,6 +113,8 @@ class StayState(Struct, forbid_unknown_fields=True):
 
     is_awaited: bool = False
     """They came to this mat on paper with a running clock, and it has yet to see them."""
+    awaited_body_since: float | None = None
+    """When the body that ended that wait got onto the mat. It was only presumed to be theirs."""
     could_arrive: tuple[float, float] | None = None
     """The times between which they can have got onto another mat."""
     stranger_since: float | None = None

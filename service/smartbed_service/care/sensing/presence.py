@@ -21,6 +21,10 @@ class Presence:
         """The body sat up or came to the edge, and did not settle again."""
         return self._rising >= FEWEST_FRAMES - 1
 
+    def forget_body(self) -> None:
+        """The next body that is seen is a new one."""
+        self.body_since, self._empty, self._frames = None, True, 0
+
     def see(self, pose: Pose, confirmed: Posture | None, began: float) -> None:
         """Take one frame, which stands for the time from `began`."""
         empty = pose.posture is Posture.EMPTY

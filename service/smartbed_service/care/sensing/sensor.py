@@ -51,6 +51,7 @@ class MatSensor:
         last = self._last or Stretch(state.id, 0, Posture.UNKNOWN, 0, 0, Gap.NO_SIGNAL)
         self.exits = ExitWatch(limits.exit_after_s, last.posture in IN_BED)
         self._presence = Presence(None if last.gap in SILENT else last.body_since)
+        self._was_unreadable = state.unreadable and last.gap is Gap.UNREADABLE
         holding = {None: last.posture, Gap.UNREADABLE: Posture.UNKNOWN}.get(last.gap)
         self._confirmation = Confirmation(limits, holding, last.posture)
         self._sites = self._site_changes(last.roll_deg)
@@ -95,8 +96,7 @@ class MatSensor:
         if not state.live:
             self._begin(began, at, Gap.UNCONFIRMED)
         self.changes += self._health.see(reading, pose, at)
-        if not reading.unreadable:  # A broken mat's load is no body.
-            self._presence.see(pose, confirmation.confirmed, began)
+        self._see_body(reading, pose, began)
         if news := confirmation.see(pose.posture, at, reading.interval_s):
             self._confirm(*news, pose, at, (FEWEST_FRAMES - 0.5) * reading.interval_s)
         elif (body_since := self._presence.body_since) != self.record.stretches[-1].body_since:
@@ -145,6 +145,19 @@ class MatSensor:
             presumed = last.posture if last else Posture.UNKNOWN
             self._confirmation = Confirmation(self._limits, None, presumed)
             self._presence, self._sites = Presence(), self._site_changes(None)
+
+    def _see_body(self, reading: Reading, pose: Pose, began: float) -> None:
+        """A broken mat's load is no body, and one patient can take another's place under it."""
+        was_unreadable, self._was_unreadable = self._was_unreadable, reading.unreadable
+        if reading.unreadable:
+            return
+        last = self.record.stretches[-1]
+        if was_unreadable and last.gap is Gap.UNREADABLE and not self._is_short(last.start, began):
+            self._presence.forget_body()
+        self._presence.see(pose, self._confirmation.confirmed, began)
+
+    def _is_short(self, start: float, end: float) -> bool:
+        return end - start <= LONG_WINDOWS * self._limits.confirm_after_s
 
     def _arrive(self, body_since: float | None, at: float) -> None:
         """A body has come, or has come back, and no new posture is confirmed."""
@@ -200,7 +213,7 @@ class MatSensor:
 
     def _know_again(self, gap: Stretch, posture: Posture) -> None:
         """A body that lies as before after a short silence is the same one."""
-        is_short = gap.end - gap.start <= LONG_WINDOWS * self._limits.confirm_after_s
+        is_short = self._is_short(gap.start, gap.end)
         if gap.gap in SILENT and is_short and gap.posture is posture and gap.body_since:
             self._presence.body_since = gap.body_since
 
