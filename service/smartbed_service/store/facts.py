@@ -1,6 +1,7 @@
 """Reading what the fold needs of some stays, in a handful of queries however many they are."""
 
 from collections.abc import Collection, Mapping
+from itertools import pairwise
 
 from sqlalchemy import Connection, case, select
 
@@ -75,7 +76,20 @@ def ward_rules(db: Connection) -> list[WardRules]:
 def occupancies(db: Connection, stay_ids: Collection[str]) -> dict[str, list[Occupancy]]:
     """The beds that each stay has been in, oldest first."""
     theirs = OCCUPANCIES.where(tables.occupancies.c.stay_id.in_(stay_ids))
-    return by_key(db, theirs, "stay_id", Occupancy)
+    found = by_key(db, theirs, "stay_id", Occupancy)
+    for stay_id, own in found.items():
+        if any((one.start, one.end) == (other.start, other.end) for one, other in pairwise(own)):
+            _order_as_moved(db, stay_id, own)
+    return found
+
+
+def _order_as_moved(db: Connection, stay_id: str, own: list[Occupancy]) -> None:
+    """Only the moves tell in which order a patient passed through beds at one instant."""
+    move = tables.moves.c
+    stands = correction_id(tables.moves).is_(None), ~move.struck
+    query = select(move.bed, move.time, move.rank).where(move.stay_id == stay_id, *stands)
+    ranks = {(bed, time): rank for bed, time, rank in db.execute(query.order_by(move.rank))}
+    own.sort(key=lambda o: (o.start, o.end or NEVER, ranks.get((o.bed, o.start), 0)))
 
 
 def plans(db: Connection, stay_ids: Collection[str]) -> dict[str, list[PlanVersion]]:

@@ -336,3 +336,16 @@ def test_corrections_give_the_record_of_a_careful_ward(seed, tmp_path):
 
 def test_on_postgresql_too(tmp_path, postgres):
     check_shift(4, f"sqlite:///{tmp_path / 'careful'}", postgres.new_database())
+
+
+@pytest.mark.parametrize("beds", ["bca", "acb", "cab"])
+def test_moves_at_one_instant_keep_their_order_with_or_without_the_caches(tmp_path, beds):
+    with closing(Scene(f"sqlite:///{tmp_path / 'ward'}", BEDS, **CARE)) as scene:
+        stay = scene.admit(beds[0])
+        for bed in beds[1:]:
+            scene.do(admissions.transfer, stay.id, bed, time=START)
+        scene.do(admissions.discharge, stay.id, time=START)
+        for _ in range(2):
+            assert "".join(o.bed for o in scene.read(history.occupancies, stay.id)) == beds
+            assert scene.read(history.stay, stay.id).bed == beds[-1]
+            delete_every_cache(scene)
