@@ -16,6 +16,7 @@ from unittest.mock import patch
 import numpy as np
 import tomli_w
 from smartbed_service.store.backfill import Backfill
+from smartbed_service.store.database import database_url
 from smartbed_service.store.passwords import hash_password
 from starlette.testclient import TestClient
 
@@ -41,7 +42,6 @@ from smartbed_service.store import (
     poses,
     users,
 )
-from smartbed_service.store.database import database_url
 from smartbed_simulator.bed import SimulatedBed
 from smartbed_simulator.script import Step
 
