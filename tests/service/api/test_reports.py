@@ -51,6 +51,7 @@ def test_held_pictures_outlast_the_purge_and_sites_always_do(ward):
     for bed, stay in (("c", held), ("d", other)):
         ward.lie(bed, "supine")
         wait_for(lambda stay=stay: ward.get(f"stays/{stay}/poses")["items"])
+    wait_for(lambda: "free" in {each["state"] for each in ward.get("beds/d/sites")["items"]})
     ward.lying.clear()
     ward.stop("care")
     for stay in (held, other):

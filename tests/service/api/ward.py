@@ -6,6 +6,7 @@ import re
 import time
 from collections import defaultdict
 from contextlib import ExitStack, closing
+from datetime import UTC, datetime
 
 import httpx2
 import numpy as np
@@ -172,6 +173,12 @@ class Ward(ExitStack):
     def lie(self, bed, posture):
         self.lying[bed] = posture
         wait_for(lambda: self.get(f"beds/{bed}")["posture"] == posture, what=f"{bed}: {posture}")
+
+    def vanish(self, bed):
+        """The load goes for longer than `exit_after`, so that no later frame is a new exit."""
+        self.lie(bed, "empty")
+        until = datetime.now(UTC) + 2 * self.settings.care.exit_after
+        wait_for(lambda: datetime.fromisoformat(self.get(f"beds/{bed}")["pose"]["time"]) > until)
 
     def open_alert(self, bed, kind):
         query = {"bed": bed, "kind": kind, "state": ["active", "acknowledged"]}

@@ -118,7 +118,7 @@ def test_any_interval_can_be_set_and_a_lost_answer_is_no_conflict(open_page, adm
 
 def test_a_double_tap_does_only_what_its_first_half_meant(open_page, admit, ward):
     stay = admit("a", fall_risk=True)
-    ward.lying["a"] = "empty"
+    ward.vanish("a")
     page = open_page()
     page.set_viewport_size(PHONE)
     dialog, acknowledge = page.get_by_role("dialog"), card(page, "a").locator("[data-part=act]")

@@ -5,7 +5,6 @@ from datetime import UTC, datetime, timedelta
 
 from playwright.sync_api import expect
 
-from tests.support.waiting import wait_for
 from tests.web.ward import card, press, rewrite_messages, visit
 
 WHEN = r"\d\d:\d\d \d+ \w{3}"
@@ -24,9 +23,8 @@ def test_the_log_has_every_fact_with_its_author_and_follows_others_at_once(open_
     press(dialog, "Refused")
     plan = {"fall_risk": True, "turn_every_s": 5400, "forbidden": ["left"]}
     ward.admin.put(f"/api/v1/stays/{stay}/plan", json=plan).raise_for_status()
-    ward.lying["a"] = "empty"
+    ward.vanish("a")
     alert = ward.open_alert("a", "bed_exit")["id"]
-    wait_for(lambda: ward.get("beds/a")["gap"] == "vanished")
     ward.post(f"alerts/{alert}/acknowledge")
     with page.expect_response("**/resolve"):
         press(page, "Resolve a: Bed exit")

@@ -17,6 +17,7 @@ def ward(tmp_path, mosquitto):
         source = {"type": "mqtt", "topic": "smartbed/m1/frames"}
         mat = {"id": "m1", "size": "32x64", "seen_from": "below", "source": source}
         ok(ward.admin.post("/api/v1/mats", json=mat | {"mmhg_per_count": 0.5}))
+        wait_for(lambda: "m1" in ward.stages["ingest"].settings.mats_by_id)
         yield ward
 
 

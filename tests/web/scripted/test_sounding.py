@@ -141,7 +141,7 @@ def test_what_may_be_a_fall_says_check_now_even_once_acknowledged(open_page, adm
     admit("a", fall_risk=kind == "Bed exit")
     page = open_page("/")
     expect(card(page, "a")).to_contain_text("Turn in")
-    ward.lying["a"] = "empty"
+    ward.vanish("a")
 
     press(page, f"Acknowledge a: {kind}")
 
