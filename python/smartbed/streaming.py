@@ -19,6 +19,9 @@ from smartbed_ingest.filter import Frames
 from smartbed_ingest.frames import BedWindow, Window, make_frames
 from smartbed_ingest.recordings import ReadOptions, recording_of
 from smartbed_ingest.recordings.counts import DATES_UNTIL_S
+from smartbed_ingest.recordings.recording import explained
+from smartbed_ingest.recordings.stored import Notes, Order
+from smartbed_ingest.recordings.striping import OrderCheck
 
 _Time = float | datetime | np.datetime64
 
@@ -50,15 +53,17 @@ class Stream:
         rate_hz: float | None = None,
         size: str | None = None,
         pitch_mm: float | tuple[float, float] | None = None,
+        order: Order | None = None,
         turn_every: str | timedelta | None = None,
         config: PathName | None = None,
     ) -> None:
-        options = ReadOptions(size, pitch_mm, seen_from, head, rate_hz)
+        options = ReadOptions(size, pitch_mm, seen_from, head, rate_hz, order)
         self._job = job_of(options, config, turn_every)
         self._care = self._job.care_at(rate_hz)
         self._analyser = Analyser(self._job)
         self._outcome = Outcome("stream", self._job.options.time_zone, Stills(0))
         self._rules = Rules(self._care, self._outcome)
+        self._order_check = OrderCheck(Notes())
         self._window: BedWindow | None = None
         self._shape: tuple[int, ...] | None = None
         self._count = 0
@@ -133,6 +138,9 @@ class Stream:
             frames, _ = next(recording.chunks())
             if frames.shape != (1, *(self._shape or frames.shape[1:])):
                 raise RecordingError(f"{name} has the shape {np.shape(frame)}, not {self._shape}")
+            if values.squeeze().ndim == 1 and self._job.options.order is None:
+                with explained(name):
+                    self._order_check.see(frames)
             if self._window is None:
                 stale_after_s = self._care.stale_after.total_seconds()
                 skips = self._job.model.skip_unchanged

@@ -15,7 +15,11 @@ from scipy.io import savemat
 from scipy.sparse import csc_array
 
 from smartbed_core.errors import RecordingError
+from smartbed_core.mat import STANDARD_GRIDS
+from smartbed_core.pose import Posture
 from smartbed_ingest.recordings import ReadOptions, find_recordings, open_recording
+from smartbed_simulator.sampling import sample
+from smartbed_simulator.stance import POSTURES
 from tests.support.mats import lying
 
 FRAMES = np.random.default_rng(0).integers(1000, size=(3, 64, 32))
@@ -71,12 +75,49 @@ def test_cells_that_go_column_by_column_are_never_read_as_rows(tmp_path, posture
     assert len(read(path, order="rows")[0]) == len(frames)
 
 
-@pytest.mark.parametrize("gain", [0, 0.1, 0.3, 0.6])
+@pytest.mark.parametrize("grid", STANDARD_GRIDS.values(), ids=STANDARD_GRIDS)
+def test_one_frame_of_anybody_on_any_mat_shows_the_order_of_its_cells(tmp_path, grid):
+    samples, path = sample(60, seed=0, grid=grid), tmp_path / "a.npy"
+    for frame in samples.frames[samples.posture != POSTURES.index(Posture.EMPTY)]:
+        np.save(path, frame.ravel())
+        assert read(path)[2] == []
+        np.save(path, frame.T.ravel())
+        with pytest.raises(RecordingError, match="striped"):
+            read(path)
+
+
+def test_a_short_visit_to_an_empty_mat_shows_the_order_of_its_cells(tmp_path):
+    frames = np.random.default_rng(0).normal(45, 2, (200, 64, 32))
+    np.save(path := tmp_path / "a.npy", frames.reshape(200, -1))
+    assert read(path)[2] == []
+    frames[126:130] += lying("left")[:4]
+    np.save(path, frames.transpose(0, 2, 1).reshape(200, -1))
+    with pytest.raises(RecordingError, match="striped"):
+        read(path)
+
+
+def test_a_load_too_small_to_prove_the_order_of_the_cells_gives_a_warning(tmp_path):
+    frame = np.zeros((64, 32))
+    frame[10:13, 10:13] = 50
+    np.save(tmp_path / "a.npy", frame.T.ravel())
+    assert "may go by columns; pass --order" in read(tmp_path / "a.npy")[2][0]
+
+
+@pytest.mark.parametrize("gain", [0.1, 0.3, 0.6])
 def test_a_mat_with_every_second_row_weak_is_not_taken_for_one_by_columns(tmp_path, gain):
     frames = lying("supine").copy()
     frames[:, ::2] *= gain
+    np.save(tmp_path / "a.npy", frames.reshape(len(frames), -1))
+    assert read(tmp_path / "a.npy")[2] == []
+
+
+def test_a_striped_picture_in_a_file_that_has_rows_is_read_with_a_warning(tmp_path):
+    frames = lying("supine").copy()
+    frames[:, ::2] = 0
     np.save(tmp_path / "a.npy", frames)
-    assert len(read(tmp_path / "a.npy")[0]) == len(frames)
+    found, _, (warning,) = read(tmp_path / "a.npy")
+    assert np.array_equal(found, frames)
+    assert "every second row is dead" in warning
 
 
 def test_a_cut_off_array_gives_its_whole_frames(tmp_path):

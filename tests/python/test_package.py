@@ -112,6 +112,14 @@ def test_a_stream_gives_the_same_answers_across_a_gap_and_bad_frames(frames):
     assert stream.episodes.tolist() == whole.episodes.tolist()
 
 
+def test_a_stream_asks_for_the_order_of_cells_that_go_column_by_column(frames):
+    flat, stream = [frame.T.ravel() for frame in frames[:3]], smartbed.Stream("above")
+    with pytest.raises(smartbed.RecordingError, match='pass order="columns"'):
+        list(map(stream.add, flat))
+    *_, pose = map(smartbed.Stream("above", order="columns").add, flat)
+    assert pose.posture == smartbed.analyze(frames[:3], "above").postures[1]
+
+
 @pytest.mark.parametrize("kind", [datetime.fromisoformat, np.datetime64])
 def test_a_stream_reads_a_local_time_in_the_same_zone_as_analyze(frames, tmp_path, kind):
     (config := tmp_path / "tokyo.toml").write_text('[care]\ntime_zone = "Asia/Tokyo"')

@@ -25,7 +25,7 @@ from smartbed_ingest.recordings.matlab import read_mat
 from smartbed_ingest.recordings.numpy_files import read_npy, read_npz
 from smartbed_ingest.recordings.sensors import SensorChoice
 from smartbed_ingest.recordings.stored import Notes, ReadOptions, Stored
-from smartbed_ingest.recordings.striping import shows_row_order
+from smartbed_ingest.recordings.striping import OrderCheck
 from smartbed_ingest.recordings.text import read_text
 from smartbed_ingest.recordings.times import Times
 
@@ -62,7 +62,7 @@ class Recording:
         """How much of the file has been read, from 0 to 1."""
         self.warnings = notes.warnings
         """Complete once the last chunk has been read."""
-        self._options = options
+        self._options, self._notes = options, notes
         self._fault: RecordingError | None = None
         rest = self._until_fault(SensorChoice(options.sensor).frames(frames))
         if not (start := list(itertools.islice(rest, _FRAMES_LOOKED_AT))):
@@ -93,19 +93,22 @@ class Recording:
     def chunks(self) -> Iterator[Chunk]:
         """The frames in order. Those before a fault are given before its RecordingError."""
         timed = self._until_fault((frame.values, self._times.of(frame)) for frame in self._frames)
-        knows_order = self._options.order is not None
-        while part := list(itertools.islice(timed, _CHUNK_FRAMES)):
-            frames, times = map(np.array, zip(*part, strict=True))
-            with _explained(self.name):
-                knows_order = knows_order or shows_row_order(frames)
-            is_swapped = self._options.order == "columns"
-            yield Chunk(frames.transpose(0, 2, 1).copy() if is_swapped else frames, times)
+        order, check = self._options.order, OrderCheck(self._notes)
+        with explained(self.name):
+            while part := list(itertools.islice(timed, _CHUNK_FRAMES)):
+                frames, times = map(np.array, zip(*part, strict=True))
+                if order is None:
+                    check.see(frames)
+                elif order == "columns":
+                    frames = frames.transpose(0, 2, 1).copy()
+                yield Chunk(frames, times)
+            check.finish()
         if self._fault:
             raise self._fault
 
     def _until_fault(self, items: Iterator[_Item]) -> Iterator[_Item]:
         try:
-            with _explained(self.name):
+            with explained(self.name):
                 yield from items
         except RecordingError as fault:
             self._fault = fault
@@ -120,7 +123,7 @@ def open_recording(path: Path, options: ReadOptions | None = None) -> Iterator[R
         if outer and array:
             path, options = outer, dataclasses.replace(options, array=array)
     with ExitStack() as stack:
-        with _explained(name):
+        with explained(name):
             notes = Notes(options.stored_shape())
             file, total_bytes = stack.enter_context(opened_file(path))
             frames = _read(file, path.suffix.lower(), options, notes)
@@ -135,7 +138,7 @@ def open_recording(path: Path, options: ReadOptions | None = None) -> Iterator[R
 
 def recording_of(arrays: Mapping[str, NDArray[Any]], options: ReadOptions, name: str) -> Recording:
     """Arrays in memory, read as those of an .npz file are."""
-    with _explained(name):
+    with explained(name):
         notes = Notes(options.stored_shape())
         return Recording(name, read_arrays(arrays, options, notes), options, notes)
 
@@ -156,7 +159,8 @@ def _read(
 
 
 @contextmanager
-def _explained(name: str) -> Iterator[None]:
+def explained(name: str) -> Iterator[None]:
+    """Make each fault of reading a RecordingError that names the recording."""
     try:
         yield
     except FrameError as error:

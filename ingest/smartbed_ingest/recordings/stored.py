@@ -81,6 +81,8 @@ class Notes:
 
     shape: tuple[int, int] | None = None
     """Of a frame as the file holds it."""
+    has_rows: bool = False
+    """The file itself cuts its frames into rows, so the order of their cells is not in doubt."""
     pitch_mm: tuple[float, float] | None = None
     """Between the file's columns, and between its rows."""
     seen_from: SeenFrom | None = None
@@ -109,7 +111,7 @@ class Notes:
                 f"its frames have {rows} rows of {columns} values, not {self.shape[0]} rows of "
                 f"{self.shape[1]}; check --size and --order"
             )
-        self.shape = rows, columns
+        self.shape, self.has_rows = (rows, columns), True
 
 
 class Stored(NamedTuple):

@@ -30,7 +30,9 @@ def read_text(file: io.TextIOWrapper, options: ReadOptions, notes: Notes) -> Ite
     for row in itertools.takewhile(lambda row: row.kind != "data", start):
         if row.kind == "label":
             header.read(row.label)
-    reader = _Reader(find_layout(start, is_whole_file, options, notes), options, notes)
+    layout = find_layout(start, is_whole_file, options, notes)
+    notes.has_rows |= layout.lines_a_frame > 1
+    reader = _Reader(layout, options, notes)
     for row in itertools.chain(start, rows):
         if frame := reader.take(row):
             yield frame
