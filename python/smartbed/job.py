@@ -8,7 +8,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from smartbed.outcome import Outcome, Rules
+from smartbed.outcome import BED, Outcome, Rules
 from smartbed.pictures import Stills
 from smartbed.reading_ahead import in_batches
 from smartbed_core.errors import RecordingError
@@ -20,8 +20,6 @@ from smartbed_core.settings.model import ModelSettings
 from smartbed_ingest.frames import GAP_INTERVALS, frames_of_recording
 from smartbed_ingest.recordings import ReadOptions, Recording
 from smartbed_models.reader import PoseReader
-
-BED = "recording"
 
 
 class TimedPose(NamedTuple):

@@ -16,6 +16,8 @@ from smartbed_ingest.recordings.stamps import DAY_S
 from smartbed_service.care.offline import Course, Turn
 from smartbed_service.care.records import Handover
 
+BED = "recording"
+
 
 @dataclass
 class Outcome:
@@ -65,7 +67,7 @@ class Rules:
             # Started at a midnight in UTC, an undated report's clock shows the time elapsed.
             if (first := readings[0].time) < DATES_FROM_S:
                 outcome.offset_s = time.time() // DAY_S * DAY_S - first
-            self._course = Course(self._care, start=first + outcome.offset_s, bed="recording")
+            self._course = Course(self._care, start=first + outcome.offset_s, bed=BED)
         for reading in readings:
             reading.time += outcome.offset_s
             if reading.faults:

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from smartbed.arguments import PathName, as_array, job_of, worded_for_python
-from smartbed.job import BED, Analyser
-from smartbed.outcome import Outcome, Rules
+from smartbed.job import Analyser
+from smartbed.outcome import BED, Outcome, Rules
 from smartbed.pictures import Stills
 from smartbed.results import Records, records, site_records
 from smartbed.rows import OutcomeTable

@@ -49,6 +49,23 @@ def test_npy(tmp_path, array):
     assert np.array_equal(read(tmp_path / "a.npy")[0], FRAMES)
 
 
+def test_an_array_with_all_its_axes_reversed_asks_for_the_order(tmp_path):
+    np.save(path := tmp_path / "a.npy", FRAMES.T)
+    with pytest.raises(RecordingError, match="pass --order columns"):
+        read(path)
+    assert np.array_equal(read(path, order="columns")[0], FRAMES)
+
+
+def test_a_matrix_may_have_its_times_in_a_column_as_a_csv_file_may(tmp_path):
+    cells, times = FRAMES.reshape(3, -1), [1.8e9, 1.8e9 + 2, 1.8e9 + 5]
+    np.save(tmp_path / "a.npy", np.column_stack([range(3), cells, times]))
+    savemat(tmp_path / "a.mat", {"log": np.column_stack([times, cells])})
+    for name in "a.npy", "a.mat":
+        frames, *rest = read(tmp_path / name)
+        assert np.array_equal(frames, FRAMES)
+        assert rest == [times, []]
+
+
 def test_arrays_that_were_saved_one_after_another_are_all_read(tmp_path):
     with (path := tmp_path / "a.npy").open("wb") as file:
         np.save(file, FRAMES[0])

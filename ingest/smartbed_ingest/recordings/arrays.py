@@ -1,5 +1,6 @@
 """Arrays of frames with the arrays that go with them, from NumPy, MATLAB or a caller."""
 
+import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
@@ -10,12 +11,13 @@ from numpy.typing import NDArray
 
 from smartbed_core.errors import FrameError
 from smartbed_ingest.formats.numbers import FEWEST_IN_A_ROW, MAX_VALUES
+from smartbed_ingest.recordings.columns import MOST_EXTRA_COLUMNS, ROWS_LOOKED_AT, find_columns
 from smartbed_ingest.recordings.stored import (
     Field,
     Notes,
     ReadOptions,
     Stored,
-    standard_shapes,
+    possible_shapes,
     stored_frame,
 )
 from smartbed_ingest.recordings.times import is_time_name
@@ -59,7 +61,7 @@ def _sides(shape: Shape) -> Shape:
 
 def counts_frames_last(shape: Shape, options: ReadOptions, notes: Notes, usually: bool) -> bool:
     """Whether the last axis counts the frames, as is usual in MATLAB."""
-    grids = [notes.shape] if notes.shape else standard_shapes(options)
+    grids = possible_shapes(options, notes)
     frames = {*grids, *((math.prod(grid),) for grid in grids)}
     sides = _sides(shape)
     if len(sides) < 2 or {sides, sides[1:]} & frames:
@@ -69,8 +71,10 @@ def counts_frames_last(shape: Shape, options: ReadOptions, notes: Notes, usually
             f"in an array of shape {shape}, either end could count the frames; pass --order rows "
             "if it is the last, or --order columns if it is the first"
         )
-    is_too_long = len(sides) == 3 and sides[2] > LONGEST_SIDE
-    return sides[:-1] in frames or is_too_long or (usually and len(sides) == 3)
+    if len(sides) != 3:
+        return sides[:-1] in frames
+    is_transposed = sides[1::-1] in frames and sides[:0:-1] not in frames and not options.pitch_mm
+    return sides[:-1] in frames or sides[2] > LONGEST_SIDE or is_transposed or usually
 
 
 def frames_in(shape: Shape) -> tuple[int, Shape]:
@@ -135,16 +139,34 @@ def stored_frames(
     notes: Notes,
 ) -> Iterator[Stored]:
     """Each frame with the next value of every array beside it."""
-    for number, frame in enumerate(frames):
+    for number, (frame, extras) in enumerate(_without_extra_columns(frames, options, notes)):
         if frame.ndim == 2:
             notes.state_shape(*frame.shape)
         with np.errstate(invalid="ignore", over="ignore"):  # These are refused by name later.
             numbers = frame.astype(np.float64)
-        extras = {name: at for name, each in beside.items() if (at := next(each, None)) is not None}
+        extras |= {key: at for key, each in beside.items() if (at := next(each, None)) is not None}
         if not number:
             for name, field in extras.items():
                 notes.state_number(name, field if isinstance(field, int | float) else 0)
         yield stored_frame(numbers, extras, f"frame {number}", options, notes)
+
+
+def _without_extra_columns(
+    frames: Iterable[NDArray[Any]], options: ReadOptions, notes: Notes
+) -> Iterator[tuple[NDArray[Any], dict[str, Field]]]:
+    """The cells and the other columns of a matrix such as MATLAB's `[t P]`, told as in text."""
+    start = list(itertools.islice(rest := iter(frames), ROWS_LOOKED_AT))
+    is_matrix = len({frame.shape for frame in start}) == 1 and start[0].ndim == 1
+    columns = None
+    for cells in map(math.prod, possible_shapes(options, notes)):
+        if is_matrix and 0 < start[0].size - cells <= MOST_EXTRA_COLUMNS:
+            columns = find_columns([frame.astype("S").tolist() for frame in start], None, cells)
+    for frame in itertools.chain(start, rest):
+        if columns and frame.shape == start[0].shape:
+            extras = zip(columns.names(None), fields_in(frame[columns.extra_places]), strict=True)
+            yield frame[columns.before :][: columns.cells], dict(extras)
+        else:
+            yield frame, {}
 
 
 def read_arrays(

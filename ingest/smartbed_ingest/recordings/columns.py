@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from smartbed_ingest.formats.numbers import is_number
+from smartbed_ingest.recordings.counts import DATES_FROM_S
 
 MOST_EXTRA_COLUMNS = 4
-_EPOCH_FROM = 1e9
+ROWS_LOOKED_AT = 20
 
 Table = Sequence[Sequence[bytes]]
 
@@ -20,6 +21,11 @@ class Columns(NamedTuple):
     before: int
     cells: int
     after: int
+
+    @property
+    def extra_places(self) -> list[int]:
+        """Where the extra fields stand."""
+        return [*range(self.before), *range(self.before + self.cells, sum(self))]
 
     def split(self, text: bytes, separator: bytes) -> tuple[bytes, list[bytes]]:
         """The text of the cells, and the extra fields."""
@@ -34,7 +40,7 @@ class Columns(NamedTuple):
 
     def names(self, headings: Sequence[bytes] | None) -> list[str]:
         """What the extra fields are called."""
-        places = [*range(self.before), *range(self.before + self.cells, sum(self))]
+        places = self.extra_places
         written = [headings[at].strip().decode() if headings else "" for at in places]
         return [
             name[:40] if name and written.count(name) == 1 else f"{name} column {at + 1}".strip()
@@ -49,7 +55,7 @@ def find_columns(rows: Table, headings: Sequence[bytes] | None, cells: int) -> C
         return None
     proofs = {}
     for before in range(extra + 1):
-        places = [*range(before), *range(before + cells, len(rows[0]))]
+        places = Columns(before, cells, extra - before).extra_places
         proofs[before] = min((_proof(rows, headings, place) for place in places), default=2)
     best = [before for before, proof in proofs.items() if proof == max(proofs.values())]
     if len(best) > 1 or not proofs[best[0]]:
@@ -71,7 +77,7 @@ def _proof(rows: Table, headings: Sequence[bytes] | None, place: int) -> int:
         return 0
     numbers = [_number(field) for field in column]
     steps = {later - earlier for earlier, later in itertools.pairwise(numbers)}
-    if min(numbers) >= _EPOCH_FROM or (steps == {1} and numbers[0] in (0, 1)):
+    if min(numbers) >= DATES_FROM_S or (steps == {1} and numbers[0] in (0, 1)):
         return 2
     return int(bool(steps) and min(steps) > 0)
 

@@ -8,14 +8,18 @@ from typing import Literal, NamedTuple
 
 from smartbed_core.errors import FrameError
 from smartbed_ingest.formats.numbers import FEWEST_IN_A_ROW, fields_of, is_number, shown
-from smartbed_ingest.recordings.columns import MOST_EXTRA_COLUMNS, Columns, find_columns
+from smartbed_ingest.recordings.columns import (
+    MOST_EXTRA_COLUMNS,
+    ROWS_LOOKED_AT,
+    Columns,
+    find_columns,
+)
 from smartbed_ingest.recordings.lines import Line, unquoted
-from smartbed_ingest.recordings.stored import Notes, ReadOptions, no_standard_size, standard_shapes
+from smartbed_ingest.recordings.stored import Notes, ReadOptions, no_standard_size, possible_shapes
 
 _NO_VALUE = re.compile(rb"\s*(?:B|#[A-Z/0]+[!?]?|(?i:n/?a|null|none)|[-?])\s*")
 """What Tekscan, spreadsheets and people write in place of a number."""
 _FIELDS_LOOKED_AT = 16
-_ROWS_LOOKED_AT = 20
 _LONGEST_ROW = 256
 _LONGEST_LABEL = 256
 _FEWEST_ROWS = 26  # Fewer cannot hold a body at the coarsest pitch that is allowed.
@@ -102,9 +106,9 @@ def find_layout(
             f"its first {len(start)} lines hold no frame; "
             f"line {written[-1].number} is {shown(written[-1].text)}"
         )
-    width = Counter(len(row.fields) for row in data[:_ROWS_LOOKED_AT]).most_common(1)[0][0]
+    width = Counter(len(row.fields) for row in data[:ROWS_LOOKED_AT]).most_common(1)[0][0]
     usual = (row for row in data if len(row.fields) == width)
-    rows = list(itertools.islice(usual, _ROWS_LOOKED_AT))
+    rows = list(itertools.islice(usual, ROWS_LOOKED_AT))
     table = [row.fields for row in rows]
     headed = (row.fields for row in start[: start.index(data[0])] if row.kind == "headings")
     # Columns that are empty at the end of each line still have their headings.
@@ -112,7 +116,7 @@ def find_layout(
     headings = next((fields[:width] for fields in headed if width <= len(fields) <= most), None)
     blocks = list(_block_lengths(start, is_whole_file))
 
-    shapes = [notes.shape] if notes.shape else standard_shapes(options)
+    shapes = possible_shapes(options, notes)
     for height, cells in shapes:
         if columns := find_columns(table, headings, height * cells):
             notes.shape = height, cells

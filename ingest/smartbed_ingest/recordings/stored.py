@@ -138,8 +138,10 @@ def zone_named(name: str) -> ZoneInfo:
         raise SettingsError(f"{name!r} is not a time zone; write it like Europe/Oslo") from None
 
 
-def standard_shapes(options: ReadOptions) -> list[tuple[int, int]]:
-    """The shapes in which a file may hold a standard mat's frames."""
+def possible_shapes(options: ReadOptions, notes: Notes) -> list[tuple[int, int]]:
+    """The shape of the file's frames if it is known, or else those of the standard mats."""
+    if notes.shape:
+        return [notes.shape]
     shapes = [grid.shape for grid in STANDARD_GRIDS.values()]
     return [shape[::-1] for shape in shapes] if options.order == "columns" else shapes
 
@@ -150,7 +152,7 @@ def stored_frame(
     """Check a frame's values, and shape them. The first frame of a file settles the shape."""
     try:
         if notes.shape is None:
-            shapes = {rows * columns: (rows, columns) for rows, columns in standard_shapes(options)}
+            shapes = {math.prod(shape): shape for shape in possible_shapes(options, notes)}
             if (shape := shapes.get(numbers.size)) is None:
                 raise FrameError(no_standard_size(numbers.size))
             notes.shape = shape

@@ -18,18 +18,10 @@ from smartbed.pictures import MOST_STILLS, Stills
 from smartbed.summary import summary_lines
 from smartbed.tables import TableFile, check_ending, open_table
 from smartbed_core.errors import RecordingError
-from smartbed_core.settings.base import parse_duration
 from smartbed_ingest.recordings import find_recordings
 from smartbed_service.cli.option_groups import with_option_groups
 from smartbed_service.cli.options import OptionalConfig
-from smartbed_service.cli.recording_options import FileOptions, RecordingPath
-
-
-def _duration(text: str) -> timedelta:
-    try:
-        return parse_duration(text)
-    except ValueError as error:
-        raise typer.BadParameter(str(error)) from None
+from smartbed_service.cli.recording_options import FileOptions, RecordingPath, duration_option
 
 
 def _output(description: str, *names: str) -> Any:
@@ -91,8 +83,7 @@ def analyze(
         bool, typer.Option("--json", help="Print a JSON line for each frame, not a summary.")
     ] = False,
     turn_every: Annotated[
-        timedelta | None,
-        typer.Option(parser=_duration, metavar="DURATION", help="The turn interval, such as 2h."),
+        timedelta | None, duration_option("The turn interval, such as 2h.")
     ] = None,
     jobs: Annotated[
         int | None, typer.Option(min=1, help="How many cores to use. All, unless set.")

@@ -6,13 +6,13 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from smartbed_core.errors import RecordingError, SettingsError
-from smartbed_core.settings.base import parse_duration
 from smartbed_core.settings.beds import BedSettings
 from smartbed_core.settings.care import CareSettings
 from smartbed_ingest.live import LiveBed
@@ -21,7 +21,7 @@ from smartbed_ingest.sources.inbox import Arrival
 from smartbed_ingest.sources.listening import listen
 from smartbed_service.cli.mat_options import MatOptions, mat_table
 from smartbed_service.cli.option_groups import with_option_groups
-from smartbed_service.cli.recording_options import LayoutOptions
+from smartbed_service.cli.recording_options import LayoutOptions, duration_option
 
 
 @with_option_groups
@@ -29,7 +29,7 @@ def record(
     file: Annotated[Path, typer.Argument(help="The CSV file to make. It must not exist.")],
     mat: MatOptions,
     layout: LayoutOptions,
-    duration: Annotated[str | None, typer.Option(help="Stop after this long, like 8h.")] = None,
+    duration: Annotated[timedelta | None, duration_option("Stop after this long, like 8h.")] = None,
     frames: Annotated[int | None, typer.Option(help="Stop after this many frames.", min=1)] = None,
 ) -> None:
     """Save a live mat's frames in a file that `analyze` and `replay` read. Ctrl+C ends it."""
@@ -38,10 +38,7 @@ def record(
     target = mat.chosen_bed(
         mat_table(layout.size or "32x64", layout.pitch_mm, layout.seen_from, layout.head)
     )
-    try:
-        duration_s = parse_duration(duration).total_seconds() if duration else math.inf
-    except ValueError as error:
-        raise SettingsError(f"--duration: {error}") from None
+    duration_s = math.inf if duration is None else duration.total_seconds()
     unused: Counter[str] = Counter()
     with closing(listen(target, mat.broker)) as arrivals:
         saved = _save(file, target, _lines(target, arrivals, duration_s, unused), frames)

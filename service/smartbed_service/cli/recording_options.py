@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from datetime import tzinfo
+from datetime import timedelta, tzinfo
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from smartbed_core.mat import Head, SeenFrom
+from smartbed_core.settings.base import parse_duration
 from smartbed_ingest.recordings.stored import Decimal, Order, ReadOptions, TimeUnit, zone_named
 
 
@@ -17,6 +18,18 @@ def positive(value: float | None) -> float | None:
     if value is not None and not 0 < value < math.inf:
         raise typer.BadParameter("it must be more than 0")
     return value
+
+
+def _duration(text: str) -> timedelta:
+    try:
+        return parse_duration(text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+def duration_option(description: str) -> Any:
+    """An option that takes a length of time."""
+    return typer.Option(parser=_duration, metavar="DURATION", help=description)
 
 
 def _option(description: str, *names: str, **more: Any) -> Any:
