@@ -81,9 +81,9 @@ def test_a_start_and_an_orderly_stop_with_no_database_lose_no_exit(tmp_path, mos
         mats.lay("a", "supine")
         service.start()
         service.wait_until_ready()
+        wait_for(lambda: service.get("beds/a")["posture"] == "supine")
         body = {"patient": {"name": "Simulated patient 1"}, "plan": {"fall_risk": True}}
         service.api.post("/api/v1/beds/a/admit", json=body).raise_for_status()
-        wait_for(lambda: service.get("beds/a")["posture"] == "supine")
         service.stop()
 
         with stopped(postgres):

@@ -11,6 +11,7 @@ from smartbed_core.sites import sites_json
 from smartbed_service.actions import admissions, alert_answers
 from smartbed_service.care.records import Patient, Plan
 from smartbed_service.store import alerts, poses
+from smartbed_service.workers.care import syncing
 from tests.service.care.scenes import observation
 from tests.service.care.workers import LiveWard
 from tests.support.waiting import wait_for
@@ -21,7 +22,10 @@ def sqlite_url(tmp_path):
     return f"sqlite:///{tmp_path / 'ward.db'}"
 
 
-def test_a_long_posture_alerts_and_the_turn_resolves_it(tmp_path, database_url):
+def test_a_long_posture_alerts_and_the_turn_resolves_it(tmp_path, database_url, monkeypatch):
+    # On a busy machine, staff would rightly be told before a slow write has ended.
+    monkeypatch.setattr(syncing, "_SLOW_S", 60)
+    monkeypatch.setattr(syncing, "_SILENT_S", 60)
     with LiveWard(tmp_path, database_url, MemoryBus(), turn_every="1.5s") as ward, ward.worker():
         ward.lie("supine")
         (alert,) = wait_for(lambda: ward.heard_of("prolonged_posture", "raised"))

@@ -116,11 +116,13 @@ class StoreSync:
         self._note_ticks()
         self._write_spool()
         self._wait_for_trip()
+        # A start with no database must know of what staff have only just entered.
+        self._make_trip_unless_stuck()
+        self._note_ticks()
+        self._write_spool()
         self.watched.keep_only(share := self._share._replace(partitions=frozenset()))
         self._share = self._followed = share
-        if self._trip is None:
-            self._start()
-            self._wait_for_trip()
+        self._make_trip_unless_stuck()
         self._thread.submit(self._trips.close)
         self._thread.shutdown(wait=self._trip is None)
         is_spooled = self._spool.close()
@@ -128,6 +130,11 @@ class StoreSync:
             raise StoreError(f"care stopped with changes that could not be kept: {self._error}")
         if self.watched.has_unsaved:
             log.warning("Changes wait on this machine for the database: %s", self._error)
+
+    def _make_trip_unless_stuck(self) -> None:
+        if self._trip is None:
+            self._start()
+            self._wait_for_trip()
 
     def _wait_for_trip(self) -> None:
         if self._trip and wait([self._trip[1]], _CLOSING_S).done:
