@@ -139,6 +139,25 @@ def unseen_since_return(patient, loaded):
     )
 
 
+def never_seen_there(patient, loaded):
+    """They came onto a surface and left it again while no mat saw, and nobody charted that.
+
+    To add that load, the gap would have to be charged to every surface, and then no turn could end
+    its alert. The time itself still counts.
+    """
+    charted = [
+        entry.details.get("time") or entry.at
+        for entry in patient.ward.truth.entries
+        if entry.who is patient.person and entry.details.get("kind") == "turned"
+    ]
+    return Spans(
+        (start, end)
+        for start, end in loaded
+        for since, until in patient.blind
+        if since <= start and end <= until and not any(start <= at < end for at in charted)
+    )
+
+
 def heels_unseen(patient):
     """The heels are pressed on, and no mat has yet seen that."""
     seen = patient.person.body.when(lambda b: b.heels == "down") - patient.blind

@@ -36,7 +36,8 @@ def overdue(patient, surface):
     unknowable = excuses.in_bed_unnoticed(patient) | excuses.in_bed_unrecorded(patient)
     mistaken = excuses.undated_swap(patient)
     loaded = patient.on(surface) - unknowable - mistaken
-    with_earlier_load = patient.beyond_plan(loaded, cleared_by=mistaken)
+    known = loaded - excuses.never_seen_there(patient, loaded)
+    with_earlier_load = patient.beyond_plan(known, cleared_by=mistaken)
     with_earlier_load -= excuses.unseen_since_return(patient, loaded)
     return patient.beyond_plan(loaded, rest_s=0) | with_earlier_load
 
