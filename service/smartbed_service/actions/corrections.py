@@ -31,13 +31,11 @@ def reopen(act: Act, stay_id: str, to_bed: str | None = None) -> Stay:
     if any(not o.anonymous and (o.end or act.now) > stay.end for o in since):
         again = new_move(act, stay_id, MoveKind.ADMITTED, bed, act.now)
         add_moves(act, [*giving_way(act, there, act.now), again], act.now)
-    elif bed == stay.bed:
-        add_moves(act, [correction_of(act, theirs[-1], struck=True)], stay.end)
-        plans.carry_changes(act, theirs[-1].opens, stay)
-    else:
-        add_moves(
-            act, [correction_of(act, theirs[-1], kind=MoveKind.TRANSFERRED, bed=bed)], stay.end
-        )
+        return act.stay(stay_id)
+    undone = {"struck": True} if bed == stay.bed else {"kind": MoveKind.TRANSFERRED, "bed": bed}
+    add_moves(act, [correction_of(act, theirs[-1], **undone)], stay.end)
+    for nameless in (occupancy for occupancy in since if occupancy.anonymous):
+        plans.carry_changes(act, nameless.stay_id, stay_id, stay.end)
     return act.stay(stay_id)
 
 

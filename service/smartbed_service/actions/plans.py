@@ -18,17 +18,17 @@ def change_plan(act: Act, stay_id: str, plan: Plan, time: float | None = None) -
     return act.stay(stay_id)
 
 
-def carry_changes(act: Act, nameless_id: str, stay: Stay) -> None:
+def carry_changes(act: Act, nameless_id: str, stay_id: str, since: float) -> None:
     """Give a patient what staff changed in the plan while their body had no name."""
-    before, plan = Plan(), stay.plan
+    before, plan = Plan(), act.recorded_stay(stay_id).plan
     for version in facts.plans(act.db, [nameless_id])[nameless_id]:
         fields = asdict(version.plan).items()
         changes = {name: value for name, value in fields if value != getattr(before, name)}
-        # A discharge by message leaves the body a copy of the plan, which is no change.
-        if changes and version.start > (stay.end or 0):
+        # A discharge may leave the body a copy of the plan, which is no change.
+        if changes and version.start > since:
             plan = replace(plan, **changes)
-            entries.add_plan(act.db, replace(version, stay_id=stay.id, plan=plan))
-            act.changed([stay.id], version.start)
+            entries.add_plan(act.db, replace(version, stay_id=stay_id, plan=plan))
+            act.changed([stay_id], version.start)
         before = version.plan
 
 

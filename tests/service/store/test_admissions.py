@@ -176,16 +176,16 @@ def test_an_anonymous_stay_ends_once_its_bed_has_long_been_vacant(scene):
     assert scene.read(board.current_stay_id, scene.settings, "b") == admitted.id
 
 
-@pytest.mark.parametrize("by_message", [False, True])
-def test_an_undone_discharge_keeps_what_was_changed_in_the_plan_meanwhile(scene, by_message):
+@pytest.mark.parametrize(("by_message", "bed"), [(False, "a"), (True, "a"), (False, "b")])
+def test_an_undone_discharge_keeps_what_was_changed_in_the_plan_meanwhile(scene, by_message, bed):
     stay = scene.admit(forbidden=("left",), notes="Two staff to turn")
     scene.lie("supine", 5 * MIN, 20)
     scene.do(admissions.discharge, stay.id, keep_watching=by_message)
-    scene.lie("supine", 5 * MIN, 20)
-    nameless = scene.state().stay
+    scene.lie("supine", 5 * MIN, 20, bed=bed)
+    nameless = scene.state(bed).stay
     scene.do(plans.change_plan, nameless.id, replace(nameless.plan, fall_risk=True))
 
-    back = scene.do(corrections.reopen, stay.id)
+    back = scene.do(corrections.reopen, stay.id, bed)
 
     assert back.plan == replace(stay.plan, fall_risk=True)
 
