@@ -119,7 +119,7 @@ def discharge(
 ) -> Stay:
     """End a stay. The bed starts afresh, with nothing of it.
 
-    With `keep_watching`, nobody has seen the patient go: a body that is still in the bed keeps
+    With `keep_watching`, the patient may not have gone: a body that is still in the bed keeps
     its clocks, its plan and its alerts, with no name.
     """
     stay = act.current_stay(stay_id)

@@ -145,11 +145,23 @@ def test_back_and_escape_do_not_drop_a_half_typed_plan(open_page, admit):
     expect(dialog).to_be_hidden()
 
 
-def test_a_body_that_stays_after_a_discharge_is_not_called_within_plan(open_page, admit):
+def test_a_body_that_stays_after_a_discharge_keeps_its_clock_and_alert(open_page, admit, ward):
+    admit("a", turn_every_s=1)
+    alert = ward.open_alert("a", "prolonged_posture")
+    page = open_page("/beds/a")
+    press(page, "Discharge")
+    press(page.get_by_role("dialog"), "Discharge")
+
+    expect(page.locator("#turn")).to_contain_text("Their clocks and plan go on")
+    assert ward.open_alert("a", "prolonged_posture")["id"] == alert["id"]
+    assert ward.get("beds/a")["stay"]["patient"] is None
+
+
+def test_a_body_that_stays_and_is_not_watched_is_not_called_within_plan(open_page, admit):
     admit("a")
     page = open_page("/beds/a")
     press(page, "Discharge")
-    expect(page.get_by_role("dialog")).to_contain_text("The mat still feels somebody")
+    page.get_by_label("Keep their clocks").uncheck()
     press(page.get_by_role("dialog"), "Discharge")
 
     expect(page.locator("#turn")).to_contain_text("This clock began with that entry")

@@ -12,7 +12,7 @@ from smartbed_service.api.preconditions import with_etag
 from smartbed_service.api.queries import Paging, known_stay, number_in
 from smartbed_service.api.schemas.actions import (
     Admission,
-    Dated,
+    Discharging,
     MoveCorrection,
     Naming,
     PlanChange,
@@ -117,10 +117,10 @@ def transfer(request: Request, stay: str, move: Transfer, changes: Changes) -> S
 
 
 @router.post("/stays/{stay}/discharge", dependencies=[NURSES_ONLY])
-def discharge(stay: str, changes: Changes, when: Dated | None = None) -> Stay:
+def discharge(stay: str, changes: Changes, how: Discharging | None = None) -> Stay:
     """End a stay. Its history can still be read by its id."""
     with changes.to_care() as act:
-        ended = admissions.discharge(act, stay, time=when.time if when else None)
+        ended = admissions.discharge(act, stay, **(how or Discharging()).model_dump())
         changes.note(bed=ended.bed)
     return Stay.model_validate(ended)
 

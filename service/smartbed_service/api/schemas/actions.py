@@ -83,6 +83,15 @@ class Transfer(Dated):
     same_body: _SameBody = None
 
 
+class Discharging(Dated):
+    """A discharge. By default it says that the patient has gone, and the bed starts afresh."""
+
+    keep_watching: bool = Field(
+        default=False,
+        description="A body that is still in the bed keeps its clocks, plan and alerts, unnamed.",
+    )
+
+
 class Reopening(Input):
     """Where a patient who was discharged by mistake is."""
 

@@ -55,6 +55,8 @@ class _Clocks(Output):
     mat_id: str | None
     occupied: bool
     leftover: bool = Field(description="The mat still feels somebody who was recorded as leaving.")
+    clocks_kept: bool = Field(description="The discharge left that body its clocks and plan.")
+    may_be_in_bed: bool = Field(description="The mat feels them, or broke while it did.")
     body_since: Time | None = Field(description="When the body that the mat sees got there.")
     posture: Posture = Field(description="The confirmed one; the last, unless `observed`.")
     posture_since: Time | None

@@ -70,6 +70,9 @@ class BedState(Struct, frozen=True, kw_only=True):
     """A body is in the bed, or was when the mat last saw."""
     leftover: bool
     """That body is of a patient who was recorded as leaving the bed."""
+    clocks_kept: bool
+    """Their discharge left it their clocks and plan."""
+    may_be_in_bed: bool
     body_since: Time | None
     """When the body that the mat sees now got there, whoever it is."""
     posture: Posture

@@ -140,7 +140,7 @@ export function headline(bed, live) {
   if (bed.status === "no_mat") return { text: words.gap.no_mat, icon: "eye-off" };
   if (!bed.observed) return { text: "Unobserved", icon: "eye-off" };
   // That clock began with the entry, so it says nothing of how long the body has lain so.
-  if (bed.leftover) return { text: "Has not left the bed", icon: "warning" };
+  if (bed.leftover && !bed.clocks_kept) return { text: "Has not left the bed", icon: "warning" };
   if (turn === "due_soon" && !bedsideCue(bed)) return { text: "Due soon", icon: "clock" };
   if (bed.cues.length) return { text: words.cue[bed.cues[0]], icon: "info" };
   return turn === "ok" ? { text: bed.head_in_doubt ? "Turns within plan" : "Within plan", icon: "check" } : { text: "", icon: "" };

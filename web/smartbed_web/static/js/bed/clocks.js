@@ -31,7 +31,10 @@ function remark(bed, pose) {
     const last = bed.posture === "unknown" ? "" : ` Last seen: ${words.posture[bed.posture].toLowerCase()}.`;
     return `The mat cannot tell the posture, so the clock runs on and nothing is relieved.${last}`;
   }
-  if (bed.leftover) return "The mat still feels the patient who was recorded as leaving. This clock began with that entry, and their plan does not apply. If they are staying, undo the discharge or correct the transfer.";
+  if (bed.leftover) {
+    const clock = bed.clocks_kept ? "Their clocks and plan go on until they get up." : "This clock began with that entry, and their plan does not apply.";
+    return `The mat still feels the patient who was recorded as leaving. ${clock} If they are staying, undo the discharge or correct the transfer.`;
+  }
   if (bed.shallow_tilt) return "The patient leans to one side, but the tilt is too shallow to count as a turn.";
   if (bed.turn_state === "overdue" && !bed.turn_to && !bed.in_chair) return "The plan allows no other side. Relieve the skin as you can, or change the plan.";
   const side = pose && pose.posture !== bed.posture && words.turn_to[pose.posture];

@@ -4,7 +4,7 @@ import { openAdmit, openEntry, openForStay, openReopen, undoableDischarge } from
 import { alertTitle } from "../alerts.js";
 import { dayAndTime, interval } from "../clock.js";
 import { headLimits, isAdmitted, isVacant, whoIsIn } from "../describe.js";
-import { find, findAll, partsOf, setAttribute, setText, show } from "../dom.js";
+import { find, findAll, offerFields, partsOf, setAttribute, setText, show } from "../dom.js";
 import { onOpening } from "../forms/dialogs.js";
 import { bedName, words } from "../page.js";
 import { call } from "../rest.js";
@@ -44,11 +44,22 @@ export function enableActions(current) {
   followMoves(current);
   // Once a score has been charted, the plan's own is an old one.
   onOpening("edit-plan", ({ risk }) => show(risk, current()?.risk?.in_plan ?? true));
-  onOpening("discharge", ({ open, present }) => {
-    show(present, current()?.body_since);
+  followDischarge(current);
+}
+
+/** @param {() => Bed | undefined} current */
+function followDischarge(current) {
+  const form = find("form:has([name=keep_watching])");
+  const { open, present } = partsOf(form);
+  const warn = () => {
     const titles = current()?.alerts.filter(({ technical }) => !technical).map(alertTitle) ?? [];
-    show(open, titles.length);
+    show(open, titles.length && !present.querySelector(":enabled:checked"));
     setText(open, `Still open: ${titles.join(", ")}. Discharging ends that too.`);
+  };
+  form.addEventListener("change", warn);
+  onOpening("discharge", () => {
+    offerFields(present, current()?.may_be_in_bed);
+    warn();
   });
 }
 
