@@ -31,10 +31,8 @@ def follow_settings(
             registry.note_wards(act.db, {b.id: b.ward for b in settings.blocks}, act.now)
         )
         if edited := declaring.edited_blocks(act.db, settings.blocks):
-            for mat, (record, _) in mats.mat_states(act.db, edited).items():
-                # One that has stopped sending may have been exchanged for another.
-                if edited[mat] and record.state.live:
-                    swap_sides(act, mat)
+            for mat in (mat for mat, is_turned_over in edited.items() if is_turned_over):
+                swap_sides(act, mat)
             add_mat_moves(act, [MatMove(mat, mat, act.now, act.now, act.by) for mat in edited])
         if declaring.declare_rules(act.db, act.limits, act.now):
             flag_beds(act.db, settings.beds_by_id, lock_record(act.db))

@@ -7,11 +7,13 @@ from smartbed_service.actions.declaring import declare_blocks
 from smartbed_service.actions.move_effects import add_mat_moves
 from smartbed_service.actions.transaction import Act
 from smartbed_service.care.errors import ConflictError, NotFoundError
-from smartbed_service.care.records import NEVER, MatMove, MatState
+from smartbed_service.care.limits import LONG_WINDOWS
+from smartbed_service.care.records import NEVER, MatMove, MatState, SideSwap
 from smartbed_service.care.sensing.mirroring import mirrored_from
 from smartbed_service.care.sensing.sensor import MatRecord
-from smartbed_service.store import facts, history, mats, moves
+from smartbed_service.store import facts, history, mats, moves, tables
 from smartbed_service.store.beds import stays_and_mats
+from smartbed_service.store.rows import add
 
 
 def beds_by_mat(db: Connection, settings: Settings) -> dict[str, str | None]:
@@ -49,13 +51,20 @@ def swap_sides(act: Act, mat: str) -> None:
 
     Left as it is, the change of its picture would count as a turn. Nobody can turn a mat over
     under a patient, so it has lain this way at least since it was last empty or was put on a bed.
+    But one that has long been silent may have been exchanged, and its history is left alone.
     """
     if (posture_began := mats.posture_began(act.db, mat)) is None:
         return
-    laid = [m.time for m in moves.standing_mat_moves(act.db) if m.mat == mat and not m.move_id]
-    since = min(posture_began, max([*laid, mats.last_empty(act.db, mat) or 0]))
-    stretches, sites = facts.sensed_since(act.db, {mat: since})
-    record = MatRecord(MatState(mat), stretches[mat], sites[mat])
-    mats.write_correction(act.db, mirrored_from(record, since))
+    limits = act.limits
+    since = mats.mat_states(act.db, [mat])[mat].record.state.seen_at or posture_began
+    if is_sure := act.now - since <= max(
+        LONG_WINDOWS * limits.confirm_after_s, limits.stale_after_s
+    ):
+        laid = [m.time for m in moves.standing_mat_moves(act.db) if m.mat == mat and not m.move_id]
+        since = min(posture_began, max([*laid, mats.last_empty(act.db, mat) or 0]))
+        stretches, sites = facts.sensed_since(act.db, {mat: since})
+        record = MatRecord(MatState(mat), stretches[mat], sites[mat])
+        mats.write_correction(act.db, mirrored_from(record, since))
+    add(act.db, tables.side_swaps, [SideSwap(mat, since, act.now, act.by, is_sure)])
     lain_on = moves.segments_on(act.db, {mat: since})
     act.changed({segment.occupancy.stay_id for segment in lain_on}, since)

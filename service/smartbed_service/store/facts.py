@@ -1,5 +1,6 @@
 """Reading what the fold needs of some stays, in a handful of queries however many they are."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from itertools import pairwise
 
@@ -16,6 +17,7 @@ from smartbed_service.care.records import (
     Pause,
     Placement,
     PlanVersion,
+    SideSwap,
     SiteStretch,
     Stretch,
     WardRules,
@@ -30,6 +32,7 @@ from smartbed_service.store.rows import (
     correction_id,
     fetch,
     since_each,
+    stands,
 )
 from smartbed_service.store.tables import charted, folds, openings, pauses, stays
 
@@ -57,14 +60,14 @@ _PLANS = (
     .join(stays, stays.c.id == _PLAN.stay_id)
     .order_by(_PLAN.seq)
 )
+_SIDE_SWAPS = select(tables.side_swaps).order_by("seq")
 _RULES = select(tables.ward_rules).order_by("seq")
 STANDING_ENTRIES = (
     select(charted)
     .where(correction_id(charted).is_(None), charted.c.kind.is_not(None))
     .order_by("seq")
 )
-PAUSE_STANDS = correction_id(pauses).is_(None) & ~pauses.c.struck
-_PAUSES = select(pauses).where(PAUSE_STANDS).order_by("seq")
+_PAUSES = select(pauses).where(stands(pauses)).order_by("seq")
 _PAUSE_END = case((pauses.c.ended_at > pauses.c.until, pauses.c.ended_at), else_=pauses.c.until)
 
 
@@ -86,10 +89,16 @@ def occupancies(db: Connection, stay_ids: Collection[str]) -> dict[str, list[Occ
 def _order_as_moved(db: Connection, stay_id: str, own: list[Occupancy]) -> None:
     """Only the moves tell in which order a patient passed through beds at one instant."""
     move = tables.moves.c
-    stands = correction_id(tables.moves).is_(None), ~move.struck
-    query = select(move.bed, move.time, move.rank).where(move.stay_id == stay_id, *stands)
+    query = select(move.bed, move.time, move.rank).where(
+        move.stay_id == stay_id, stands(tables.moves)
+    )
     ranks = {(bed, time): rank for bed, time, rank in db.execute(query.order_by(move.rank))}
     own.sort(key=lambda o: (o.start, o.end or NEVER, ranks.get((o.bed, o.start), 0)))
+
+
+def side_swaps(db: Connection) -> defaultdict[str, list[SideSwap]]:
+    """Each mat's, oldest first. They are few."""
+    return by_key(db, _SIDE_SWAPS, "mat", SideSwap)
 
 
 def plans(db: Connection, stay_ids: Collection[str]) -> dict[str, list[PlanVersion]]:
@@ -166,7 +175,8 @@ def _add_sensed(db: Connection, found: dict[str, StayFacts], since: dict[str, fl
                 at = max(segment.start, since[id_])
                 wanted[segment.mat] = min(at, wanted.get(segment.mat, at))
     until = max((facts.stay.end or NEVER for facts in found.values()), default=NEVER)
-    stretches, sites = sensed_since(db, wanted, until)
+    (stretches, sites), swaps = sensed_since(db, wanted, until), side_swaps(db)
     for id_, facts in found.items():
         facts.stretches = {mat: stretches[mat] for mat in mats_of[id_]}
+        facts.side_swaps = [swap for mat in sorted(mats_of[id_]) for swap in swaps[mat]]
         facts.sites = {mat: sites[mat] for mat in mats_of[id_]}

@@ -278,14 +278,10 @@ def entered_pause(db: Connection, pause_id: str) -> Pause:
 
 
 def pauses_by_stay(
-    db: Connection, stay_ids: Collection[str], start: float, end: float, *, standing: bool = True
+    db: Connection, stay_ids: Collection[str], start: float, end: float
 ) -> defaultdict[str, list[Pause]]:
-    """These stays' pauses that overlap these times, all on the record's time.
-
-    Without `standing`, it gives the others: those that are corrected, and those that strike out.
-    """
-    wanted = facts.PAUSE_STANDS if standing else ~facts.PAUSE_STANDS
-    query = _pauses_query(start, end).where(_PAUSE.stay_id.in_(stay_ids), wanted)
+    """These stays' pauses that overlap these times, corrected ones too, on the record's time."""
+    query = _pauses_query(start, end).where(_PAUSE.stay_id.in_(stay_ids))
     return by_key(db, query, "stay_id", Pause)
 
 

@@ -1,5 +1,6 @@
 """Moves of patients and mats, and the occupancies and placements that are made of them."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
 from sqlalchemy import ColumnElement, Connection, Table, delete, or_, select, update
@@ -12,6 +13,7 @@ from smartbed_service.care.records import (
     Occupancy,
     Placement,
     Plan,
+    SideSwap,
     Stay,
 )
 from smartbed_service.store import facts
@@ -126,6 +128,17 @@ def segments_of_stays(db: Connection, stay_ids: Collection[str], since: float) -
     theirs = [each for own in facts.occupancies(db, stay_ids).values() for each in own]
     placed = all_placements(db, {occupancy.bed for occupancy in theirs})
     return [each for each in segments_of(theirs, placed) if each.mat and each.end > since]
+
+
+def side_swaps_under(db: Connection, stay_ids: Collection[str]) -> defaultdict[str, list[SideSwap]]:
+    """Those that bear on each of these stays."""
+    swaps, found = facts.side_swaps(db), defaultdict[str, list[SideSwap]](list)
+    for occupancy, mat, start, end in segments_of_stays(db, stay_ids, 0) if swaps else ():
+        theirs = found[occupancy.stay_id]
+        theirs += [
+            s for s in swaps[mat or ""] if s.since < end and s.time > start and s not in theirs
+        ]
+    return found
 
 
 def _lasts(table: Table, since: float) -> ColumnElement[bool]:

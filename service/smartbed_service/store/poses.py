@@ -2,14 +2,16 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
+from msgspec.structs import replace
 from sqlalchemy import BigInteger, Connection, bindparam, cast, delete, func, null, select, update
 
 from smartbed_service.care.folding.stay_facts import Segment
 from smartbed_service.care.poses.pictures import Snapshot
 from smartbed_service.care.poses.pose_format import unpack_picture, unpack_pose
 from smartbed_service.care.poses.sampling import KeptPose
-from smartbed_service.store import tables
-from smartbed_service.store.clock import Clock, clock_of
+from smartbed_service.care.sensing.mirroring import mirrored_snapshot
+from smartbed_service.store import facts, tables
+from smartbed_service.store.clock import clock_of
 from smartbed_service.store.holds import HELD_STAYS
 from smartbed_service.store.paging import Page, during, page
 from smartbed_service.store.rows import AnyRow, AnySelect, upsert
@@ -40,17 +42,18 @@ def poses(
     """A stay's poses from `start` up to `end`, oldest first."""
     clock = clock_of(db)
     then = during(_POSE.time, _POSE.time, clock.recorded(start), clock.recorded(end))
-    query = _query(stay_id, pictures).where(*then)
-    return page(db, query, [_POSE.time, _POSE.seq], lambda rows: _shown(rows, clock), cursor, limit)
+    reader = _Reader(db, pictures)
+    query = reader.query(stay_id).where(*then)
+    return page(db, query, [_POSE.time, _POSE.seq], reader.shown, cursor, limit)
 
 
 def pose_at(db: Connection, stay_id: str, time: float | None = None) -> Snapshot | None:
     """The last pose stored at or before that time, or the last of all, with its picture."""
-    clock = clock_of(db)
-    query = _query(stay_id, pictures=True).order_by(_POSE.time.desc()).limit(1)
+    clock, reader = clock_of(db), _Reader(db, pictures=True)
+    query = reader.query(stay_id).order_by(_POSE.time.desc()).limit(1)
     if time is not None:
         query = query.where(_POSE.time <= clock.recorded(time))
-    return next(iter(_shown(db.execute(query).all(), clock)), None)
+    return next(iter(reader.shown(db.execute(query).all())), None)
 
 
 def restlessness(
@@ -98,20 +101,29 @@ def first_time(db: Connection, stay_id: str) -> float | None:
     return at and at + clock_of(db).offset_at(at)
 
 
-def _query(stay_id: str, pictures: bool) -> AnySelect:
-    picture = _POSE.picture if pictures else null()
-    query = select(*_POSE["bed", "stay_id", "time", "pose", "format"], picture)
-    return query.where(_POSE.stay_id == stay_id)
+class _Reader:
+    """Gives poses on the system clock, and with the sides of a face-down mat put right."""
 
+    def __init__(self, db: Connection, pictures: bool) -> None:
+        self._clock, self._swaps, self._pictures = clock_of(db), facts.side_swaps(db), pictures
 
-def _shown(rows: Sequence[AnyRow], clock: Clock) -> list[Snapshot]:
-    return [
-        Snapshot(
-            bed,
-            stay_id,
-            time + clock.offset_at(time),
-            unpack_pose(pose, format_),
-            picture and unpack_picture(picture),
-        )
-        for bed, stay_id, time, pose, format_, picture, *_ in rows
-    ]
+    def query(self, stay_id: str) -> AnySelect:
+        # Only its picture tells how wide a pose's mat is.
+        picture = _POSE.picture if self._pictures or self._swaps else null()
+        query = select(*_POSE["bed", "stay_id", "time", "pose", "format", "mat"], picture)
+        return query.where(_POSE.stay_id == stay_id)
+
+    def shown(self, rows: Sequence[AnyRow]) -> list[Snapshot]:
+        return [self._snapshot(row) for row in rows]
+
+    def _snapshot(self, row: AnyRow) -> Snapshot:
+        bed, stay_id, time, pose, format_, mat, packed, *_ = row
+        swaps = self._swaps.get(mat or bed, ())
+        is_mirrored = swaps and sum(s.swapped and s.since <= time <= s.time for s in swaps) % 2
+        picture = unpack_picture(packed) if self._pictures or is_mirrored else None
+        time += self._clock.offset_at(time)
+        snapshot = Snapshot(bed, stay_id, time, unpack_pose(pose, format_), picture)
+        if not is_mirrored:
+            return snapshot
+        snapshot = mirrored_snapshot(snapshot)
+        return snapshot if self._pictures else replace(snapshot, picture=None)

@@ -45,6 +45,11 @@ def correction_id(table: Table) -> ColumnElement[str]:
     return found.scalar_subquery().label("corrected_by")
 
 
+def stands(table: Table) -> ColumnElement[bool]:
+    """Whether a row is neither corrected, nor only there to strike another out."""
+    return correction_id(table).is_(None) & ~table.c.struck
+
+
 def as_records(rows: Sequence[AnyRow], kind: type[_Record]) -> list[_Record]:
     """Rows as records whose fields have the columns' names. Other columns are ignored."""
     names = [str(name) for name in rows[0]._fields] if rows else []

@@ -12,7 +12,7 @@ from smartbed_service.care.reporting.review import Review
 from smartbed_service.care.reporting.unaided import unaided_by_day
 from smartbed_service.care.skin.site_history import site_changes
 from smartbed_service.care.skin.site_totals import site_totals
-from smartbed_service.store import exports, holds, outcomes, poses
+from smartbed_service.store import exports, holds, poses
 
 
 def review(
@@ -29,7 +29,7 @@ def review(
     dates, edges = dates_of(clock, zone, *span)
     sensed = exports.sensed_sites(db, stays.occupancies[stay_id], *span)
     sites = site_totals(site_changes(handover.timeline, sensed), edges)
-    wounds, scores = outcomes.assessments_by_stay(db, [stay])[stay_id]
+    wounds, scores = stays.assessments[stay_id]
     at_risk = reviews.at_risk(handover, wounds)
     watched = [sites[site] for site in at_risk]
     episodes, turns = clock.shown((records.episodes, records.turns), as_of=period.end)

@@ -22,7 +22,9 @@ from smartbed_service.care.records import (
     Episode,
     Handover,
     Occupancy,
+    RiskScore,
     Stay,
+    Wound,
 )
 from smartbed_service.care.reporting import reports
 from smartbed_service.store import alerts, facts, history, moves, outcomes, poses
@@ -58,6 +60,11 @@ class StayRecords:
         """The beds that each stay has been in, oldest first."""
         return facts.occupancies(self._db, self.by_id)
 
+    @cached_property
+    def assessments(self) -> dict[str, tuple[list[Wound], list[RiskScore]]]:
+        """Each stay's wounds and risk scores, oldest first."""
+        return outcomes.assessments_by_stay(self._db, self.by_id.values())
+
     def records(
         self,
         spans: Mapping[str, tuple[float, float]],
@@ -70,7 +77,7 @@ class StayRecords:
         span = min(each[0] for each in spans.values()), max(each[1] for each in spans.values())
         (episodes, charted), open_then = self.episodes_and_charted(*span), self._alerts(*span)
         pauses = history.pauses_by_stay(db, ids, *span)
-        corrected_pauses = history.pauses_by_stay(db, ids, *span, standing=False)
+        swaps = moves.side_swaps_under(db, ids)
         plans, moved = facts.plans(db, ids), moves.of_stays(db, ids)
         turns = outcomes.turns_by_stay(db, ids, *span, self.folded)
         shear = outcomes.shear_by_stay(db, ids, *span, self.folded)
@@ -85,15 +92,16 @@ class StayRecords:
                 episodes[id_],
                 list(theirs.values()),
                 [event for event in charted[id_] if since <= event.time <= until],
-                pauses[id_],
+                [pause for pause in pauses[id_] if pause.stands],
                 history.with_origins(moved[id_]) if ids[id_].patient else (),
                 plans[id_],
                 [event for event in answers if event.by and event.alert.id in theirs],
-                corrected_pauses[id_],
+                [pause for pause in pauses[id_] if not pause.stands],
                 poses.restlessness(db, id_, since, until, steps) if with_restlessness else (),
                 turns[id_],
                 shear[id_],
                 self.had_body(ids[id_], episodes[id_], since),
+                swaps[id_],
             )
 
         return {id_: of(id_, *own) for id_, own in spans.items()}
@@ -107,7 +115,7 @@ class StayRecords:
         sheet = reports.handover(stay, *span, stay.plan.turn_every_s or usual_s, records, state)
         if state:
             return sheet
-        wounds, scores = outcomes.assessments_by_stay(self._db, [stay])[stay_id]
+        wounds, scores = self.assessments[stay_id]
         unhealed = tuple(wound for wound in wounds if wound.healed_at is None)
         return replace(sheet, wounds=unhealed, risk=scores[-1] if scores else None)
 

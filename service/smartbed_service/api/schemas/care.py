@@ -68,6 +68,16 @@ class Move(Output):
     struck: bool = Field(description="It only takes back the move that it corrects.")
 
 
+class SideSwap(Output):
+    """At `time`, a mat was found to have lain the other way up since `since`."""
+
+    mat: str
+    since: Time
+    time: Time
+    by: str
+    swapped: bool = Field(description="The sides that it sensed in between were put right.")
+
+
 class Episode(Output):
     """A stretch of one confirmed posture. Unobserved time is `unknown`, with `gap` set."""
 

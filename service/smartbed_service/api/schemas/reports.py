@@ -14,6 +14,7 @@ from smartbed_service.api.schemas.care import (
     Episode,
     Move,
     Pause,
+    SideSwap,
     Stay,
 )
 from smartbed_service.api.schemas.outcomes import RiskScore, ShearPeriod, TurnOutcome, Wound
@@ -67,6 +68,7 @@ class Handover(Output):
     corrected_pauses: list[Pause]
     moves: list[Move]
     plans: list[PlanVersion]
+    side_swaps: list[SideSwap]
     answers: list[AlertEvent]
     turns: list[TurnOutcome]
     shear: list[ShearPeriod]

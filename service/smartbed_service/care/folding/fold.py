@@ -21,6 +21,7 @@ from smartbed_service.care.records import (
     Episode,
     Gap,
     ShearPeriod,
+    SideSwap,
     SiteStretch,
     TurnOutcome,
 )
@@ -118,6 +119,8 @@ class _Fold:
                 is_recorded = bool(fact.stretch) or state.gap is Gap.NO_MAT
             case SiteStretch():
                 self.sensed.see_sites(fact)
+            case SideSwap():
+                self.sensed.doubt_sides(at)
             case Departure():
                 self.sensed.depart(at)
                 self.episodes.end(at)

@@ -100,6 +100,14 @@ class SensedFold:
             self._lose_sight(Gap.VANISHED, at)
             state.left_at = None
 
+    def doubt_sides(self, at: float) -> None:
+        """What was sensed as the left until now may have been the right, so each has both loads."""
+        state, relief_s = self.state, self._relief_s
+        blind = set(Surface) if state.gap else set()
+        state.weight.clocks.level([(Surface.LEFT, Surface.RIGHT)], blind, at, relief_s)
+        state.skin.level_sides(at, relief_s)
+        state.is_side_in_doubt = True
+
     def feel(self, at: float) -> None:
         """Bring the sites' clocks up to the state."""
         state = self.state
@@ -178,6 +186,9 @@ class SensedFold:
         state.is_up = False
         if posture in IN_BED:
             state.left_at = None
+        if state.is_side_in_doubt and before is posture.mirrored:
+            state.posture = before = posture
+        state.is_side_in_doubt = False
         surfaces = {SURFACE_OF.get(before), SURFACE_OF[posture]}
         if len(surfaces) == 2 and None not in surfaces and posture not in state.plan.forbidden:
             self.turned, state.last_turn_at = True, at

@@ -16,6 +16,7 @@ from smartbed_service.care.records import (
     PauseReason,
     Placement,
     PlanVersion,
+    SideSwap,
     SiteStretch,
     Stay,
     Stretch,
@@ -35,6 +36,7 @@ class StayFacts(Struct, forbid_unknown_fields=True):
     placements: list[Placement] = []
     stretches: dict[str, list[Stretch]] = {}
     sites: dict[str, list[SiteStretch]] = {}
+    side_swaps: list[SideSwap] = []
     plans: list[PlanVersion] = []
     """In the order of entering."""
     charted: list[ChartedEvent] = []
@@ -84,6 +86,7 @@ Fact = (
     | PlanVersion
     | Opening
     | Pause
+    | SideSwap
     | View
     | SiteStretch
     | PauseEnd
@@ -142,6 +145,7 @@ def _sensed(facts: StayFacts, segment: Segment, since: float) -> Iterator[tuple[
     stretches = ending_from(facts.stretches.get(mat, []), max(since, start))
     covering = next((s for s in stretches if s.start <= start < s.end), None)
     yield start, View(segment, covering, True)
+    yield from ((s.since, s) for s in facts.side_swaps if s.mat == mat and start < s.since < end)
     for stretch in stretches:
         # A posture that was confirmed only after the patient had left may be the next one's.
         is_theirs = stretch.gap or stretch.posture not in SURFACE_OF or stretch.confirmed_at <= end

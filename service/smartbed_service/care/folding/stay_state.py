@@ -40,7 +40,7 @@ class Opening(
 ):
     """Clocks that a stay takes over, where the facts behind them are not its own.
 
-    They are those of version 0.1 at the upgrade, or those of a body that a message discharged
+    They are those of version 0.1 at the upgrade, or those of a body that was discharged
     while it still lay in the bed. This is a stored format.
     """
 
@@ -92,6 +92,8 @@ class StayState(Struct, forbid_unknown_fields=True):
 
     posture: Posture = Posture.UNKNOWN
     """The last one that a mat confirmed. A gap leaves it as it is."""
+    is_side_in_doubt: bool = False
+    """That mat may have lain the other way up then, so the other side would be no turn."""
     since: float | None = None
     roll_deg: float | None = None
     gap: Gap | None = None

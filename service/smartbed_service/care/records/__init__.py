@@ -55,6 +55,7 @@ from smartbed_service.care.records.stays import (
     Placement,
     Plan,
     PlanVersion,
+    SideSwap,
     Stay,
 )
 from smartbed_service.care.records.ward_report import (
@@ -111,6 +112,7 @@ __all__ = [
     "Sensed",
     "ShearKind",
     "ShearPeriod",
+    "SideSwap",
     "SiteStretch",
     "SkinFinding",
     "Stage",

@@ -92,6 +92,11 @@ class Pause(Struct, frozen=True):
     """It only takes back the pause that it corrects."""
 
     @property
+    def stands(self) -> bool:
+        """It is part of the record as it is now believed."""
+        return not self.struck and self.corrected_by is None
+
+    @property
     def late(self) -> bool:
         """It was entered well after it began."""
         return is_late(self.start, self.recorded_at)

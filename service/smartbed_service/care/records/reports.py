@@ -11,7 +11,7 @@ from smartbed_service.care.records.board import BedState
 from smartbed_service.care.records.charting import ChartedEvent, Pause
 from smartbed_service.care.records.outcomes import ShearPeriod, TurnOutcome, Verdict
 from smartbed_service.care.records.sensed import Episode
-from smartbed_service.care.records.stays import Move, PlanVersion, Stay
+from smartbed_service.care.records.stays import Move, PlanVersion, SideSwap, Stay
 
 _ROUNDING = 1e-6
 
@@ -114,6 +114,7 @@ class Handover(Struct, frozen=True, kw_only=True):
     """Those that no longer stand, and those that only strike one out."""
     moves: tuple[Move, ...]
     plans: tuple[PlanVersion, ...]
+    side_swaps: tuple[SideSwap, ...]
     answers: tuple[AlertEvent, ...]
     """Each time that staff acknowledged or resolved one of those alerts."""
     turns: tuple[TurnOutcome, ...]

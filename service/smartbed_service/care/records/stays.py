@@ -142,6 +142,21 @@ class MatMove(Struct, frozen=True):
     """The transfer that took it along. It stands as long as that does."""
 
 
+class SideSwap(Struct, frozen=True):
+    """At `time`, a mat was found to lie the other way up than its settings said.
+
+    It has lain so since `since`, and the sides that it sensed in between were swapped. Nobody
+    knows which way up it lay before that.
+    """
+
+    mat: str
+    since: Time
+    time: Time
+    by: str
+    swapped: bool
+    """False if the mat has sensed nothing since then."""
+
+
 class Placement(Struct, frozen=True):
     """A mat's time on one bed, as its moves give it."""
 

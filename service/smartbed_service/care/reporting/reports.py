@@ -23,6 +23,7 @@ from smartbed_service.care.records import (
     PlanVersion,
     Sensed,
     ShearPeriod,
+    SideSwap,
     Stay,
     Totals,
     TurnedBy,
@@ -51,6 +52,7 @@ class Records(NamedTuple):
     shear: Sequence[ShearPeriod] = ()
     had_body: bool = False
     """With nobody admitted, whether a body was known to be in the bed as that time began."""
+    side_swaps: Sequence[SideSwap] = ()
 
 
 def timeline(stay: Stay, episodes: Iterable[Episode], start: float, end: float) -> list[Episode]:
@@ -109,6 +111,7 @@ def handover(
             m for m in records.moves if max(m.time, m.recorded_at) >= start and m.time <= end
         ),
         plans=(*earlier[-1:], *later),
+        side_swaps=tuple(s for s in records.side_swaps if s.time >= start and s.since <= end),
         answers=tuple(records.answers),
         turns=tuple(t for t in records.turns if t.start < end and (t.end or NEVER) > start),
         shear=tuple(p for p in records.shear if p.start < end and (p.end or NEVER) > start),

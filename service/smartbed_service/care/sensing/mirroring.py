@@ -1,8 +1,14 @@
 """Putting right what a mat sensed while it was taken to lie the other way up."""
 
-from msgspec.structs import replace
+from typing import Any
 
-from smartbed_core.sites import mirrored_mask
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from smartbed_core.pose import MIRRORED_JOINTS
+from smartbed_core.sites import MIRRORED_SITES, mirrored_mask
+from smartbed_service.care.poses.pictures import Snapshot
 from smartbed_service.care.records import AnyStretch
 from smartbed_service.care.sensing.sensor import MatRecord
 
@@ -22,6 +28,29 @@ def mirrored_from(record: MatRecord, since: float) -> MatRecord:
         if each.end > since
     ]
     return MatRecord(record.state, stretches, sites)
+
+
+def mirrored_snapshot(snapshot: Snapshot) -> Snapshot:
+    """A stored pose and its picture, with left and right swapped."""
+    pose, picture = snapshot.pose, snapshot.picture
+    assert picture is not None
+    joints, last_column = list(MIRRORED_JOINTS), picture.columns - 1
+    pose = replace(
+        pose,
+        posture=pose.posture.mirrored,
+        keypoints=_across(pose.keypoints[joints], last_column),
+        heights_mm=None if pose.heights_mm is None else pose.heights_mm[joints],
+        roll_deg=pose.roll_deg and -pose.roll_deg,
+    )
+    if pose.sites is not None:
+        pose.set_sites(_across(pose.sites[list(MIRRORED_SITES[: len(pose.sites)])], last_column))
+    levels = np.frombuffer(picture.levels, np.uint8).reshape(picture.rows, -1)[:, ::-1]
+    return replace(snapshot, pose=pose, picture=replace(picture, levels=levels.tobytes()))
+
+
+def _across(points: NDArray[Any], last_column: int) -> NDArray[Any]:
+    points[:, 0] = last_column - points[:, 0]
+    return points
 
 
 def _rolled_back(stretch: AnyStretch) -> AnyStretch:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from msgspec import Struct, field
 
 from smartbed_core.pose import Posture
+from smartbed_core.sides import other_side
 from smartbed_core.sites import ALL_SITES, SITE_BIT, Site, SiteState
 from smartbed_service.care.records import Gap, Whereabouts
 from smartbed_service.care.turning.clocks import Clock, Clocks
@@ -78,6 +79,12 @@ class Skin(Struct, forbid_unknown_fields=True):
                 clocks.of[site].off_since = None
             elif site in clocks.of:
                 clocks.unload(site, at)
+
+    def level_sides(self, at: float, relief_s: float) -> None:
+        """Left and right may have been confused, so each site has the load of its pair too."""
+        pairs = [(site, Site(other_side(site))) for site in Site if site.startswith("left")]
+        unseen = {site for site, bit in SITE_BIT.items() if bit & self.unseen}
+        self.clocks.level(pairs, unseen, at, relief_s)
 
     def check(self, sites: Collection[Site], at: float) -> None:
         """Staff have checked these sites. What the mat cannot see may still be loaded."""

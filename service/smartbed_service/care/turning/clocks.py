@@ -1,5 +1,6 @@
 """Time under load, cleared only by unbroken, observed relief. Surfaces and sites share it."""
 
+from collections.abc import Container, Iterable
 from typing import Generic, TypeVar
 
 from msgspec import Struct
@@ -78,6 +79,26 @@ class Clocks(Struct, Generic[_Part], forbid_unknown_fields=True):
         for clock in self.of.values():
             if clock.on_since is None:
                 clock.off_since = at
+
+    def level(
+        self,
+        pairs: Iterable[tuple[_Part, _Part]],
+        unseen: Container[_Part],
+        at: float,
+        relief_s: float,
+    ) -> None:
+        """Give the lighter of each pair the other's time under load."""
+        self.settle(at, relief_s)
+        for pair in pairs:
+            loads = {part: self.of[part].loaded_s(at) for part in pair if part in self.of}
+            if not loads:
+                continue
+            heavier = max(loads, key=loads.__getitem__)
+            lighter, known = pair[pair[0] == heavier], self.of[heavier]
+            clock = self.of.setdefault(lighter, Clock(known.began))
+            clock.banked_s += loads[heavier] - loads.get(lighter, 0)
+            if clock.on_since is None:
+                clock.off_since = None if lighter in unseen else known.off_since or at
 
     def change_limit(self, old_limit_s: float, at: float, by_the_hour: bool = False) -> None:
         """The limit changes. What was within the old one stays so.

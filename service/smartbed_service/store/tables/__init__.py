@@ -21,6 +21,7 @@ from smartbed_service.store.tables.staff_facts import (
     openings,
     pauses,
     plans,
+    side_swaps,
     ward_rules,
     ward_versions,
 )
@@ -59,6 +60,7 @@ __all__ = [
     "poses",
     "revision",
     "shear",
+    "side_swaps",
     "site_stretches",
     "stays",
     "stretches",

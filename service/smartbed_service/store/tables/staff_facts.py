@@ -44,6 +44,15 @@ mat_moves = listed(
     Column("move_id", Text),
 )
 
+side_swaps = listed(
+    "side_swaps",
+    Column("mat", Text, nullable=False),
+    Column("since", Double, nullable=False),
+    Column("time", Double, nullable=False),
+    Column("by", Text, nullable=False),
+    Column("swapped", Boolean, nullable=False),
+)
+
 plans = listed(
     "plans",
     Column("stay_id", Text, nullable=False, index=True),

@@ -1,0 +1,73 @@
+"""A mat is found to lie the other way up than its settings say."""
+
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from smartbed_core.settings import Settings
+from smartbed_core.sites import sites_json
+from smartbed_service.actions import housekeeping
+from smartbed_service.store import poses
+from smartbed_service.workers.care.backfill import Backfill
+from tests.service.care.scenes import HOUR, MIN, START, Scene, bed_table
+
+
+@pytest.fixture
+def scene(tmp_path):
+    with closing(Scene(f"sqlite:///{tmp_path / 'ward.db'}", "a", stale_after="40s")) as scene:
+        yield scene
+
+
+def edit_seen_from(scene, seen_from="below"):
+    """As when the service is stopped, the settings file edited and the service started."""
+    scene.wait(0)
+    block = bed_table("a") | {"mat": {"size": "32x64", "seen_from": seen_from}}
+    kept = {"database_url": scene.settings.database_url, "care": scene.settings.care}
+    scene.settings = Settings(**kept, beds=[block])
+    housekeeping.follow_settings(scene.store, scene.settings, None, START + scene.t)
+    scene.past = Backfill(scene.store, scene.settings, START + scene.t)
+
+
+@pytest.mark.parametrize("then", ["left", "right"])
+@pytest.mark.parametrize("is_stopped", [False, True])
+def test_after_a_long_silence_neither_side_is_a_turn_or_rested(scene, is_stopped, then):
+    scene.admit()
+    scene.lie("left", 130 * MIN, 20)
+    scene.restart(10 * MIN) if is_stopped else scene.wait(10 * MIN)
+
+    edit_seen_from(scene)
+    scene.lie(then, 20 * MIN, 20)
+
+    state, sheet = scene.state(), scene.handover()
+    assert scene.open()["prolonged_posture"].surface == state.posture == then
+    assert scene.due() == pytest.approx(2 * HOUR, abs=MIN)
+    assert state.sites[f"{then}_hip"].loaded_s > 140 * MIN
+    assert (state.last_turn_at, sheet.totals.sensed_turns) == (None, 0)
+    assert sheet.timeline[0].posture == "left", "the mat may have been exchanged"
+    assert [swap.swapped for swap in sheet.side_swaps] == [False]
+    assert state.surfaces.keys() == {then}, "the other side has rested since"
+
+
+def test_stored_poses_are_put_right_with_the_history_and_go_back_with_it(scene):
+    stay = scene.admit()
+    scene.lie("left", 10 * MIN, 20, hot=((16, 31), (4, 20)))
+    before = scene.read(poses.pose_at, stay.id)
+
+    edit_seen_from(scene)
+
+    after = scene.read(poses.pose_at, stay.id)
+    assert after.pose.posture == scene.handover().timeline[0].posture == "right"
+    assert sites_json(after.pose.sites)["right_hip"]["state"] == "loaded"
+    was, now = before.pose.keypoints_json(), after.pose.keypoints_json()
+    assert now["right_knee"]["x"] == pytest.approx(31 - was["left_knee"]["x"])
+    was, now = (np.frombuffer(s.picture.levels, np.uint8).reshape(64, 32) for s in (before, after))
+    assert (now == was[:, ::-1]).all()
+    assert (now != was).any()
+    listed = scene.read(poses.poses, stay.id).items
+    assert {(each.pose.posture, each.picture) for each in listed} == {("right", None)}
+
+    edit_seen_from(scene, "above")
+
+    assert scene.read(poses.pose_at, stay.id).picture == before.picture
+    assert scene.handover().timeline[0].posture == "left"
