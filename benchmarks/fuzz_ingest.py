@@ -121,11 +121,12 @@ def file_seeds() -> list[bytes]:
     popu = json.dumps({"tactilus_rows": 26, "tactilus_columns": 11, "snapshots": snapshots})
     lists = json.dumps({"frames": frames.tolist(), "ts": ["2026-03-02T10:00Z"] * 2, "fps": 2})
     documents = [popu, f"[{message}]", lists, f"a/b {message}\n" * 2, message * 2]
-    files = [(3, io.BytesIO()), (3, io.BytesIO()), (4, io.BytesIO()), (6, io.BytesIO())]
+    files = [(kind, io.BytesIO()) for kind in (3, 3, 4, 6, 3)]
     np.save(files[0][1], frames)
     np.save(files[1][1], np.asfortranarray(np.dstack(list(frames))))
     np.savez(files[2][1], frames=frames, times=np.array([0, 1], "M8[s]"), mat=["a", "a"])
     savemat(files[3][1], {"s": {"P": frames, "t": [0, 1]}})
+    np.save(files[4][1], np.column_stack([[0, 1], frames.reshape(2, -1)]).astype("f2"))
     for method in zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2:
         with zipfile.ZipFile(archive := io.BytesIO(), "w", method) as opened:
             opened.writestr("a.csv", line)

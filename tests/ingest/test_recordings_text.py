@@ -1,4 +1,5 @@
 import tracemalloc
+from datetime import UTC
 
 import numpy as np
 import pytest
@@ -159,10 +160,10 @@ REFUSED = {
     "headings do not show rows of 27": ",".join(f"r{r}c{c}" for c in range(27) for r in range(64))
     + "\n"
     + table(FRAMES),
-    "column is missing, since that headed 'ms'": ",".join(["ms", *HEADINGS[1:]])
+    "missing or empty; 'ms' is not a cell": ",".join(["ms", *HEADINGS[1:]]) + "\n" + table(FRAMES),
+    "missing or empty; 't' is not a cell": ",".join(["t", *HEADINGS])
     + "\n"
-    + table(FRAMES),
-    "missing, since that headed 't'": ",".join(["t", *HEADINGS]) + "\n" + table(FRAMES, end=",\n"),
+    + table(FRAMES, end=",\n"),
     "no whole frame": table(FRAMES[0, :48]),
     "27x48 mat needs --pitch": grids("\n", FRAMES[:, :48]),
     "sideways.*--order columns": table(FRAMES[0].T),
@@ -173,7 +174,7 @@ REFUSED = {
     "line 1 passes the limit": "1," * 2**20,
     "limit of 100000 lines after line 3": table(FRAMES) + "\n" * 100_001,
     "it is empty": "",
-    "hold no frame": "Dear colleague,\n",
+    "holds no frame up to line 1": "Dear colleague,\n",
 }
 
 
@@ -276,3 +277,18 @@ def test_lines_are_whole_in_a_file_longer_than_one_read(read, end):
     frames, _, recording = read(table(FRAMES, end=end) * 80)
     assert np.array_equal(frames, np.tile(FRAMES, (80, 1, 1)))
     assert not recording.warnings
+
+
+@pytest.mark.parametrize("space", ["\xa0", "\u202f"])
+def test_no_break_spaces_between_thousands_make_no_difference(read, space):
+    text = table(FRAMES * 8, ";", lambda value: f"{value:,.0f}".replace(",", space))
+    assert np.array_equal(read(text)[0], FRAMES * 8)
+
+
+@pytest.mark.parametrize(("title", "start"), [("Date:", 1773532799), ("Date saved:", 86399)])
+def test_a_date_above_the_first_frame_dates_the_others(tmp_path, title, start):
+    blocks = zip(["23:59:59", "00:00:01", "00:00:03"], FRAMES, strict=True)
+    text = "".join(f"Time: {time}\n{table(frame)}" for time, frame in blocks)
+    (path := tmp_path / "a.csv").write_text(f"{title} 2026-03-14\n{text}")
+    with open_recording(path, ReadOptions(time_zone=UTC)) as recording:
+        assert next(recording.chunks()).times.tolist() == [start, start + 2, start + 4]

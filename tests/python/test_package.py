@@ -137,7 +137,7 @@ def test_a_folder_gives_a_row_for_each_recording_and_the_same_on_any_number_of_c
     np.save(folder / "=1.npy", frames)
     (folder / "2.txt").write_text("no frames")
     np.save(folder / "10.npy", frames[100:103])
-    with pytest.warns(UserWarning, match=r"2\.txt: its first 1 lines hold no frame"):
+    with pytest.warns(UserWarning, match=r"2\.txt: it holds no frame up to line 1"):
         alone, together = (smartbed.analyze(folder, "above", jobs=jobs) for jobs in (1, 2))
     assert alone.table("poses").equals(together.table("poses"))
     assert together.recordings.frames.tolist() == [0, 3, 160]

@@ -5,6 +5,7 @@ import re
 from smartbed_core.errors import FrameError
 from smartbed_core.mat import Head, SeenFrom
 from smartbed_ingest.formats.numbers import is_number
+from smartbed_ingest.recordings.counts import words_of
 from smartbed_ingest.recordings.stamps import DATE, STAMP, read_stamp
 from smartbed_ingest.recordings.stored import Field, Notes, parse_size
 from smartbed_ingest.recordings.times import is_time_name
@@ -67,7 +68,8 @@ class Labels:
         elif match := STAMP.search(text):
             self.extras["the time in a title"] = match[0]
         elif match := DATE.search(text):
-            self.extras["date" if text.lower().startswith("date") else "title's date"] = match[0]
+            is_plain = words_of(text[: match.start()]) == ["date"]
+            self.extras["date" if is_plain else "title's date"] = match[0]
         elif match := _NUMBER_AFTER_FRAME.match(text.lower()):
             self.extras[f"time {match[2]}" if match[2] else "the number in a title"] = match[1]
         else:

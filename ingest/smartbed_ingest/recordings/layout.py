@@ -103,8 +103,7 @@ def find_layout(
         if not (written := [row.line for row in start if row.kind != "blank"]):
             raise FrameError("it is empty" if is_whole_file else "it starts with only blank lines")
         raise FrameError(
-            f"its first {len(start)} lines hold no frame; "
-            f"line {written[-1].number} is {shown(written[-1].text)}"
+            f"it holds no frame up to line {written[-1].number}, which is {shown(written[-1].text)}"
         )
     width = Counter(len(row.fields) for row in data[:ROWS_LOOKED_AT]).most_common(1)[0][0]
     usual = (row for row in data if len(row.fields) == width)
@@ -140,7 +139,7 @@ def _check_order(headings: list[bytes] | None, columns: Columns, row_length: int
     named = (headings or [])[columns.before :][: columns.cells]
     odd = [heading for heading in named if not re.search(rb"\d", heading)]
     if 0 < len(odd) <= MOST_EXTRA_COLUMNS:
-        raise FrameError(f"a cell's column is missing, since that headed {shown(odd[0])} is none")
+        raise FrameError(f"a cell's column is missing or empty; {shown(odd[0])} is not a cell")
     places = [tuple(map(int, re.findall(rb"\d{1,9}", heading))) for heading in named]
     if len(set(places)) < columns.cells or set(map(len, places)) not in ({1}, {2}):
         return

@@ -18,6 +18,8 @@ _TIME = r"(?:\d[\d./-]{5,9}[ T])?\d\d?:\d\d:\d\d(?:[.:]\d+)?"
 _STAMP_BEFORE = re.compile(
     rf"\[({_TIME}| *\d+\.\d+)\]:? *|({_TIME})(?: *-?> *|:?\s+(?=[\d.]+, ?[\d.]+,))".encode()
 )
+# Spreadsheets in French and many other languages part thousands with a no-break space.
+_SPACE_IN_NUMBER = re.compile(rb"(?<=\d)(?:\xc2\xa0|\xe2\x80\xaf)(?=\d{3}(?!\d))")
 _QUOTED = re.compile(rb'"[^"]*"')
 _MARKS = {"point": b".", "comma": b","}
 _OTHER_MARK = {b".": b",", b",": b"."}
@@ -40,6 +42,8 @@ def read_lines(file: io.TextIOWrapper) -> Iterator[Line]:
         if len(text) > MAX_MESSAGE_BYTES:
             raise FrameError(f"line {number} passes the limit of {MAX_MESSAGE_BYTES} bytes")
         line, stamp = text.rstrip(b" \t\r\n,;\x1a\0"), None
+        if not line.isascii():
+            line = _SPACE_IN_NUMBER.sub(b"", line)
         if match := _STAMP_BEFORE.match(line):
             line, stamp = line[match.end() :], (match[1] or match[2]).decode()
         yield Line(number, line, text.endswith((b"\n", b"\r")), stamp)

@@ -127,8 +127,9 @@ def _sources(sample: Sequence[Extras]) -> Iterator[_Source]:
 
 
 def _field(extras: Extras, names: tuple[str, ...]) -> Field | None:
-    if len(names) == 1:
-        return extras.get(names[0])
+    # A field that is called just this may give the date once, above the first frame.
+    if len(names) == 1 or (names[0].lower() == "date" and names[0] not in extras):
+        return extras.get(names[-1])
     if not all(name in extras for name in names):
         return None
     return " ".join(str(extras[name]).strip() for name in names)
