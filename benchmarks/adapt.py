@@ -18,12 +18,12 @@ from pathlib import Path
 
 import numpy as np
 
-from smartbed_core.canvas import resampling
 from smartbed_core.mat import Grid
 from smartbed_core.settings.model import ModelSettings
 from smartbed_models.contract import SHIPPED_FLOAT, SHIPPED_INT8
 from smartbed_models.reader import PoseReader
 from smartbed_training.datasets import Clip, load_dataset, load_softline, normalised
+from smartbed_training.playback import averaged_down
 from smartbed_training.scoring import score
 from smartbed_training.train import export_both
 from smartbed_training.weights import load_network
@@ -42,8 +42,7 @@ def on_cheap_mat(clips: Sequence[Clip], wear: float) -> list[Clip]:
 
     def read(clip: Clip) -> Clip:
         frames = normalised(clip.frames[clip.settled_from :][-FRAMES_OF_A_CLIP:])
-        loads = resampling(clip.grid.rows, CHEAP.rows) @ frames
-        loads = loads @ resampling(clip.grid.columns, CHEAP.columns).T
+        loads = averaged_down(replace(clip, frames=frames), CHEAP).frames
         signal = np.tanh(2 * loads) ** 1.5 * gain + preload
         # With no diodes, current sneaks from a loaded row to a loaded column.
         signal += 3 * signal.mean(1, keepdims=True) * signal.mean(2, keepdims=True)

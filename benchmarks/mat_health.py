@@ -7,25 +7,21 @@ import argparse
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from smartbed_core.canvas import resampling
+from benchmarks.simulated_day import reader
 from smartbed_core.mat import GRID_27X64, GRID_32X64, Grid
 from smartbed_core.pose import Posture
-from smartbed_core.settings.beds import MatSettings
-from smartbed_core.settings.model import ModelSettings
 from smartbed_ingest.filter import Frames
-from smartbed_ingest.frames import frames_of_recording
-from smartbed_models.reader import PoseReader
 from smartbed_simulator.bed import Clip as SimulatedClip
 from smartbed_simulator.bed import SimulatedBed
 from smartbed_simulator.script import Step
 from smartbed_simulator.variants import POSTURES_OF, Variant
 from smartbed_training.datasets import Clip, Split, load_dataset
+from smartbed_training.playback import coarsened, read_recording
 
 SOUND_S, FAULTY_S = 20, 70
 CONFIRMED_FRAMES = 48
@@ -36,20 +32,11 @@ STEP_S = 60
 Spoiler = Callable[[Frames], Frames]
 
 
-@cache
-def reader() -> PoseReader:
-    """The shipped model."""
-    return PoseReader(ModelSettings())
-
-
 def watch(frames: Frames, grid: Grid) -> tuple[list[Posture], set[str]]:
     """The postures of frames at 1 Hz through the serving code, and every fault that is named."""
-    pitch_mm = grid.column_pitch_mm, grid.row_pitch_mm
-    mat = MatSettings(size=grid.size, seen_from="above", pitch_mm=pitch_mm)
-    chunks = [(frames, np.arange(len(frames), dtype=float))]
-    made = [frame for batch in frames_of_recording(chunks, mat) for frame in batch]
+    made, poses = read_recording(reader(), frames, grid)
     faults = {fault for frame in made for fault in frame.reading.faults}
-    return [pose.posture for pose in reader().read(made)], faults
+    return [pose.posture for pose in poses], faults
 
 
 def lengthened(clip: Clip) -> Frames:
@@ -59,15 +46,6 @@ def lengthened(clip: Clip) -> Frames:
     if len(frames) < SOUND_S:
         repeated *= np.random.default_rng(0).normal(1, 0.01, repeated.shape)
     return repeated
-
-
-def coarsened(clip: Clip, pitch_mm: float) -> Clip:
-    """The clip as a mat with cells about this far apart would have read it."""
-    old = clip.grid
-    columns, rows = round(old.width_mm / pitch_mm), round(old.length_mm / pitch_mm)
-    frames = resampling(old.rows, rows) @ clip.frames @ resampling(old.columns, columns).T
-    grid = Grid(columns, rows, old.width_mm / columns, old.length_mm / rows)
-    return replace(clip, frames=frames, grid=grid)
 
 
 def dying(rows: tuple[float, float], columns: tuple[float, float], frames: Frames) -> Frames:

@@ -19,7 +19,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from benchmarks.simulated_day import CHUNK, DAY_S, START, infer, simulated_day
+from benchmarks.simulated_day import DAY_S, START, infer, simulated_day
 from benchmarks.tally import Result, day_options, tally
 from smartbed_core.messages import Observation
 from smartbed_core.pose import Posture
@@ -34,6 +34,7 @@ HOUR_S, MINUTE_S = 3600, 60
 SAME_TIME_S = 120.0
 """Two runs' turns or alerts are the same one if they are this close."""
 OUTAGES_A_DAY = 2
+CHUNK = 256
 CARE = CareSettings()
 
 

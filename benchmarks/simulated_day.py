@@ -9,19 +9,17 @@ from numpy.typing import NDArray
 from smartbed_core.mat import GRID_27X64, GRID_32X64, Grid
 from smartbed_core.messages import Observation
 from smartbed_core.pose import Movement, Posture
-from smartbed_core.settings.beds import MatSettings
 from smartbed_core.settings.model import ModelSettings
-from smartbed_ingest.frames import frames_of_recording
 from smartbed_models.reader import PoseReader
 from smartbed_simulator.bed import MOVEMENTS, Clip, SimulatedBed
 from smartbed_simulator.script import Step
 from smartbed_simulator.variants import lasting_variant
+from smartbed_training.playback import read_recording
 
 Script = Callable[[np.random.Generator], list[Step]]
 
 START = 1_800_000_000.0
 DAY_S = 86_400
-CHUNK = 256
 SETTLING_S = 5
 GARBAGE_SHARE = 1 / 2000
 
@@ -104,14 +102,5 @@ def reader() -> PoseReader:
 
 def infer(frames: NDArray[np.float32], grid: Grid) -> list[Observation]:
     """Frames at 1 Hz through ingest and the model, as from a mat that was never seen before."""
-    mat = MatSettings(size=grid.size, seen_from="above")
-    times = START + np.arange(len(frames))
-    chunks = (
-        (frames[at : at + CHUNK], times[at : at + CHUNK]) for at in range(0, len(frames), CHUNK)
-    )
-    reader().forget("day")
-    return [
-        Observation(frame.reading, pose)
-        for batch in frames_of_recording(chunks, mat, "day")
-        for frame, pose in zip(batch, reader().read(batch), strict=True)
-    ]
+    made, poses = read_recording(reader(), frames, grid, start=START)
+    return [Observation(frame.reading, pose) for frame, pose in zip(made, poses, strict=True)]

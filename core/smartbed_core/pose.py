@@ -29,6 +29,9 @@ class Posture(StrEnum):
         return Posture(other_side(self.value))
 
 
+LYING = frozenset({Posture.SUPINE, Posture.LEFT, Posture.RIGHT, Posture.PRONE})
+
+
 class Movement(StrEnum):
     """What the patient has been doing over the last few skeletons."""
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from smartbed_core.mat import Grid
 from smartbed_core.messages import Frame
-from smartbed_core.pose import Movement, Pose, Posture
+from smartbed_core.pose import LYING, Movement, Pose, Posture
 from smartbed_models.contract import POSTURE_INDEX, SHIPPED_FLOAT
 from smartbed_models.movement_features import (
     CHANGE,
@@ -27,7 +27,6 @@ from smartbed_models.movement_features import (
 )
 from smartbed_models.movement_loads import Floats, load_changes
 from smartbed_models.runners import CPU, open_session
-from smartbed_models.tracking import LYING
 
 SHIPPED_MOVEMENT = SHIPPED_FLOAT.with_name("movement.onnx")
 MOVEMENTS = tuple(Movement)

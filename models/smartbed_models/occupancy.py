@@ -12,9 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from smartbed_core.messages import Frame, Reading
-from smartbed_core.pose import Posture
+from smartbed_core.pose import LYING, Posture
 from smartbed_core.state_files import StateFiles
-from smartbed_models.tracking import LYING
 
 # These are shares of the patient's usual load.
 _NEVER_EMPTY = 0.45

@@ -3,11 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from smartbed_core.pose import Posture
+from smartbed_core.pose import LYING, Posture
 from smartbed_models.change import MOVE
 from smartbed_models.contract import POSTURE_INDEX, POSTURES
 
-LYING = frozenset({Posture.SUPINE, Posture.LEFT, Posture.RIGHT, Posture.PRONE})
 _UPRIGHT = Posture.SITTING, Posture.EDGE
 _LEAST_UPRIGHT = 0.03
 

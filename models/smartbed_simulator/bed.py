@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from smartbed_core.mat import GRID_32X64, Grid
-from smartbed_core.pose import Movement, Posture
+from smartbed_core.pose import LYING, Movement, Posture
 from smartbed_simulator.anatomy import random_bodies
 from smartbed_simulator.batch import Floats, ramp
 from smartbed_simulator.bedding import AIR_SHARE, random_bedding, random_objects
 from smartbed_simulator.motion import between
 from smartbed_simulator.render import Rendering, render
-from smartbed_simulator.script import LYING, Step, Timeline
+from smartbed_simulator.script import Step, Timeline
 from smartbed_simulator.sensor import Sensor
 from smartbed_simulator.stance import Stance
 from smartbed_simulator.textures import Frames

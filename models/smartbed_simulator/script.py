@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from smartbed_core.mat import Grid
-from smartbed_core.pose import Movement, Posture
+from smartbed_core.pose import LYING, Movement, Posture
 from smartbed_simulator.anatomy import LEGS, Body
 from smartbed_simulator.batch import Rng
 from smartbed_simulator.habits import Range
@@ -17,7 +17,6 @@ from smartbed_simulator.stance import POSTURES, SUPINE_BELOW_DEG, Stance
 from smartbed_simulator.variants import POSTURES_OF, Variant
 
 _SIDES = (Posture.LEFT, Posture.RIGHT)
-LYING = (Posture.SUPINE, *_SIDES, Posture.PRONE)
 _GETTING_UP = (Posture.SUPINE, Posture.SITTING, Posture.EDGE, Posture.EMPTY)
 _MOVE_S = (3.0, 7.0)
 _LIMB_MOVE_S = (1.5, 4.0)

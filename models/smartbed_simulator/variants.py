@@ -158,7 +158,7 @@ def _pillows(stance: Stance, body: Body, grid: Grid, rng: Rng) -> None:
     stance.pillow[:] = 1
 
 
-_LYING = (Posture.SUPINE, Posture.LEFT, Posture.RIGHT)
+_FACE_UP = (Posture.SUPINE, Posture.LEFT, Posture.RIGHT)
 _CHANGES: dict[Variant, tuple[Callable[[Stance, Body, Grid, Rng], None], tuple[Posture, ...]]] = {
     Variant.DEEP: (_deep, (Posture.EDGE,)),
     Variant.PROPPED: (_propped, (Posture.SITTING,)),
@@ -167,8 +167,8 @@ _CHANGES: dict[Variant, tuple[Callable[[Stance, Body, Grid, Rng], None], tuple[P
     Variant.KNEE_UP: (_knee_up, (Posture.PRONE,)),
     Variant.HALF_ON_SIDE: (_half_on_side, (Posture.PRONE,)),
     Variant.ARM_UNDER_HEAD: (_arm_under_head, (Posture.PRONE,)),
-    Variant.SLID_DOWN: (_slid_down, _LYING),
-    Variant.PILLOWS: (_pillows, (*_LYING, Posture.PRONE)),
+    Variant.SLID_DOWN: (_slid_down, _FACE_UP),
+    Variant.PILLOWS: (_pillows, (*_FACE_UP, Posture.PRONE)),
 }
 POSTURES_OF = {variant: postures for variant, (_, postures) in _CHANGES.items()}
 _BRIEF = (Variant.PROPPED, Variant.BRIDGING, Variant.ALL_FOURS)

@@ -21,9 +21,9 @@ from smartbed_training.movement_sequences import (
     TESTING,
     TRAINING,
     Played,
-    read_recording,
     simulated_sequences,
 )
+from smartbed_training.playback import read_recording
 
 app = typer.Typer(add_completion=False)
 Data = Annotated[Path, typer.Option(envvar="SMARTBED_DATA", help="The folder with pmatdata.zip.")]

@@ -6,16 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from smartbed_core.mat import GRID_27X64, GRID_32X64, Grid
+from smartbed_core.mat import GRID_27X64, GRID_32X64
 from smartbed_core.messages import Frame
 from smartbed_core.pose import Pose, Posture
-from smartbed_core.settings.beds import MatSettings
-from smartbed_ingest.frames import frames_of_recording
 from smartbed_models.movement_features import stride
 from smartbed_models.reader import PoseReader
 from smartbed_simulator.bed import SimulatedBed
 from smartbed_simulator.script import Step
 from smartbed_simulator.variants import lasting_variant
+from smartbed_training.playback import read_recording
 
 TRAINING, TESTING = 11, 12
 """The first part of every seed, which keeps the test's patients out of training."""
@@ -40,16 +39,6 @@ class Played(NamedTuple):
     poses: list[Pose]
     movements: NDArray[np.int64]
     """Indices into MOVEMENTS: the movement under way between a window's last two skeletons."""
-
-
-def read_recording(
-    reader: PoseReader, frames: NDArray[np.float32], grid: Grid, rate_hz: float
-) -> tuple[list[Frame], list[Pose]]:
-    """Oriented frames of one bed through ingest and the pose reader, at this rate."""
-    mat = MatSettings(size=grid.size, seen_from="above")
-    chunks = [(frames, np.arange(len(frames)) / rate_hz)]
-    ready: list[Frame] = [frame for part in frames_of_recording(chunks, mat) for frame in part]
-    return ready, reader.read(ready)
 
 
 def _busy_script(rng: np.random.Generator) -> list[Step]:

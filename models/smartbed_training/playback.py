@@ -4,23 +4,26 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from smartbed_core.canvas import resampling
 from smartbed_core.mat import Grid
 from smartbed_core.messages import Frame, Reading
 from smartbed_core.pose import Pose
+from smartbed_core.settings.beds import MatSettings
+from smartbed_ingest.filter import Frames
+from smartbed_ingest.frames import frames_of_recording
 from smartbed_ingest.preparing import Prepared, prepare_recording, prepare_stills
 from smartbed_models.reader import PoseReader
 from smartbed_training.datasets import Clip
 
-Frames = NDArray[np.float32]
 Spoiler = Callable[[Frames, np.random.Generator], Frames]
 
 CHEAP_PITCHES_MM = (60, 75)
 _CHEAP_GAIN_SPREAD = 0.2
 _CHEAP_NOISE = 0.03
 """A share of the top of the load."""
+_FRAMES_AT_ONCE = 256
+_BED = "clip"
 
 
 def play(reader: PoseReader, frames: Frames, grid: Grid, forgetful: bool = False) -> list[Pose]:
@@ -33,10 +36,28 @@ def read_stills(reader: PoseReader, frames: Frames, grid: Grid) -> list[Pose]:
     return _read(reader, prepare_stills(frames, grid), grid, apart=True)
 
 
+def read_recording(
+    reader: PoseReader, frames: Frames, grid: Grid, rate_hz: float = 1, start: float = 0
+) -> tuple[list[Frame], list[Pose]]:
+    """Oriented frames through all of ingest, mat health included, as from a mat never seen."""
+    pitch_mm = grid.column_pitch_mm, grid.row_pitch_mm
+    mat = MatSettings(size=grid.size, seen_from="above", pitch_mm=pitch_mm)
+    times = start + np.arange(len(frames)) / rate_hz
+    cuts = range(_FRAMES_AT_ONCE, len(frames), _FRAMES_AT_ONCE)
+    chunks = zip(np.split(frames, cuts), np.split(times, cuts), strict=True)
+    reader.forget(_BED)
+    made: list[Frame] = []
+    poses: list[Pose] = []
+    for batch in frames_of_recording(chunks, mat, _BED):
+        made += batch
+        poses += reader.read(batch)
+    return made, poses
+
+
 def _read(reader: PoseReader, made: Prepared, grid: Grid, apart: bool) -> list[Pose]:
     frames = []
     for i, (values, sharp, unloaded, image) in enumerate(zip(*made, strict=True)):
-        reading = Reading("clip", 0 if apart else i, i, grid, values, after_gap=apart or i == 0)
+        reading = Reading(_BED, 0 if apart else i, i, grid, values, after_gap=apart or i == 0)
         reading.unloaded = float(unloaded)
         frames.append(Frame(reading, image, sharp))
     return reader.read(frames)
@@ -80,12 +101,22 @@ SPOILERS: dict[str, Spoiler] = {
 """Ways in which another mat might have recorded the same clip."""
 
 
-def on_cheap_mat(clip: Clip, pitch_mm: float, rng: np.random.Generator) -> Clip:
-    """The clip averaged down to coarse cells, each with its own gain, and with noise."""
+def averaged_down(clip: Clip, grid: Grid) -> Clip:
+    """The clip as a mat of the same size, with these fewer cells, would have read it."""
+    rows, columns = map(resampling, clip.grid.shape, grid.shape)
+    return replace(clip, grid=grid, frames=rows @ clip.frames @ columns.T, joints=None)
+
+
+def coarsened(clip: Clip, pitch_mm: float) -> Clip:
+    """The clip averaged down to cells about this far apart."""
     fine = clip.grid
     columns, rows = round(fine.width_mm / pitch_mm), round(fine.length_mm / pitch_mm)
-    grid = Grid(columns, rows, fine.width_mm / columns, fine.length_mm / rows)
-    frames = resampling(fine.rows, rows) @ clip.frames @ resampling(fine.columns, columns).T
-    noise = rng.normal(0, _CHEAP_NOISE * np.quantile(frames[-1], 0.99), frames.shape)
-    frames = frames * rng.lognormal(0, _CHEAP_GAIN_SPREAD, grid.shape) + noise
-    return replace(clip, grid=grid, frames=frames.clip(0).astype(np.float32), joints=None)
+    return averaged_down(clip, Grid(columns, rows, fine.width_mm / columns, fine.length_mm / rows))
+
+
+def on_cheap_mat(clip: Clip, pitch_mm: float, rng: np.random.Generator) -> Clip:
+    """The clip on coarse cells, each with its own gain, and with noise."""
+    clip = coarsened(clip, pitch_mm)
+    noise = rng.normal(0, _CHEAP_NOISE * np.quantile(clip.frames[-1], 0.99), clip.frames.shape)
+    frames = clip.frames * rng.lognormal(0, _CHEAP_GAIN_SPREAD, clip.grid.shape) + noise
+    return replace(clip, frames=frames.clip(0).astype(np.float32))

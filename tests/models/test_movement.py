@@ -12,7 +12,8 @@ from smartbed_simulator.bed import SimulatedBed
 from smartbed_simulator.script import Step
 from smartbed_training.movement import confusion, f1_scores, still_recordings
 from smartbed_training.movement_classifier import mirrored, train_classifier, windows_of
-from smartbed_training.movement_sequences import TESTING, read_recording, simulated_sequences
+from smartbed_training.movement_sequences import TESTING, simulated_sequences
+from smartbed_training.playback import read_recording
 
 
 @pytest.fixture(scope="module")

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from smartbed_core.mat import GRID_32X64
-from smartbed_core.pose import JOINT_INDEX, Movement, Posture
+from smartbed_core.pose import JOINT_INDEX, LYING, Movement, Posture
 from smartbed_core.regions import Region
 from smartbed_core.sites import SITE_INDEX, Site
 from smartbed_simulator.anatomy import random_bodies
 from smartbed_simulator.bed import MOVEMENTS, SimulatedBed
 from smartbed_simulator.postures import random_stances
 from smartbed_simulator.render import POSTURES, Visibility, render
-from smartbed_simulator.script import LYING, Step
+from smartbed_simulator.script import Step
 from smartbed_simulator.variants import POSTURES_OF, Variant
 from tests.simulator.test_bed import runs
 from tests.simulator.test_render import WHOLE_BED, scene
@@ -51,7 +51,7 @@ def test_bridging_frees_the_sacrum_and_stands_on_the_feet():
     assert share_on(made, *range(Region.LEFT_ANKLE, len(Region))) > 0.25
 
 
-@pytest.mark.parametrize("end", LYING[1:])
+@pytest.mark.parametrize("end", sorted(LYING - {Posture.SUPINE}))
 def test_a_propped_turn_keeps_the_weight_on_the_bed_and_is_only_turning(end):
     script = [
         Step(2, Posture.SUPINE),
@@ -66,7 +66,7 @@ def test_a_propped_turn_keeps_the_weight_on_the_bed_and_is_only_turning(end):
     assert clip.patient_share.min() > 0.6
 
 
-@pytest.mark.parametrize("posture", LYING)
+@pytest.mark.parametrize("posture", sorted(LYING))
 def test_a_lift_ends_where_it_began(posture):
     clip = SimulatedBed([Step(120, posture, lifts_per_hour=300)], seed=4).at(np.arange(120))
     assert np.ptp(clip.joints[:, [JOINT_INDEX["neck"], JOINT_INDEX["left_hip"]], 2], 0).max() > 60

@@ -10,9 +10,9 @@ from rich.console import Console
 from rich.table import Table
 
 from smartbed_core.errors import ModelError
+from smartbed_core.pose import LYING
 from smartbed_ingest.recordings import ReadOptions
 from smartbed_models.contract import SHIPPED_FLOAT, SHIPPED_INT8
-from smartbed_models.tracking import LYING
 from smartbed_training.adapting.people import Position, Split, split
 from smartbed_training.adapting.positions import read_positions
 from smartbed_training.adapting.tuning import tuned
@@ -97,7 +97,7 @@ def _cautions(parts: Split, before: Marks, after: Marks) -> list[str]:
         )
     if before.accuracy < after.accuracy and after.interval[0] <= before.accuracy:
         notes.append("The gain is within the interval: too little was held out to prove it.")
-    if missing := set(LYING) - {position[0].posture for position in parts.held_out}:
+    if missing := LYING - {position[0].posture for position in parts.held_out}:
         notes.append(f"Nothing was measured on your mat for: {', '.join(sorted(missing))}.")
     return notes
 

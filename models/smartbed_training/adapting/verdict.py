@@ -14,7 +14,7 @@ from smartbed_core.pose import Posture
 from smartbed_core.settings.model import ModelSettings
 from smartbed_models.reader import PoseReader
 from smartbed_training.adapting.people import LABELS, Position
-from smartbed_training.scoring import Results, score, score_simulated
+from smartbed_training.scoring import score, score_simulated
 
 LEAST_DOUBT_REMOVED = 0.1
 """Where as many frames are right as before, this share of the missing confidence must be gained."""
@@ -52,10 +52,7 @@ def marks_of(model: Path, held_out: Sequence[Position]) -> Marks:
         accuracy,
         interval_of(accuracy, held_out),
         float(weights @ sure),
-        {
-            posture: Results([f for f in simulated.frames if f.clip.posture is posture]).accuracy
-            for posture in LABELS
-        },
+        {posture: simulated.of(posture).accuracy for posture in LABELS},
         simulated.joint_errors().mpjpe_mm(),
     )
 

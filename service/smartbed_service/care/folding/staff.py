@@ -2,14 +2,13 @@
 
 from msgspec.structs import replace
 
-from smartbed_core.pose import Posture
+from smartbed_core.pose import LYING, Posture
 from smartbed_core.sites import SITES
 from smartbed_service.care.folding.openings import take_over
 from smartbed_service.care.folding.sensed import SensedFold
 from smartbed_service.care.folding.stay_facts import PauseEnd
 from smartbed_service.care.folding.stay_state import Opening
 from smartbed_service.care.records import (
-    LYING,
     SURFACE_OF,
     ChartedEvent,
     ChartKind,

@@ -33,7 +33,6 @@ from smartbed_service.care.records.outcomes import (
 from smartbed_service.care.records.reports import Handover, Totals
 from smartbed_service.care.records.sensed import (
     IN_BED,
-    LYING,
     SILENT,
     SURFACE_OF,
     AnyStretch,
@@ -68,7 +67,6 @@ from smartbed_service.care.records.wards import BedWard, Night, OwnRules, WardRu
 
 __all__ = [
     "IN_BED",
-    "LYING",
     "NEVER",
     "SILENT",
     "SURFACE_OF",

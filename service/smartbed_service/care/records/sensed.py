@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from smartbed_core.pose import Posture
+from smartbed_core.pose import LYING, Posture
 from smartbed_service.care.records.base import NEVER, Time
 
 
@@ -28,7 +28,6 @@ SURFACE_OF = {
     Posture.RIGHT: Surface.RIGHT,
     Posture.PRONE: Surface.FRONT,
 }
-LYING = frozenset({Posture.SUPINE, Posture.LEFT, Posture.RIGHT, Posture.PRONE})
 IN_BED = LYING | {Posture.SITTING}
 
 

@@ -1,9 +1,9 @@
 """Following whether a mat is sending, and what is wrong with it."""
 
 from smartbed_core.messages import Reading
-from smartbed_core.pose import Pose
+from smartbed_core.pose import LYING, Pose
 from smartbed_service.care.limits import FEWEST_FRAMES, Limits
-from smartbed_service.care.records import LYING, NEVER, MatState
+from smartbed_service.care.records import NEVER, MatState
 
 UPSIDE_DOWN = "The head is at the foot end; the mat may be the wrong way round."
 
