@@ -108,6 +108,8 @@ def spoil(clips: list[Clip], faults: dict[str, list[Spoiler]], sound_s: int, eve
                 postures, named = watch(spoilt, clip.grid)
                 wrong = Counter(p for p in postures if p not in (clip.posture, seen, "unknown"))
                 is_confirmed = max(wrong.values(), default=0) >= CONFIRMED_FRAMES
+                if is_confirmed:
+                    print(f"    {clip.name} read as {wrong.most_common(1)[0][0]}: {spoiler}")
                 counts.update(runs=1, named=bool(named), confirmed=is_confirmed)
         print(
             f"  {name}: named in {counts['named']} of {counts['runs']}, "

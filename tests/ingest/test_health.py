@@ -50,6 +50,7 @@ def on_air_cells(period, down):
 
 
 BOX = 200 * ((abs(ROWS - 30) < 12) & (abs(COLUMNS - 14) < 7)) * (1 + NOISE / 50)
+VISITOR = 300 * ((abs(ROWS - 30) < 8) & (COLUMNS > 19)) * (1 + NOISE / 50)
 SOUND = {
     "a patient": lying(),
     "a load at the cells' limit": lying().clip(max=350),
@@ -76,6 +77,10 @@ SOUND = {
     "an arm that is lifted": np.concatenate(
         [lying(0) + 100 * (COLUMNS > 26) * (abs(ROWS - 24) < 10), lying(0)]
     ),
+    "a visitor who gets up from beside the patient": (
+        lying(0, 10) + VISITOR * np.interp(np.arange(SECONDS), [19, 21], [1, 0])[:, None, None]
+    ),
+    "a row between two air cells": lying(0) * np.where(ROWS == 30, 0.04, 1),
     "a row that drops out for eight seconds": held(np.s_[40:48, 30], 0),
     "a burst of huge values": lying()
     * np.where(np.arange(SECONDS) // 3 == 9, 40, 1)[:, None, None],
@@ -151,6 +156,19 @@ SEAT = np.rint(
 def test_a_band_that_was_always_dead_is_found_where_it_cuts_the_faint_spread(frames, first, last):
     found = readings(held(np.s_[:, first : last + 1], 0, frames + 2)[:20])
     assert found[-1].faults == (f"Rows {first} to {last} are dead{BLIND}",)
+
+
+def test_a_dead_quarter_is_found_on_air_cells_too():
+    frames = held(np.s_[:, 32:, 16:], 0, lying(0) * (ROWS % 8 < 5 + 3 * (abs(ROWS - 32) < 8)))
+    assert readings(frames)[-1].faults == (f"Rows 32 to 63 are dead in columns 16 to 31{BLIND}",)
+
+
+def test_a_dead_row_behind_a_seated_patient_is_not_a_dead_half():
+    along = np.select([ROWS < 29, ROWS < 31, ROWS < 43], [0, 0.04, ((46 - ROWS) / 12).clip(0, 1)])
+    seat = 400 * along * (abs(COLUMNS - 15) < 5)
+    heels = 200 * (abs(ROWS - 58) < 2) * (abs(COLUMNS - 15) < 2)
+    frames = held(np.s_[:, 30], 45, 45 + seat + heels + NOISE * (1 + seat / 50))
+    assert not any(reading.unreadable for reading in readings(frames))
 
 
 def test_a_part_that_dies_under_a_faint_load_is_found_by_its_going():

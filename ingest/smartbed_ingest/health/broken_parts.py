@@ -4,6 +4,8 @@ A part is suspected at its first sign, and confirmed when that has lasted. It th
 is seen to work, so that a fault does not come and go with the patient.
 """
 
+from functools import partial
+
 import msgspec
 import numpy as np
 
@@ -15,9 +17,7 @@ from smartbed_ingest.health.parts import Part, cells_of, parts_within
 
 CONFIRM_AFTER_S = 12.0
 _RIBS_REMEMBERED_S = 3600.0
-# A part that dies under a body is seen to go. After the first look, a straight edge alone is more
-# likely an arm, of which a day brings hundreds.
-_PLAINER = 1.6
+_FADING_WITHIN_S = 2.5
 _STILL_SEEN = 0.85
 """Noise must not end a suspicion that only just began."""
 _FEWEST_WORKING_CELLS = 3
@@ -42,6 +42,8 @@ class BrokenParts:
         self._passing: set[Part] = set()
         """The suspects that must show in every look. The rest stand until they work."""
         self._last_sharp: Frames | None = None
+        self._earlier: tuple[Look, float] | None = None
+        """The look before the last one, and when the last one came."""
         self._ribs_until_s = -np.inf
         self._has_seen_body = False
 
@@ -73,22 +75,30 @@ class BrokenParts:
 
     def see_loss(self, before: Look, look: Look, clock_s: float) -> None:
         """Take the signs that show between one picture and the next."""
+        dark = []
         if loss_signs.may_have_gone_dark(before, look):
             cells = self.cells
             before, look = before.without(cells), look.without(cells)
-            dark = loss_signs.gone_dark(before, look)
-            # Air cells go down several at once.
-            if len(dark) == 1 or (dark and not self._has_ribs(look, clock_s)):
-                self._suspect(dark, before.unloaded + 2 * SILENT * before.span, clock_s)
-        if (quiet := loss_signs.gone_quiet(before, look)) and not self._has_ribs(look, clock_s):
+            dark = self._sudden(loss_signs.gone_dark(before, look), before, clock_s)
+        # Air cells go down several at once.
+        if len(dark) == 1 or (dark and not self._has_ribs(look, clock_s)):
+            self._suspect(dark, before.unloaded + 2 * SILENT * before.span, clock_s)
+        quiet = self._sudden(loss_signs.gone_quiet(before, look), before, clock_s)
+        if quiet and not self._has_ribs(look, clock_s):
             self._suspect(quiet, before.unloaded, clock_s)
+        self._earlier = before, clock_s
 
     def see_shape(self, look: Look, is_body: bool, clock_s: float) -> None:
         """Take the signs that show in a body's picture, and confirm those that have lasted."""
         cutting = dead_signs.alternate_lines(look) if is_body else []
         if is_body and not cutting and look.shows_load:
-            straighter = _STILL_SEEN if self._passing else _PLAINER if self._has_seen_body else 1
-            cutting = dead_signs.cutting_the_load(look, self._has_ribs(look, clock_s), straighter)
+            # A part that dies under a body is seen to go. After the first look, a straight edge
+            # alone is more likely an arm, of which a day brings hundreds.
+            find = partial(dead_signs.cutting_the_load, look, self._has_ribs(look, clock_s))
+            cutting = find(dead_signs.PLAINER if self._has_seen_body else 1)
+            if weaker := self._passing.intersection(self._suspects).difference(cutting):
+                cells = cells_of(weaker, self._grid)
+                cutting += [part for part in find(_STILL_SEEN) if cells[part.where].mean() > 0.5]
             self._has_seen_body = True
         for part in self._passing.difference(cutting):
             self._suspects.pop(part, None)
@@ -106,6 +116,11 @@ class BrokenParts:
         others = is_held[is_loaded & ~cells_of(parts, self._grid)]
         if len(others) >= _FEWEST_HELD_CELLS and others.mean() < 0.5:
             self._suspect(parts, None, clock_s)
+
+    def _sudden(self, parts: list[Part], before: Look, clock_s: float) -> list[Part]:
+        if self._earlier is None or clock_s - self._earlier[1] > _FADING_WITHIN_S:
+            return parts
+        return [part for part in parts if not loss_signs.was_fading(self._earlier[0], before, part)]
 
     def _has_ribs(self, look: Look, clock_s: float) -> bool:
         if dead_signs.shows_ribs(look):

@@ -20,6 +20,10 @@ from smartbed_ingest.health.parts import (
     runs,
 )
 
+PLAINER = 1.6
+"""How much straighter an edge must be, for each reason to doubt that a wire made it."""
+_FOLLOWING = 0.6
+"""The correlation from which a line's faint readings come from the load beside it."""
 _SCATTERED_DEAD_SHARE = 0.06
 _WIDEST_CROSSED_BAND = 8  # One multiplexer's lines.
 _FEWEST_CROSSINGS = 5
@@ -90,12 +94,20 @@ def _straight_parts(look: Look, axes: tuple[Axis, ...], straighter: float) -> li
         if any(sum(len([*edges_of(band, shape)]) == 1 for band in each) > 1 for each in bands):
             break
         parts = [band for each in bands for band in each]
-        if not parts and axes == AXES and _middle_of(look.load).min() <= cut.silent:
+        if not parts and _middle_of(look.load).min() <= cut.silent:
             silent = [q for q in quarters(shape) if look.load[q.where].max() <= cut.silent]
+            if axes != AXES:
+                # An air cell unloads whole rows, so it made no edge whose row is loaded beside it.
+                silent = [q for q in silent if _inner_row_peak(look, q) > LOADED]
             parts = [q for q in silent if _straightness(look, q, cut) >= straighter]
         if parts:
             return parts
     return []
+
+
+def _inner_row_peak(look: Look, quarter: Part) -> float:
+    start, stop, _ = quarter.rows
+    return float(look.line_peaks[0][start or stop - 1])
 
 
 def _middle_of(load: Frames) -> Frames:
@@ -125,7 +137,9 @@ def _crossed_bands(look: Look, axis: Axis) -> Iterator[Part]:
             crossing = np.minimum(*sides)
             is_crossed = np.count_nonzero(crossing > least) >= _FEWEST_CROSSINGS
             if is_crossed and 2 * crossing.sum() > max(side.sum() for side in sides):
-                yield Part.of_lines(look.load.shape, axis, start, stop)
+                band = Part.of_lines(look.load.shape, axis, start, stop)
+                if stop - start > 1 or not _feels_the_load(look, band):
+                    yield band
 
 
 def _straight_bands(look: Look, axis: Axis, cut: _Cut, straighter: float) -> list[Part]:
@@ -136,9 +150,25 @@ def _straight_bands(look: Look, axis: Axis, cut: _Cut, straighter: float) -> lis
         if is_narrow and (cut.power < 1 or is_inside):
             continue
         band = Part.of_lines(look.load.shape, axis, start, stop)
-        if _straightness(look, band, cut) >= straighter + (is_narrow or is_inside):
+        straightness = _straightness(look, band, cut) / (straighter + (is_narrow or is_inside))
+        if straightness >= PLAINER or (straightness >= 1 and not _feels_the_load(look, band)):
             found.append(band)
     return found
+
+
+def _feels_the_load(look: Look, band: Part) -> bool:
+    """Whether one of a band's two outer lines rises and falls with the live line beside it.
+
+    That is a line between two air cells, or one behind a seated patient. A dead one does not.
+    """
+    for edge in edges_of(band, look.load.shape):
+        live = edge.lines(look.sharp)[0]
+        lines = look.sharp[band.where].swapaxes(0, edge.axis)[:: -edge.outward][:2]
+        if np.ptp(live) and any(
+            np.ptp(line) and np.corrcoef(line, live)[0, 1] > _FOLLOWING for line in lines
+        ):
+            return True
+    return False
 
 
 def _straightness(look: Look, part: Part, cut: _Cut) -> float:

@@ -59,6 +59,14 @@ def gone_dark(before: Look, look: Look) -> list[Part]:
     return found if gone[cells_of(found, look.grid)].sum() >= _EXPLAINED * lost else []
 
 
+def was_fading(earlier: Look, before: Look, part: Part) -> bool:
+    """Whether the part's load had begun to go, as a visitor's does. A wire breaks at once."""
+    first, then = (
+        float((look.sharp[part.where] - look.unloaded).sum()) for look in (earlier, before)
+    )
+    return then < (1 - _UNCHANGED) * first
+
+
 def _is_in_bed(look: Look) -> bool:
     """Someone who slides off the edge also loses one line after another."""
     return look.length_mm >= _IN_BED_MM and look.shows_load
