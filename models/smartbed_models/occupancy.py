@@ -28,6 +28,9 @@ _LIGHTEST_NEWCOMER = 0.1
 _NOTHING = 0.01
 _GARBAGE = 3.0
 
+_NO_BODY = Posture.EMPTY, Posture.UNKNOWN
+_LAPSE_S, _KEPT_IN_A_LAPSE = 3.0, 0.8
+
 _PRESSED = 0.25
 """Of the usual bearing pressure. Noise all over the mat adds up, but stays under this."""
 _LEAST_IN_SPOTS, _FEWEST_SPOTS, _SPOT_MM2 = 0.03, 3, 100 * 100
@@ -70,6 +73,8 @@ class Occupancy:
         """The last posture that was not in doubt. A restart has seen nobody get up."""
         self._lowest = 0.0
         """The least load since the patient was last on the mat. An imprint never grows."""
+        self._body_load = math.inf
+        """The load under the body that was seen `_absent_s` ago."""
         self._absent_s = math.inf
         self._unkept_s = 0.0
         self._faint_posture: Posture | None = None
@@ -80,14 +85,15 @@ class Occupancy:
         if reading.unreadable:
             return Posture.UNKNOWN
         self._weigh(reading)
-        is_sure = confidence > _SURE and posture not in (Posture.EMPTY, Posture.UNKNOWN)
+        is_sure = confidence > _SURE and posture not in _NO_BODY
         if self._kept:
             verdict = self._doubted(posture, is_sure, reading)
         else:
-            is_as_heavy = self._load >= _NEVER_EMPTY * max(self._first_loads or [math.inf])
-            is_doubt = posture is Posture.EMPTY and confidence <= _SURE and is_as_heavy
+            is_doubt = posture is Posture.EMPTY and self._may_be_newcomer(confidence)
             verdict = Posture.UNKNOWN if is_doubt else None
-        if verdict is Posture.EMPTY and (self._is_passing(reading) or self._is_spread_out(frame)):
+        if verdict is Posture.EMPTY and (
+            self._is_lapse() or self._is_passing(reading) or self._is_spread_out(frame)
+        ):
             verdict = Posture.UNKNOWN
         if verdict is not None:
             self._absent_s += reading.interval_s
@@ -99,6 +105,7 @@ class Occupancy:
             verdict = posture
             self._absent_s, self._lowest, self._faint_posture = 0.0, math.inf, None
             self._last = self._last if posture is Posture.UNKNOWN else posture
+            self._body_load = math.inf if posture in _NO_BODY else self._load
             if is_sure and self._load > 0:
                 self._learn(posture, reading)
         self._load_before = self._load
@@ -138,6 +145,15 @@ class Occupancy:
                 self._usual = self._load
                 return None
         return Posture.UNKNOWN
+
+    def _may_be_newcomer(self, confidence: float) -> bool:
+        """Whether to doubt the model's `empty` before any usual load is known."""
+        is_as_heavy = self._load >= _NEVER_EMPTY * max(self._first_loads or [math.inf])
+        return (is_as_heavy and confidence <= _SURE) or self._is_lapse()
+
+    def _is_lapse(self) -> bool:
+        """Whether a body was seen just now, and its load is still there."""
+        return self._absent_s < _LAPSE_S and self._load > _KEPT_IN_A_LAPSE * self._body_load
 
     def _is_passing(self, reading: Reading) -> bool:
         """Whether the patient's weight is there, but moves too fast to get through the filter."""

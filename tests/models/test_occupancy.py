@@ -117,6 +117,17 @@ def test_on_a_new_mat_a_glimpse_of_a_body_outweighs_a_doubtful_empty():
     assert bed.sees("empty", BODY * 0.1, confidence=0.6) == "empty"
 
 
+@pytest.mark.parametrize("was_left", [False, True])
+def test_a_body_that_was_seen_just_now_is_not_gone_while_its_load_is_there(occupied, was_left):
+    occupied.is_left()
+    bed = occupied if was_left else Bed()
+    assert bed.sees("edge", PATCH * 0.35, confidence=0.7) == "edge"
+    assert bed.sees("empty", PATCH * 0.4, 2) == "unknown"
+    assert bed.sees("empty", PATCH * 0.4, 2) == "empty"
+    assert bed.sees("edge", PATCH * 0.35, confidence=0.7) == "edge"
+    assert bed.sees("empty", PATCH * 0.15) == "empty"
+
+
 def test_a_faint_body_that_turns_is_the_patient(occupied):
     assert occupied.sees("supine", BODY * 0.04, 10) == "unknown"
     assert occupied.sees("left", BODY * 0.04, 10) == "left"
