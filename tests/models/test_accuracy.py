@@ -83,11 +83,11 @@ def test_garbage_frames_give_no_other_posture(reader, real_data, large):
     assert {"pmat-i/S7/9", "pmat-i/S6/1"} <= {clip.name for clip in trained_on}
     for clip in [*large, *trained_on]:
         first, *others = (pose.posture for pose in play(reader, clip.frames[:14], clip.grid))
-        # A first scan that begins below the chest of someone propped up shows only their seat.
-        seated = [Posture.SITTING] if clip.bed_head_deg else []
+        # This one's first scan begins below the chest, and so shows only a seat.
+        seated = [Posture.SITTING] if clip.name == "pmat-i/S2/16" else []
         assert first in (Posture.EMPTY, Posture.UNKNOWN, clip.posture, *seated), clip.name
-        # Some recordings begin before the person has lain down.
-        is_vacant = clip.frames[13].sum() < 0.05 * clip.frames[-1].sum()
+        # This one begins before the person has lain down.
+        is_vacant = clip.name == "pmat-i/S7/1"
         allowed = {clip.posture, Posture.UNKNOWN, *([Posture.EMPTY] if is_vacant else [])}
         assert set(others) <= allowed, clip.name
 
@@ -109,7 +109,7 @@ def test_keypoints_settle_within_three_frames_of_a_cut(reader, large):
 
 
 def test_bed_head_and_roll(reader, large, small):
-    for clips, most_deg in ((large, 5), (small, 12)):
+    for clips, most_deg in ((large, 3.5), (small, 11.5)):
         results = score(reader, clips)
         assert results.raised.bed_head_error_deg <= most_deg
         rolls = results.rolls_deg()
@@ -123,13 +123,13 @@ def test_every_posture_of_unseen_simulated_bodies(simulated):
     recalls = counts.diagonal() / counts.sum(1)
     assert recalls[:-1].min() >= 0.97
     # In one frame, with no weight to go by, a bag can look just like someone on one buttock.
-    assert recalls[-1] >= 0.93
+    assert recalls[-1] >= 0.94
     assert simulated.calibration_error < 0.02
 
 
 def test_3d_joints_of_unseen_simulated_bodies_on_sound_mats(reader):
     bodies = score_simulated(reader, 1024, worn=False).occupied
-    assert bodies.joint_errors(with_heights=True).mpjpe_mm() < 63.5
+    assert bodies.joint_errors(with_heights=True).mpjpe_mm() < 62.5
 
 
 def test_scores_fall_for_a_joint_off_the_mat_or_in_the_air(simulated):
