@@ -159,7 +159,8 @@ def test_a_band_that_was_always_dead_is_found_where_it_cuts_the_faint_spread(fra
 
 
 def test_a_dead_quarter_is_found_on_air_cells_too():
-    frames = held(np.s_[:, 32:, 16:], 0, lying(0) * (ROWS % 8 < 5 + 3 * (abs(ROWS - 32) < 8)))
+    is_up = (ROWS % 8 < 5) | (abs(ROWS - 32) < 8)
+    frames = held(np.s_[:, 32:, 16:], 0, lying(0) * is_up)
     assert readings(frames)[-1].faults == (f"Rows 32 to 63 are dead in columns 16 to 31{BLIND}",)
 
 
