@@ -119,9 +119,10 @@ def patient_day(day: int, severity: float, seed: int) -> Result:
         sources[lost_at : lost_at + rng.integers(20, 600)] = -1
 
     seen = infer(clip.frames, clip.grid)
-    true = [
-        Observation(each.reading, pose) for each, pose in zip(seen, true_poses(clip), strict=True)
-    ]
+    readings = [each.reading for each in seen]
+    if not severity:
+        readings = [replace(each, faults=(), untrusted=None, unreadable=False) for each in readings]
+    true = [Observation(*pair) for pair in zip(readings, true_poses(clip), strict=True)]
     plan = Plan(forbidden=(Posture.LEFT,) if day % 5 == 0 else ())
     runs = run_rules(seen, sources, plan), run_rules(true, sources, plan)
     result = Result(Counter(frames=len(seen)), [])
