@@ -12,7 +12,7 @@ demo: .venv/.runs
 
 # Many tests wait on servers, so three workers keep two cores busy.
 test: lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile $(TESTS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(TESTS)
 
 lint: .venv/.develops programs
 	$(BIN)/ruff check .

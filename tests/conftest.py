@@ -14,6 +14,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+SLOW_FOLDERS = "tests/system", "tests/web", "tests/training"
+
+
+def pytest_collection_modifyitems(items):
+    """Slow files start first, so that no worker is left with one at the end."""
+    items.sort(key=lambda item: not item.nodeid.startswith(SLOW_FOLDERS))
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of real recordings."""
@@ -36,7 +44,8 @@ def mosquitto():
 
 @pytest.fixture(scope="session")
 def postgres():
-    with Postgres() as server:
+    # Only a crash of the machine needs fsync, and a busy disk makes it take seconds.
+    with Postgres("-c", "fsync=off") as server:
         yield server
 
 

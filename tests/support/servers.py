@@ -126,6 +126,10 @@ class Postgres(Server):
     user = "nobody" if IS_ROOT else None  # PostgreSQL refuses to run as root.
     stop_signal = signal.SIGQUIT
 
+    def __init__(self, *options):
+        super().__init__()
+        self.options = options
+
     def prepare(self):
         if self.user:
             shutil.chown(self.folder, self.user)
@@ -148,6 +152,7 @@ class Postgres(Server):
             "127.0.0.1",
             "-k",
             "",
+            *self.options,
         ]
 
     def is_ready(self):
