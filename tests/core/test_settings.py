@@ -3,9 +3,10 @@ from datetime import timedelta
 import pytest
 
 from smartbed_core.errors import SettingsError
-from smartbed_core.settings import SettingsFile, load_settings
+from smartbed_core.settings import Settings, SettingsFile, load_settings
 from smartbed_core.settings.care import CareSettings
 from smartbed_core.settings.integrations import IntegrationSettings
+from smartbed_core.settings.registry import Registry
 from smartbed_core.settings.server import ServerSettings
 
 BED = """
@@ -123,3 +124,15 @@ def test_beds_follow_the_file_but_not_into_a_mistake(path, caplog):
         file.refresh()
         assert list(file.current.beds_by_id) == ["icu-1", "icu-2"]
     assert "not valid TOML" in caplog.text
+
+
+def test_an_added_mat_gives_way_to_the_files_on_the_same_port_under_another_name(tmp_path):
+    (tmp_path / "by-id").symlink_to(tmp_path / "ttyUSB0")
+
+    def block(id_, port):
+        source = {"type": "serial", "port": str(tmp_path / port)}
+        return {"id": id_, "mat": {"size": "32x64", "seen_from": "above"}, "source": source}
+
+    settings = Settings(beds=[block("a", "ttyUSB0")])
+    added = Registry(version=1, mats=(block("m1", "by-id"), block("m2", "ttyUSB1")))
+    assert list(settings.with_beds(settings.blocks, added).mats_by_id) == ["a", "m2"]

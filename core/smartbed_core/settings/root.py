@@ -81,9 +81,9 @@ class Settings(BaseSettings):
     def mats_by_id(self) -> dict[str, BedSettings]:
         """Every mat. An added one gives way to one of the file that has its id or its source."""
         found = {block.id: block for block in self.blocks}
-        taken = {block.origin for block in self.blocks}
+        taken = {block.place for block in self.blocks}
         for mat in map(BedSettings.model_validate, self.registry.mats):
-            if mat.origin not in taken:
+            if mat.place not in taken:
                 found.setdefault(mat.id, mat)
         return found
 
