@@ -30,7 +30,8 @@ def doctor(
     except SmartbedError as error:
         _show("settings", Finding("FAIL", str(error)))
         raise typer.Exit(1) from None
-    _show("settings", Finding("ok", f"{config} is valid; beds: {len(settings.beds)}"))
+    found = f"{config} is valid" if config.exists() else f"there is no {config}, so defaults hold"
+    _show("settings", Finding("ok", f"{found}; beds: {len(settings.beds)}"))
     checks: dict[str, Check] = {
         "disk": servers.check_disk,
         "database": servers.check_database,
