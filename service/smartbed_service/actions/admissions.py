@@ -90,12 +90,9 @@ def transfer(
     if not swap:
         check_free(other)
     if time is None and not with_mat:
-        here, lately_s = (
-            act.monitor(stay.bed),
-            act.settings.care.charted_turn_within.total_seconds(),
-        )
+        here = act.monitor(stay.bed)
         if swap:
-            at = arrivals.swapped_at(here, there, lately_s, act.now)
+            at = arrivals.swapped_at(act, here, there)
         else:
             at = arrivals.transferred_at(here, there, same_body, act.now)
     take_onto_record(act, stay)

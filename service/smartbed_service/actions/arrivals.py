@@ -1,9 +1,12 @@
 """When a move happened, where staff record it afterwards and give no time."""
 
+from smartbed_core.pose import Posture
+from smartbed_service.actions.transaction import Act
 from smartbed_service.care.folding.evidence import LATEST_SWAP_S
 from smartbed_service.care.folding.stay_state import StayState
 from smartbed_service.care.monitor import BedMonitor
-from smartbed_service.care.records import Patient
+from smartbed_service.care.records import NEVER, Patient
+from smartbed_service.store import facts
 
 
 def admitted_at(bed: BedMonitor, patient: Patient, same_body: bool | None, now: float) -> float:
@@ -30,19 +33,36 @@ def transferred_at(old: BedMonitor, new: BedMonitor, same_body: bool | None, now
     return max(at, _entered(old))
 
 
-def swapped_at(one: BedMonitor, other: BedMonitor, within_s: float, now: float) -> float:
+def swapped_at(act: Act, one: BedMonitor, other: BedMonitor) -> float:
     """Both mats have lately seen a new body, or each the posture that the other had."""
     first, second = _arrival(one, True), _arrival(other, True)
     if first and second and _have_crossed(one.folded.state, first, other.folded.state, second):
-        at, within_s = min(first, second), LATEST_SWAP_S
+        at: float | None = min(first, second)
     else:
-        ours, theirs = ([e for e in bed.folded.episodes if not e.gap][-2:] for bed in (one, other))
-        if len(ours) < 2 or [e.posture for e in ours] != [e.posture for e in reversed(theirs)]:
-            return now
-        at = min(ours[1].start, theirs[1].start)
-        if max(ours[1].start, theirs[1].start) - at > one.limits.confirm_after_s:
-            return now
-    return at if at > max(now - within_s, _entered(one), _entered(other)) else now
+        at = _filled_together(act, one, other) or _filled_together(act, other, one)
+    at = at or _exchanged_postures(one, other, act.now)
+    earliest = max(act.now - LATEST_SWAP_S, _entered(one), _entered(other))
+    return at if at and at > earliest else act.now
+
+
+def _filled_together(act: Act, one: BedMonitor, other: BedMonitor) -> float | None:
+    """One mat still has its new body, and the other got one with it but has lost sight since."""
+    arrived_at, window, mat = _arrival(one, True), one.folded.state.could_arrive, other.record.mat
+    if not (arrived_at and mat and window and window[1] < NEVER):
+        return None
+    stretches = facts.sensed_since(act.db, {mat: window[0]}, window[1])[0][mat]
+    filled = (s.end for s in stretches if s.posture is Posture.EMPTY and not s.gap)
+    return next((min(at, arrived_at) for at in filled if window[0] <= at <= window[1]), None)
+
+
+def _exchanged_postures(one: BedMonitor, other: BedMonitor, now: float) -> float | None:
+    """Two patients can change beds too quickly for either mat to be empty."""
+    ours, theirs = ([e for e in bed.folded.episodes if not e.gap][-2:] for bed in (one, other))
+    if len(ours) < 2 or [e.posture for e in ours] != [e.posture for e in reversed(theirs)]:
+        return None
+    first, last = sorted([ours[1].start, theirs[1].start])
+    is_lately = now - first < one.folded.state.rules.charted_turn_within_s
+    return first if is_lately and last - first <= one.limits.confirm_after_s else None
 
 
 def _have_crossed(one: StayState, first: float, other: StayState, second: float) -> bool:

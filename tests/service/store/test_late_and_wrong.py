@@ -122,6 +122,41 @@ def test_a_swap_with_a_patient_who_was_awaited_dates_from_the_move(scene, entere
     assert {piece.posture for piece in scene.handover("b").timeline if not piece.gap} == {"supine"}
 
 
+@pytest.mark.parametrize("is_back", [False, True])
+def test_a_swap_dates_from_the_move_though_one_mat_has_been_silent_since(scene, is_back):
+    one, _ = scene.admit(), scene.admit("b", "Simulated patient 2")
+    scene.lie("supine", 10 * MIN, 20, b="left")
+    scene.lie("empty", 2 * MIN, b="empty")
+    moved_at = START + scene.t
+    scene.lie("left", 3 * MIN, b="supine")
+    scene.lie("left", 10 * MIN, 20)
+    scene.lie("left", 10 * MIN, 20, b="supine" if is_back else None)
+    scene.do(admissions.transfer, one.id, "b", swap=True)
+    assert scene.read(history.stay_moves, one.id)[-1].time == moved_at
+    assert scene.state().gap is None
+
+
+def test_a_message_keeps_the_alert_of_an_awaited_patient_who_may_be_the_body_there(scene):
+    stay = scene.admit()
+    scene.lie("supine", 125 * MIN, 20, b="left")
+    scene.do(admissions.transfer, stay.id, "b")
+    assert scene.state("b").gap == "awaited"
+    scene.do(admissions.discharge, stay.id, keep_watching=True)
+    scene.lie("empty", 2 * MIN, b="left")
+    assert "prolonged_posture" in kinds(scene, "b")
+
+
+def test_a_chair_that_is_recorded_unseen_just_before_the_patient_gets_up_holds(scene):
+    stay = scene.admit()
+    scene.lie("right", 10 * MIN, 20)
+    scene.wait(10 * MIN)
+    scene.do(pausing.pause, stay.id, PauseReason.IN_CHAIR)
+    scene.wait(30)
+    scene.lie("right", 2 * MIN)
+    scene.get_up(2 * MIN)
+    assert scene.state().in_chair
+
+
 def test_a_swap_back_does_not_date_from_the_swap_before_it(scene):
     one, _ = scene.admit(), scene.admit("b", "Simulated patient 2")
     scene.lie("supine", 10 * MIN, 20, b="left")

@@ -174,7 +174,9 @@ class SensedFold:
 
     def _confirm(self, stretch: Stretch, body_since: float, at: float) -> None:
         state, posture, before = self.state, stretch.posture, self.state.posture
-        came_back = before is Posture.EMPTY or state.seated_at is not None
+        # A chair is often recorded just before the patient gets up, and no mat may have seen.
+        has_sat = state.seated_at is not None and at - state.seated_at > evidence.long_s(state)
+        came_back = before is Posture.EMPTY or has_sat
         if state.blind_since is not None and state.left_at is None:
             state.first_here_at = body_since  # Being there after a gap is no sign of a swap.
         # A body that has only just come may be the other half of a swap.

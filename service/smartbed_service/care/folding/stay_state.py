@@ -193,7 +193,9 @@ class StayState(Struct, forbid_unknown_fields=True):
 
     @property
     def may_be_on_mat(self) -> bool:
-        """It feels them, or it is broken and their clock runs for want of seeing them leave."""
+        """It feels them or a body that may be theirs, or it broke while their clock ran."""
+        if self.gap is Gap.AWAITED:
+            return not self.mat_is_empty
         is_broken = self.gap in SILENT or self.gap is Gap.UNREADABLE
         is_doubted = self.is_awaited or self.vanished_at or self.seated_at
         return self.is_on_mat or bool(is_broken and self.weight.surface and not is_doubted)
