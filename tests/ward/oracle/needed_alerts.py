@@ -14,6 +14,7 @@ from tests.ward.oracle.terms import (
     Breach,
 )
 from tests.ward.spans import Spans
+from tests.ward.truth import MIN
 
 
 def missing(patient):
@@ -36,7 +37,8 @@ def overdue(patient, surface):
     unknowable = excuses.in_bed_unnoticed(patient) | excuses.in_bed_unrecorded(patient)
     mistaken = excuses.undated_swap(patient)
     loaded = patient.on(surface) - unknowable - mistaken
-    known = loaded - excuses.never_seen_there(patient, loaded)
+    # A few seconds on the edge, on the way out of bed, do not break a rest.
+    known = loaded.longer_than(MIN) - excuses.never_seen_there(patient, loaded)
     with_earlier_load = patient.beyond_plan(known, cleared_by=mistaken)
     with_earlier_load -= excuses.unseen_since_return(patient, loaded)
     return patient.beyond_plan(loaded, rest_s=0) | with_earlier_load
