@@ -45,7 +45,8 @@ site_stretches = listed(
     Column("trunk_mm", Double),
     Column("slid_mm", Double, nullable=False, server_default="0"),
     Column("movements", Integer, nullable=False, server_default="0"),
-    Index(None, "mat", "end"),
+    # Among many beds, each of a mat's rows lies on another page, so a review reads the index alone.
+    Index("ix_site_stretches_states", "mat", "end", "start", "loaded", "unseen"),
 )
 
 alerts = listed(
