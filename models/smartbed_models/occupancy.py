@@ -34,7 +34,9 @@ _LAPSE_S, _KEPT_IN_A_LAPSE = 3.0, 0.8
 _PRESSED = 0.25
 """Of the usual bearing pressure. Noise all over the mat adds up, but stays under this."""
 _LEAST_IN_SPOTS, _FEWEST_SPOTS, _SPOT_MM2 = 0.03, 3, 100 * 100
-_ARRIVING, _ARRIVING_GROWTH_PER_S = 0.2, 1.5
+_ARRIVING, _ARRIVING_GROWTH_PER_S = 0.2, 1.2
+_LEAST_LYING_BACK = 0.4
+"""Of the most load under the same patient while they sat. An imprint is far fainter."""
 _GROWN = 3.0
 _SURE = 0.8
 _FRAMES_TO_LEARN = 7
@@ -71,6 +73,8 @@ class Occupancy:
         self._pressed: float | None = None
         self._last = Posture.SUPINE
         """The last posture that was not in doubt. A restart has seen nobody get up."""
+        self._heaviest = 0.0
+        """The most load in that posture."""
         self._lowest = 0.0
         """The least load since the patient was last on the mat. An imprint never grows."""
         self._body_load = math.inf
@@ -104,7 +108,9 @@ class Occupancy:
         else:
             verdict = posture
             self._absent_s, self._lowest, self._faint_posture = 0.0, math.inf, None
-            self._last = self._last if posture is Posture.UNKNOWN else posture
+            if posture not in (self._last, Posture.UNKNOWN):
+                self._last, self._heaviest = posture, 0.0
+            self._heaviest = max(self._heaviest, self._load)
             self._body_load = math.inf if posture in _NO_BODY else self._load
             if is_sure and self._load > 0:
                 self._learn(posture, reading)
@@ -126,11 +132,15 @@ class Occupancy:
         share = self._load / self._usual
         if posture is Posture.EMPTY:
             least = self._least_share()
-            grown = self._load_before * _ARRIVING_GROWTH_PER_S ** min(reading.interval_s, 1)
-            if _NOTHING * self._usual < self._load_before and grown < self._load:
-                least = min(least, _ARRIVING)  # Someone may be sitting down.
+            if self._is_growing(reading):
+                least = min(least, _ARRIVING)
             return Posture.UNKNOWN if self._is_heavy(reading, least) else posture
         if share >= _FAINT.get(posture, _FAINT_UPRIGHT[self._is_vacant]):
+            return None
+        if posture not in LYING and share >= _LIGHTEST_NEWCOMER and self._is_growing(reading):
+            return Posture.UNKNOWN
+        if posture in LYING and self._has_lain_back():
+            self._usual = self._load
             return None
         has_grown = self._load > _GROWN * self._lowest and posture in LYING
         if has_grown and share >= _LIGHTEST_NEWCOMER:
@@ -151,6 +161,16 @@ class Occupancy:
         is_as_heavy = self._load >= _NEVER_EMPTY * max(self._first_loads or [math.inf])
         return (is_as_heavy and confidence <= _SURE) or self._is_lapse()
 
+    def _is_growing(self, reading: Reading) -> bool:
+        """Whether someone may be sitting down."""
+        grown = self._load_before * _ARRIVING_GROWTH_PER_S ** min(reading.interval_s, 1)
+        return _NOTHING * self._usual < self._load_before and grown < self._load
+
+    def _has_lain_back(self) -> bool:
+        """Whether the load of someone who sat in the bed is still there, however faint it is."""
+        was_sitting = self._last is Posture.SITTING and self._absent_s < _LAPSE_S
+        return was_sitting and self._load > _LEAST_LYING_BACK * self._heaviest
+
     def _is_lapse(self) -> bool:
         """Whether a body was seen just now, and its load is still there."""
         return self._absent_s < _LAPSE_S and self._load > _KEPT_IN_A_LAPSE * self._body_load
@@ -159,7 +179,8 @@ class Occupancy:
         """Whether the patient's weight is there, but moves too fast to get through the filter."""
         share = (self._load + reading.passing_load) / self._usual
         least = min(self._least_share(), _SITTING)
-        return reading.passing_load >= _IN_A_MOVE * self._usual and least <= share < _GARBAGE
+        most = _GARBAGE if self._is_vacant else math.inf
+        return reading.passing_load >= _IN_A_MOVE * self._usual and least <= share < most
 
     def _is_spread_out(self, frame: Frame) -> bool:
         """Whether a patient who was not seen to go still presses on several small spots.

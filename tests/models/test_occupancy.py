@@ -128,6 +128,24 @@ def test_a_body_that_was_seen_just_now_is_not_gone_while_its_load_is_there(occup
     assert bed.sees("empty", PATCH * 0.15) == "empty"
 
 
+@pytest.mark.parametrize(("share", "seen"), [(0.15, "supine"), (0.04, "empty")])
+def test_a_patient_who_lies_back_from_sitting_is_no_imprint(occupied, share, seen):
+    assert occupied.sees("sitting", PATCH * 0.25, 30) == "sitting"
+    assert occupied.sees("supine", BODY * share, 60) == seen
+
+
+def test_an_imprint_is_empty_after_an_exit_that_read_as_sitting(occupied):
+    for share in 0.9, 0.5, 0.2:
+        assert occupied.sees("sitting", PATCH * share) == "sitting"
+    assert occupied.sees("supine", BODY * 0.15) == "empty"
+
+
+def test_a_faint_body_that_grows_on_the_edge_may_be_the_patient_coming_back(occupied):
+    occupied.is_left()
+    seen = [occupied.sees("edge", PATCH * share) for share in (0.05, 0.12, 0.16, 0.16)]
+    assert seen == ["empty", "unknown", "unknown", "empty"]
+
+
 def test_a_faint_body_that_turns_is_the_patient(occupied):
     assert occupied.sees("supine", BODY * 0.04, 10) == "unknown"
     assert occupied.sees("left", BODY * 0.04, 10) == "left"
@@ -206,5 +224,8 @@ def test_weight_that_moves_too_fast_for_the_filter_is_not_empty(occupied):
     batches = frames_of_recording([(crawling, np.arange(3.0))], mat)
     middle = [frame.reading for batch in batches for frame in batch][1]
     assert middle.values.max() == 45
-    assert occupied.sees("empty", BODY * 0, passing_load=middle.passing_load) == "unknown"
+    # Some sensors read far more of a load that is on few cells.
+    for load in middle.passing_load, 5 * middle.passing_load:
+        assert occupied.sees("empty", BODY * 0, passing_load=load) == "unknown"
     assert occupied.sees("empty", BODY * 0) == "empty"
+    assert occupied.sees("empty", BODY * 0, passing_load=5 * middle.passing_load) == "empty"
