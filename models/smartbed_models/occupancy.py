@@ -34,7 +34,7 @@ _LAPSE_S, _KEPT_IN_A_LAPSE = 3.0, 0.8
 _PRESSED = 0.25
 """Of the usual bearing pressure. Noise all over the mat adds up, but stays under this."""
 _LEAST_IN_SPOTS, _FEWEST_SPOTS, _SPOT_MM2 = 0.03, 3, 100 * 100
-_ARRIVING, _ARRIVING_GROWTH_PER_S = 0.2, 1.2
+_ARRIVING, _ARRIVING_GROWTH_PER_S = 0.1, 1.2
 _LEAST_LYING_BACK = 0.4
 """Of the most load under the same patient while they sat. An imprint is far fainter."""
 _GROWN = 3.0
@@ -137,7 +137,7 @@ class Occupancy:
             return Posture.UNKNOWN if self._is_heavy(reading, least) else posture
         if share >= _FAINT.get(posture, _FAINT_UPRIGHT[self._is_vacant]):
             return None
-        if posture not in LYING and share >= _LIGHTEST_NEWCOMER and self._is_growing(reading):
+        if posture not in LYING and share >= _ARRIVING and self._is_growing(reading):
             return Posture.UNKNOWN
         if posture in LYING and self._has_lain_back():
             self._usual = self._load

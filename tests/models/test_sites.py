@@ -11,7 +11,7 @@ from smartbed_core.messages import Frame, Reading
 from smartbed_core.pose import Posture
 from smartbed_core.settings.care import CareSettings
 from smartbed_core.settings.model import ModelSettings
-from smartbed_core.sites import SITE_BIT, Site, SiteState, mask_of, sites_json
+from smartbed_core.sites import SITE_BIT, SITE_INDEX, Site, SiteState, mask_of, sites_json
 from smartbed_ingest.preparing import prepare_stills
 from smartbed_models.contract import MAP_OUTPUTS, SHIPPED_FLOAT
 from smartbed_models.reader import PoseReader
@@ -43,6 +43,7 @@ def test_regions_and_sites_of_unseen_simulated_bodies(reader):
     assert results.restored_error.mean() < results.filtered_error.mean()
     assert results.share_called(SiteState.LOADED, Visibility.LOADED) >= 0.95
     assert results.share_called(SiteState.FREE, Visibility.LOADED) < 0.01
+    assert results.share_called(SiteState.FREE, Visibility.LOADED, SITE_INDEX[Site.SACRUM]) < 0.01
     assert results.share_called(SiteState.FREE, Visibility.LIFTED) > 0.85
 
 
