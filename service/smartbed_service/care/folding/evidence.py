@@ -38,7 +38,9 @@ def is_stranger(view: View, state: StayState, at: float) -> bool:
         return False
     if occupancy.same_body is not None and at == occupancy.start:
         return not occupancy.same_body
-    is_too_old = state.could_arrive is not None and state.could_arrive[1] < at - LATEST_SWAP_S
+    # The window reaches that far beyond the arrival on their last mat, which would date a swap.
+    window = state.could_arrive
+    is_too_old = window is not None and window[1] - long_s(state) < at - LATEST_SWAP_S
     could_be = state.could_be(stretch.body_since) and not is_too_old
     return state.is_awaited and stretch.confirmed_at <= at and not could_be
 
