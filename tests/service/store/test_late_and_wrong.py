@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from smartbed_core.pose import Posture
 from smartbed_service.actions import (
     admissions,
     alert_answers,
@@ -214,6 +215,16 @@ def test_a_resume_can_be_redated_or_taken_back_and_an_ended_stays_pause_correcte
     scene.do(pausing.correct_pause, pause.id, reason=PauseReason.OFF_WARD)
     assert scene.state().pause is None
     assert scene.read(history.pauses, stay.id).items[-1].reason == "off_ward"
+
+
+@pytest.mark.parametrize(("found", "due"), [("left", 5 * HOUR), ("right", 2 * HOUR)])
+def test_a_turn_charted_on_a_patient_never_seen_counts_only_if_it_is_borne_out(scene, found, due):
+    stay = scene.admit()
+    scene.wait(3 * HOUR)
+    scene.do(charting.chart, stay.id, ChartKind.TURNED, posture=Posture.LEFT)
+    scene.wait(20 * MIN)
+    scene.lie(found, 2 * MIN)
+    assert scene.due() == due
 
 
 def test_a_chair_that_is_recorded_unseen_just_before_the_patient_gets_up_holds(scene):

@@ -26,6 +26,7 @@ def opening_of(state: StayState, at: float) -> Opening:
         last_turn_at=state.last_turn_at,
         surface=state.weight.surface,
         charted=state.weight.charted,
+        unplaced_s=state.weight.unplaced_s,
         surfaces=_readings(state.weight.clocks),
         last_left=state.weight.last_left,
         sites=_readings(state.skin.clocks),
@@ -42,6 +43,7 @@ def take_over(state: StayState, opening: Opening) -> None:
         _clocks(opening.surfaces),
         opening.unsure_since,
         opening.charted,
+        opening.unplaced_s,
         dict(opening.last_left),
     )
     skin = state.skin

@@ -55,6 +55,7 @@ class Opening(
     last_turn_at: float | None
     surface: Surface | None
     charted: bool
+    unplaced_s: float = 0.0
     surfaces: dict[Surface, OpeningClock]
     last_left: dict[Surface, float]
     sites: dict[Site, OpeningClock]

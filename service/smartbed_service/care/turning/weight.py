@@ -15,6 +15,8 @@ class Weight(Struct, forbid_unknown_fields=True):
     """The patient may have moved unseen since then, so the next posture is charged from then."""
     charted: bool = False
     """A charted turn put it there, while no mat could see."""
+    unplaced_s: float = 0.0
+    """The time on an unknown surface that the charted turn ended."""
     last_left: dict[Surface, float] = {}
 
     def confirm(self, surface: Surface | None, at: float, was_blind: bool, relief_s: float) -> None:
@@ -23,15 +25,19 @@ class Weight(Struct, forbid_unknown_fields=True):
         borne_out = self.charted and surface is self.surface
         self.clocks.settle(at if borne_out else charged_from, relief_s)
         self.move(surface, at, charged_from)
+        if surface and not borne_out:
+            self.clocks.of[surface].banked_s += self.unplaced_s  # It may be the old surface.
         if was_blind:
             self.clocks.regain_sight(at)
-        self.unsure_since, self.charted = None, False
+        self.unsure_since, self.charted, self.unplaced_s = None, False, 0.0
 
     def stand_in(self, surface: Surface, at: float, relief_s: float) -> None:
         """A charted turn stands in for a sensed one."""
         if surface is self.surface and surface is not Surface.UNKNOWN:
             return
         self.clocks.settle(at, relief_s)
+        unknown = None if surface is Surface.UNKNOWN else self.clocks.of.get(Surface.UNKNOWN)
+        self.unplaced_s = unknown.loaded_s(at) if unknown else 0.0
         self.move(None, at, at)
         self.move(surface, at, at)
         for part in self.clocks.of.keys() - {surface}:
