@@ -141,6 +141,18 @@ def test_a_message_keeps_the_alert_of_an_awaited_patient_who_may_be_the_body_the
     assert "prolonged_posture" in kinds(scene, "b")
 
 
+def test_a_discharged_patients_long_interval_does_not_pass_to_the_next_body(scene):
+    stay = scene.admit(turn_every_s=6 * HOUR)
+    scene.lie("supine", 10 * MIN, 20)
+    scene.do(admissions.discharge, stay.id, keep_watching=True)
+    scene.lie("supine", 10 * MIN, 20)
+    assert scene.due() == 6 * HOUR
+    scene.get_up(20 * MIN)
+    came_at = scene.t
+    scene.lie("supine", 2 * MIN)
+    assert scene.due() == came_at + 2 * HOUR
+
+
 def test_a_swap_back_does_not_date_from_the_swap_before_it(scene):
     one, _ = scene.admit(), scene.admit("b", "Simulated patient 2")
     scene.lie("supine", 10 * MIN, 20, b="left")

@@ -146,7 +146,7 @@ def test_back_and_escape_do_not_drop_a_half_typed_plan(open_page, admit):
 
 
 def test_a_body_that_stays_after_a_discharge_keeps_its_clock_and_alert(open_page, admit, ward):
-    admit("a", turn_every_s=1)
+    admit("a", turn_every_s=1, walks_alone=True)
     alert = ward.open_alert("a", "prolonged_posture")
     page = open_page("/beds/a")
     press(page, "Discharge")
@@ -155,6 +155,25 @@ def test_a_body_that_stays_after_a_discharge_keeps_its_clock_and_alert(open_page
     expect(page.locator("#turn")).to_contain_text("Their clocks and plan go on")
     assert ward.open_alert("a", "prolonged_posture")["id"] == alert["id"]
     assert ward.get("beds/a")["stay"]["patient"] is None
+
+    press(page.get_by_role("main"), "Admit")
+    dialog = page.get_by_role("dialog")
+    expect(dialog).to_contain_text("The last patient has not left this bed")
+    expect(dialog.get_by_label("Turn every")).to_have_value("")
+    expect(dialog.get_by_label("Walks alone")).not_to_be_checked()
+
+
+def test_an_admission_warns_of_the_last_patients_unanswered_exit(open_page, admit, ward):
+    stay = admit("a", fall_risk=True)["id"]
+    ward.post(f"stays/{stay}/discharge", keep_watching=True)
+    ward.vanish("a")
+    page = open_page("/beds/a")
+    expect(page.locator("#alerts")).to_contain_text("Bed exit")
+
+    press(page.get_by_role("main"), "Admit")
+
+    expect(page.get_by_role("dialog")).to_contain_text("Still open: Bed exit")
+    expect(page.get_by_role("dialog").get_by_label("Fall risk")).not_to_be_checked()
 
 
 def test_a_body_that_stays_and_is_not_watched_is_not_called_within_plan(open_page, admit):

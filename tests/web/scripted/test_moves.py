@@ -235,3 +235,15 @@ def test_a_discharge_names_the_alert_that_it_ends_and_so_does_the_log(open_page,
 
     log = visit(page, f"/stays/{stay}").locator("#log")
     expect(log).to_contain_text("Look at the patient: ended by the discharge")
+
+
+def test_a_transfer_that_was_left_half_way_does_not_come_back_with_no_beds(open_page, admit):
+    admit("a")
+    page = open_page("/beds/a")
+    press(page, "Transfer")
+    page.get_by_role("dialog").get_by_label("To bed").select_option("b")
+
+    visit(visit(page, "/"), "/beds/a")
+
+    press(page.get_by_role("main"), "Transfer")
+    expect(page.get_by_role("dialog").get_by_role("option", name="b · East")).to_be_attached()

@@ -45,7 +45,7 @@ class SensedFold:
             self._enter(view, at)
         body_since = stretch.body_since if stretch else None
         if state.leftover_until and body_since and body_since >= state.leftover_until:
-            state.leftover_until = None
+            self._end_leftover()
         state.mat_is_empty = bool(stretch and not stretch.gap and stretch.posture is Posture.EMPTY)
         gap = evidence.gap_in(view, state, self._is_admitted, at)
         if stretch and state.posture in SURFACE_OF and stretch.maybe_from < at:
@@ -82,7 +82,8 @@ class SensedFold:
         state = self.state
         self._note_absence(at)
         state.seated_at = (state.seated_at or at) if state.in_chair else None
-        state.body_since = state.leftover_until = state.stranger_since = state.roll_deg = None
+        self._end_leftover()
+        state.body_since = state.stranger_since = state.roll_deg = None
         state.is_awaited = False
         self._settle(Posture.EMPTY, Surface.BACK if state.in_chair else None, at)
 
@@ -140,6 +141,13 @@ class SensedFold:
         state.entered_at, state.first_here_at, state.awaited_body_since = at, None, None
         state.leftover_until = at if occupancy.leftover and at == occupancy.start else None
         state.stranger_since = at if evidence.is_stranger(view, state, at) else None
+
+    def _end_leftover(self) -> None:
+        """The next body may be anybody's, so it gets no longer than the ward allows."""
+        state, was_there = self.state, self.state.leftover_until is not None
+        state.leftover_until = None
+        if was_there and not self._is_admitted and state.day_interval_s > state.rules.turn_every_s:
+            state.plan = replace(state.plan, turn_every_s=None)
 
     def _lose_sight(self, gap: Gap, at: float) -> None:
         state, weight = self.state, self.state.weight

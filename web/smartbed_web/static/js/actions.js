@@ -39,7 +39,9 @@ export function openEntry(kind, bed) {
 
 /** @param {Bed} bed */
 export function openAdmit(bed) {
-  openDialog("admit", { target: bed.id, subject: bedName(bed.id), values: { plan: bed.stay.plan } });
+  // A plan that the last patient left behind is not the next one's.
+  const values = bed.clocks_kept || bed.leftover ? {} : { plan: bed.stay.plan };
+  openDialog("admit", { target: bed.id, subject: bedName(bed.id), values });
 }
 
 /**
@@ -69,6 +71,16 @@ export function askWhoseBody(question, bed) {
 }
 
 /**
+ * What an admission would end for whoever was in the bed before.
+ * @param {Bed} bed
+ */
+function endedByAdmission(bed) {
+  if (bed.leftover) return "The last patient has not left this bed. Admitting somebody else ends their alerts and any fall alarm, so wait until they have.";
+  const unanswered = bed.alerts.filter((alert) => alert.waits_for_person).map(alertTitle);
+  return unanswered.length ? `Still open: ${unanswered.join(", ")}. Find whoever was in this bed first, since admitting ends that.` : "";
+}
+
+/**
  * Fill in what the Chart and Admit dialogs say of their bed, each time that they open.
  * @param {import("./shell/feed.js").Feed} feed
  */
@@ -91,9 +103,12 @@ export function prepareSharedDialogs(feed) {
       };
     }
   });
-  onOpening("admit", ({ body, discharged, undo }, { target = "" }) => {
+  onOpening("admit", ({ body, discharged, undo, last }, { target = "" }) => {
     const bed = feed.beds.get(target);
     askWhoseBody(body, bed);
+    const warning = bed ? endedByAdmission(bed) : "";
+    show(last, warning);
+    setText(last, warning);
     const discharge = bed && undoableDischarge(bed);
     show(discharged, discharge);
     setText(find("span", discharged), discharge?.words ?? "");

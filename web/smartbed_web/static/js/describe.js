@@ -23,7 +23,7 @@ export function isVacant(bed) {
 export function whoIsIn(bed) {
   const patient = "patient" in bed.stay ? bed.stay.patient : null;
   const discharge = "last_discharge" in bed && bed.last_discharge;
-  if (!patient && discharge) return `${bed.occupied ? "Occupied. " : ""}Discharge at ${timeOfDay(discharge.time)}`;
+  if (!patient && discharge) return `${bed.occupied ? "Occupied. " : ""}Last discharge ${timeOfDay(discharge.time)}`;
   return patient?.name ?? (bed.occupied ? "Occupied, nobody admitted" : "Nobody admitted");
 }
 

@@ -141,6 +141,8 @@ export function reopenDraft() {
   sessionStorage.removeItem("draft");
   if (!isOwn) return;
   const form = openDialog(draft.id, draft.opening);
+  // A list that is fetched for each opening, such as that of the free beds, is not there yet.
+  if (form.querySelector("select:enabled:empty")) return closeDialog(form);
   fillForm(form, draft.typed);
   touched.add(form);
   setText(find(".problem", form), `The page ${draft.because} before this was saved.`);
