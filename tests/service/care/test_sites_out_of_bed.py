@@ -108,3 +108,12 @@ def test_the_clocks_and_the_history_agree_whatever_happens(scene, stay):
             assert load.state == history[site]
             compared.add(load.state)
     assert compared == {"loaded", "free", "unseen"}
+
+
+def test_heels_that_stay_loaded_over_a_trip_alert_though_no_turn_was_seen(scene, stay):
+    scene.lie("supine", 3 * HOUR, 10, hot=PELVIS + HEELS)
+    scene.do(pausing.pause, stay.id, PauseReason.OFF_WARD, duration_s=HOUR)
+    scene.get_up(45 * MIN)
+    scene.lie("supine", 20 * MIN, hot=HEELS)
+    assert "prolonged_posture" not in scene.open()
+    assert {"left_heel", "right_heel"} <= set(scene.open()["site_not_relieved"].sites)

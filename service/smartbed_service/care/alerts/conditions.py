@@ -78,7 +78,9 @@ def site_not_relieved(bed: Situation) -> Need | None:
     limit_s = bed.limits.site_intervals * state.day_interval_s
     alert = bed.book.open.get(AlertKind.SITE_NOT_RELIEVED)
     named = alert.sites if alert else ()
-    turned_at = state.last_turn_at or -NEVER
+    # Coming back to bed starts a surface's clock afresh, as a turn does.
+    lying = state.weight.surface and state.weight.clocks.of[state.weight.surface]
+    turned_at = max(state.last_turn_at or -NEVER, lying.began if lying else -NEVER)
     candidates: Container[Site] = AT_RISK
     if not reached(turned_at + 2 * window_s):
         candidates = named  # The mat has yet to confirm which sites the turn freed.
@@ -91,7 +93,8 @@ def site_not_relieved(bed: Situation) -> Need | None:
         for site in AT_RISK
         if site in candidates
         and (clock := state.skin.clocks.of.get(site))
-        and clock.began < turned_at - window_s  # Otherwise the turn itself put it under load.
+        # Otherwise the turn itself put it under load.
+        and (site in named or clock.began < turned_at - window_s)
         and reached(clock.reaches(limit_s))
     )
     if not sites:
