@@ -9,7 +9,7 @@ from smartbed_core.bus import MemoryBus
 from smartbed_core.bus.redis import RedisBus
 from smartbed_core.sites import sites_json
 from smartbed_service.actions import admissions, alert_answers
-from smartbed_service.care.records import Patient, Plan
+from smartbed_service.care.records import NEVER, Patient, Plan
 from smartbed_service.store import alerts, poses
 from smartbed_service.workers.care import syncing
 from tests.service.care.scenes import observation
@@ -148,6 +148,13 @@ def test_alerts_come_on_time_with_the_bus_down(tmp_path, sqlite_url, redis_serve
 
 def test_two_workers_that_both_own_a_bed_double_nothing(tmp_path, database_url):
     """Each has a bus of its own, so neither knows of the other."""
+
+    def postures_seen():
+        return [posture for posture, _ in groupby(e.posture for e in one.episodes() if not e.gap)]
+
+    def on_the_back():
+        return [alert for alert in one.alerts("prolonged_posture") if alert.surface == "back"]
+
     (tmp_path / "other").mkdir()
     with (
         LiveWard(tmp_path, database_url, MemoryBus(), turn_every="1.5s") as one,
@@ -159,12 +166,11 @@ def test_two_workers_that_both_own_a_bed_double_nothing(tmp_path, database_url):
         one.lie("supine")
         wait_for(lambda: one.alerts("prolonged_posture"))
         one.lie("left")
-    # A worker that is refused loses what it had not saved. That is a gap, and can part an alert.
-    seen = (episode.posture for episode in one.episodes() if not episode.gap)
-    assert [posture for posture, _ in groupby(seen)] == ["supine", "left"]
+        # A worker that is refused reads the mat again. That can make a gap, and part an alert.
+        wait_for(lambda: postures_seen() == ["supine", "left"])
+        wait_for(lambda: {alert.state for alert in on_the_back()} == {"resolved"})
+    assert postures_seen() in (["supine"], ["supine", "left"])
     assert all(earlier.end <= later.start for earlier, later in pairwise(one.episodes()))
-    on_the_back = [a for a in one.alerts("prolonged_posture") if a.surface == "back"]
-    assert {alert.state for alert in on_the_back} == {"resolved"}
-    spans = sorted((alert.raised_at, alert.resolved_at) for alert in on_the_back)
+    spans = sorted((alert.raised_at, alert.resolved_at or NEVER) for alert in on_the_back())
     assert all(earlier[1] <= later[0] for earlier, later in pairwise(spans))
     one.store.close()
