@@ -94,6 +94,7 @@ def test_the_handover_file_needs_nothing_else_and_keeps_gaps_and_text_apart():
         moves=(),
         plans=(),
         answers=(),
+        side_swaps=(),
         corrected_pauses=(),
         turns=(),
         shear=(),

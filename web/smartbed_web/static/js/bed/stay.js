@@ -44,21 +44,12 @@ export function enableActions(current) {
   followMoves(current);
   // Once a score has been charted, the plan's own is an old one.
   onOpening("edit-plan", ({ risk }) => show(risk, current()?.risk?.in_plan ?? true));
-  followDischarge(current);
-}
-
-/** @param {() => Bed | undefined} current */
-function followDischarge(current) {
-  const form = find("form:has([name=keep_watching])");
-  const { open, present } = partsOf(form);
-  const warn = () => {
+  onOpening("discharge", ({ form, open, present }) => {
     const titles = current()?.alerts.filter(({ technical }) => !technical).map(alertTitle) ?? [];
-    show(open, titles.length && !present.querySelector(":enabled:checked"));
-    setText(open, `Still open: ${titles.join(", ")}. Discharging ends that too.`);
-  };
-  form.addEventListener("change", warn);
-  onOpening("discharge", () => {
+    const warn = () => show(open, titles.length && !present.querySelector(":enabled:checked"));
     offerFields(present, current()?.may_be_in_bed);
+    setText(open, `Still open: ${titles.join(", ")}. Discharging ends that too.`);
+    form.onchange = warn;
     warn();
   });
 }
