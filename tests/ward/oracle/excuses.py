@@ -1,5 +1,6 @@
 """The times at which no design could keep a promise, because nothing tells it the truth."""
 
+from itertools import product
 from math import inf
 
 from tests.ward.oracle.terms import WITHIN_S
@@ -114,7 +115,7 @@ def undated_move(patient):
     A swap leaves both beds full, so it may also have happened unseen in the hour before.
     """
     blind = patient.ward.blind
-    return Spans(
+    return _swap_seems_made(patient) | Spans(
         (start, end)
         for start, end, beds, is_swap in patient.person.moving
         for since in [start - (HOUR if is_swap else WITHIN_S)]
@@ -122,10 +123,29 @@ def undated_move(patient):
     )
 
 
+def _swap_seems_made(patient):
+    """A swap is entered before it is made, and both patients lately got into bed together.
+
+    That is just how a swap looks that is entered late.
+    """
+
+    def arrivals(bed, before):
+        everyone = (at for each in patient.ward.patients for at, _ in each.lies_in[bed])
+        return [at for at in everyone if before - HOUR <= at < before]
+
+    return Spans(
+        (min(one, other), end)
+        for start, end, beds, is_swap in patient.person.moving
+        if is_swap and not patient.misplaced.meets(start, end)
+        for one, other in product(*(arrivals(bed, start) for bed in beds))
+        if abs(one - other) <= 5 * MIN
+    )
+
+
 def undated_swap(patient):
     """The same for a swap, in which the other patient's body may then be taken for theirs."""
     swaps = Spans((start, end) for start, end, _, is_swap in patient.person.moving if is_swap)
-    return swaps & undated_move(patient)
+    return swaps & undated_move(patient) | _swap_seems_made(patient)
 
 
 def unseen_since_return(patient, loaded):
