@@ -318,3 +318,15 @@ def test_a_gap_before_a_chair_counts_against_it_unless_a_side_was_charted(scene,
     scene.wait(99 * MIN)
     scene.do(pausing.pause, stay.id, PauseReason.IN_CHAIR)
     assert scene.due() == due_min * MIN
+
+
+def test_a_long_stop_during_an_unconfirmed_turn_is_not_observed(scene):
+    scene.admit()
+    scene.lie("right", 10 * MIN)
+    scene.lie("supine", 45)
+    scene.restart(5)
+    scene.lie("supine", 25)
+    stopped_at = scene.t
+    scene.restart(HOUR)
+    scene.lie("supine", 2 * MIN)
+    assert max(end for posture, _, end in scene.episodes() if posture == "right") <= stopped_at

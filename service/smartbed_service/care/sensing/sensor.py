@@ -80,7 +80,7 @@ class MatSensor:
         last, unsure_since = self._last, self.state.unsure_since
         if unsure_since and last and not last.gap and last.posture in IN_BED:
             # In a crash loop no worker lasts long enough to confirm the turn that it sees.
-            self._begin(unsure_since, now, Gap.UNCONFIRMED)
+            self._begin(unsure_since, self.state.seen_at or now, Gap.UNCONFIRMED)
             self._confirmation.confirmed = None
 
     def see(self, reading: Reading, pose: Pose, at: float) -> None:
