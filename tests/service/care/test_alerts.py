@@ -262,3 +262,23 @@ class TestAMatsAlertGoesWithIt:
         scene.do(corrections.cancel_transfer, stay.id)
         scene.lie("empty", 5, bed="b")
         assert (scene.open()["no_signal"].id, scene.open("b")) == (alert.id, {})
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+def test_an_exit_just_before_the_mat_fails_is_one_page_until_staff_are_asked_again(
+    scene, restarted
+):
+    scene.admit(fall_risk=True)
+    scene.lie("supine", 5 * MIN)
+    scene.get_up(15)
+    scene.wait(5 * MIN)
+    scene.do(alert_answers.resolve, scene.open()["bed_exit"].id)
+    scene.restart(5) if restarted else scene.wait(5)
+    scene.lie("empty", 2 * MIN)
+    assert not scene.open()
+    scene.lie("empty", 30 * MIN)
+    assert "load_vanished" in scene.open()
+    scene.lie("supine", 20)
+    assert "bed_exit" not in scene.open()
+    scene.get_up(10)
+    assert "bed_exit" in scene.open(), "a body that is seen again can leave again"

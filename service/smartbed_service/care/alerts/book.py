@@ -83,10 +83,10 @@ class AlertBook:
         """The open ones, and the last that was resolved of each kind."""
         return [*self._resolved.values(), *self.open.values()]
 
-    def last_resolved(self, kind: AlertKind) -> float:
-        """When an alert of a kind that has no surface was last resolved."""
+    def last_resolved(self, kind: AlertKind, raised_from: float = -NEVER) -> float:
+        """When the last alert of a kind that has no surface was resolved, if it was that recent."""
         alert = self._resolved.get((kind, None))
-        return (alert and alert.resolved_at) or -NEVER
+        return (alert and alert.raised_at >= raised_from and alert.resolved_at) or -NEVER
 
     def require(self, kind: AlertKind, need: Need | None, pause: Pause | None, now: float) -> None:
         """Make the kind's alert match the need. A pause holds back all but its resolving."""

@@ -135,8 +135,18 @@ def bed_exit(bed: Situation) -> Need | None:
         left_at = None if is_back else exit_at
     if left_at is None or bed.book.last_resolved(AlertKind.BED_EXIT) >= left_at:
         return None
+    if _exit_closed_unseen(bed) and not (sensor and sensor.exits.saw_body_leave):
+        return None
     detail = "A patient at risk of falling is at the edge or out of bed."
     return Need(Priority.HIGH, detail, happened_at=left_at)
+
+
+def _exit_closed_unseen(bed: Situation) -> bool:
+    """The mat failed too soon after an exit to confirm it, and staff have answered for that one."""
+    if (blind_since := bed.state.blind_since) is None:
+        return False
+    raised_from = blind_since - 2 * bed.limits.confirm_after_s
+    return bed.book.last_resolved(AlertKind.BED_EXIT, raised_from) >= blind_since
 
 
 def load_vanished(bed: Situation) -> Need | None:
@@ -146,9 +156,8 @@ def load_vanished(bed: Situation) -> Need | None:
         return None
     # `bed_exit` has asked already. If it is closed with nothing charted, ask again in a while.
     closed_at = bed.book.last_resolved(AlertKind.BED_EXIT)
-    waits = closed_at >= state.vanished_at and not bed.moment.reached(
-        closed_at + bed.limits.away_after_s
-    )
+    has_asked = closed_at >= state.vanished_at or _exit_closed_unseen(bed)
+    waits = has_asked and not bed.moment.reached(closed_at + bed.limits.away_after_s)
     if waits or AlertKind.BED_EXIT in bed.book.open:
         return None
     detail = "The mat feels nobody, but saw nobody get up. Look, and chart what you find."

@@ -18,6 +18,9 @@ class ExitWatch:
     """Counts one mat's frames in and out of bed."""
 
     def __init__(self, exit_after_s: float, in_bed: bool) -> None:
+        self.saw_body_leave = False
+        """Otherwise any exit rests on the record's word that the patient was in bed."""
+        self._has_seen_body = False
         self._exit_after_s = exit_after_s
         self._armed = in_bed
         self._out = False
@@ -57,12 +60,13 @@ class ExitWatch:
         self._frames += 1
         self._lasted_s += interval_s
         if not out:
+            self._has_seen_body = True
             self._stirred = posture is Posture.SITTING or pose.movement in _STIRRING
             self._armed = self._armed or self._held(FEWEST_FRAMES, _BACK_IN_BED)
             return False
         # Bad frames come out of nowhere. Two are enough where the patient was already getting up.
         if self._armed and self._held(FEWEST_FRAMES - self._stirred, 1):
-            self._armed = False
+            self._armed, self.saw_body_leave = False, self._has_seen_body
             return True
         return False
 
