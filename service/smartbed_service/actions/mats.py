@@ -55,11 +55,9 @@ def swap_sides(act: Act, mat: str) -> None:
     """
     if (posture_began := mats.posture_began(act.db, mat)) is None:
         return
-    limits = act.limits
     since = mats.mat_states(act.db, [mat])[mat].record.state.seen_at or posture_began
-    if is_sure := act.now - since <= max(
-        LONG_WINDOWS * limits.confirm_after_s, limits.stale_after_s
-    ):
+    short_s = max(LONG_WINDOWS * act.limits.confirm_after_s, act.limits.stale_after_s)
+    if is_sure := act.now - since <= short_s:
         laid = [m.time for m in moves.standing_mat_moves(act.db) if m.mat == mat and not m.move_id]
         since = min(posture_began, max([*laid, mats.last_empty(act.db, mat) or 0]))
         stretches, sites = facts.sensed_since(act.db, {mat: since})
