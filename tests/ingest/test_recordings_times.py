@@ -120,6 +120,20 @@ def test_a_mark_between_thousands_is_told_from_a_decimal_one(read, name, values)
     assert np.diff(read(as_table(name, values))[0]) == pytest.approx([5, 5])
 
 
+@pytest.mark.parametrize(
+    ("dates", "named"),
+    [
+        (["46083"] * 3, "'46083') was not used"),
+        (["2026 Mar 02", "46083", "46083"], "was not used"),
+        (["?", "2026 Mar 02", "2026 Mar 02"], "'2026 Mar 02') was not used"),
+        (["2026 Feb 28", "2026 Feb 28", "2026 Mrz 01"], "'2026 Mrz 01' is not plain"),
+    ],
+)
+def test_a_date_that_cannot_be_used_is_named(read, dates, named):
+    frames = "".join(f"Date,{day}\nTime,10:00:0{n}\n{GRID}" for n, day in enumerate(dates))
+    assert named in read(frames)[1]
+
+
 def test_a_titles_date_is_not_that_of_the_frames(read):
     frames = "".join(f"Date,2026 Mar 02\nTime,10:00:0{n}\n{GRID}" for n in range(2))
     text = frames.replace("\n", "\n# Exported: 2022-09-07\n", 1)

@@ -142,6 +142,11 @@ class WallClock:
             self._last = self._last or [_Reading(stamp.second, stamp.offset_s or 0)]
             return self._time
         steps = [(last, self._after(last, stamp)) for last in self._last]
+        if self._first_days and not stamp.days and stamp.date not in ("", self._last_date):
+            self._warn(
+                f"the date {stamp.date!r} is not plain, and was taken as the day after "
+                f"{self._last_date!r}; write it as year-month-day to have it used"
+            )
         self._last_date = stamp.date or self._last_date
         last, best = min(steps, key=lambda step: _wait(step[1].time - step[0].time))
         step_s = best.time - last.time

@@ -41,6 +41,10 @@ class _Source(NamedTuple):
     respell: Callable[[Any], Any]
     """Makes its values plain."""
 
+    @property
+    def has_dates(self) -> bool:
+        return self.rank[1]
+
 
 class Times:
     """Gives each frame its time, from the file's own if it has any."""
@@ -56,8 +60,10 @@ class Times:
             sample = [frame.extras for frame in first]
             if source := max(_sources(sample), key=lambda source: source.rank, default=None):
                 self._read = self._reader(source)
-            if self._read is None:
+            if source is None or self._read is None:
                 self._warn_of_unused(sample)
+            elif not source.has_dates:
+                self._warn_of_unused_date(sample, source)
         self.are_the_files = self._read is not None
 
     def of(self, frame: Stored) -> float:
@@ -89,7 +95,7 @@ class Times:
         return lambda extras: read(source.respell(_field(extras, source.names)))
 
     def _warn_of_unused(self, sample: Sequence[Extras]) -> None:
-        found = {name: field for extras in reversed(sample) for name, field in extras.items()}
+        found = _first_fields(sample)
         for name, field in found.items():
             if name not in self._considered and _may_be_a_time(name, field, sample):
                 self._notes.warn(
@@ -99,6 +105,18 @@ class Times:
                 )
         if len(self._considered) < 1000:
             self._considered |= found.keys()
+
+    def _warn_of_unused_date(self, sample: Sequence[Extras], source: _Source) -> None:
+        for name, field in _first_fields(sample).items():
+            if words_of(name) == ["date"] and name not in source.names:
+                self._notes.warn(
+                    f"{name} ({str(field).strip()[:40]!r}) was not used, so the times have no "
+                    "date; give each frame's as year-month-day to have it used"
+                )
+
+
+def _first_fields(sample: Sequence[Extras]) -> Extras:
+    return {name: field for extras in reversed(sample) for name, field in extras.items()}
 
 
 def _sources(sample: Sequence[Extras]) -> Iterator[_Source]:
