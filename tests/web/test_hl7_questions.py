@@ -6,6 +6,14 @@ from tests.service.api.ward import Ward
 from tests.service.integrations.adt import adt, answer_to
 
 
+def _board(browser, ward):
+    cookies = ward.signed_in("Nurse one").cookies.items()
+    browser.add_cookies([{"name": k, "value": v, "url": ward.url} for k, v in cookies])
+    page = browser.new_page()
+    page.goto("/")
+    return page
+
+
 def test_a_nurse_applies_an_admission_once_she_has_freed_its_bed(chromium, tmp_path):
     with (
         Ward(tmp_path, integrations={"hl7": {"enabled": True}}) as ward,
@@ -14,10 +22,7 @@ def test_a_nurse_applies_an_admission_once_she_has_freed_its_bed(chromium, tmp_p
         stay = ward.admit("a")
         answer_to(ward, adt("A01", 1, ("222", "<b>Two", "East^^a")))
         answer_to(ward, b"not HL7")
-        cookies = ward.signed_in("Nurse one").cookies.items()
-        browser.add_cookies([{"name": k, "value": v, "url": ward.url} for k, v in cookies])
-        page = browser.new_page()
-        page.goto("/")
+        page = _board(browser, ward)
         rows, dialog = page.locator("#hl7-questions li"), page.locator("#settle")
         expect(rows).to_have_count(2)
         expect(rows.first).to_contain_text("a: Admission of <b>Two (222)")
@@ -34,3 +39,16 @@ def test_a_nurse_applies_an_admission_once_she_has_freed_its_bed(chromium, tmp_p
         expect(dialog.get_by_role("button", name="apply it")).to_be_hidden()
         dialog.get_by_role("button", name="Dismiss it").click()
         expect(page.locator("#hl7-questions")).to_be_hidden()
+
+
+def test_a_nurse_is_asked_to_look_when_a_bed_that_was_not_left_is_given_away(chromium, tmp_path):
+    with (
+        Ward(tmp_path, integrations={"hl7": {"enabled": True}}) as ward,
+        chromium.new_context(base_url=ward.url) as browser,
+    ):
+        ward.lie("a", "supine")
+        ward.post(f"stays/{ward.admit('a')['id']}/discharge", keep_watching=True)
+        answer_to(ward, adt("A01", 1, ("222", "Two", "East^^a")))
+        row = _board(browser, ward).locator("#hl7-questions li")
+        expect(row).to_contain_text("a: Admission of Two (222). Look who is in the bed.")
+        expect(row).to_contain_text("applied, but the last patient in this bed was still")

@@ -25,6 +25,13 @@ def is_back(bed: BedMonitor, patient: Patient) -> bool:
     return bool(number and last and last.patient.record_number == number)
 
 
+def ends_a_watch(bed: BedMonitor, patient: Patient) -> bool:
+    """Whether this patient takes the bed from one who has not left it, or has left unanswered."""
+    is_there = bed.folded.state.leftover_until is not None
+    is_unanswered = any(kind.waits_for_person for kind in bed.book.open)
+    return bed.clocks_kept and (is_there or is_unanswered) and not is_back(bed, patient)
+
+
 def transferred_at(old: BedMonitor, new: BedMonitor, same_body: bool | None, now: float) -> float:
     """A body that got into the new bed after the patient left the old one is the patient."""
     at = None if same_body is False else _arrival(new, bool(same_body))

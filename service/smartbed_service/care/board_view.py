@@ -37,7 +37,6 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
     limits_head = (state.plan.head_least_deg, state.plan.head_most_deg) != (None, None)
     is_seen_in_bed = not state.gap and posture in IN_BED
     alerts = sorted(monitor.book.open.values(), key=lambda a: (-a.priority.rank, a.kind.technical))
-    opening = monitor.record.facts.opening
     status = BedStatus.LIVE if mat.live else BedStatus.NO_SIGNAL
     return BedState(
         id=monitor.stay.bed,
@@ -51,7 +50,7 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
         last_discharge=monitor.record.last_discharge,
         occupied=state.body_since is not None and not state.is_awaited,
         leftover=bool(state.leftover_until and state.body_since and not monitor.stay.patient),
-        clocks_kept=bool(opening and not opening.episode and not monitor.stay.patient),
+        clocks_kept=monitor.clocks_kept,
         may_be_in_bed=state.may_be_on_mat,
         body_since=sensor.body_since if sensor else None,
         posture=posture,

@@ -61,6 +61,12 @@ class BedMonitor:
             return self._wake_at
         return min(self._wake_at, sensor.stale_at) if sensor.changes == self._sensed else -NEVER
 
+    @property
+    def clocks_kept(self) -> bool:
+        """Whether the bed's nameless stay began with the clocks of the patient who left it."""
+        opening = self.record.facts.opening
+        return bool(opening and not opening.episode and not self.stay.patient)
+
     def refold(self, now: float) -> None:
         """Work out the clocks afresh from the checkpoint, which moves on behind them."""
         facts, sensor = self.record.facts, self.sensor

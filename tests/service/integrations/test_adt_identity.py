@@ -228,6 +228,27 @@ def test_an_events_time_is_used_only_where_it_can_be_believed(happened, sent, zo
     assert event_time(message, zone and ZoneInfo(zone), now) == (age_s and now - age_s)
 
 
+@pytest.mark.parametrize(("event", "was_there"), [("A01", True), ("A02", True), ("A01", False)])
+def test_staff_are_told_when_a_message_gives_away_a_bed_that_was_not_left(
+    tmp_path, event, was_there
+):
+    with Ward(tmp_path) as live:
+        live.lie("a", "supine" if was_there else "empty")
+        send(live, "A01", about("East^^a"))
+        send(live, "A03", about("East^^a"))
+        send(live, "A01", about("East^^a"))
+        send(live, "A03", about("East^^a"))
+        if event == "A02":
+            send(live, "A01", other("East^^b"))
+        assert asked(live) == [], "the same patient may come back to their own body"
+
+        assert send(live, event, other("East^^a")) == "AA"
+        assert patients(live)["a"].name == "Patient Two"
+        send(live, "A02", other("East^^b"))
+        told = [(each.bed, each.was_applied, each.can_apply) for each in asked(live)]
+        assert told == [("a", True, False)] * was_there
+
+
 def test_on_a_live_ward_clocks_outlast_a_swap_and_a_discharge_by_message(tmp_path):
     with Ward(tmp_path) as live:
         for bed, group, posture in (("a", about, "supine"), ("b", other, "left")):

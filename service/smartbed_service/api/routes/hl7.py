@@ -27,6 +27,7 @@ class Hl7Question(Output):
     authority: str
     messages: int = Field(description="How many have come with the same matter.")
     can_apply: bool
+    was_applied: bool = Field(description="It stands, but somebody should look at the bed.")
 
 
 @router.get("")

@@ -28,6 +28,8 @@ class Question(Struct, frozen=True, kw_only=True):
     message: dict[str, Any] | None = None
     """What was read of it, if staff can have it applied."""
     messages: int = 1
+    was_applied: bool = False
+    """The message stands, and only somebody who looks at the bed can answer for it."""
 
     @property
     def can_apply(self) -> bool:
@@ -65,7 +67,7 @@ def withdraw_of_message(db: Connection, fingerprint: str) -> None:
 def withdraw_of_patient(db: Connection, record_number: str, authorities: Collection[str]) -> None:
     """A later message has said where the patient is."""
     theirs = _row.record_number == record_number, _row.authority.in_(["", *authorities])
-    db.execute(delete(hl7_questions).where(*theirs))
+    db.execute(delete(hl7_questions).where(*theirs, ~_row.was_applied))
 
 
 def facilities(db: Connection) -> list[str]:

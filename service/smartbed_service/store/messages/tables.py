@@ -63,6 +63,7 @@ hl7_questions = Table(
     Column("fingerprint", Text, nullable=False),
     Column("message", JSON(none_as_null=True)),
     Column("messages", Integer, nullable=False),
+    Column("was_applied", Boolean, nullable=False),
 )
 
 hl7_facilities = Table("hl7_facilities", metadata, Column("name", Text, primary_key=True))

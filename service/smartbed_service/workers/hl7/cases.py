@@ -1,6 +1,6 @@
 """One patient of a message, beside what we know of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
@@ -39,6 +39,8 @@ class Context:
     """When its event happened, if that was not just now."""
     is_vouched_for: bool = False
     """Staff have said that it is right, which ends every doubt."""
+    to_look_at: list[Visit] = field(default_factory=list)
+    """Those who have taken a bed in which the last patient was still watched."""
 
 
 class Case:

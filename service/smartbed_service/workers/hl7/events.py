@@ -5,7 +5,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from smartbed_service.actions import admissions, corrections
+from smartbed_service.actions import admissions, arrivals, corrections
 from smartbed_service.care.records import MoveKind, Patient, Plan
 from smartbed_service.workers.hl7.cases import Case, Context
 from smartbed_service.workers.hl7.faults import AdtError, Fault
@@ -79,6 +79,8 @@ def _place(case: Case, plan: Plan | None = None) -> str | None:
     if (bed := case.bed) is None:
         _end_stay(case)
         return _NOT_OUR_BED
+    if arrivals.ends_a_watch(case.act.monitor(bed), case.patient):
+        case.context.to_look_at.append(case.visit)
     if case.stay is None:
         admissions.admit(case.act, bed, case.patient, plan or Plan(), time=case.context.time)
     elif case.stay.bed != bed:

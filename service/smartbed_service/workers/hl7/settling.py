@@ -26,6 +26,9 @@ from smartbed_service.workers.hl7.times import event_time
 log = logging.getLogger(__name__)
 
 _STORED_VERSION = 1
+_LAST_PATIENT_WAS_THERE = (
+    "the last patient in this bed was still being watched, and their clock and alerts have ended"
+)
 
 
 def apply_message(act: Act, adt: Adt, *, is_vouched_for: bool = False) -> str:
@@ -46,7 +49,7 @@ def apply_message(act: Act, adt: Adt, *, is_vouched_for: bool = False) -> str:
         except (ConflictError, InvalidError):
             # Its time does not fit the record, as when staff freed the bed later than that.
             del act.events[events:]
-    return _take_steps(replace(context, time=None))
+    return _take_steps(replace(context, time=None, to_look_at=[]))
 
 
 def audit_changes(act: Act, adt: Adt) -> None:
@@ -82,7 +85,8 @@ def note_refusal(db: Connection, settings: Settings, adt: Adt | None, error: Adt
         hospital.note(adt)
         beds = ((hospital.bed(each.place) or _present_bed(db, each), each) for each in adt.visits)
         bed, visit = next((pair for pair in beds if pair[0]), (None, None))
-    _ask(db, str(error), adt, bed, visit, can_apply=bool(bed) and error.fault is Fault.CONFLICT)
+    can_apply = bool(bed) and error.fault is Fault.CONFLICT
+    questions.ask(db, _question(str(error), adt, bed, visit, can_apply=can_apply))
 
 
 def _take_steps(context: Context) -> str:
@@ -92,9 +96,12 @@ def _take_steps(context: Context) -> str:
             remarks.append(step() or "")
         except DoubtError as doubt:
             bed = doubt.stay.bed if doubt.stay else context.hospital.bed(doubt.visit.place)
-            _ask(db, str(doubt), adt, bed, doubt.visit, can_apply=True)
+            questions.ask(db, _question(str(doubt), adt, bed, doubt.visit, can_apply=True))
             log.warning("HL7 left %.10r %.40r to staff: %s", adt.event, adt.control_id, doubt)
             doubts.append(f"left to staff: {doubt}")
+    for visit in context.to_look_at:
+        bed = context.hospital.bed(visit.place)
+        questions.ask(db, _question(_LAST_PATIENT_WAS_THERE, adt, bed, visit, was_applied=True))
     if doubts:
         return doubts[0]
     for visit in adt.visits if ANOTHER_VISIT not in remarks else ():
@@ -110,18 +117,18 @@ def _present_bed(db: Connection, visit: Visit) -> str | None:
     return None
 
 
-def _ask(
-    db: Connection,
+def _question(
     reason: str,
     adt: Adt | None,
     bed: str | None,
     visit: Visit | None,
     *,
-    can_apply: bool,
-) -> None:
+    can_apply: bool = False,
+    was_applied: bool = False,
+) -> Question:
     number = visit.record_numbers[0] if visit and visit.record_numbers else None
     matter = msgspec.json.encode([reason, bed, number])
-    question = Question(
+    return Question(
         id=hashlib.sha256(matter).hexdigest()[:20],
         time=time.time(),
         reason=reason.replace("\0", ""),
@@ -133,8 +140,8 @@ def _ask(
         record_number=_plain(number.number) if number else "",
         authority=_plain(number.authority[0]) if number and number.authority else "",
         message={"version": _STORED_VERSION, "adt": adt} if can_apply else None,
+        was_applied=was_applied,
     )
-    questions.ask(db, question)
 
 
 def _plain(text: str) -> str:

@@ -34,9 +34,9 @@ function what({ bed, event, patient_name, record_number, authority }) {
 }
 
 /** @param {Hl7Question} question */
-function why({ time, reason, messages }) {
+function why({ time, reason, messages, was_applied }) {
   const count = messages > 1 ? ` ${messages} such messages have come.` : "";
-  return `From the hospital's system at ${timeOfDay(time)}, and not applied: ${reason}.${count}`;
+  return `From the hospital's system at ${timeOfDay(time)}, and ${was_applied ? "applied, but" : "not applied:"} ${reason}.${count}`;
 }
 
 class Row {
@@ -45,7 +45,7 @@ class Row {
 
   /** @param {Hl7Question} question */
   update(question) {
-    setText(this.#parts.what, `${what(question)}.`);
+    setText(this.#parts.what, `${what(question)}.${question.was_applied ? " Look who is in the bed." : ""}`);
     setText(this.#parts.why, why(question));
     if (!this.#parts.settle) return;
     this.#parts.settle.onclick = () => {
