@@ -76,7 +76,8 @@ def test_a_frozen_picture_and_an_unseen_site_are_shown_as_doubt(open_page, admit
 def test_a_turn_charted_on_an_unobserved_bed_is_its_last_turn(open_page, ward):
     ward.post(f"stays/{ward.admit('a')['id']}/charted", kind="turned")
 
-    expect(open_page("/beds/a").locator("[data-part=last]")).to_have_text(re.compile(r"\d\d:\d\d"))
+    last_turn = open_page("/beds/a").locator("#turn [data-part=last]")
+    expect(last_turn).to_have_text(re.compile(r"\d\d:\d\d"))
 
 
 def test_a_stay_of_weeks_is_reviewed_by_the_day(open_page, ward):

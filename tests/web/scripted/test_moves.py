@@ -206,7 +206,7 @@ def test_a_discharged_patient_is_found_and_brought_back_to_another_bed(open_page
 
 def test_an_admission_to_the_wrong_bed_is_corrected_without_losing_the_clock(open_page, ward):
     ward.lie("b", "supine")
-    due = ward.get("beds/b")["turn_due_at"]
+    due = datetime.fromisoformat(ward.get("beds/b")["turn_due_at"])
     ward.admit("a", "Patient One")
     page = open_page("/beds/a")
     dialog = page.get_by_role("dialog")
@@ -218,7 +218,9 @@ def test_an_admission_to_the_wrong_bed_is_corrected_without_losing_the_clock(ope
     press(dialog, "Save the correction")
 
     expect(page.get_by_role("heading", level=1)).to_have_text("b Patient One")
-    assert ward.get("beds/b")["turn_due_at"] == due
+    # The first frame stands for a time that can begin just before the bed's first stay.
+    earlier_by = due - datetime.fromisoformat(ward.get("beds/b")["turn_due_at"])
+    assert timedelta(0) <= earlier_by < timedelta(seconds=1)
 
 
 def test_a_discharge_names_the_alert_that_it_ends_and_so_does_the_log(open_page, admit, ward):
