@@ -31,7 +31,7 @@ _READY_WITHIN_S = 8.0
 # inferred counts as several still ones.
 _GATHER_FROM_HZ = 120
 _LONGEST_GATHER_S = 0.06
-_GATHERED_FRAMES = 180
+_GATHERED_FRAMES = 120
 _WEIGHT_OF_A_MOVE = 5
 _FRAMES_A_SEND = 128
 # With this many messages waiting we are behind, and each bed keeps only its newest.

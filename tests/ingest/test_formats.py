@@ -71,6 +71,13 @@ def test_each_way_of_writing_a_frame_gives_the_same_one(message, settings):
     assert np.array_equal(decode(message, **settings).values, FRAME)
 
 
+def test_an_error_that_is_kept_spoils_no_later_frame():
+    with pytest.raises(FrameError) as kept:
+        decode(json.dumps({"cells": WHOLE}))
+    assert np.array_equal(decode(json.dumps({"pressure": WHOLE})).values, FRAME)
+    assert "no array" in str(kept.value)
+
+
 def test_cells_in_wiring_order():
     sent = json.dumps({"pressure": [1, 2, 3, 4, 5, 6]})
     assert decode(sent, (2, 3), serpentine=True).values.tolist() == [[1, 2, 3], [6, 5, 4]]

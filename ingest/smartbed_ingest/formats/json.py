@@ -15,17 +15,17 @@ from numpy.typing import NDArray
 from smartbed_core.errors import FrameError
 from smartbed_ingest.formats.delimited import LineCutter
 from smartbed_ingest.formats.interface import PADDING, Cutter, Format
-from smartbed_ingest.formats.numbers import read_time, shown, write_numbers
+from smartbed_ingest.formats.numbers import of_thread, read_time, shown, write_numbers
 
 _VALUES = "\0values"
 _DEEPEST_PATH = 3
 _MOST_KEYS = 32
 
 
-def parse_json(text: bytes) -> Any:
-    """A lazy view of a JSON document, or a FrameError."""
+def parse_json(text: bytes, parser: simdjson.Parser | None = None) -> Any:
+    """A lazy view of a JSON document, or a FrameError. A parser can have one view at a time."""
     try:
-        return simdjson.Parser().parse(text)
+        return (parser or simdjson.Parser()).parse(text)
     except (ValueError, RuntimeError) as error:
         if "DEPTH_ERROR" in str(error):
             raise FrameError("the JSON is nested more than 1024 deep") from None
@@ -99,7 +99,13 @@ class JsonFormat(Format):
         return LineCutter()
 
     def _read(self, message: bytes) -> tuple[NDArray[np.float64], float | None]:
-        document = parse_json(message.strip(PADDING))
+        try:
+            return self._frame_in(parse_json(message.strip(PADDING), of_thread.parser))
+        except FrameError:
+            of_thread.parser = simdjson.Parser()  # Whoever keeps the error keeps the old one's view.
+            raise
+
+    def _frame_in(self, document: Any) -> tuple[NDArray[np.float64], float | None]:
         array = find(document, self.settings.values_at)
         if not isinstance(array, simdjson.Array):
             raise FrameError(

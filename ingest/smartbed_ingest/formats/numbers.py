@@ -31,10 +31,10 @@ _SHOWN_BYTES = 24
 
 class _OfThread(threading.local):
     def __init__(self) -> None:
-        self.parser = simdjson.Parser()  # A new one for each line would take a third of the time.
+        self.parser = simdjson.Parser()  # A new one for each frame would take a third of the time.
 
 
-_of_thread = _OfThread()
+of_thread = _OfThread()
 
 
 def separator_of(line: bytes) -> bytes:
@@ -65,7 +65,7 @@ def read_numbers(line: bytes, separator: bytes) -> NDArray[np.float64]:
     line = line.rstrip(_AFTER_VALUES).lstrip(b" ")
     with suppress(ValueError, TypeError, RuntimeError):
         # Nearly every line is a JSON array but for its separators, and that reads ten times faster.
-        array = _of_thread.parser.parse(b"[%b]" % line.translate(_TO_JSON[separator]))
+        array = of_thread.parser.parse(b"[%b]" % line.translate(_TO_JSON[separator]))
         assert isinstance(array, simdjson.Array)
         return np.frombuffer(array.as_buffer(of_type="d"))
     if b"_" not in line:  # Python would take it for a mark between digits.

@@ -36,6 +36,8 @@ _STOP_WITHIN_S = 10.0
 # Each frame replaces its bed's objects, and makes no cycles. At the default of 700, the collector
 # would walk most of them for nothing.
 _NEW_OBJECTS_A_COLLECTION = 20_000
+# While another thread computes, each call that frames make to the bus waits this long to go on.
+_SWITCH_THREADS_AFTER_S = 0.001
 
 
 class _HangWatch:
@@ -76,6 +78,7 @@ def run_threads(
     gc.freeze()
     gc.set_threshold(_NEW_OBJECTS_A_COLLECTION)
     gc.enable()
+    sys.setswitchinterval(_SWITCH_THREADS_AFTER_S)
     parent = multiprocessing.parent_process()
     watches = {stage: _HangWatch() for stage in stages}
     hung: list[str] = []

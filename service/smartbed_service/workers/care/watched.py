@@ -61,12 +61,12 @@ class Watched:
         if not self._looked_at <= now <= self._looked_at + _LOOK_AHEAD_S:
             self._looked_at, ahead = now, now + _LOOK_AHEAD_S
             self._due_soon = {bed for bed, each in self.beds.items() if each.next_tick <= ahead}
+            for mat in self.mats.values():
+                if mat.monitor is None:
+                    mat.sensor.tick(now)
         for bed in sorted(self._due_soon):
             if (monitor := self.beds.get(bed)) and monitor.next_tick <= now:
                 self.tick(monitor, now)
-        for mat in self.mats.values():
-            if mat.monitor is None:
-                mat.sensor.tick(now)
 
     def take(self, loaded: Loaded, now: float) -> None:
         """Carry on from what the store has. What it has yet to get is laid on top."""
