@@ -32,6 +32,9 @@ async def read_long(
 
     `bed_days` is its cost, as so many days of one bed's records. That process is killed if the
     client leaves first.
+
+    Its route must not take `Db`: a few such requests would hold every reader while each waits for
+    one more.
     """
     service = service_of(request)
     if bed_days <= _MOST_BED_DAYS_IN_A_THREAD:

@@ -2,6 +2,7 @@
 
 import os
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import psutil
@@ -38,3 +39,10 @@ def test_it_has_a_low_priority_and_ends_when_its_client_leaves(ward, monkeypatch
         assert worker.nice() >= 10
         assert ward.get("beds")["items"]
     wait_for(lambda: not worker.is_running())
+
+
+def test_many_reviews_at_once_do_not_wait_for_each_other_for_ever(ward):
+    path, many = f"/stays/{ward.admit('b')['id']}", 12
+    with ThreadPoolExecutor(many) as pool:
+        pages = pool.map(lambda _: ward.viewer.get(path, headers=HTML), range(many))
+        assert {page.status_code for page in pages} == {200}

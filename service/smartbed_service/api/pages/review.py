@@ -2,18 +2,17 @@
 
 import time
 from functools import partial
-from typing import Annotated
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Request, Response
 from msgspec import structs
 from starlette.concurrency import run_in_threadpool
 
 from smartbed_service.actions.reporting.review import review
-from smartbed_service.api.dependencies import ACTIVITY, UNAUDITED, CurrentSettings, Db
-from smartbed_service.api.long_reads import read_long
+from smartbed_service.api import audit
+from smartbed_service.api.dependencies import ACTIVITY, UNAUDITED, CurrentSettings
+from smartbed_service.api.long_reads import read_in_thread, read_long
 from smartbed_service.api.pages.rendering import render
-from smartbed_service.api.queries import LONGEST_REPORT_DAYS, Span, known_stay
-from smartbed_service.care.records import Stay
+from smartbed_service.api.queries import LONGEST_REPORT_DAYS, Span
 from smartbed_service.store import history
 
 router = APIRouter(dependencies=[ACTIVITY])
@@ -30,22 +29,16 @@ def open_search(request: Request) -> Response:
     return render(request, "find.html")
 
 
-def _stay(stay_id: Annotated[str, Depends(known_stay)], db: Db) -> Stay:
-    return history.stay(db, stay_id)
-
-
 @router.get("/stays/{stay}")
 async def open_review(
-    request: Request,
-    found: Annotated[Stay, Depends(_stay)],
-    settings: CurrentSettings,
-    span: Span,
-    everything: bool = False,
+    request: Request, stay: str, settings: CurrentSettings, span: Span, everything: bool = False
 ) -> Response:
     """A period, cut to the stay. By default it is the whole stay.
 
     A long one lists each turn, alert and entry only if `everything` is asked for.
     """
+    found = await read_in_thread(request, partial(history.stay, stay_id=stay))
+    audit.note(request, bed=found.bed, stay_id=found.id)
     first, last = found.start, found.end or time.time()
     start, end = max(span["start"] or first, first), min(span["end"] or last, last)
     if is_outside := start > end:
