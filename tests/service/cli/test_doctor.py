@@ -4,11 +4,14 @@ import json
 import time
 from contextlib import closing
 
+import pytest
 import tomli_w
 
+from smartbed_core.errors import SmartbedError
 from smartbed_core.settings import load_settings
-from smartbed_service.cli.doctor.servers import check_clock
+from smartbed_service.cli.doctor.servers import check_broker, check_clock
 from smartbed_service.store import open_store
+from smartbed_service.store.messages import audience
 from smartbed_service.store.people import audit
 from tests.support.mats import Mats, publisher
 from tests.support.service import mqtt_bed, smartbed
@@ -80,6 +83,16 @@ def test_each_server_that_is_down_is_a_failure_and_no_password_is_shown(tmp_path
     assert failed == ["database", "Redis", "broker", "model,", "receivers", "receivers", "mats"]
     assert status == 1
     assert not any("hunter2" in line or "path-is-secret" in line for line in lines)
+
+
+def test_the_broker_is_checked_for_a_receiver_that_an_admin_added(tmp_path):
+    down = {"mqtt": {"url": f"mqtt://127.0.0.1:{free_port()}"}}
+    (config := tmp_path / "smartbed.toml").write_text(tomli_w.dumps(down))
+    settings = load_settings(config)
+    with closing(open_store(settings)) as store, store.writing() as db:
+        audience.add_receiver(db, settings, "desk", {"type": "mqtt", "topic": "alerts"})
+    with pytest.raises(SmartbedError):
+        list(check_broker(settings))
 
 
 def test_a_wrong_setting_is_named(tmp_path):

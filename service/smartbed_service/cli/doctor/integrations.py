@@ -6,7 +6,7 @@ from smartbed_core.errors import SmartbedError
 from smartbed_core.settings import Settings
 from smartbed_core.settings.integrations import Receiver
 from smartbed_service.cli.doctor import Finding
-from smartbed_service.cli.doctor.servers import usable_database
+from smartbed_service.cli.doctor.servers import all_receivers, usable_database
 from smartbed_service.store.messages import audience, outbox
 from smartbed_service.workers.delivery.notice import trial_notice
 from smartbed_service.workers.delivery.senders import sender_for
@@ -20,9 +20,7 @@ _NO_HEARTBEAT = (
 
 def check_integrations(settings: Settings, send_test: bool) -> Iterator[Finding]:
     """Each receiver can be used, and none is missing alerts."""
-    with usable_database(settings) as db:
-        receivers = (audience.read(db) if db else audience.Audience()).receivers(settings)
-    if not receivers:
+    if not (receivers := all_receivers(settings)):
         yield Finding("ok", "no receivers: alerts are shown on screen only")
     for name, receiver in receivers.items():
         if isinstance(receiver, audience.Unreadable):

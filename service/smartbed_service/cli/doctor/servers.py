@@ -14,12 +14,13 @@ from smartbed_core.bus.redis import RedisBus
 from smartbed_core.errors import StoreError
 from smartbed_core.mqtt import connected_client
 from smartbed_core.settings import Settings
-from smartbed_core.settings.integrations import MqttReceiver
+from smartbed_core.settings.integrations import MqttReceiver, Receiver
 from smartbed_core.settings.sources import MqttSource
 from smartbed_core.stage import PIPELINE_STAGES, living_workers
 from smartbed_models.estimator import Estimator
 from smartbed_service.cli.doctor import Finding
 from smartbed_service.store.connecting.database import connect, database_url
+from smartbed_service.store.messages import audience
 from smartbed_service.store.migrations import current_revision, revisions
 from smartbed_service.store.people.tables import audit
 from smartbed_service.store.tables import poses
@@ -51,6 +52,12 @@ def usable_database(settings: Settings) -> Iterator[Connection | None]:
             yield db
     else:
         yield None
+
+
+def all_receivers(settings: Settings) -> dict[str, Receiver | audience.Unreadable]:
+    """Those of the settings file, and those that admins have added."""
+    with usable_database(settings) as db:
+        return (audience.read(db) if db else audience.Audience()).receivers(settings)
 
 
 def check_database(settings: Settings) -> Iterator[Finding]:
@@ -101,7 +108,7 @@ def check_broker(settings: Settings) -> Iterator[Finding]:
     """It lets us in."""
     users = [
         *(mat.source for mat in settings.mats_by_id.values()),
-        *settings.integrations.receivers.values(),
+        *all_receivers(settings).values(),
     ]
     if not any(isinstance(user, MqttSource | MqttReceiver) for user in users):
         yield Finding("ok", "not used: no bed or receiver has MQTT")
