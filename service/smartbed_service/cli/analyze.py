@@ -1,5 +1,6 @@
 """`smartbed analyze`."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -72,6 +73,8 @@ class Outputs:
                 raise typer.BadParameter(f"{output} is named twice")
             if not output.parent.is_dir():
                 raise typer.BadParameter(f"there is no folder {output.parent}")
+            if not (output.exists() or os.access(output.parent, os.W_OK)):
+                raise typer.BadParameter(f"cannot write in {output.parent}")
 
 
 @with_option_groups

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 
 import numpy as np
 import pytest
@@ -75,6 +76,14 @@ def test_an_output_never_replaces_the_recording(recording):
     before = recording.read_bytes()
     assert analyze(recording, "--csv", recording).exit_code == 2
     assert recording.read_bytes() == before
+
+
+def test_a_folder_that_cannot_be_written_in_is_refused_at_once(recording, monkeypatch):
+    # A folder's mode would not stop root.
+    monkeypatch.setattr(os, "access", lambda _, mode, **more: not mode & os.W_OK)
+    result = analyze(recording, "--report", recording.with_name("out.html"))
+    assert result.exit_code == 2
+    assert "cannot write in" in result.stderr
 
 
 @pytest.mark.parametrize("way", ["smartbed.toml", "SMARTBED_CONFIG", "SMARTBED_CARE__TURN_EVERY"])
