@@ -29,14 +29,13 @@ _DEAD_LINK = "This link has expired or has been used."
 
 
 @router.get("")
-def open_sign_in(request: Request, next: str = "/", idle: bool = False) -> Response:
+def open_sign_in(request: Request, next: str = "/") -> Response:
     """The sign-in page. It would tell somebody who is signed in that they are not."""
     if (session := session_of(request)) and session.kind is Kind.SESSION:
         return RedirectResponse(local_path(next), 303)
     if cookies.SIGNED_OUT in request.cookies:
         end_session(request)
-    notice = "You were signed out. Sign in again to go on." if idle else None
-    return sign_in_page(request, next, notice=notice)
+    return sign_in_page(request, next)
 
 
 @router.post("", dependencies=[HASHING])

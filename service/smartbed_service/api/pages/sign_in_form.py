@@ -44,11 +44,7 @@ def refused(
 
 
 def sign_in_page(
-    request: Request,
-    next_path: str,
-    name: str = "",
-    error: str | None = None,
-    notice: str | None = None,
+    request: Request, next_path: str, name: str = "", error: str | None = None
 ) -> Response:
     """The sign-in page. It blocks."""
     service, session = service_of(request), session_of(request)
@@ -62,7 +58,6 @@ def sign_in_page(
         next=next_path,
         name=name,
         error=error,
-        notice=notice,
         sso=oidc and oidc.label,
         needs_setup=needs_setup,
         still_signed_in=session.name if session and not is_locked else None,

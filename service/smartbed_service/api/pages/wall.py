@@ -84,7 +84,7 @@ def list_wall_beds(
 
 
 @router.websocket("/live")
-async def watch_wall_display(socket: WebSocket, service: CurrentService, ward: str = "") -> None:
+async def watch_wall_display(socket: WebSocket, ward: str = "") -> None:
     """The beds and their alerts as they change, with no names and no pictures."""
     view = View(ward=ward, poses=False, states=True, batch=True, wall=True, screen=True)
     await serve(socket, view)

@@ -6,7 +6,6 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Request
 from sqlalchemy import Connection
 
-from smartbed_core.settings import Settings
 from smartbed_service.api import audit
 from smartbed_service.api.dependencies import Caller, CurrentService, Db, DbIfAble
 from smartbed_service.api.queries import ChosenBeds, audit_bed, number_in
@@ -35,7 +34,7 @@ def list_beds(
     """Beds, in the order of the settings."""
     first = number_in(cursor or None) or 0
     end = first + (limit or len(beds))
-    items = _described(request, db, service, service.settings, caller, beds[first:end])
+    items = _described(request, db, service, caller, beds[first:end])
     return Listing[Bed](items=items, next=str(end) if end < len(beds) else None)
 
 
@@ -44,7 +43,7 @@ def read_bed(
     request: Request, bed: str, db: DbIfAble, service: CurrentService, caller: Caller
 ) -> Bed:
     """One bed."""
-    return _described(request, db, service, service.settings, caller, [bed])[0]
+    return _described(request, db, service, caller, [bed])[0]
 
 
 @router.get("/{bed}/body-map", dependencies=[Depends(audit_bed)])
@@ -60,10 +59,10 @@ def _described(
     request: Request,
     db: Connection | None,
     service: Service,
-    settings: Settings,
     caller: Credential,
     beds: Sequence[str],
 ) -> list[Bed]:
+    settings = service.settings
     mine = my_beds(db, caller.user_id) if db else set()
     described = []
     for state in service.latest.bed_states(db, settings, beds):

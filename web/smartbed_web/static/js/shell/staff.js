@@ -47,7 +47,5 @@ export function watchAsStaff(...feeds) {
  * @param {Feed[]} more
  */
 export function watchWard(...more) {
-  const ward = Feed.forStaff({ poses: "false", ward: choice().ward });
-  watchAsStaff(ward, ...more);
-  return ward;
+  watchAsStaff(Feed.forStaff({ poses: "false", ward: choice().ward }), ...more);
 }
