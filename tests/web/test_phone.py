@@ -14,6 +14,11 @@ SUBSCRIBE_AT_STAND_IN = """PushManager.prototype.subscribe = async ({application
     const subscription = await subscribeAtStandIn(applicationServerKey);
     return {toJSON: () => subscription};
 }"""
+LOSE_THE_PUSH_SERVICE = """() => {
+    const subscription = {unsubscribe: () => (self.isDropped = true)};
+    PushManager.prototype.getSubscription = async () => subscription;
+    PushManager.prototype.subscribe = () => Promise.reject(new Error());
+}"""
 # Chromium forgets a notification that is asked after while it is still being shown.
 NOTE_SHOWING = """() => {
     const show = registration.showNotification.bind(registration);
@@ -50,6 +55,11 @@ def test_a_push_is_shown_and_acknowledged_with_the_page_closed(chromium, tmp_pat
         page.get_by_label("Zebedee").check()
         press(page, "Start shift")
         expect(page.get_by_role("heading", name="This phone gets alerts")).to_be_visible()
+        page.wait_for_selector("body[data-link=live]")
+        page.evaluate(LOSE_THE_PUSH_SERVICE)
+        press(page, "Change the end")
+        expect(page.locator("#shift .problem")).to_contain_text("cannot reach")
+        assert not page.evaluate("self.isDropped"), "alerts must go on, as the page says they do"
         manifest = phone.new_cdp_session(page).send("Page.getAppManifest")
         assert (manifest["errors"], json.loads(manifest["data"])["display"]) == ([], "standalone")
         page.close()

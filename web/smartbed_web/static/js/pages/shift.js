@@ -7,7 +7,8 @@ import "./forms.js";
 
 const form = /** @type {HTMLFormElement} */ (find("#shift"));
 
-async function subscribe() {
+/** @param {boolean} isWorking whether alerts come by the present subscription, which a failure must then not cost */
+async function subscribe(isWorking) {
   if (!isSecureContext) throw new Error("Notifications need this site to be served over HTTPS. Ask an admin.");
   if (!("PushManager" in window)) throw new Error("This browser takes no notifications. On an iPhone, add this site to the Home Screen and open it from there.");
   if ((await Notification.requestPermission()) !== "granted") throw new Error("Notifications are blocked for this site. Allow them in the browser's settings.");
@@ -15,7 +16,7 @@ async function subscribe() {
   await navigator.serviceWorker.register("/service-worker.js");
   const { pushManager } = await navigator.serviceWorker.ready;
   // An older one may have lapsed unnoticed, or be for the key of another database.
-  await (await pushManager.getSubscription())?.unsubscribe();
+  if (!isWorking) await (await pushManager.getSubscription())?.unsubscribe();
   const subscription = await pushManager.subscribe({ userVisibleOnly: true, applicationServerKey: key }).catch(() => {
     throw new Error("This phone cannot reach its maker's push service. Check its connection to the internet.");
   });
@@ -23,12 +24,19 @@ async function subscribe() {
   return { endpoint, keys };
 }
 
+/**
+ * @param {FormData} values
+ * @param {boolean} hasBegun
+ */
+async function setShift(values, hasBegun) {
+  await call("PUT", "/me/shift", { ward: values.get("ward"), hours: Number(values.get("hours")), ...(await subscribe(hasBegun)) });
+  location.reload();
+}
+
 /** @type {Record<string, (values: FormData) => Promise<void>>} */
 const actions = {
-  async start(values) {
-    await call("PUT", "/me/shift", { ward: values.get("ward"), hours: Number(values.get("hours")), ...(await subscribe()) });
-    location.reload();
-  },
+  start: (values) => setShift(values, false),
+  extend: (values) => setShift(values, true),
   async test() {
     await call("POST", "/me/shift/test");
     toast("Sent. If it does not show in a moment, alerts will not either.");
