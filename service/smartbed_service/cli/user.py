@@ -8,11 +8,13 @@ import typer
 
 from smartbed_core.errors import SmartbedError
 from smartbed_core.settings.server import Role
-from smartbed_service.cli.options import DEFAULT_CONFIG, Config
+from smartbed_service.cli.options import DEFAULT_CONFIG, Config, service_settings
 from smartbed_service.cli.people import OnlyWards, changing_people, chosen_wards, print_people
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
+
+    from smartbed_service.store.people.users import User
 
 app = typer.Typer(help="Add and change the people who sign in.", no_args_is_help=True)
 
@@ -43,7 +45,7 @@ def password(name: Name, config: Config = DEFAULT_CONFIG) -> None:
 
     password_hash = _new_password_hash()
     with changing_people(config, "change user", f"{name}, new password") as db:
-        users.set_password(db, _id_of(db, name), password_hash)
+        users.set_password(db, _named(db, name).id, password_hash)
     typer.echo(f"{name} has a new password.")
 
 
@@ -53,7 +55,7 @@ def rename(name: Name, new_name: str, config: Config = DEFAULT_CONFIG) -> None:
     from smartbed_service.store.people import users
 
     with changing_people(config, "change user", f"{name}: renamed to {new_name}") as db:
-        users.rename(db, _id_of(db, name), new_name)
+        users.rename(db, _named(db, name).id, new_name)
     typer.echo(f"{name} is now {new_name}.")
 
 
@@ -70,7 +72,9 @@ def change_wards(name: Name, wards: OnlyWards = None, config: Config = DEFAULT_C
 
     only, words = chosen_wards(config, wards)
     with changing_people(config, "change user", f"{name}, {words}") as db:
-        users.change(db, _id_of(db, name), wards=only)
+        user = _named(db, name)
+        users.check_not_the_providers(service_settings(config), user, has_new_wards=True)
+        users.change(db, user.id, wards=only)
     typer.echo(f"{name} now has these {words}.")
 
 
@@ -113,15 +117,17 @@ def _change(
     from smartbed_service.store.people import users
 
     with changing_people(config, "change user", f"{name}, {words}") as db:
-        users.change(db, _id_of(db, name), role=role, disabled=disabled)
+        user = _named(db, name)
+        users.check_not_the_providers(service_settings(config), user, role)
+        users.change(db, user.id, role=role, disabled=disabled)
     typer.echo(f"{name} is now {words}.")
 
 
-def _id_of(db: "Connection", name: str) -> str:
+def _named(db: "Connection", name: str) -> "User":
     from smartbed_service.store.people import users
 
     if user := users.named(db, name):
-        return user.id
+        return user
     raise SmartbedError(f"there is no user named {name}; see `smartbed user list`")
 
 

@@ -2,7 +2,9 @@ import pytest
 from typer.testing import CliRunner
 
 from smartbed_core.errors import SmartbedError
+from smartbed_core.settings.server import Role
 from smartbed_service.cli.main import build_app
+from smartbed_service.store.people import users
 from tests.service.api.ward import PASSWORD, Ward, ok, sign_in
 
 
@@ -37,6 +39,13 @@ def test_a_name_that_two_tokens_share_revokes_neither(ward):
         smartbed(ward, "token", "create", "twin")
     with pytest.raises(SmartbedError, match="2 tokens are named twin; give an id"):
         smartbed(ward, "token", "revoke", "twin")
+
+
+def test_a_role_that_the_next_single_sign_on_would_undo_is_refused(ward):
+    with ward.store.writing() as db:
+        users.add(db, "From the provider", Role.NURSE, sso_subject="1")
+    with pytest.raises(SmartbedError, match="groups at the provider"):
+        smartbed(ward, "user", "role", "From the provider", "viewer")
 
 
 def test_a_user_is_added_changed_and_disabled(ward):

@@ -8,7 +8,6 @@ from smartbed_service.api.dependencies import ADMINS_ONLY, HASHING, Changes, Cur
 from smartbed_service.api.preconditions import with_etag
 from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.people import NewUser, User, UserChange
-from smartbed_service.care.errors import ConflictError
 from smartbed_service.store.people import users
 from smartbed_service.store.people.credentials import Wards, existing_wards, wards_in_words
 from smartbed_service.store.people.passwords import hash_password
@@ -51,9 +50,8 @@ def change_user(
     password_hash = change.password and hash_password(change.password)
     with changes.to_people() as db:
         before = users.user(db, user_id)
-        if before.sso and change.role not in (None, before.role):
-            raise ConflictError("this user's role comes from their groups at the provider")
         wards = _new_wards(settings, before, change)
+        users.check_not_the_providers(settings, before, change.role, wards is not UNSET)
         user = users.change(db, user_id, role=change.role, disabled=change.disabled, wards=wards)
         if change.name is not None:
             user = users.rename(db, user_id, change.name)
@@ -66,6 +64,4 @@ def change_user(
 def _new_wards(settings: Settings, user: users.User, change: UserChange) -> Wards | UnsetType:
     if "wards" not in change.model_fields_set or set(change.wards or ()) == set(user.wards or ()):
         return UNSET
-    if user.sso and (oidc := settings.server.oidc) and oidc.wards is not None:
-        raise ConflictError("this user's wards come from their groups at the provider")
     return existing_wards(settings, change.wards)

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import UNSET, Struct, UnsetType, convert
 from sqlalchemy import ColumnElement, Connection, insert, select, update
 
+from smartbed_core.settings import Settings
 from smartbed_core.settings.server import Role
 from smartbed_service.care.errors import ConflictError, NotFoundError
 from smartbed_service.care.records import new_id
@@ -116,6 +117,16 @@ def change(
         raise ConflictError(f"{old.name} is the only admin; make another one first")
     credentials.revoke_all(db, user_id, _ALL)
     return _update(db, user_id, role=role, disabled=disabled, wards=wards)
+
+
+def check_not_the_providers(
+    settings: Settings, user: User, role: Role | None = None, has_new_wards: bool = False
+) -> None:
+    """ConflictError for a change by hand that the user's next single sign-on would undo."""
+    if user.sso and role not in (None, user.role):
+        raise ConflictError("this user's role comes from their groups at the provider")
+    if user.sso and has_new_wards and (oidc := settings.server.oidc) and oidc.wards is not None:
+        raise ConflictError("this user's wards come from their groups at the provider")
 
 
 def rename(db: Connection, user_id: str, name: str) -> User:
