@@ -34,7 +34,13 @@ async def _store(connection: HTTPConnection) -> Store:
 async def _reading_if_able(connection: HTTPConnection) -> AsyncIterator[Connection | None]:
     service = service_of(connection)
     async with service.readers, contextmanager_in_threadpool(service.store.reading_if_able()) as db:
+        connection.state.holds_reader = True
         yield db
+
+
+def check_holds_no_reader(connection: HTTPConnection) -> None:
+    """A route that has `Db` must wait for no other turn: a few would hold every reader for ever."""
+    assert not hasattr(connection.state, "holds_reader"), "this route could deadlock"
 
 
 DbIfAble = Annotated[Connection | None, Depends(_reading_if_able, scope="function")]
@@ -48,6 +54,7 @@ async def _reading(db: DbIfAble) -> Connection:
 
 
 async def _bulk_reading(connection: HTTPConnection) -> AsyncIterator[None]:
+    check_holds_no_reader(connection)
     async with service_of(connection).bulk_reading:
         yield
 

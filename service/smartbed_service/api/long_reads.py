@@ -14,6 +14,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
+from smartbed_service.api.dependencies import check_holds_no_reader
 from smartbed_service.api.service import service_of
 from smartbed_service.store import Store
 from smartbed_service.store.connecting.database import connect
@@ -32,9 +33,6 @@ async def read_long(
 
     `bed_days` is its cost, as so many days of one bed's records. That process is killed if the
     client leaves first.
-
-    Its route must not take `Db`: a few such requests would hold every reader while each waits for
-    one more.
     """
     service = service_of(request)
     if bed_days <= _MOST_BED_DAYS_IN_A_THREAD:
@@ -54,6 +52,7 @@ async def read_long(
 
 async def read_in_thread(request: Request, read: Callable[[Connection], _Result]) -> _Result:
     """`read(db)` in a transaction of its own, which is over before a long read begins."""
+    check_holds_no_reader(request)
     service = service_of(request)
     async with service.readers:
         return await run_in_threadpool(_read, service.store, read)
