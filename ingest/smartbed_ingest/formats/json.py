@@ -102,7 +102,7 @@ class JsonFormat(Format):
         try:
             return self._frame_in(parse_json(message.strip(PADDING), of_thread.parser))
         except FrameError:
-            of_thread.parser = simdjson.Parser()  # Whoever keeps the error keeps the old one's view.
+            of_thread.parser = simdjson.Parser()  # An error that is kept holds the old one's view.
             raise
 
     def _frame_in(self, document: Any) -> tuple[NDArray[np.float64], float | None]:

@@ -83,6 +83,6 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         build_app(next(iter(sys.argv[1:]), None))(prog_name="smartbed")
-    except SmartbedError as error:
+    except (SmartbedError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(1)

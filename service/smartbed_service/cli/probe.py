@@ -122,4 +122,4 @@ def _toml(value: Any) -> str:
     if isinstance(value, dict):
         pairs = (f"{key} = {_toml(item)}" for key, item in value.items())
         return f"{{ {', '.join(pairs)} }}"
-    return json.dumps(value)
+    return json.dumps(value, ensure_ascii=False)

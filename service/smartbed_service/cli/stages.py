@@ -16,7 +16,7 @@ from pkgutil import resolve_name
 
 from smartbed_core.bus import open_bus
 from smartbed_core.errors import SettingsError, SmartbedError
-from smartbed_core.settings import Settings, SettingsFile
+from smartbed_core.settings import SettingsFile
 from smartbed_core.stage import Stage
 from smartbed_service.cli import supervisor
 from smartbed_service.cli.logs import start_logging
@@ -41,7 +41,7 @@ def run(config: Config = DEFAULT_CONFIG) -> None:
     file = SettingsFile(config)
     start_logging(file.current)
     if file.current.redis_url is None:
-        run_here(file, stage_mains(file.current, *STAGES), "here")
+        run_here(file, stage_mains(*STAGES), "here")
         return
     # A restarted stage keeps its name, so it need not wait for its old self to time out.
     place = f"{zlib.crc32(bytes(config.resolve())):08x}"
@@ -70,7 +70,7 @@ def serve(config: Config = DEFAULT_CONFIG) -> None:
     _run_stage(config, "serve")
 
 
-def stage_mains(settings: Settings, *kinds: str) -> dict[str, StageMain]:
+def stage_mains(*kinds: str) -> dict[str, StageMain]:
     """What to run for these stages. Alerts leave from the process that raises them."""
     if "care" in kinds:
         kinds += ("integrations",)
@@ -102,7 +102,7 @@ def _run_stage(
             "without Redis, use `smartbed run`"
         )
     start_logging(file.current)
-    run_here(file, stage_mains(file.current, kind), place or secrets.token_hex(4), pulse)
+    run_here(file, stage_mains(kind), place or secrets.token_hex(4), pulse)
 
 
 def _run_child(config: Path, place: str, kind: str, pulse: c_uint64) -> None:

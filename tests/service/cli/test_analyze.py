@@ -103,3 +103,10 @@ def test_a_long_recording_gives_the_same_on_one_core_and_on_two(recording):
     assert len(lines(two)) >= 899
     assert "line 902 is not a frame" in two.stderr
     assert "22:00:00') was not used" in two.stderr
+
+
+def test_a_full_disk_is_named_without_a_traceback(recording):
+    (report := recording.with_name("out.html")).symlink_to("/dev/full")
+    done = smartbed("analyze", recording, "--seen-from", "above", "--report", report)
+    assert (done.returncode, "Traceback" in done.stderr) == (1, False)
+    assert "No space left" in done.stderr

@@ -50,7 +50,7 @@ def demo(
         start_logging(file.current)
         ward = DemoWard(file.current)
         link = sign_in_link(file.current, "demo", "admin")
-        mains = stage_mains(file.current, *STAGES)
+        mains = stage_mains(*STAGES)
         ward.write_history()
 
         def mats(deliver: Callable[[str, bytes], None], stop: threading.Event) -> None:
