@@ -106,6 +106,17 @@ def plans(db: Connection, stay_ids: Collection[str]) -> dict[str, list[PlanVersi
     return by_key(db, _PLANS.where(_PLAN.stay_id.in_(stay_ids)), "stay_id", PlanVersion)
 
 
+def rules(
+    db: Connection, places: Mapping[str, list[Occupancy]], limits: Limits
+) -> dict[str, list[WardRules]]:
+    """The rules that each stay has had in these beds, oldest first."""
+    defaults = ward_rules(db) or [limits.ward_rules(0)]
+    if not (versions := registry.rule_versions(db)):
+        return dict.fromkeys(places, defaults)
+    wards = registry.wards_of(db, {o.bed for theirs in places.values() for o in theirs})
+    return {id_: rules_of(theirs, defaults, wards, versions) for id_, theirs in places.items()}
+
+
 def stay_facts(
     db: Connection,
     stay_ids: Collection[str],
@@ -115,19 +126,20 @@ def stay_facts(
     """Each stay's facts since its checkpoint, which must be no later than its `changed_from`."""
     if not stay_ids:
         return {}
-    rules = ward_rules(db) or [limits.ward_rules(0)]
+    theirs, versions = occupancies(db, stay_ids), plans(db, stay_ids)
+    held = rules(db, {id_: theirs[id_] for id_ in stay_ids}, limits)
     found: dict[str, StayFacts] = {}
     since: dict[str, float] = {}
     for row in db.execute(_STAYS.where(stays.c.id.in_(stay_ids))):
         facts = found[row.id] = StayFacts(
-            as_stay(row), rules, imported_until=row.imported_until or 0
+            as_stay(row), held[row.id], imported_until=row.imported_until or 0
         )
         facts.opening = row.opening and converted(row.opening, Opening)
         is_sound = row.format == checkpoint_format() and row.checkpoint
         if is_sound and row.at <= (changed_from or {}).get(row.id, NEVER):
             facts.checkpoint = row.checkpoint
         since[row.id] = row.at if facts.checkpoint else facts.start
-    theirs, versions = occupancies(db, stay_ids), plans(db, stay_ids)
+
     # A wound or a chair outlasts its entry, so a fold from the beginning needs them all.
     entered = {id_: at if found[id_].checkpoint else 0 for id_, at in since.items()}
     entries = since_each(
@@ -137,7 +149,6 @@ def stay_facts(
     for id_, facts in found.items():
         facts.occupancies, facts.plans = theirs[id_], versions[id_]
         facts.charted, facts.pauses = entries[id_], paused[id_]
-    _add_own_rules(db, found.values())
     _add_sensed(db, found, since)
     return found
 
@@ -152,13 +163,6 @@ def sensed_since(
         for t in lanes
     )
     return since_each(db, *first, Stretch), since_each(db, *second, SiteStretch)
-
-
-def _add_own_rules(db: Connection, found: Collection[StayFacts]) -> None:
-    if versions := registry.rule_versions(db):
-        wards = registry.wards_of(db, {o.bed for facts in found for o in facts.occupancies})
-        for facts in found:
-            facts.rules = rules_of(facts.occupancies, facts.rules, wards, versions)
 
 
 def _add_sensed(db: Connection, found: dict[str, StayFacts], since: dict[str, float]) -> None:

@@ -34,11 +34,13 @@ def review(
     watched = [sites[site] for site in at_risk]
     episodes, turns = clock.shown((records.episodes, records.turns), as_of=period.end)
     unaided = unaided_by_day(episodes, turns, first + period.offset_s, last + period.offset_s, zone)
+    intervals_s = stays.turn_intervals[stay_id].items()
+    limits_s = {at: settings.care.site_intervals * every_s for at, every_s in intervals_s}
     found = Review(
         handover=handover,
         sites=sites,
         at_risk=at_risk,
-        unrelieved=reviews.unrelieved(handover, sites.values(), settings.care.site_intervals),
+        unrelieved=reviews.unrelieved(handover, sites.values(), limits_s),
         lanes=lanes_of(handover, watched),
         days=reviews.review_days(handover, dates, edges, unaided),
         shear=reviews.shear_totals(handover),

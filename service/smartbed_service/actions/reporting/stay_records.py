@@ -22,6 +22,7 @@ from smartbed_service.care.records import (
     Episode,
     Handover,
     Occupancy,
+    PlanVersion,
     RiskScore,
     Stay,
     Wound,
@@ -65,6 +66,20 @@ class StayRecords:
         """Each stay's wounds and risk scores, oldest first."""
         return outcomes.assessments_by_stay(self._db, self.by_id.values())
 
+    @cached_property
+    def turn_intervals(self) -> dict[str, dict[float, float]]:
+        """Each stay's interval by day, from each time on."""
+        places = {id_: self.occupancies[id_] for id_ in self.by_id}
+        rules = facts.rules(self._db, places, limits_of(self._settings.care))
+        return {
+            id_: reports.turn_intervals(stay, self._plans[id_], rules[id_])
+            for id_, stay in self.by_id.items()
+        }
+
+    @cached_property
+    def _plans(self) -> dict[str, list[PlanVersion]]:
+        return facts.plans(self._db, self.by_id)
+
     def records(
         self,
         spans: Mapping[str, tuple[float, float]],
@@ -78,7 +93,7 @@ class StayRecords:
         (episodes, charted), open_then = self.episodes_and_charted(*span), self._alerts(*span)
         pauses = history.pauses_by_stay(db, ids, *span)
         swaps = moves.side_swaps_under(db, ids)
-        plans, moved = facts.plans(db, ids), moves.of_stays(db, ids)
+        moved = moves.of_stays(db, ids)
         turns = outcomes.turns_by_stay(db, ids, *span, self.folded)
         shear = outcomes.shear_by_stay(db, ids, *span, self.folded)
         every = (alert for theirs in open_then.values() for alert in theirs if with_answers)
@@ -94,7 +109,7 @@ class StayRecords:
                 [event for event in charted[id_] if since <= event.time <= until],
                 [pause for pause in pauses[id_] if pause.stands],
                 history.with_origins(moved[id_]) if ids[id_].patient else (),
-                plans[id_],
+                self._plans[id_],
                 [event for event in answers if event.by and event.alert.id in theirs],
                 [pause for pause in pauses[id_] if not pause.stands],
                 poses.restlessness(db, id_, since, until, steps) if with_restlessness else (),
@@ -111,10 +126,11 @@ class StayRecords:
     ) -> Handover:
         """The report of one stay's `records`."""
         stay, state = self.by_id[stay_id], self._states.get(stay_id)
-        usual_s = state.turn_every_s if state else self._settings.care.turn_every.total_seconds()
-        sheet = reports.handover(stay, *span, stay.plan.turn_every_s or usual_s, records, state)
         if state:
-            return sheet
+            every_s = stay.plan.turn_every_s or state.turn_every_s
+            return reports.handover(stay, *span, every_s, records, state)
+        *_, last_s = self.turn_intervals[stay_id].values()
+        sheet = reports.handover(stay, *span, last_s, records, None)
         wounds, scores = self.assessments[stay_id]
         unhealed = tuple(wound for wound in wounds if wound.healed_at is None)
         return replace(sheet, wounds=unhealed, risk=scores[-1] if scores else None)

@@ -28,7 +28,9 @@ from smartbed_service.care.records import (
     Totals,
     TurnedBy,
     TurnOutcome,
+    WardRules,
 )
+from smartbed_service.care.skin.assessments import holding_plans
 
 RESTLESSNESS_STEPS = 144
 _SHORTEST_HOLE_S = 0.01
@@ -120,6 +122,19 @@ def handover(
         wounds=state.wounds if state else (),
         risk=state.risk if state else None,
     )
+
+
+def turn_intervals(
+    stay: Stay, plans: Iterable[PlanVersion], rules: Sequence[WardRules]
+) -> dict[float, float]:
+    """A stay's interval by day, from each time at which it may have changed. Oldest first."""
+    held, found = holding_plans(plans, stay.start), {}
+    changes = {*(version.start for version in held), *(version.start for version in rules)}
+    for at in [stay.start, *sorted(t for t in changes if stay.start < t <= (stay.end or NEVER))]:
+        own_s = next((v.plan.turn_every_s for v in reversed(held) if v.start <= at), None)
+        usual = next((version for version in reversed(rules) if version.start <= at), rules[0])
+        found[at] = own_s or usual.turn_every_s
+    return found
 
 
 def with_patient(stay: Stay, pieces: Sequence[Episode], had_body: bool) -> Sequence[Episode]:

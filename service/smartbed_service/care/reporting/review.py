@@ -3,7 +3,7 @@
 import datetime
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 
 from msgspec import Struct
@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from smartbed_core.sites import Site
 from smartbed_service.care.records import (
+    NEVER,
     AlertKind,
     Handover,
     Hold,
@@ -77,12 +78,23 @@ class Review(Struct, frozen=True, kw_only=True):
 
 
 def unrelieved(
-    handover: Handover, sites: Iterable[SiteTotals], intervals: float
+    handover: Handover, sites: Iterable[SiteTotals], limits_s: Mapping[float, float]
 ) -> dict[Site, int]:
-    """An alert names only the sites of its last moment, so an unbroken load counts as well."""
-    limit_s = intervals * handover.turn_every_s
+    """An alert names only the sites of its last moment, so an unbroken load counts as well.
+
+    `limits_s` has the limit from each time on, oldest first.
+    """
+    held = list(zip(pairwise([*limits_s, NEVER]), limits_s.values(), strict=True))
+
+    def passed_a_limit(site: SiteTotals) -> bool:
+        starts, ends = site.loaded.T
+        return any(
+            ((ends > since) & (ends.clip(None, until) - starts > limit_s)).any()
+            for (since, until), limit_s in held
+        )
+
     theirs = (alert for alert in handover.alerts if alert.kind is AlertKind.SITE_NOT_RELIEVED)
-    too_long = {each.site: 0 for each in sites if each.longest_s > limit_s}
+    too_long = {each.site: 0 for each in sites if passed_a_limit(each)}
     return too_long | Counter(site for alert in theirs for site in alert.sites)
 
 

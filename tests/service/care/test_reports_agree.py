@@ -1,0 +1,35 @@
+"""Reports of one time agree with each other, and with themselves when they are read later."""
+
+from smartbed_core.sites import Site
+from smartbed_service.actions import admissions, plans, registry
+from smartbed_service.actions.reporting import reports
+from smartbed_service.actions.reporting.review import review
+from smartbed_service.care.records import OwnRules, Plan
+from tests.service.care.scenes import HOUR, MIN, START
+
+
+def reviewed(scene, stay, until_s):
+    return scene.read(review, scene.settings, stay.id, START, START + until_s, in_detail=False)
+
+
+def test_a_site_is_held_to_the_interval_of_its_own_time(scene):
+    stay = scene.admit()
+    scene.lie("supine", 6 * MIN)
+    scene.do(registry.change_rules, "Ward", OwnRules(turn_every_s=2 * MIN))
+    scene.lie("supine", MIN)
+    scene.do(plans.change_plan, stay.id, Plan(turn_every_s=HOUR))
+    scene.lie("supine", MIN)
+    assert reviewed(scene, stay, 8 * MIN).unrelieved == {Site.SACRUM: 0}
+
+    scene.do(plans.change_plan, stay.id, Plan(turn_every_s=MIN))
+    assert reviewed(scene, stay, 6 * MIN).unrelieved == {}
+
+
+def test_an_ended_stay_keeps_its_wards_interval(scene):
+    scene.do(registry.change_rules, "Ward", OwnRules(turn_every_s=3 * HOUR))
+    stay = scene.admit()
+    scene.wait(MIN)
+    scene.do(admissions.discharge, stay.id)
+    scene.wait(MIN)
+    scene.do(registry.change_rules, "Ward", OwnRules(turn_every_s=HOUR))
+    assert scene.read(reports.handover, scene.settings, stay.id).turn_every_s == 3 * HOUR
