@@ -1,10 +1,10 @@
 """Reports of one time agree with each other, and with themselves when they are read later."""
 
 from smartbed_core.sites import Site
-from smartbed_service.actions import admissions, plans, registry
+from smartbed_service.actions import admissions, charting, plans, registry
 from smartbed_service.actions.reporting import reports
 from smartbed_service.actions.reporting.review import review
-from smartbed_service.care.records import OwnRules, Plan
+from smartbed_service.care.records import ChartKind, OwnRules, Plan
 from tests.service.care.scenes import HOUR, MIN, START
 
 
@@ -33,3 +33,14 @@ def test_an_ended_stay_keeps_its_wards_interval(scene):
     scene.wait(MIN)
     scene.do(registry.change_rules, "Ward", OwnRules(turn_every_s=HOUR))
     assert scene.read(reports.handover, scene.settings, stay.id).turn_every_s == 3 * HOUR
+
+
+def test_a_turn_charted_as_one_shift_becomes_the_next_counts_once(scene):
+    stay = scene.admit()
+    scene.wait(2 * MIN)
+    scene.do(charting.chart, stay.id, ChartKind.TURNED, time=START + MIN)
+    for start, count in ((START, 0), (START + MIN, 1)):
+        shift = {"start": start, "end": start + MIN}
+        handover = scene.read(reports.handover, scene.settings, stay.id, **shift)
+        report = scene.read(reports.ward_report, scene.settings, **shift)
+        assert handover.totals.charted_turns == report.totals.charted_turns == count

@@ -89,6 +89,8 @@ def handover(
     """The report of one stay. Its plans begin with the one that held at the start."""
     pieces = timeline(stay, records.episodes, start, end)
     raised = [alert for alert in records.alerts if alert.raised_at >= start]
+    # An entry dated at the very end is listed, but counts in the next report.
+    charted = [event for event in records.charted if event.time < end]
     turned = [turn for turn in records.turns if start <= turn.start < end]
     earlier = [
         version for version in records.plans if max(version.start, version.recorded_at) < start
@@ -102,9 +104,7 @@ def handover(
         end=end,
         turn_every_s=turn_every_s,
         timeline=tuple(pieces),
-        totals=totals(
-            with_patient(stay, pieces, records.had_body), raised, records.charted, turned
-        ),
+        totals=totals(with_patient(stay, pieces, records.had_body), raised, charted, turned),
         alerts=tuple(sorted(records.alerts, key=lambda alert: alert.raised_at)),
         charted=tuple(sorted(records.charted, key=lambda event: (event.time, event.recorded_at))),
         pauses=tuple(sorted(records.pauses, key=lambda pause: pause.start)),
