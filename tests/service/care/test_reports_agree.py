@@ -1,8 +1,8 @@
 """Reports of one time agree with each other, and with themselves when they are read later."""
 
 from smartbed_core.sites import Site
-from smartbed_service.actions import admissions, charting, plans, registry
-from smartbed_service.actions.reporting import reports
+from smartbed_service.actions import admissions, charting, corrections, plans, registry
+from smartbed_service.actions.reporting import exports, reports
 from smartbed_service.actions.reporting.review import review
 from smartbed_service.care.records import ChartKind, OwnRules, Plan
 from tests.service.care.scenes import HOUR, MIN, START
@@ -44,3 +44,28 @@ def test_a_turn_charted_as_one_shift_becomes_the_next_counts_once(scene):
         handover = scene.read(reports.handover, scene.settings, stay.id, **shift)
         report = scene.read(reports.ward_report, scene.settings, **shift)
         assert handover.totals.charted_turns == report.totals.charted_turns == count
+
+
+def test_no_site_is_loaded_between_a_discharge_and_a_return(scene):
+    stay = scene.admit()
+    scene.lie("supine", 2 * MIN)
+    scene.do(admissions.discharge, stay.id)
+    other = scene.admit(name="Simulated patient 2")
+    scene.lie("left", 2 * MIN)
+    scene.do(admissions.discharge, other.id)
+    scene.do(corrections.reopen, stay.id)
+    scene.lie("supine", 2 * MIN)
+
+    def sites(**options):
+        return scene.read(exports.sites_of_stay, scene.settings, stay.id, end=end, **options)
+
+    end = START + scene.t
+    whole = sites().items
+    loaded = [p for p in whole if (p.site, p.state) == (Site.SACRUM, "loaded")]
+    totals = reviewed(scene, stay, scene.t).sites[Site.SACRUM]
+    assert [[p.start, p.end] for p in loaded] == totals.loaded.tolist()
+
+    pages = [sites(limit=20)]
+    while pages[-1].next:
+        pages.append(sites(limit=20, cursor=pages[-1].next))
+    assert [period for page in pages for period in page.items] == whole

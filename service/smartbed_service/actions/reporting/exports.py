@@ -23,7 +23,9 @@ def occupied(
 ) -> list[Occupancy]:
     """Who was in these beds, cut to the period, which ends no later than now."""
     first, last = _recorded(db, start, end)
-    return _cut(exports.occupied(db, beds, first, last), first, last)
+    found = exports.occupied(db, beds, first, last)
+    spans = ((o, max(o.start, first), min(o.end or NEVER, last)) for o in found)
+    return [replace(each, start=since, end=until) for each, since, until in spans if since < until]
 
 
 def retired_beds(db: Connection, settings: Settings) -> dict[str, str | None]:
@@ -35,12 +37,14 @@ def retired_beds(db: Connection, settings: Settings) -> dict[str, str | None]:
 
 def episodes(db: Connection, settings: Settings, occupancy: Occupancy) -> list[Episode]:
     """One of `occupied`'s episodes, cut to it, with a gap wherever there is no record."""
-    return clock_of(db).shown(_timeline(db, settings, [occupancy]))
+    span = occupancy.start, occupancy.end or NEVER
+    timeline = reports.timeline(db, settings, occupancy.stay_id, *span)
+    return clock_of(db).shown([replace(episode, bed=occupancy.bed) for episode in timeline])
 
 
 def sites(db: Connection, settings: Settings, occupancy: Occupancy) -> list[SitePeriod]:
     """One of `occupied`'s stretches of each site."""
-    return clock_of(db).shown(_sites(db, settings, [occupancy]))
+    return clock_of(db).shown(_sites(db, settings, [occupancy], 0, NEVER))
 
 
 def sites_of_stay(
@@ -59,7 +63,7 @@ def sites_of_stay(
     resume = tuple(read_cursor(cursor, (float, int))) if cursor else (first, 0)
     theirs = facts.occupancies(db, [stay_id])[stay_id]
     # From a moment sooner, so that what began on an earlier page is not taken to begin now.
-    periods = _sites(db, settings, _cut(theirs, max(first, resume[0] - 1), last))
+    periods = _sites(db, settings, theirs, max(first, resume[0] - 1), last)
     periods = [each for each in periods if (each.start, SITE_INDEX[each.site]) >= resume]
     if periods and theirs[-1].end is None and (end is None or clock.recorded(end) > last):
         periods = [replace(each, end=None) if each.end == last else each for each in periods]
@@ -76,18 +80,12 @@ def _recorded(db: Connection, start: float | None, end: float | None) -> tuple[f
     )
 
 
-def _cut(occupancies: list[Occupancy], first: float, last: float) -> list[Occupancy]:
-    spans = ((o, max(o.start, first), min(o.end or NEVER, last)) for o in occupancies)
-    return [replace(each, start=start, end=end) for each, start, end in spans if start < end]
-
-
-def _timeline(db: Connection, settings: Settings, theirs: list[Occupancy]) -> list[Episode]:
-    return [
-        replace(episode, bed=each.bed)
-        for each in theirs
-        for episode in reports.timeline(db, settings, each.stay_id, each.start, each.end or NEVER)
-    ]
-
-
-def _sites(db: Connection, settings: Settings, theirs: list[Occupancy]) -> list[SitePeriod]:
-    return site_periods(_timeline(db, settings, theirs), exports.sensed_sites(db, theirs))
+def _sites(
+    db: Connection, settings: Settings, theirs: list[Occupancy], first: float, last: float
+) -> list[SitePeriod]:
+    """On one timeline, so that the time between a discharge and a return is unseen."""
+    if not theirs:
+        return []
+    span = max(theirs[0].start, first), min(theirs[-1].end or NEVER, last)
+    timeline = reports.timeline(db, settings, theirs[0].stay_id, *span)
+    return site_periods(timeline, exports.sensed_sites(db, theirs, *span))
