@@ -1,10 +1,12 @@
 """Reports of one time agree with each other, and with themselves when they are read later."""
 
+from smartbed_core.pose import Movement
 from smartbed_core.sites import Site
 from smartbed_service.actions import admissions, charting, corrections, plans, registry
 from smartbed_service.actions.reporting import exports, reports
 from smartbed_service.actions.reporting.review import review
 from smartbed_service.care.records import ChartKind, OwnRules, Plan
+from smartbed_service.store.clock import clock_of
 from tests.service.care.scenes import HOUR, MIN, START
 
 
@@ -69,3 +71,19 @@ def test_no_site_is_loaded_between_a_discharge_and_a_return(scene):
     while pages[-1].next:
         pages.append(sites(limit=20, cursor=pages[-1].next))
     assert [period for page in pages for period in page.items] == whole
+
+
+def test_the_movements_of_an_episode_that_lasts_are_spread_over_all_of_it(scene):
+    stay = scene.admit()
+    scene.lie("supine", 2 * MIN, bed_head_deg=0)
+    for _ in range(2):
+        scene.lie("supine", 10, bed_head_deg=0, movement=Movement.LIMB)
+        scene.lie("supine", 16 * MIN - 10, bed_head_deg=0)
+
+    def movements(db, start_s, end_s):
+        clock_of(db).hold(START + scene.t)
+        found = review(db, scene.settings, stay.id, START + start_s, START + end_s, in_detail=False)
+        return found.days[0].unaided.movements
+
+    spans = (0, 34 * MIN), (0, 17 * MIN), (17 * MIN, 34 * MIN)
+    assert [scene.read(movements, *span) for span in spans] == [2, 1, 1]

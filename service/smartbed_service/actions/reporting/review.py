@@ -32,7 +32,9 @@ def review(
     wounds, scores = stays.assessments[stay_id]
     at_risk = reviews.at_risk(handover, wounds)
     watched = [sites[site] for site in at_risk]
-    episodes, turns = clock.shown((records.episodes, records.turns), as_of=period.end)
+    # An episode that lasts has its movements up to now, also where the period ends sooner.
+    so_far = [replace(each, end=each.end or period.now) for each in records.episodes]
+    episodes, turns = clock.shown((so_far, records.turns), as_of=period.end)
     unaided = unaided_by_day(episodes, turns, first + period.offset_s, last + period.offset_s, zone)
     intervals_s = stays.turn_intervals[stay_id].items()
     limits_s = {at: settings.care.site_intervals * every_s for at, every_s in intervals_s}
