@@ -5,8 +5,8 @@ from contextlib import closing
 from smartbed_service.store.files.spool import Spool
 
 
-def loaded(path, kind=int, **options):
-    with closing(Spool(path, kind, **options)) as spool:
+def loaded(path, kind=int):
+    with closing(Spool(path, kind)) as spool:
         return spool.load()
 
 
@@ -22,7 +22,9 @@ def test_a_spool_is_private_and_keeps_the_last_value_of_each_key(tmp_path):
 def test_what_another_version_wrote_is_left_out_and_logged(tmp_path, caplog):
     with closing(Spool(path := tmp_path / "a.db", int)) as spool:
         spool.save({"a": 1})
-    assert loaded(path, version=2) == loaded(path, str) == {}
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("INSERT INTO spool SELECT 'b', version + 1, value FROM spool")
+    assert loaded(path, str) == {}
     assert "cannot read" in caplog.text
     assert loaded(path) == {"a": 1}
 

@@ -17,6 +17,7 @@ from smartbed_service.store.connecting.database import create_private_file
 log = logging.getLogger(__name__)
 
 _Value = TypeVar("_Value")
+_VERSION = 1
 _LOCK_TIMEOUT_S = 1.0
 _DAMAGED = ("SQLITE_NOTADB", "SQLITE_CORRUPT")
 _TABLE = "CREATE TABLE IF NOT EXISTS spool (key TEXT PRIMARY KEY, version INT, value BLOB)"
@@ -29,10 +30,9 @@ class Spool(Generic[_Value]):
     tried again with the next `save`.
     """
 
-    def __init__(self, path: Path, kind: type[_Value] | UnionType, version: int = 1) -> None:
+    def __init__(self, path: Path, kind: type[_Value] | UnionType) -> None:
         self._path = path
         self._decoder = msgspec.msgpack.Decoder(kind)
-        self._version = version
         self._lock = threading.Lock()
         self._db: sqlite3.Connection | None = None
         self._unwritten: dict[str, bytes | None] = {}
@@ -49,7 +49,7 @@ class Spool(Generic[_Value]):
         values = {}
         for key, version, data in rows:
             try:
-                if version == self._version:
+                if version == _VERSION:
                     values[key] = self._decoder.decode(data)
             except msgspec.DecodeError:
                 continue
@@ -64,7 +64,7 @@ class Spool(Generic[_Value]):
                 self._unwritten[key] = None if value is None else msgspec.msgpack.encode(value)
             if not self._unwritten:
                 return True
-            rows = [(key, self._version, data) for key, data in self._unwritten.items()]
+            rows = [(key, _VERSION, data) for key, data in self._unwritten.items()]
             try:
                 with self._opened() as db:
                     db.executemany("REPLACE INTO spool VALUES (?, ?, ?)", (r for r in rows if r[2]))
