@@ -7,6 +7,7 @@ from smartbed_core.mat import Head, SeenFrom
 from smartbed_core.settings import Settings
 from smartbed_core.settings.beds import DEAD_LINES, Bed, BedSettings
 from smartbed_service.actions import board, declaring, mats
+from smartbed_service.actions.moving import check_free
 from smartbed_service.actions.transaction import Act
 from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
 from smartbed_service.care.records import OwnRules, WardVersion, new_id
@@ -78,8 +79,7 @@ def change_bed(act: Act, bed: str, changed: Bed) -> Bed:
 def retire_bed(act: Act, bed: str) -> None:
     """Take a bed with no patient out of use. Its history is kept."""
     _check_bed_is_added(act, bed)
-    if history.stay(act.db, board.current_stay_id(act.db, act.settings, bed)).patient:
-        raise ConflictError(f"bed {bed} has a patient; transfer or discharge them first")
+    check_free(history.stay(act.db, board.current_stay_id(act.db, act.settings, bed)))
     mats.place_mat(act, bed, None)
     registry.set_bed(act.db, bed, None)
     act.registry_changed()

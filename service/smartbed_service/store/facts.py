@@ -50,7 +50,7 @@ _STAYS = (
 OCCUPANCIES = select(tables.occupancies).order_by(
     tables.occupancies.c.start, tables.occupancies.c.end.nulls_last(), tables.occupancies.c.seq
 )
-_PLACEMENTS = select(tables.placements).order_by("start", "seq")
+PLACEMENTS = select(tables.placements).order_by("start", "seq")
 _PLAN = tables.plans.c
 _PLANS = (
     select(*_PLAN["stay_id", "recorded_at", "by", "plan"])
@@ -167,7 +167,7 @@ def sensed_since(
 
 def _add_sensed(db: Connection, found: dict[str, StayFacts], since: dict[str, float]) -> None:
     beds = {occupancy.bed for facts in found.values() for occupancy in facts.occupancies}
-    placed = by_key(db, _PLACEMENTS.where(tables.placements.c.bed.in_(beds)), "bed", Placement)
+    placed = by_key(db, PLACEMENTS.where(tables.placements.c.bed.in_(beds)), "bed", Placement)
     mats_of: dict[str, set[str]] = {}
     wanted: dict[str, float] = {}
     for id_, facts in found.items():

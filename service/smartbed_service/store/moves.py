@@ -94,7 +94,7 @@ def follow_occupancies(db: Connection, stay_ids: Collection[str]) -> None:
 
 def all_placements(db: Connection, ids: Collection[str] | None = None) -> list[Placement]:
     """Every mat's time on these beds, or on all, oldest first."""
-    query = select(placements).order_by("start", "seq")
+    query = facts.PLACEMENTS
     return fetch(db, query if ids is None else query.where(placements.c.bed.in_(ids)), Placement)
 
 

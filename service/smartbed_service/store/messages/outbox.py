@@ -49,9 +49,8 @@ class Delivery(Struct, frozen=True):
     delivered_at: float | None = None
 
 
-_IS_FAILING = _row.state.in_([DeliveryState.PENDING, DeliveryState.FAILED]) & _row.error.is_not(
-    None
-)
+_IS_UNDELIVERED = _row.state.in_([DeliveryState.PENDING, DeliveryState.FAILED])
+_IS_FAILING = _IS_UNDELIVERED & _row.error.is_not(None)
 _IS_WAITING = _row.state.in_([DeliveryState.HELD, DeliveryState.PENDING])
 
 
@@ -142,8 +141,7 @@ def retry_failed(db: Connection, now: float) -> int:
 def dismiss_failing(db: Connection, receiver: str) -> int:
     """Stop trying, and warning of, what a receiver has not got. It returns how many."""
     _lock_places(db)
-    undelivered = _row.state.in_([DeliveryState.PENDING, DeliveryState.FAILED])
-    chosen = update(deliveries).where(_row.receiver == receiver, undelivered)
+    chosen = update(deliveries).where(_row.receiver == receiver, _IS_UNDELIVERED)
     return db.execute(chosen.values(state=DeliveryState.DISMISSED)).rowcount
 
 

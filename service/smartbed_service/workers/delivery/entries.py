@@ -18,6 +18,11 @@ def event_key(event: AlertEvent) -> str:
     return f"{event.change} {event.time!r}"
 
 
+def message_id(source: str) -> str:
+    """An id that is the same whichever process makes it, and whenever."""
+    return f"msg_{hashlib.sha256(source.encode()).hexdigest()[:24]}"
+
+
 class Entry(Struct, frozen=True):
     """A delivery with all that its message needs, so that sending it needs no database."""
 
@@ -35,10 +40,10 @@ class Entry(Struct, frozen=True):
     def new(
         cls, receiver: str, event: AlertEvent, now: float, hold_until: float | None = None
     ) -> "Entry":
-        """Its id is the same whichever process makes it, and whenever."""
+        """One that is due now, or is held until that time."""
         source = f"{event.alert.id} {event_key(event)} {hold_until is None}"
         delivery = Delivery(
-            id=f"msg_{hashlib.sha256(source.encode()).hexdigest()[:24]}",
+            id=message_id(source),
             receiver=receiver,
             was_held=hold_until is not None,
             state=DeliveryState.PENDING if hold_until is None else DeliveryState.HELD,

@@ -1,6 +1,5 @@
 """What a delivery says: JSON for programs, and a few lines for people."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
@@ -18,7 +17,7 @@ from smartbed_service.care.records import (
     Priority,
     new_id,
 )
-from smartbed_service.workers.delivery.entries import Entry
+from smartbed_service.workers.delivery.entries import Entry, message_id
 from smartbed_service.workers.outages import OUTAGE_WORDS
 from smartbed_web.words import WORDS
 
@@ -62,8 +61,7 @@ def notice_of(entries: Sequence[Entry], settings: Settings, with_patient: bool) 
     sentences = [alert.detail, cause and OUTAGE_WORDS[cause]]
     more: dict[str, object] = {"cause": cause} if cause else {}
     if len(entries) > 1:
-        members = " ".join(sorted(entry.delivery.id for entry in entries))
-        name = f"msg_{hashlib.sha256(members.encode()).hexdigest()[:24]}"
+        name = message_id(" ".join(sorted(entry.delivery.id for entry in entries)))
         subject, url = f"{len(beds)} beds", f"{settings.server.url}/"
         sentences = [sentences[1], _beds_in_words(beds)]
         more["alerts"] = [{"id": e.delivery.alert_id, "bed": e.delivery.bed} for e in entries]
