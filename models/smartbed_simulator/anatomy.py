@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from smartbed_simulator.batch import Batch, Floats, Rng, chance, log_uniform
 
@@ -53,6 +54,11 @@ class Body(Batch):
     def scale(self) -> Floats:
         """Height relative to the reference body."""
         return self.height_mm / REFERENCE_HEIGHT_MM
+
+    @property
+    def joints_kept(self) -> NDArray[np.bool_]:
+        """(N, 4, 2): whether each limb has its middle joint, and its far one."""
+        return self.limb_kept[..., None] >= [1, 2]
 
 
 def random_bodies(count: int, rng: Rng, amputees: float = 0.04) -> Body:

@@ -86,7 +86,7 @@ def _pass_on(weights: Floats, body: Body, stance: Stance, skeleton: Skeleton) ->
     plan = skeleton.nodes[..., 0] + 1j * skeleton.nodes[..., 1]
     distance_mm = np.abs(plan[:, :, None] - plan[:, None])
     resting = 1 - skeleton.held
-    resting[:, 4:] *= (body.limb_kept[..., None] >= [1, 2]).reshape(-1, 8)
+    resting[:, 4:] *= body.joints_kept.reshape(-1, 8)
     on_side = np.sin(np.radians(stance.roll_deg))[:, None, None] ** 2
     hoisted = ramp(stance.hoist_mm.max(1), 0, 30)[:, None, None]
     bearers = _ALWAYS + _STACKED * on_side + _HOISTED * hoisted

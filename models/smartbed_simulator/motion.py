@@ -57,5 +57,5 @@ def move_limbs(body: Body, stance: Stance, grid: Grid, rng: Rng) -> Stance | Non
     before, after = (place(bodies, each, half_width_mm) for each in (stance.take(tries), moved))
     far = np.linalg.norm(after.nodes - before.nodes, axis=-1) > _CLEAR_MOVE_MM
     felt = (far & (np.minimum(before.held, after.held) < 0.3))[:, LIMB_NODES]
-    clear = np.flatnonzero((felt & (body.limb_kept[..., None] >= [1, 2])).any((1, 2)))
+    clear = np.flatnonzero((felt & body.joints_kept).any((1, 2)))
     return moved.take(clear[:1]) if len(clear) else None

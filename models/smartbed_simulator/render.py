@@ -113,7 +113,7 @@ def render(
 
     here = stance.posture != POSTURES.index(Posture.EMPTY)
     kept = np.ones((len(body), NODES), bool)
-    kept[:, 4:] = (body.limb_kept[..., None] >= [1, 2]).reshape(-1, 8)
+    kept[:, 4:] = body.joints_kept.reshape(-1, 8)
     kept &= here[:, None]
     joints = _in_cells(skeleton.joints(imprint.sunk_mm), grid)
     held = skeleton.held[:, _JOINT_NODES] > 0.6
