@@ -17,7 +17,7 @@ from smartbed_service.care.records import (
     Occupancy,
     Placement,
 )
-from smartbed_service.store import alerts, entries, history, moves, poses, tables
+from smartbed_service.store import alerts, entries, history, holds, moves, poses, tables
 from smartbed_service.store.beds import stays_and_mats
 from smartbed_service.store.rows import add
 
@@ -60,6 +60,7 @@ def add_moves(
         _carry_mats(act, new)
         touched |= _place_mats(act, since)
     _follow_poses(act, touched, since)
+    _follow_holds(act, [o for theirs in before.values() for o in theirs if o.anonymous], after)
     _follow_alerts(act, touched, anonymous, left_in_bed)
     _reopen_unanswered(act, old, new)
     act.changed(touched, since, keep_opening=keep_opening)
@@ -119,6 +120,16 @@ def _follow_mats_alerts(
 def _follow_poses(act: Act, stay_ids: Collection[str], since: float) -> None:
     poses.take_from_stays(act.db, stay_ids, since)
     poses.give_to_stays(act.db, moves.segments_of_stays(act.db, stay_ids, since))
+
+
+def _follow_holds(act: Act, unnamed: Sequence[Occupancy], after: Sequence[Occupancy]) -> None:
+    """Whoever gets the held pictures of a body with no name gets the hold, or they would go."""
+    held = holds.standing(act.db, {each.stay_id for each in (*unnamed, *after)})
+    for old in (each for each in unnamed if each.stay_id in held):
+        for new in (each for each in after if each.bed == old.bed and each.stay_id not in held):
+            if max(old.start, new.start) < min(old.end or act.now, new.end or act.now):
+                held[new.stay_id] = replace(held[old.stay_id], stay_id=new.stay_id)
+                add(act.db, tables.holds, [held[new.stay_id]])
 
 
 def _follow_alerts(

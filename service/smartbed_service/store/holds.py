@@ -1,5 +1,7 @@
 """The holds on stays' pictures."""
 
+from collections.abc import Collection
+
 from sqlalchemy import Connection, select, update
 
 from smartbed_service.care.records import Hold
@@ -15,6 +17,12 @@ def of_stay(db: Connection, stay_id: str) -> list[Hold]:
     """All that it has had, oldest first. Only the last can still stand."""
     theirs = select(holds).where(holds.c.stay_id == stay_id).order_by(holds.c.seq)
     return clock_of(db).shown(fetch(db, theirs, Hold))
+
+
+def standing(db: Connection, stay_ids: Collection[str]) -> dict[str, Hold]:
+    """The hold of each of these stays that has one, on the record's time."""
+    theirs = select(holds).where(holds.c.stay_id.in_(stay_ids), _STANDS)
+    return {hold.stay_id: hold for hold in fetch(db, theirs, Hold)}
 
 
 def release(db: Connection, stay_id: str, at: float, by: str) -> bool:

@@ -10,6 +10,7 @@ from smartbed_service.actions import (
     admissions,
     charting,
     corrections,
+    holds,
     mats,
     registry,
 )
@@ -17,6 +18,7 @@ from smartbed_service.actions.reporting import reports
 from smartbed_service.care.limits import limits_of
 from smartbed_service.care.records import ChartKind, Patient, Plan, Stage, WoundEntry
 from smartbed_service.store import alerts, facts, history, outcomes, poses
+from smartbed_service.store import holds as stored_holds
 from tests.service.care.scenes import HOUR, MIN, START, Scene
 
 
@@ -154,3 +156,13 @@ def test_a_patient_who_is_transferred_as_of_the_admission_is_still_watched(scene
     scene.lie("left", 2 * MIN, bed=right)
     assert (scene.state(right).posture, [*scene.open(right)]) == ("left", ["restricted_posture"])
     assert [each.bed for each in scene.read(history.occupancies, stay.id)] == [wrong, right]
+
+
+@pytest.mark.parametrize("same_body", [True, False])
+def test_a_hold_on_a_body_with_no_name_passes_to_whoever_it_turns_out_to_be(scene, same_body):
+    scene.lie("supine", 3 * MIN)
+    scene.do(holds.hold, scene.state().stay.id, "Found on the floor")
+    stay = scene.do(admissions.admit, "a", Patient("Simulated patient 1"), same_body=same_body)
+    with scene.store.writing() as db:
+        assert poses.drop_poses(db, START + HOUR, 100) == 0
+    assert len(scene.read(stored_holds.of_stay, stay.id)) == same_body
