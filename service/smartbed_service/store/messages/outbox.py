@@ -73,10 +73,11 @@ def move_place(db: Connection, name: str, last_event: int) -> None:
 
 
 def summary(db: Connection, receiver: str) -> Summary:
-    """A few numbers that change whenever a delivery that is held or pending does."""
+    """Numbers that change whenever a delivery that is held or pending does."""
+    keys = _row.state, _row.bed
     numbers = func.count(), func.sum(_row.seq), func.sum(_row.event), func.sum(_row.attempts)
-    query = select(_row.state, *numbers).where(_IS_WAITING, _row.receiver == receiver)
-    return [tuple(row) for row in db.execute(query.group_by(_row.state).order_by(_row.state))]
+    query = select(*keys, *numbers).where(_IS_WAITING, _row.receiver == receiver)
+    return [tuple(row) for row in db.execute(query.group_by(*keys).order_by(*keys))]
 
 
 def alerts_waiting(db: Connection, receiver: str) -> set[str]:

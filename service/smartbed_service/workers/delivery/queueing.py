@@ -122,8 +122,11 @@ class DeliveryQueue:
                 alert = self._alerts.setdefault(alert_id, AlertDeliveries(now))
                 entries = {entry.delivery.id: entry for entry in theirs}
                 for id_, ours in alert.entries.items():
-                    if not ours.is_saved and _progress(ours) >= _progress(entries.get(id_, ours)):
-                        entries[id_] = ours
+                    other = entries.get(id_, ours)
+                    if not ours.is_saved and _progress(ours) >= _progress(other):
+                        is_same_change = other.event.seq == ours.event.seq
+                        is_renamed = is_same_change and other.delivery.bed != ours.delivery.bed
+                        entries[id_] = ours.about(other.event) if is_renamed else ours
                 if entries != alert.entries:
                     alert.entries = entries
                     self._edited.add(alert_id)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from smartbed_core.settings import Settings
@@ -51,6 +52,7 @@ class QueueSync:
             place = read[-1].seq if read else place
             events = _now_ringing(db, last_event) if is_new else []
             events += [event for event in read if not _is_long_over(db, settings, event, now)]
+            events = [_in_known_bed(db, settings, event) for event in events]
             if place != self.place:
                 for alert_id in queue.unstored_alerts():
                     queue.number(alerts.alert_history(db, alert_id))
@@ -79,14 +81,26 @@ class QueueSync:
     def _entry(self, db: Connection, delivery: Delivery) -> Entry:
         known = self._queue.entry(delivery.alert_id, delivery.id)
         if known and known.event.seq == delivery.event:
-            return Entry(delivery, known.event, known.patient, known.cause, is_saved=True)
+            event = _in_bed(known.event, delivery.bed)
+            return Entry(delivery, event, known.patient, known.cause, is_saved=True)
         [event] = alerts.alert_events(db, delivery.event - 1, 1)
         patient = self._patients(db, [event]).get(event.alert.stay_id or "")
-        return Entry(delivery, event, patient, is_saved=True)
+        return Entry(delivery, _in_bed(event, delivery.bed), patient, is_saved=True)
 
     def _patients(self, db: Connection, events: Iterable[AlertEvent]) -> dict[str, Patient | None]:
         stays = {e.alert.stay_id for e in events} if self._queue.route.include_patient else set()
         return {stay_id: history.stay(db, stay_id).patient for stay_id in stays if stay_id}
+
+
+def _in_bed(event: AlertEvent, bed: str) -> AlertEvent:
+    return replace(event, alert=replace(event.alert, bed=bed))
+
+
+def _in_known_bed(db: Connection, settings: Settings, event: AlertEvent) -> AlertEvent:
+    """The history keeps a renamed bed's old name, by which no ward or phone is found."""
+    if event.alert.bed in settings.beds_by_id:
+        return event
+    return _in_bed(event, alerts.recorded_alert(db, event.alert.id).bed)
 
 
 def _now_ringing(db: Connection, last_event: int) -> list[AlertEvent]:
