@@ -246,6 +246,6 @@ def test_a_nurse_who_is_kept_to_her_ward_opens_another_in_an_emergency(as_admin,
     page.goto("/beds/a")
     other = opened(browser, "/account")
     other.wait_for_selector("body[data-link=live]")
-    press(other, "Close again")
+    press(other, "Close the other wards")
     press(other, "Close them")
     expect(page.locator(".card")).to_have_attribute("data-bed", "d")

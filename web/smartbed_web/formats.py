@@ -32,8 +32,11 @@ def interval(seconds: float) -> str:
 
 
 def percent(share: float | None) -> str:
-    """Rounded down, so that 100% means all of it."""
-    return "n/a" if share is None else f"{int(share * 100 + 1e-6)}%"
+    """To the nearest, but 0% means none of it and 100% all."""
+    if share is None:
+        return "n/a"
+    is_part = 1e-6 < share < 1 - 1e-6
+    return f"{min(max(round(share * 100), 1), 99) if is_part else round(share * 100)}%"
 
 
 def tenths(number: float | None) -> str:

@@ -24,11 +24,6 @@ def _waiting(seconds: float | None) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"
 
 
-def _share_up(share: float | None) -> str:
-    """Rounded up, so that 0% means none of it."""
-    return "n/a" if share is None else f"{math.ceil(share * 100 - 1e-4)}%"
-
-
 class Measure(NamedTuple):
     """A figure of care's totals, by the name of its attribute."""
 
@@ -60,9 +55,7 @@ MEASURES = (
     Measure(
         "injuries_per_1000_patient_days", "New injuries per 1,000 patient-days", tenths, _ROUND_TOPS
     ),
-)
-UNRELIEVED = Measure(
-    "unrelieved_share", "Time with a site not relieved", _share_up, (0.1, 0.2, 0.5, 1)
+    Measure("unrelieved_share", "Time with a site not relieved", percent, (0.1, 0.2, 0.5, 1)),
 )
 UNAIDED = Measure("per_hour", "Moves unaided, per hour", tenths, _ROUND_TOPS)
 

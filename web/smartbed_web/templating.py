@@ -13,7 +13,7 @@ from typing_extensions import TypedDict
 from smartbed_core.pose import JOINTS, LIMBS
 from smartbed_core.regions import PART_COLOURS, REGION_COLOURS
 from smartbed_web import formats
-from smartbed_web.measures import MEASURES, UNAIDED, UNRELIEVED, trend
+from smartbed_web.measures import MEASURES, UNAIDED, trend
 from smartbed_web.timeline import Axis
 from smartbed_web.words import WORDS
 
@@ -37,7 +37,6 @@ def environment() -> Environment:
         part_colours=PART_COLOURS,
         measures=MEASURES,
         unaided=UNAIDED,
-        unrelieved=UNRELIEVED,
         trend=trend,
     )
     jinja.filters.update(formats.FILTERS)

@@ -52,8 +52,11 @@ def record(connection: HTTPConnection, status: int) -> None:
     scope = connection.scope
     if _DONE in scope or not scope.get("user") or not hasattr(scope.get("route"), "endpoint"):
         return
+    service = service_of(connection)
+    if status == 403 and (bed := connection.path_params.get("bed")):
+        note_seen(connection, service.stays_by_bed.get(bed, ()))
     if status < 300 or status == 403:
-        service_of(connection).audit_writer.add_once(entry_of(connection, refused=status == 403))
+        service.audit_writer.add_once(entry_of(connection, refused=status == 403))
 
 
 def entry_of(connection: HTTPConnection, refused: bool = False) -> audit.Entry:

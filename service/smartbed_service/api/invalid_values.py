@@ -36,6 +36,7 @@ _LABELS = {
     "turn_every_s": "the turn interval in seconds",
     "duration_s": "the duration in seconds",
     "to_bed": "the bed to move to",
+    "id": "the name",
 }
 
 
@@ -53,7 +54,8 @@ def _described(problem: Mapping[str, Any]) -> dict[str, str]:
         message = f"{label[0].upper()}{label[1:]} {sentence.format(**context)}."
     else:
         reason, name = reason_of(problem), _name(path)
-        message = f"{reason}." if name == "body" else f"{name.replace('_', ' ')}: {reason}."
+        label = _LABELS.get(name, name.replace("_", " "))
+        message = f"{reason}." if name == "body" else f"{label}: {reason}."
     return {"field": field, "message": message}
 
 

@@ -1,5 +1,6 @@
 """Finding stays by part of a patient's name or record number."""
 
+import re
 import unicodedata
 from collections.abc import Collection
 from itertools import islice
@@ -12,11 +13,13 @@ from smartbed_service.store.paging import Page
 from smartbed_service.store.people.present_beds import within
 from smartbed_service.store.tables import stays
 
+_NEITHER_WORD_NOR_SPACE = re.compile(r"[^\w\s]|_")
+
 
 def search_stays(
     db: Connection, text: str, beds: Collection[str] | None, before: int | None, limit: int
 ) -> Page[Stay]:
-    """Stays that have every word of the text, whatever its case and accents. Newest first."""
+    """Stays that have every word of the text, whatever its case, accents and punctuation."""
     words, column = _plain(text.replace(",", " ")).split(), stays.c
     query = select(column.seq, column.id, column.patient_name, column.record_number)
     query = query.where(column.patient_name.is_not(None)).order_by(column.seq.desc())
@@ -26,7 +29,7 @@ def search_stays(
 
     def matches(name: str, record_number: str) -> bool:
         known = _plain(f"{name} {record_number}")
-        return all(word in known for word in words)
+        return bool(words) and all(word in known for word in words)
 
     # SQLite knows the letter case of ASCII alone, so the comparing is done here.
     with db.execute(query) as rows:
@@ -37,7 +40,4 @@ def search_stays(
 
 
 def _plain(text: str) -> str:
-    if text.isascii():
-        return text.lower()
-    letters = unicodedata.normalize("NFKD", text.casefold().replace("\u2019", "'"))
-    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return _NEITHER_WORD_NOR_SPACE.sub("", unicodedata.normalize("NFKD", text.casefold()))

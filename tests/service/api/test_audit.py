@@ -69,9 +69,10 @@ def test_changes_are_in_words_that_cannot_name_the_patient(ward):
         "fall risk: yes",
     ]
     ward.post(f"stays/{stay}/discharge")
-    for text in ("zoe", "o\u2019neil, ZOË", "mrn-7"):
+    for text in ("zoe", "o\u2019neil, ZOË", "mrn-7", "oneil mrn77"):
         assert [each["id"] for each in ward.post("stays/search", text=text)["items"]] == [stay]
-    assert ward.post("stays/search", text="zoe smith")["items"] == []
+    for text in ("zoe smith", "%"):
+        assert ward.post("stays/search", text=text)["items"] == []
 
 
 def test_the_filter_forgives_and_holds_in_the_next_page_and_the_file(ward):

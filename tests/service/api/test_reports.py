@@ -46,6 +46,12 @@ def test_a_report_that_cannot_be_made_says_why(ward, query, cause):
     assert cause in refusal.text
 
 
+def test_the_page_cuts_a_period_that_is_too_long_and_says_so(ward):
+    page = ward.viewer.get("/report?first_day=2019-01-01&last_day=2021-01-01", headers=HTML)
+    assert "at most 366 days" in page.raise_for_status().text
+    assert 'value="2020-01-02"' in page.text
+
+
 def test_held_pictures_outlast_the_purge_and_sites_always_do(ward):
     held, other = (ward.admit(bed)["id"] for bed in "cd")
     for bed, stay in (("c", held), ("d", other)):

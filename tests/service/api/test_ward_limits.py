@@ -14,6 +14,7 @@ from smartbed_service.store.messages import questions
 from tests.service.api.test_gate import SOCKETS, needed_role, routes
 from tests.service.api.test_sign_in import close_code
 from tests.service.api.ward import HTML, first, messages, ok
+from tests.support.waiting import wait_for
 
 EAST = ("East",)
 PATIENT = {"name": "Zebedee", "record_number": "MRN-4711"}
@@ -75,6 +76,15 @@ def test_no_route_gives_or_changes_anything_of_hers(ward, ids, nurse, shows_her)
     assert shown_to_admin > 25, "the same requests do show her to somebody who may see her"
     assert ward.get(f"stays/{ids['stay']}/charted") == before
     assert [bed["id"] for bed in ok(nurse.get("/api/v1/beds"))["items"]] == ["a", "b", "c"]
+
+
+def test_a_refused_look_at_her_bed_is_in_her_audit_log(ward, ids, nurse):
+    def refusals():
+        nurse.get("/beds/d", headers=HTML)
+        entries = ward.get("audit", stay=ids["stay"], actor="of the East", limit=1000)["items"]
+        return [each["refused"] for each in entries if each["action"] == "open bed"]
+
+    assert all(wait_for(refusals))
 
 
 def test_fhir_finds_nothing_of_hers(ward, ids, shows_her):

@@ -166,6 +166,7 @@ class TestSites:
         assert detail.startswith("Left heel: under" if is_doubt else "Left heel, right heel: under")
         assert ("Right heel: perhaps under load" in detail) is is_doubt
         assert detail.endswith("The mat could not tell for part of that time.") is is_doubt
+        assert scene.state().sites["right_heel"].may_have_rested is is_doubt
 
     def test_heels_come_due_while_the_mat_is_dead(self, scene):
         heels_down_through_a_turn(scene)

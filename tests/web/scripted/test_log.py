@@ -210,6 +210,19 @@ def test_the_wall_shows_that_an_overdue_patient_is_not_seen(open_page, admit, wa
     expect(tile).to_contain_text(re.compile("No mat.*Turn overdue", re.S))
 
 
+def test_nothing_is_called_rested_or_relieved_in_a_bed_that_no_mat_has_seen(open_page, ward):
+    ward.admin.put("/api/v1/beds/a/mat", json={"mat": None}).raise_for_status()
+    stay = ward.admit("a")["id"]
+    page = open_page("/beds/a")
+    expect(page.locator(".surfaces li:visible [data-part=state]")).to_have_text(["Not known"] * 3)
+
+    ward.post(f"stays/{stay}/charted", kind="turned", posture="left")
+    expect(card(visit(page, "/"), "a")).to_contain_text("Last known: left side")
+    expect(visit(page, "/handover").locator(".sheet")).to_contain_text("last known on the left")
+    unrelieved = visit(page, "/report").locator("[data-measure=unrelieved_share] .headline")
+    expect(unrelieved).to_have_text("n/a")
+
+
 def test_a_very_long_interval_is_asked_about_and_its_due_time_has_a_day(open_page, admit):
     admit("a")
     page = open_page("/beds/a")

@@ -4,6 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.support.waiting import wait_for
 from tests.web.ward import card, press, visit
 
 
@@ -83,3 +84,26 @@ def test_skin_wounds_and_risk_are_charted_and_corrected(open_page, admit, ward):
     press(dialog, "It never happened: strike it out")
     press(dialog, "Strike it out")
     expect(skin).not_to_contain_text("Braden 12")
+
+
+def test_the_time_and_note_of_chart_go_on_to_the_next_dialog_with_their_year(open_page, admit):
+    admit("a")
+    page = open_page("/beds/a")
+    dialog = page.get_by_role("dialog")
+    press(page, "Chart")
+    dialog.get_by_label("When").select_option(label="At another time…")
+    dialog.get_by_label("Date and time").fill("2020-01-03T01:00")
+    dialog.get_by_label("Note").fill("Seen at the wash")
+
+    press(dialog, "Risk score…")
+
+    expect(dialog.get_by_label("Scale")).to_be_visible()
+    expect(dialog.get_by_label("Note")).to_have_value("Seen at the wash")
+    expect(dialog.get_by_label("When").locator(":checked")).to_have_text("3 Jan 2020, 01:00")
+
+
+def test_the_handover_gives_a_loaded_wound_first(open_page, admit, ward):
+    ward.details["a"] = {"loaded": ["occiput", "left_elbow", "right_elbow", "left_heel"]}
+    admit("a", wounds=["left_heel"])
+    wait_for(lambda: ward.get("beds/a")["sites"])
+    expect(open_page("/handover").locator(".together").first).to_contain_text("Left heel (wound)")

@@ -14,26 +14,27 @@ from tests.web.ward import press
 DATES = "first_day=2024-10-26&last_day=2024-10-28"
 
 # Patient-days, within plan, turns that worked, alerts a day, time to answer, injuries per 1,000.
+# Then the time with a site not relieved.
 BY_WARD = [
-    "East 2.0 93% 90% 2.5 28 min 0.0",
-    "East: Days 1.0 93% 100% 2.1 48 min 0.0",
-    "East: Nights, 20:00 to 08:00 1.0 92% 83% 2.9 9 min 0.0",
-    "West 1.0 89% 100% 2.0 18 min 1,000.0",
-    "West: Days 0.7 100% 100% 0.0 n/a 1,500.0",
-    "West: Nights, 22:00 to 06:00 0.3 68% 100% 6.0 18 min 0.0",
+    "East 2.0 93% 90% 2.5 28 min 0.0 10%",
+    "East: Days 1.0 93% 100% 2.1 48 min 0.0 0%",
+    "East: Nights, 20:00 to 08:00 1.0 93% 83% 2.9 9 min 0.0 17%",
+    "West 1.0 90% 100% 2.0 18 min 1,000.0 0%",
+    "West: Days 0.7 100% 100% 0.0 n/a 1,500.0 0%",
+    "West: Nights, 22:00 to 06:00 0.3 69% 100% 6.0 18 min 0.0 0%",
 ]
 BY_DATE = [
-    "Sat 26 Oct 1.0 95% 100% 2.0 6 min 0.0",
-    "Sun 27 Oct 1.0 94% 87% 1.9 9 min 0.0",
-    "Mon 28 Oct 1.0 77% 100% 3.1 54 min 1,043.5",
+    "Sat 26 Oct 1.0 96% 100% 2.0 6 min 0.0 0%",
+    "Sun 27 Oct 1.0 94% 88% 1.9 9 min 0.0 14%",
+    "Mon 28 Oct 1.0 77% 100% 3.1 54 min 1,043.5 0%",
 ]
 # Hours: in all, within plan, overdue, forbidden, unobserved, with no mat, and overdue in those two.
 # Then hours with a site not relieved, turns and alerts.
 BY_BED = [
-    "d 89% 24.0 21.5 1.5 0.0 1.0 0.0 0.0 0.0 8 100% 0 0 2 2.0",
+    "d 90% 24.0 21.5 1.5 0.0 1.0 0.0 0.0 0.0 8 100% 0 0 2 2.0",
     "a 93% 48.0 33.5 2.5 0.0 0.0 12.0 1.5 3.5 10 90% 0 0 4 2.0",
     "c Vacant 0.0 0.0 0.0 0.0 0.0 0.0 0.0 0.0 0 n/a 0 0 1 n/a",
-    "All beds 91% 72.0 55.0 4.0 0.0 1.0 12.0 1.5 3.5 18 94% 0 0 7 2.3",
+    "All beds 92% 72.0 55.0 4.0 0.0 1.0 12.0 1.5 3.5 18 94% 0 0 7 2.3",
 ]
 # Hours on the sacrum, the left and right hip, and the left and right heel. Then turns that worked.
 SITES_BY_DATE = [
@@ -70,11 +71,11 @@ def test_the_report_on_the_page_and_on_paper(open_page):
     page = open_page(None)
     page.goto(f"/report?{DATES}")
 
-    assert lines(page, ".headline") == ["91%", "94%", "2.3", "26 min", "333.3", "5%"]
+    assert lines(page, ".headline") == ["92%", "94%", "2.3", "26 min", "333.3", "6%"]
     assert [line.replace(" :", ":") for line in lines(page, "#by-ward tbody tr")] == BY_WARD
     assert lines(page, "#by-date tbody tr") == BY_DATE
     assert lines(page, "#by-bed tbody tr") == BY_BED
-    assert lines(page, "#no-mat dd") == ["0.5", "87%", "2.0", "0"]
+    assert lines(page, "#no-mat dd") == ["0.5", "88%", "2.0", "0"]
     assert "Without the 1 of vacant beds, it is 2.0" in page.inner_text("main")
 
     texts = printed(page)
@@ -89,7 +90,7 @@ def test_the_review_on_the_page_and_on_paper(open_page, ward):
     page = open_page(None)
     page.goto(f"/stays/{ward.case.first}")
 
-    figures = ["Within plan 91%", "Overdue 4 h", "Unobserved 1 h", "Turns that worked 17 of 18"]
+    figures = ["Within plan 92%", "Overdue 4 h", "Unobserved 1 h", "Turns that worked 17 of 18"]
     assert set(figures) <= set(lines(page, ".figures div"))
     assert [line.rpartition(" ")[0] for line in lines(page, "#site-days tbody tr")] == SITES_BY_DATE
     # A site's load dates from the first frame, a second into the stay, and hours are rounded down.

@@ -55,6 +55,7 @@ async def open_review(
     shown = {
         "review": await read_long(request, read, days * _EFFORT_OF_A_DAY),
         "is_whole": end - start > last - first - 1,
+        "is_shortest": end - start < _SHORTEST_S + 1,
         "is_outside": is_outside,
         "is_long": is_long,
         "in_detail": in_detail,

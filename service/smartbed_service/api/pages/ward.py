@@ -21,6 +21,7 @@ from smartbed_service.api.dependencies import (
 from smartbed_service.api.pages.rendering import render
 from smartbed_service.api.queries import ChosenBeds, SpanQuery, StayInBed
 from smartbed_service.api.routes.reports import ReportScope, handovers_of, ward_report_of
+from smartbed_service.care.records import NEVER
 from smartbed_service.care.reporting.ward_calendar import midnight
 
 router = APIRouter()
@@ -93,8 +94,13 @@ async def open_ward_report(
     is_dated = scope.span != {"start": None, "end": None}
     if not is_dated:
         scope.span["start"] = midnight(today - timedelta(days=days - 1), zone)
+    last_day = datetime.fromtimestamp(min(scope.span["end"] or NEVER, time.time()) - 1, zone).date()
+    earliest = midnight(last_day - timedelta(days=queries.LONGEST_REPORT_DAYS - 1), zone)
+    if is_cut := (scope.span["start"] or NEVER) < earliest:
+        scope.span["start"] = earliest
     report = await ward_report_of(request, settings, scope)
     shown = {
+        "is_cut": is_cut,
         "report": report,
         "ward": scope.ward,
         "days": None if is_dated else days,

@@ -24,6 +24,7 @@ class Load(Output):
     loaded_s: float
     relieved_at: Time | None
     state: SiteState = Field(description="A clock runs on while it is `unseen`.")
+    may_have_rested: bool = Field(description="It was long unseen, so `loaded_s` is the most.")
 
 
 class Mat(Output):

@@ -25,6 +25,8 @@ class Load(Struct, frozen=True):
     """When the clock will be cleared, if the patient is seen to stay off it."""
     state: SiteState = SiteState.UNSEEN
     """What the mat says of it now. A clock runs on while it is `unseen`."""
+    may_have_rested: bool = False
+    """A site went unseen for as long as a rest takes, so `loaded_s` is the most that it bore."""
 
 
 class BedStatus(StrEnum):

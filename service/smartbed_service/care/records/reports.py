@@ -60,10 +60,15 @@ class Totals(Struct, frozen=True):
         return self.patient_s / 86400
 
     @property
+    def on_mat_s(self) -> float:
+        """The part of `patient_s` in a bed with a mat."""
+        left_s = self.patient_s - self.no_mat_s
+        return left_s if left_s > _ROUNDING * self.patient_s else 0.0
+
+    @property
     def within_plan_share(self) -> float | None:
         """From 0 to 1. Unobserved time counts against it, unless the bed had no mat."""
-        on_mat_s = self.patient_s - self.no_mat_s
-        return self.within_plan_s / on_mat_s if on_mat_s > _ROUNDING * self.patient_s else None
+        return ratio(self.within_plan_s, self.on_mat_s)
 
     @property
     def turns_worked(self) -> int:
@@ -74,6 +79,11 @@ class Totals(Struct, frozen=True):
     def turns_judged(self) -> int:
         """Those of which the mat could tell."""
         return _judged(self.turns)
+
+    @property
+    def turns_not_judged(self) -> int:
+        """Those of which it could not, or not yet."""
+        return sum(self.turns.values()) - self.turns_judged
 
     @property
     def turns_worked_share(self) -> float | None:

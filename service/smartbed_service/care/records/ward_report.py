@@ -33,8 +33,8 @@ class WardTotals(Totals, frozen=True):
 
     @property
     def unrelieved_share(self) -> float | None:
-        """From 0 to 1."""
-        return ratio(self.unrelieved_s, self.patient_s)
+        """From 0 to 1, of the time on a mat. An alert can outlast that."""
+        return ratio(min(self.unrelieved_s, self.on_mat_s), self.on_mat_s)
 
     @property
     def injuries_per_1000_patient_days(self) -> float | None:

@@ -119,6 +119,7 @@ class Clocks(Struct, Generic[_Part], forbid_unknown_fields=True):
                 clock.loaded_s(now),
                 None if clock.off_since is None else clock.off_since + relief_s,
                 _state(running, part in unseen),
+                clock.may_have_rested or now - (clock.felt_until or now) >= relief_s,
             )
             for part, clock in self.of.items()
             if not clock.is_relieved(now, relief_s)

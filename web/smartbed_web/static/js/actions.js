@@ -5,6 +5,7 @@ import { dayAndTime } from "./clock.js";
 import { whoIsIn, woundWarning } from "./describe.js";
 import { find, findAll, offerFields, setAttribute, setText, show } from "./dom.js";
 import { closeDialog, onOpening, openDialog } from "./forms/dialogs.js";
+import { readForm } from "./forms/values.js";
 import { bedName } from "./page.js";
 import { call } from "./rest.js";
 import { firstValues, prepareSkinDialogs } from "./skin.js";
@@ -32,9 +33,10 @@ export function openForStay(id, bed, values) {
 /**
  * @param {string} kind a skin check, a wound or a risk score
  * @param {Bed} bed
+ * @param {Record<string, unknown>} [typed] the time and the note that have been given already
  */
-export function openEntry(kind, bed) {
-  openDialog(kind, { target: bed.stay.id, subject: subjectOf(bed), values: firstValues(kind, bed) });
+export function openEntry(kind, bed, typed = {}) {
+  openDialog(kind, { target: bed.stay.id, subject: subjectOf(bed), values: { ...typed, ...firstValues(kind, bed) } });
 }
 
 /** @param {Bed} bed */
@@ -98,8 +100,9 @@ export function prepareSharedDialogs(feed) {
     }
     for (const button of findAll("[data-kind]", form)) {
       button.onclick = () => {
+        const { time, note } = readForm(/** @type {HTMLFormElement} */ (form), null);
         closeDialog(button);
-        if (bed) openEntry(button.dataset.kind ?? "", bed);
+        if (bed) openEntry(button.dataset.kind ?? "", bed, { time, note });
       };
     }
   });

@@ -36,7 +36,16 @@ function inWardTime(parts) {
 export const timeOfDay = inWardTime({ timeStyle: "short" });
 export const exactTime = inWardTime({ timeStyle: "medium" });
 export const dayAndYear = inWardTime({ dateStyle: "medium" });
-export const dayAndTime = inWardTime({ day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" });
+const withoutYear = inWardTime({ day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" });
+const withYear = inWardTime({ dateStyle: "medium", timeStyle: "short" });
+
+/**
+ * With its year, if that could be mistaken.
+ * @param {string | number} time
+ */
+export function dayAndTime(time) {
+  return Math.abs(new Date(time).getTime() - nowMs()) < 180 * DAY_MS ? withoutYear(time) : withYear(time);
+}
 
 /**
  * The time of day, with its day if that could be mistaken.

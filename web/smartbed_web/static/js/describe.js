@@ -101,6 +101,8 @@ export function position(bed, live, pose) {
   }
   const since = bed.observed ? bed.posture_since : bed.unobserved_since;
   const lasting = since && live ? duration(-secondsUntil(since)) : "";
+  const surface = bed.status === "no_mat" && !bed.in_chair && bed.surface && words.surface[bed.surface];
+  if (surface) return { what: `Last known: ${surface.toLowerCase()}`, lasting: "" };
   // A lost signal has an alert that names it already.
   if (!bed.observed) return { what: bed.gap && bed.gap !== "no_signal" ? words.gap[bed.gap] : "Unobserved", lasting };
   if (bed.in_chair) return { what: "In chair", lasting };

@@ -17,7 +17,8 @@ const surfaces = findAll("[data-surface]").map((element) => ({ element, parts: p
  * @param {Load | undefined} load
  */
 function surfaceState(bed, load) {
-  if (!load) return bed.observed || bed.turn_due_at ? "Rested" : "";
+  if (!load && bed.observed) return "Rested";
+  if (!load) return !bed.turn_due_at ? "" : bed.surface === "unknown" ? "Not known" : "Rested, as far as known";
   if (load.loaded) return bed.observed ? "Bearing weight" : "Running on, unobserved";
   return load.relieved_at && bed.observed ? `Resting until ${timeOfDay(load.relieved_at)}` : "Not yet rested";
 }
@@ -27,6 +28,7 @@ function surfaceState(bed, load) {
  * @param {Pose} [pose]
  */
 function remark(bed, pose) {
+  if (bed.status === "no_mat" && bed.turn_due_at) return "This bed has no mat, so its clock goes by the turns that you chart.";
   if (!bed.observed && bed.turn_due_at) {
     const last = bed.posture === "unknown" ? "" : ` Last seen: ${words.posture[bed.posture].toLowerCase()}.`;
     return `The mat cannot tell the posture, so the clock runs on and nothing is relieved.${last}`;

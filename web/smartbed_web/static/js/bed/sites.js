@@ -45,8 +45,8 @@ export function showSites(bed, snapshot) {
     const sensed = place && place.state !== "unseen";
     const bedIsEmpty = snapshot?.pose.posture === "empty" && bed.observed && !bed.in_chair;
     const state = load?.loaded || place?.state === "loaded" ? "loaded" : load ? "resting" : sensed || bedIsEmpty ? "free" : "unknown";
-    const known = { loaded: load ? "" : "just loaded", resting: sensed || bedIsEmpty ? "resting" : "", free: raised.includes(site) ? "raised" : "free", unknown: "" }[state];
-    const now = sensed ? loadNow(place) : bedIsEmpty ? "" : place && !isOnMat(bed, place) ? "off the mat" : "not seen";
+    const known = { loaded: load ? "" : "just loaded", resting: sensed || bedIsEmpty ? "loaded, now off" : "", free: raised.includes(site) ? "raised" : "free", unknown: "" }[state];
+    const now = sensed ? (state === "resting" ? "" : loadNow(place)) : bedIsEmpty ? "" : place && !isOnMat(bed, place) ? "off the mat" : "not seen";
     const wounded = bed.wounds.some((wound) => wound.site === site);
     for (const part of [element, spot]) {
       show(part, !("rare" in element.dataset) || load || state === "loaded" || wounded);
@@ -55,7 +55,7 @@ export function showSites(bed, snapshot) {
       setAttribute(part, "data-priority", alert?.sites.includes(site) ? alert.priority : "none");
     }
     setShare(spot, seconds / limitS);
-    setText(parts.time, load ? duration(seconds) : "");
+    setText(parts.time, load ? `${load.may_have_rested ? "up to " : ""}${duration(seconds)}` : "");
     setText(parts.now, [known, now].filter(Boolean).join(" · "));
     show(parts.wound, wounded);
   }
