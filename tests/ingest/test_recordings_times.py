@@ -280,3 +280,12 @@ def test_any_values_give_times_in_order_or_a_clear_error(name, values):
         for _, times in recording_of(arrays, ReadOptions(time_zone=NEW_YORK), "arrays").chunks():
             assert (np.diff(times) >= 0).all()
             assert (abs(times) < 1e11).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "step_ms", "unit"), [("t", 120_000, None), ("time_ms", 1000, None), ("t", 1000, "ms")]
+)
+def test_a_timedelta_has_its_own_unit(name, step_ms, unit):
+    arrays = {"frames": np.stack([FRAME] * 3), name: (np.arange(3) * step_ms).astype("m8[ms]")}
+    recording = recording_of(arrays, ReadOptions(time_unit=unit), "night")
+    assert (next(recording.chunks()).times[1], recording.warnings) == (step_ms / 1000, [])

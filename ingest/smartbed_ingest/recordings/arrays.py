@@ -125,9 +125,7 @@ def fields_in(values: NDArray[Any]) -> Iterator[Field]:
 
 def as_field(value: object) -> Field:
     """A value that stands beside a frame."""
-    if isinstance(value, timedelta):
-        return f"{value.total_seconds()}"
-    if isinstance(value, int | float | datetime):
+    if isinstance(value, int | float | datetime | timedelta):
         return value
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 

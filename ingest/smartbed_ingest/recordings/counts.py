@@ -109,7 +109,9 @@ def _named_unit(name: str) -> TimeUnit | None:
 
 
 def number_in(field: Field | None) -> float | None:
-    """The number that a field holds, as such or as text."""
+    """The number that a field holds, as such or as text. A timedelta's is its seconds."""
+    if isinstance(field, timedelta):
+        return field.total_seconds()
     if isinstance(field, str) and is_number(field.encode()):
         field = float(field.replace(",", "."))
     return float(field) if isinstance(field, int | float) and abs(field) < 1e20 else None

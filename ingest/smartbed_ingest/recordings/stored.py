@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from numbers import Real
 from typing import Literal, NamedTuple, get_args
 from zoneinfo import ZoneInfo
@@ -20,7 +20,7 @@ from smartbed_ingest.formats.cells import check_count, pressures
 Order = Literal["rows", "columns"]
 Decimal = Literal["point", "comma"]
 TimeUnit = Literal["s", "ms", "us", "ns", "min", "h", "days"]
-Field = str | float | datetime
+Field = str | float | datetime | timedelta
 Extras = Mapping[str, Field]
 """What stands beside a frame's cells, by its heading or key. Its time is among them."""
 

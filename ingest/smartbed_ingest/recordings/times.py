@@ -4,7 +4,8 @@ import itertools
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
-from datetime import datetime
+from dataclasses import replace
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from smartbed_core.errors import FrameError
@@ -40,6 +41,7 @@ class _Source(NamedTuple):
     sample: list[Stamp] | list[float]
     respell: Callable[[Any], Any]
     """Makes its values plain."""
+    is_timedelta: bool = False
 
     @property
     def has_dates(self) -> bool:
@@ -86,7 +88,10 @@ class Times:
                 clock = WallClock(self._options.time_zone, stamps, warn)
                 return lambda field: (stamp := _stamp(field)) and clock.read(stamp)
             numbers = [each for each in source.sample if isinstance(each, float)]
-            return NumberClock(source.names[0], numbers, self._options, warn).read
+            options = (
+                replace(self._options, time_unit="s") if source.is_timedelta else self._options
+            )
+            return NumberClock(source.names[0], numbers, options, warn).read
 
         trial = reader(lambda _: None)
         if _is_too_coarse([time for each in source.sample if (time := trial(each)) is not None]):
@@ -141,7 +146,7 @@ def _sources(sample: Sequence[Extras]) -> Iterator[_Source]:
             rises = numbers == sorted(numbers) and numbers[-1] > start
             if is_named or (is_dated and (rises or len(sample) == 1)):
                 rank = len(steps_of(numbers)) > len(steps_of(numbers[::-1])) * 4, is_dated, is_named
-                yield _Source(rank, group, numbers, respell)
+                yield _Source(rank, group, numbers, respell, isinstance(fields[0], timedelta))
 
 
 def _field(extras: Extras, names: tuple[str, ...]) -> Field | None:
@@ -158,7 +163,7 @@ def _stamp(field: Field | Stamp | None) -> Stamp | None:
         return field
     if isinstance(field, datetime):
         return stamp_of(field)
-    return read_stamp(str(field))
+    return None if isinstance(field, timedelta) else read_stamp(str(field))
 
 
 def _is_too_coarse(times: list[float]) -> bool:
