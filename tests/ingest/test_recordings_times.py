@@ -289,3 +289,11 @@ def test_a_timedelta_has_its_own_unit(name, step_ms, unit):
     arrays = {"frames": np.stack([FRAME] * 3), name: (np.arange(3) * step_ms).astype("m8[ms]")}
     recording = recording_of(arrays, ReadOptions(time_unit=unit), "night")
     assert (next(recording.chunks()).times[1], recording.warnings) == (step_ms / 1000, [])
+
+
+def test_another_unit_is_not_taken_for_seconds(read):
+    assert read(as_table("time_minute", [0, 1, 2]))[0].tolist() == [0, 60, 120]
+    assert read(as_table("time_hour", [0, 0.5, 1]))[0].tolist() == [0, 1800, 3600]
+    # This is how the µ of a file from Excel on Windows is decoded.
+    times, warnings = read(as_table("time (\ufffds)", [0, 500_000, 1_000_000]))
+    assert (times.tolist(), "was read in us" in warnings) == ([0, 0.5, 1], True)

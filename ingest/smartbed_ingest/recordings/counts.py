@@ -28,8 +28,8 @@ UNIT_WORDS: dict[TimeUnit, set[str]] = {
     "us": {"us", "µs", "μs", "usec", "micros", "microsecond", "microseconds"},
     "ns": {"ns", "nsec", "nanos", "nanosec", "nanosecond", "nanoseconds"},
     "s": {"s", "sec", "secs", "second", "seconds"},
-    "min": {"min", "mins", "minutes"},
-    "h": {"h", "hr", "hours"},
+    "min": {"min", "mins", "minute", "minutes"},
+    "h": {"h", "hr", "hrs", "hour", "hours"},
     "days": {"days"},
 }
 # These ends are a thousand apart, so only one unit puts a step between them.
@@ -100,7 +100,9 @@ def _unit(name: str, sample: list[float], warn: Callable[[str], None]) -> TimeUn
 
 def words_of(name: str) -> list[str]:
     """The words of a name such as `uptimeMs`, in lower case."""
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    # An unreadable character is a letter too, or µs would pass for s.
+    return re.findall(r"(?:[^\W\d_]|\ufffd)+", spaced)
 
 
 def _named_unit(name: str) -> TimeUnit | None:
