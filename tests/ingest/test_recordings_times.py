@@ -297,3 +297,10 @@ def test_another_unit_is_not_taken_for_seconds(read):
     # This is how the µ of a file from Excel on Windows is decoded.
     times, warnings = read(as_table("time (\ufffds)", [0, 500_000, 1_000_000]))
     assert (times.tolist(), "was read in us" in warnings) == ([0, 0.5, 1], True)
+
+
+@pytest.mark.parametrize(("names", "half"), [("sec,nanosec", 500_000_000), ("time,ms", 500)])
+def test_a_fraction_in_a_column_of_its_own_is_named(read, names, half):
+    lines = (f"{START + n // 2},{n % 2 * half},{LINE}\n" for n in range(8))
+    _, warnings = read(f"{names},{HEADINGS}\n{''.join(lines)}")
+    assert f"{names.split(',')[1]} was not used" in warnings

@@ -64,8 +64,10 @@ class Times:
                 self._read = self._reader(source)
             if source is None or self._read is None:
                 self._warn_of_unused(sample)
-            elif not source.has_dates:
-                self._warn_of_unused_date(sample, source)
+            else:
+                self._warn_of_unused_fraction(sample, source)
+                if not source.has_dates:
+                    self._warn_of_unused_date(sample, source)
         self.are_the_files = self._read is not None
 
     def of(self, frame: Stored) -> float:
@@ -110,6 +112,16 @@ class Times:
                 )
         if len(self._considered) < 1000:
             self._considered |= found.keys()
+
+    def _warn_of_unused_fraction(self, sample: Sequence[Extras], source: _Source) -> None:
+        for one, other in itertools.pairwise(sample):
+            if _field(one, source.names) == _field(other, source.names):
+                for name, field in one.items():
+                    if other.get(name, field) != field and is_time_name(name):
+                        self._notes.warn(
+                            f"{name} was not used, so some frames share their {source.names[-1]}; "
+                            "give the whole time in one field to have it used"
+                        )
 
     def _warn_of_unused_date(self, sample: Sequence[Extras], source: _Source) -> None:
         for name, field in _first_fields(sample).items():
