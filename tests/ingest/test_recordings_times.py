@@ -304,3 +304,10 @@ def test_a_fraction_in_a_column_of_its_own_is_named(read, names, half):
     lines = (f"{START + n // 2},{n % 2 * half},{LINE}\n" for n in range(8))
     _, warnings = read(f"{names},{HEADINGS}\n{''.join(lines)}")
     assert f"{names.split(',')[1]} was not used" in warnings
+
+
+@pytest.mark.parametrize("separator", [" ", "\t", ","])
+def test_the_headings_of_numpy_savetxt_are_read(read, separator):
+    table = f"time_ms,{HEADINGS}\n0,{LINE}\n5000,{LINE}\n".replace(",", separator)
+    times, warnings = read(f"# {table}")
+    assert (times.tolist(), warnings) == ([0, 5], "")

@@ -109,7 +109,9 @@ def find_layout(
     usual = (row for row in data if len(row.fields) == width)
     rows = list(itertools.islice(usual, ROWS_LOOKED_AT))
     table = [row.fields for row in rows]
-    headed = (row.fields for row in start[: start.index(data[0])] if row.kind == "headings")
+    headed = (
+        _headings(row, width) for row in start[: start.index(data[0])] if row.kind == "headings"
+    )
     # Columns that are empty at the end of each line still have their headings.
     most = width + (0 if rows[0].line.stamp else MOST_EXTRA_COLUMNS)
     headings = next((fields[:width] for fields in headed if width <= len(fields) <= most), None)
@@ -132,6 +134,13 @@ def find_layout(
         notes.shape = height, width
         return Layout(Columns(0, width, 0), height, True, headings, rows)
     raise FrameError(f"line {rows[0].line.number}: {_misfit(width, shapes, notes)}")
+
+
+def _headings(row: Row, width: int) -> list[bytes]:
+    """Without the "# " that numpy.savetxt puts first, where it would count as one more."""
+    fields = row.fields
+    is_marked = row.separator == b" " and fields[0] == b"#" and len(fields) > width
+    return fields[1:] if is_marked else fields
 
 
 def _check_order(headings: list[bytes] | None, columns: Columns, row_length: int) -> None:
