@@ -9,7 +9,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from smartbed.arguments import PathName, as_array, for_python, job_of, worded_for_python
+from smartbed.arguments import TIMES, PathName, as_array, for_python, job_of, worded_for_python
 from smartbed.folders import analyse_files
 from smartbed.job import Analyser, Job, TakePoses, TimedPose
 from smartbed.outcome import Outcome
@@ -112,7 +112,7 @@ def analyze(
 
 
 def _analyse_array(frames: Any, times: Any, job: Job, take: TakePoses, jobs: int | None) -> Outcome:
-    given = {_ARRAY: frames, "times (s)": times}
+    given = {_ARRAY: frames, TIMES: times}
     arrays = {name: as_array(each, name) for name, each in given.items() if each is not None}
     if _ARRAY not in arrays or not arrays[_ARRAY].size:
         raise RecordingError("there are no frames")

@@ -17,6 +17,8 @@ from smartbed_core.settings.base import parse_duration
 from smartbed_ingest.recordings import ReadOptions
 
 PathName = str | PathLike[str]
+TIMES = "times (s)"
+"""What the readers call a caller's times. It gives them their unit."""
 
 _OPTION = re.compile(
     r"--(seen-from|head|size|pitch|rate|order|decimal|sensor|array|ignore-times|time-unit"

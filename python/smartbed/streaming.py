@@ -1,13 +1,14 @@
 """`smartbed.Stream`: the analysis, a frame at a time."""
 
 import math
+import warnings
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from smartbed.arguments import PathName, as_array, job_of, worded_for_python
+from smartbed.arguments import TIMES, PathName, as_array, for_python, job_of, worded_for_python
 from smartbed.job import Analyser
 from smartbed.outcome import BED, Outcome, Rules
 from smartbed.pictures import Stills
@@ -18,12 +19,13 @@ from smartbed_core.mat import Head, SeenFrom
 from smartbed_ingest.filter import Frames
 from smartbed_ingest.frames import BedWindow, Window, make_frames
 from smartbed_ingest.recordings import ReadOptions, recording_of
-from smartbed_ingest.recordings.counts import DATES_UNTIL_S
+from smartbed_ingest.recordings.arrays import fields_in
 from smartbed_ingest.recordings.recording import explained
 from smartbed_ingest.recordings.stored import Notes, Order
 from smartbed_ingest.recordings.striping import OrderCheck
+from smartbed_ingest.recordings.times import ReadTime, reader_like
 
-_Time = float | datetime | np.datetime64
+_Time = float | datetime | timedelta | np.datetime64 | np.timedelta64
 
 
 class FramePose(NamedTuple):
@@ -63,11 +65,16 @@ class Stream:
         self._analyser = Analyser(self._job)
         self._outcome = Outcome("stream", self._job.options.time_zone, Stills(0))
         self._rules = Rules(self._care, self._outcome)
-        self._order_check = OrderCheck(Notes())
+        self._notes = Notes()
+        self._warnings_given = 0
+        self._order_check = OrderCheck(self._notes)
+        self._read_time: ReadTime | None = None
         self._window: BedWindow | None = None
         self._shape: tuple[int, ...] | None = None
         self._count = 0
         self._time = -math.inf
+        self._last_given = 0, 0.0
+        """The number and time of the last frame that came with one."""
         self._is_finished = False
 
     def add(self, frame: ArrayLike, time: _Time | None = None) -> FramePose | None:
@@ -79,11 +86,14 @@ class Stream:
         """
         if self._is_finished:
             raise RecordingError("the stream is finished; start another")
-        time = self._checked_time(time)
-        values, window = self._checked_frame(frame)
-        self._count, self._time = self._count + 1, time
-        before_gap = window.last() if window.is_gap(time) else None
-        ready = window.add(values, time, time) or before_gap
+        values, window, time_beside = self._checked_frame(frame)
+        seconds = self._checked_time(time_beside if time is None else time)
+        for warning in self._notes.warnings[self._warnings_given :]:
+            self._warnings_given += 1
+            warnings.warn(for_python(f"stream: {warning}"), stacklevel=2)
+        self._count, self._time = self._count + 1, seconds
+        before_gap = window.last() if window.is_gap(seconds) else None
+        ready = window.add(values, seconds, seconds) or before_gap
         return self._pose(ready) if ready else None
 
     def finish(self) -> FramePose | None:
@@ -112,33 +122,30 @@ class Stream:
 
     def _checked_time(self, time: _Time | None) -> float:
         if time is None:
-            step_s = 1 / (self._job.options.rate_hz or 1)
-            return self._time + step_s if self._count else 0.0
-        if not abs(seconds := self._in_seconds(time)) < DATES_UNTIL_S:
-            raise RecordingError(f"frame {self._count}: {time} is not a time in seconds")
+            number, given_s = self._last_given
+            return given_s + (self._count - number) / (self._job.options.rate_hz or 1)
+        fields = list(fields_in(as_array(time, f"the times of frame {self._count}")))
+        extras = {TIMES: fields[0]} if len(fields) == 1 else {}
+        read = self._read_time or reader_like(extras, self._job.options, self._notes)
+        if read is None or (seconds := read(extras)) is None:
+            kind = "like those before it" if self._read_time else "in seconds, or a datetime"
+            raise RecordingError(f"frame {self._count}: {time} is not a time {kind}")
         if seconds < self._time:
             raise RecordingError(f"frame {self._count}: the time runs backwards, from {self._time}")
+        self._read_time, self._last_given = read, (self._count, seconds)
         return seconds
 
-    def _in_seconds(self, time: _Time) -> float:
-        """NaN for what is no time."""
-        given: Any = time.astype("M8[us]").item() if isinstance(time, np.datetime64) else time
-        if isinstance(given, datetime):
-            return given.replace(tzinfo=given.tzinfo or self._job.options.time_zone).timestamp()
-        try:
-            return float(given)
-        except (TypeError, ValueError):
-            return math.nan
-
-    def _checked_frame(self, frame: ArrayLike) -> tuple[Frames, BedWindow]:
+    def _checked_frame(self, frame: ArrayLike) -> tuple[Frames, BedWindow, float | None]:
+        """Its cells, the window that takes them, and any time that stands beside them."""
         name = f"frame {self._count}"
         values = as_array(frame, f"the rows of {name}")
         with worded_for_python():
             recording = recording_of({"frames": values}, self._job.options, name)
-            frames, _ = next(recording.chunks())
+            frames, times = next(recording.chunks())
             if frames.shape != (1, *(self._shape or frames.shape[1:])):
                 raise RecordingError(f"{name} has the shape {np.shape(frame)}, not {self._shape}")
-            if values.squeeze().ndim == 1 and self._job.options.order is None:
+            if self._job.options.order is None:
+                self._notes.has_rows = values.squeeze().ndim > 1
                 with explained(name):
                     self._order_check.see(frames)
             if self._window is None:
@@ -146,7 +153,7 @@ class Stream:
                 skips = self._job.model.skip_unchanged
                 self._window = BedWindow(BED, recording.mat, stale_after_s, skips)
                 self._shape = frames.shape[1:]
-        return frames[0], self._window
+        return frames[0], self._window, times[0] if recording.has_times else None
 
     def _pose(self, window: Window) -> FramePose:
         frames = make_frames([window])

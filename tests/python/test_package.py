@@ -187,3 +187,47 @@ def test_frames_that_confirm_no_posture_are_not_called_a_lost_signal():
     frames = np.concatenate([empty, lying("supine"), *[empty] * 4])
     episodes = smartbed.analyze(frames, "above").episodes
     assert episodes[["posture", "gap"]].tolist() == [("unknown", "unconfirmed"), ("empty", "")]
+
+
+def streamed_times(frames, times, **arguments):
+    stream = smartbed.Stream("above", **arguments)
+    return [pose.time for pose in [*map(stream.add, frames, times), stream.finish()] if pose]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        (np.arange(4) * 10**9).astype("m8[ns]"),
+        pd.to_timedelta(range(4), unit="s"),
+        1000 * (START + np.arange(4)),
+        [f"2026-03-02T10:00:0{n}Z" for n in range(4)],
+        np.array([f"2026-10-25T01:{at}" for at in ("59:58", "59:59", "00:00", "00:01")], "M8[s]"),
+        None,
+    ],
+)
+def test_a_stream_reads_every_kind_of_time_as_analyze_does(frames, tmp_path, times):
+    (config := tmp_path / "london.toml").write_text('[care]\ntime_zone = "Europe/London"')
+    whole = smartbed.analyze(frames[:4], "above", times=times, rate_hz=10, config=config)
+    each = [None] * 4 if times is None else times
+    assert streamed_times(frames, each, rate_hz=10, config=config) == whole.times.tolist()
+
+
+def test_a_stream_refuses_what_is_no_time_and_goes_on(frames):
+    stream = smartbed.Stream("above")
+    for second in range(2):
+        for time in pd.NaT, np.datetime64("NaT"), np.nan, [1, 2]:
+            with pytest.raises(smartbed.RecordingError, match=f"frame {second}: .* not a time"):
+                stream.add(frames[0], time)
+        stream.add(frames[0], second)
+    assert stream.finish().time == 1
+
+
+def test_a_stream_uses_a_time_beside_the_cells(frames):
+    rows = np.column_stack([times := START + 5 * np.arange(3), frames[:3].reshape(3, -1)])
+    assert streamed_times(rows, [None] * 3) == times.tolist()
+
+
+def test_a_stream_warns_once_of_a_striped_picture(frames):
+    with pytest.warns(UserWarning, match="striped") as caught:
+        streamed_times([frame.T.reshape(frame.shape) for frame in frames[:6]], range(6))
+    assert len(caught) == 1

@@ -24,6 +24,9 @@ from smartbed_ingest.recordings.stored import Extras, Field, Notes, ReadOptions,
 _TIME_WORD = re.compile(r"time|^date|stamp|epoch|elapsed|clock|tick|^(?:t|ts|at|utc|unix|zeit)$")
 _LONGEST_REPEAT_S = 10
 
+ReadTime = Callable[[Extras], float | None]
+"""Gives the next frame's time in seconds, or None if it has none that can be read."""
+
 
 def is_time_name(name: str) -> bool:
     """Whether a heading or key, such as `uptime`, `createdAt` or `ms`, says that it is a time."""
@@ -56,12 +59,12 @@ class Times:
         self.rate_hz = options.rate_hz or notes.rate_hz or 1.0
         self._count = 0
         self._last = -math.inf
-        self._read: Callable[[Extras], float | None] | None = None
+        self._read: ReadTime | None = None
         self._considered: set[str] = set()
         if not options.ignore_times:
             sample = [frame.extras for frame in first]
             if source := max(_sources(sample), key=lambda source: source.rank, default=None):
-                self._read = self._reader(source)
+                self._read = _reader(source, options, notes)
             if source is None or self._read is None:
                 self._warn_of_unused(sample)
             else:
@@ -82,24 +85,6 @@ class Times:
             raise FrameError(f"{frame.place}: the time {fault}; mend it, or pass --ignore-times")
         self._last = time
         return time
-
-    def _reader(self, source: _Source) -> Callable[[Extras], float | None] | None:
-        def reader(warn: Callable[[str], None]) -> Callable[[Any], float | None]:
-            stamps = [each for each in source.sample if isinstance(each, Stamp)]
-            if stamps:
-                clock = WallClock(self._options.time_zone, stamps, warn)
-                return lambda field: (stamp := _stamp(field)) and clock.read(stamp)
-            numbers = [each for each in source.sample if isinstance(each, float)]
-            options = (
-                replace(self._options, time_unit="s") if source.is_timedelta else self._options
-            )
-            return NumberClock(source.names[0], numbers, options, warn).read
-
-        trial = reader(lambda _: None)
-        if _is_too_coarse([time for each in source.sample if (time := trial(each)) is not None]):
-            return None
-        read = reader(self._notes.warn)
-        return lambda extras: read(source.respell(_field(extras, source.names)))
 
     def _warn_of_unused(self, sample: Sequence[Extras]) -> None:
         found = _first_fields(sample)
@@ -130,6 +115,31 @@ class Times:
                     f"{name} ({str(field).strip()[:40]!r}) was not used, so the times have no "
                     "date; give each frame's as year-month-day to have it used"
                 )
+
+
+def reader_like(first: Extras, options: ReadOptions, notes: Notes) -> ReadTime | None:
+    """The reader for times like this one, where no later frame can be looked at."""
+    source = next(_sources([first]), None)
+    return _reader(source, options, notes) if source else None
+
+
+def _reader(source: _Source, options: ReadOptions, notes: Notes) -> ReadTime | None:
+    if source.is_timedelta:
+        options = replace(options, time_unit="s")
+
+    def reader(warn: Callable[[str], None]) -> Callable[[Any], float | None]:
+        stamps = [each for each in source.sample if isinstance(each, Stamp)]
+        if stamps:
+            clock = WallClock(options.time_zone, stamps, warn)
+            return lambda field: (stamp := _stamp(field)) and clock.read(stamp)
+        numbers = [each for each in source.sample if isinstance(each, float)]
+        return NumberClock(source.names[0], numbers, options, warn).read
+
+    trial = reader(lambda _: None)
+    if _is_too_coarse([time for each in source.sample if (time := trial(each)) is not None]):
+        return None
+    read = reader(notes.warn)
+    return lambda extras: read(source.respell(_field(extras, source.names)))
 
 
 def _first_fields(sample: Sequence[Extras]) -> Extras:
