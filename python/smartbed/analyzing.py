@@ -112,7 +112,10 @@ def analyze(
 
 
 def _analyse_array(frames: Any, times: Any, job: Job, take: TakePoses, jobs: int | None) -> Outcome:
-    given = {_ARRAY: frames, TIMES: times}
+    name = TIMES
+    if times is None and hasattr(frames, "iloc"):  # A pandas table keeps its times in its index.
+        name, times = str(frames.index.name or "its index"), frames.index
+    given = {name: times, _ARRAY: frames}
     arrays = {name: as_array(each, name) for name, each in given.items() if each is not None}
     if _ARRAY not in arrays or not arrays[_ARRAY].size:
         raise RecordingError("there are no frames")

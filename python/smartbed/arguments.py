@@ -43,6 +43,8 @@ def job_of(
 
 def as_array(given: ArrayLike, name: str) -> NDArray[Any]:
     """`name` is a plural, for the error."""
+    if np.ma.is_masked(given):
+        raise RecordingError(f"{name} have masked values; give them one, as with filled(0)")
     try:
         return np.asarray(given)
     except ValueError as error:

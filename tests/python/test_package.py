@@ -231,3 +231,19 @@ def test_a_stream_warns_once_of_a_striped_picture(frames):
     with pytest.warns(UserWarning, match="striped") as caught:
         streamed_times([frame.T.reshape(frame.shape) for frame in frames[:6]], range(6))
     assert len(caught) == 1
+
+
+def test_a_tables_index_is_its_times(frames):
+    def times(index, **arguments):
+        table = pd.DataFrame(frames[:3].reshape(3, -1), index)
+        return smartbed.analyze(table, "above", **arguments).times.tolist()
+
+    dates = pd.to_datetime([START, START + 5, START + 10], unit="s", utc=True)
+    assert times(dates) == [START, START + 5, START + 10]
+    assert times(pd.Index([0, 500, 1000], name="time_ms")) == [0, 0.5, 1]
+    assert times(None) == times(dates, times=[0, 1, 2]) == [0, 1, 2]
+
+
+def test_masked_values_are_not_read_as_if_they_were_there(frames):
+    with pytest.raises(smartbed.RecordingError, match="frames have masked values"):
+        smartbed.analyze(np.ma.masked_equal(frames[:3], frames[0, 0, 0]), "above")
