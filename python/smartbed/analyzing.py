@@ -4,12 +4,19 @@ import warnings
 from contextlib import closing, nullcontext
 from datetime import timedelta, tzinfo
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from smartbed.arguments import TIMES, PathName, as_array, for_python, job_of, worded_for_python
+from smartbed.arguments import (
+    TIMES,
+    PathName,
+    as_array,
+    as_path,
+    for_python,
+    job_of,
+    worded_for_python,
+)
 from smartbed.folders import analyse_files
 from smartbed.job import Analyser, Job, TakePoses, TimedPose
 from smartbed.outcome import Outcome
@@ -96,7 +103,7 @@ def analyze(
         elif times is not None:
             raise SettingsError("times go with an array; a file has its own, or takes rate_hz")
         else:
-            paths = find_recordings(path := Path(frames_or_path).expanduser())
+            paths = find_recordings(path := as_path(frames_or_path))
             is_many = paths != [path]
             with closing(analyse_files(paths, job, take, jobs)) as analysed:
                 for outcome in analysed:

@@ -1,5 +1,6 @@
 """A caller's arguments, checked as the command's options are."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -38,7 +39,12 @@ def job_of(
         interval = None if turn_every is None else parse_duration(turn_every)
     except ValueError as error:
         raise SettingsError(f"turn_every: {error}") from None
-    return Job.of(options, Path(config) if config else None, interval, most_stills)
+    return Job.of(options, as_path(config) if config else None, interval, most_stills)
+
+
+def as_path(name: PathName) -> Path:
+    """As a shell would give it to the command, which leaves the ~ of an unknown user alone."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111
 
 
 def as_array(given: ArrayLike, name: str) -> NDArray[Any]:

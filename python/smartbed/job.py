@@ -60,7 +60,7 @@ class Job:
 
     def care_at(self, rate_hz: float | None) -> CareSettings:
         """Frames at a rate that was stated are never a lost signal, however slow it is."""
-        usual = timedelta(seconds=GAP_INTERVALS / rate_hz if rate_hz else 0)
+        usual = timedelta(seconds=GAP_INTERVALS / float(rate_hz) if rate_hz else 0)
         return self.care.model_copy(update={"stale_after": max(self.care.stale_after, usual)})
 
 

@@ -123,7 +123,7 @@ class Stream:
     def _checked_time(self, time: _Time | None) -> float:
         if time is None:
             number, given_s = self._last_given
-            return given_s + (self._count - number) / (self._job.options.rate_hz or 1)
+            return given_s + (self._count - number) / float(self._job.options.rate_hz or 1)
         fields = list(fields_in(as_array(time, f"the times of frame {self._count}")))
         extras = {TIMES: fields[0]} if len(fields) == 1 else {}
         read = self._read_time or reader_like(extras, self._job.options, self._notes)

@@ -168,6 +168,10 @@ def test_times_as_people_have_them(frames, times):
         ({"seen_from": None}, 'pass seen_from="above" or seen_from="below"'),
         ({"seen_from": "top"}, "seen_from is 'top', not above or below"),
         ({"rate_hz": 0}, "rate_hz is 0"),
+        ({"size": (32, 64)}, "is not a size"),
+        ({"pitch_mm": (25, 25, 25)}, "pitch_mm is"),
+        ({"pitch_mm": (25, None)}, "pitch_mm is"),
+        ({"frames_or_path": "~no-such-user.csv"}, "No such file"),
         ({"turn_every": 120}, "turn_every: 120 is not a duration"),
         ({"times": [0, 1]}, "not one time for each of 3 frames"),
         ({"times": [0, 2, 1]}, "frame 2: the time runs backwards"),
@@ -247,3 +251,14 @@ def test_a_tables_index_is_its_times(frames):
 def test_masked_values_are_not_read_as_if_they_were_there(frames):
     with pytest.raises(smartbed.RecordingError, match="frames have masked values"):
         smartbed.analyze(np.ma.masked_equal(frames[:3], frames[0, 0, 0]), "above")
+
+
+def test_a_rate_may_be_a_numpy_number(frames):
+    assert smartbed.analyze(frames[:2], "above", rate_hz=np.float32(2)).times.tolist() == [0, 0.5]
+
+
+def test_the_settings_may_be_named_from_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "own.toml").write_text("wrong = 1")
+    with pytest.raises(smartbed.SettingsError, match="wrong: unknown key"):
+        smartbed.Stream("above", config="~/own.toml")

@@ -60,12 +60,13 @@ class ReadOptions:
             if (given := getattr(self, name)) not in (None, *get_args(kind)):
                 raise SettingsError(f"{name} is {given!r}, not {' or '.join(get_args(kind))}")
         for name in "rate_hz", "pitch_mm":
-            given = getattr(self, name)
-            numbers = given if name == "pitch_mm" and isinstance(given, tuple) else [given]
-            if not all(
-                n is None or (isinstance(n, Real) and 0 < float(n) < math.inf) for n in numbers
-            ):
-                raise SettingsError(f"{name} is {given!r}, not a number above 0")
+            if (given := getattr(self, name)) is None:
+                continue
+            is_pair = name == "pitch_mm" and isinstance(given, tuple) and len(given) == 2
+            numbers = given if is_pair else [given]
+            if not all(isinstance(n, Real) and 0 < float(n) < math.inf for n in numbers):
+                pair = " or a tuple of two" if name == "pitch_mm" else ""
+                raise SettingsError(f"{name} is {given!r}, not a number above 0{pair}")
 
     def stored_shape(self) -> tuple[int, int] | None:
         """The shape of a frame as the file holds it, if a size was given."""
@@ -125,7 +126,7 @@ class Stored(NamedTuple):
 
 def parse_size(size: str) -> tuple[int, int]:
     """The columns and rows of a size such as 32x64."""
-    if not (match := re.fullmatch(r"([1-9]\d{0,2})x([1-9]\d{0,2})", size)):
+    if not (match := re.fullmatch(r"([1-9]\d{0,2})x([1-9]\d{0,2})", str(size))):
         raise FrameError(f"{size!r} is not a size; write columns by rows, like 32x64")
     return int(match[1]), int(match[2])
 

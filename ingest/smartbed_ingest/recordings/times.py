@@ -56,7 +56,7 @@ class Times:
 
     def __init__(self, first: Sequence[Stored], options: ReadOptions, notes: Notes) -> None:
         self._options, self._notes = options, notes
-        self.rate_hz = options.rate_hz or notes.rate_hz or 1.0
+        self.rate_hz = float(options.rate_hz or notes.rate_hz or 1)
         self._count = 0
         self._last = -math.inf
         self._read: ReadTime | None = None
