@@ -79,6 +79,7 @@ class Analyser:
         advance: Callable[[float], None] = lambda _: None,
     ) -> Outcome:
         """Stream one recording's poses to `take`, and tell `advance` the share that is done."""
+        name = _encodable(name)
         outcome = Outcome(name, self._job.options.time_zone, Stills(self._job.most_stills))
         try:
             with opening as recording:
@@ -94,7 +95,7 @@ class Analyser:
                         advance(share_done)
                 rules.sum_up()
         except RecordingError as error:
-            outcome.error = str(error)
+            outcome.error = _encodable(str(error))
         return outcome
 
     def read(self, frames: Sequence[Frame], rules: Rules, outcome: Outcome) -> list[TimedPose]:
@@ -113,3 +114,8 @@ class Analyser:
         stale_after_s = care.stale_after.total_seconds()
         skips = self._job.model.skip_unchanged
         return frames_of_recording(recording.chunks(), recording.mat, BED, stale_after_s, skips)
+
+
+def _encodable(text: str) -> str:
+    """A file's name need not be UTF-8, but a table must be."""
+    return text.encode(errors="backslashreplace").decode()

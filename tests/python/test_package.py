@@ -262,3 +262,13 @@ def test_the_settings_may_be_named_from_the_home_folder(tmp_path, monkeypatch):
     (tmp_path / "own.toml").write_text("wrong = 1")
     with pytest.raises(smartbed.SettingsError, match="wrong: unknown key"):
         smartbed.Stream("above", config="~/own.toml")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_name_that_is_not_utf_8_is_written_with_escapes(frames, tmp_path):
+    np.save(tmp_path / "m\udcfcller.npy", frames[:1])
+    (tmp_path / "z\udcfc.txt").write_text("no frames")
+    with pytest.warns(UserWarning, match="no frame"):
+        result = smartbed.analyze(tmp_path, "above", jobs=1)
+    assert result.table("poses").file[0].endswith(r"m\udcfcller.npy")
+    assert r"z\udcfc.txt" in result.table("recordings").error[1]
