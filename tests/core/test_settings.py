@@ -136,3 +136,28 @@ def test_an_added_mat_gives_way_to_the_files_on_the_same_port_under_another_name
     settings = Settings(beds=[block("a", "ttyUSB0")])
     added = Registry(version=1, mats=(block("m1", "by-id"), block("m2", "ttyUSB1")))
     assert list(settings.with_beds(settings.blocks, added).mats_by_id) == ["a", "m2"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (None, "own.env, which cannot be read"),
+        ("SMARTBED_LOG_LEVEL=debug".encode("utf-16"), "own.env is not UTF-8"),
+        (b"SMARTBED_SERVER_PORT=1", "own.env: smartbed_server_port: unknown key"),
+    ],
+)
+def test_a_wrong_file_of_variables_is_named(path, monkeypatch, content, cause):
+    path.write_text(BED)
+    monkeypatch.setenv("SMARTBED_ENV_FILE", str(variables := path.with_name("own.env")))
+    if content:
+        variables.write_bytes(content)
+    else:
+        variables.mkdir()
+    with pytest.raises(SettingsError, match=cause):
+        load_settings(path)
+
+
+def test_a_path_from_the_home_of_an_unknown_user_is_named(path):
+    path.write_text('data_dir = "~no-such-user"')
+    with pytest.raises(SettingsError, match=r"data_dir: .*home folder"):
+        load_settings(path)

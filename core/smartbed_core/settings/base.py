@@ -54,5 +54,13 @@ def duration_within(shortest: str, longest: str) -> BeforeValidator:
 Duration = Annotated[timedelta, duration_within("1s", "24h")]
 LongDuration = Annotated[timedelta, duration_within("1s", "3650d")]
 
-LocalPath = Annotated[Path, AfterValidator(Path.expanduser)]
+
+def _from_home(path: Path) -> Path:
+    try:
+        return path.expanduser()
+    except RuntimeError:
+        raise ValueError(f"the home folder {path.parts[0]} is not known") from None
+
+
+LocalPath = Annotated[Path, AfterValidator(_from_home)]
 """A file or folder. Loading makes a relative one start at the settings file's folder."""

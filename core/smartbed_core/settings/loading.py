@@ -52,15 +52,21 @@ def _checked(table: dict[str, Any], path: Path) -> Settings:
     if private := [key for key in table if key.startswith("_")]:
         raise SettingsError(f"{path}: {private[0]}: unknown key")
     variables = os.environ.get(_ENV_FILE) or None
-    if variables and not os.access(variables, os.R_OK):
+    if variables and (not os.access(variables, os.R_OK) or Path(variables).is_dir()):
         raise SettingsError(f"{_ENV_FILE} names {variables}, which cannot be read")
     table["_env_file"] = variables
     try:
         return _anchored(Settings(**table), path.absolute().parent)
     except ValidationError as error:
-        problems = [_describe(problem, table) for problem in error.errors()]
-        shown = "\n".join(f"{path}: {problem}" for problem in problems[:_MOST_PROBLEMS_SHOWN])
-        raise SettingsError(shown) from None  # The cause would print passwords.
+        problems = []
+        for problem in error.errors()[:_MOST_PROBLEMS_SHOWN]:
+            is_variable = problem["type"] == "extra_forbidden" and problem["loc"][0] not in (
+                table.keys() | Settings.model_fields.keys()
+            )
+            problems.append(f"{variables if is_variable else path}: {_describe(problem, table)}")
+        raise SettingsError("\n".join(problems)) from None  # The cause would print passwords.
+    except UnicodeDecodeError:
+        raise SettingsError(f"{variables} is not UTF-8 text; save it as UTF-8") from None
     except pydantic_settings.SettingsError as error:
         raise SettingsError(f"a {ENV_PREFIX}* variable cannot be read: {error}") from None
 
