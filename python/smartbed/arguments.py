@@ -5,19 +5,18 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from smartbed.job import Job
 from smartbed_core.errors import RecordingError, SettingsError
 from smartbed_core.settings.base import parse_duration
 from smartbed_ingest.recordings import ReadOptions
 
-PathName = str | PathLike[str]
+PathName = str | os.PathLike[str]
 TIMES = "times (s)"
 """What the readers call a caller's times. It gives them their unit."""
 
@@ -47,7 +46,7 @@ def as_path(name: PathName) -> Path:
     return Path(os.path.expanduser(name))  # noqa: PTH111
 
 
-def as_array(given: ArrayLike, name: str) -> NDArray[Any]:
+def as_array(given: object, name: str) -> NDArray[Any]:
     """`name` is a plural, for the error."""
     if np.ma.is_masked(given):
         raise RecordingError(f"{name} have masked values; give them one, as with filled(0)")
