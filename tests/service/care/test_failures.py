@@ -10,8 +10,9 @@ from sqlalchemy import Engine, event
 from smartbed_core.bus import MemoryBus
 from smartbed_service.actions import admissions, pausing
 from smartbed_service.actions.reporting import reports
-from smartbed_service.care.records import Patient, PauseReason, Plan
+from smartbed_service.care.records import Patient, PauseReason, Plan, Surface
 from smartbed_service.store import alerts, poses
+from smartbed_service.workers.care import syncing
 from tests.service.care.scenes import HOUR, MIN, START
 from tests.service.care.workers import LiveWard
 from tests.support.servers import Postgres
@@ -56,6 +57,7 @@ def disk():
 
     def refuse(cursor, statement, *_):
         if state["full"] and statement.startswith(("INSERT", "UPDATE", "DELETE")):
+            time.sleep(state.pop("first_wait_s", 0))
             raise sqlite3.OperationalError("database or disk is full")
 
     for name in ("do_execute", "do_executemany"):
@@ -74,6 +76,27 @@ def test_a_worker_that_starts_on_a_full_disk_follows_the_plan_and_loses_nothing(
         with ward.worker() as stage:
             assert "disk is full" in database(stage)
             assert_heard_and_then_stored(ward, stage, lambda: disk.update(full=False))
+
+
+@pytest.mark.parametrize("wait_s", [0, 0.6], ids=["full", "locked"])
+def test_what_could_not_be_stored_outlasts_a_restart(tmp_path, disk, monkeypatch, wait_s):
+    with LiveWard(tmp_path, f"sqlite:///{tmp_path / 'ward.db'}", MemoryBus()) as ward:
+        with ward.worker():
+            ward.lie("supine")
+            disk["full"] = True
+            ward.postures["a"] = "left"
+            wait_for(lambda: ward.hear().beds[-1].posture == "left")
+        ward.postures["a"] = "right"
+        disk["first_wait_s"] = wait_s
+        monkeypatch.setattr(syncing, "_SILENT_S", 0.3)
+        with ward.worker() as stage:
+            wait_for(lambda: "disk is full" in database(stage))
+            heard = len(ward.hear().beds)
+            wait_for(lambda: any(bed.posture == "right" for bed in ward.hear().beds[heard:]))
+            assert Surface.LEFT in ward.heard.beds[-1].surfaces
+            disk["full"] = False
+            ward.lie("right")
+        assert [e.posture for e in ward.episodes() if not e.gap] == ["supine", "left", "right"]
 
 
 def test_a_worker_that_starts_with_no_database_carries_on_from_its_spool(tmp_path):

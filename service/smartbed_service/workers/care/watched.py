@@ -70,8 +70,13 @@ class Watched:
 
     def take(self, loaded: Loaded, now: float) -> None:
         """Carry on from what the store has. What it has yet to get is laid on top."""
-        for stored in loaded.mats.values():
-            self.add_mat(MatWrite(stored.record, stored.version, new_id(), 0, ""), now)
+        for id_, stored in loaded.mats.items():
+            # A database that is full or locked can be read, but lacks what was last sensed.
+            ours = self.mat_write(id_) if id_ in self.mats else self.left_mats.get(id_)
+            if not (ours and ours.record.unsaved_from and ours.builds_on(stored.version)):
+                self.add_mat(MatWrite(stored.record, stored.version, new_id(), 0, ""), now)
+            elif id_ not in self.mats:
+                self.add_mat(self.left_mats.pop(id_), now)
         for bed, record in loaded.beds.items():
             old = self.beds.get(bed)
             if record is None:
