@@ -148,6 +148,14 @@ class TestTechnical:
         scene.lie("supine", MIN)
         assert scene.open() == {}
 
+    def test_a_fault_that_has_just_changed_must_still_be_gone_for_a_minute(self, scene):
+        scene.lie("supine", 10, faults=("12 cells are stuck",))
+        scene.lie("supine", 55, faults=("13 cells are stuck",))
+        scene.lie("supine", 55)
+        assert scene.open().keys() == {"mat_fault"}
+        scene.lie("supine", 10)
+        assert scene.open() == {}
+
     def test_a_head_that_stays_at_the_foot_end_is_a_fault(self, scene):
         scene.lie("supine", 50, upside_down=0.9)
         scene.lie("supine", 10)

@@ -24,6 +24,7 @@ class HealthWatch:
         self._mat = mat
         self._lasting_s = limits.confirm_after_s
         self._differs_since: float | None = None
+        self._faulty_at = -NEVER
         self._interval_due_at: float | None = None
         self._turning_since: float | None = None
         self._turning_frames = 0
@@ -58,12 +59,16 @@ class HealthWatch:
 
     def _see_faults(self, reading: Reading, at: float) -> bool:
         mat = self._mat
+        if reading.faults:
+            self._faulty_at = at
         if (reading.faults, reading.unreadable) == (mat.reported, mat.unreadable):
             self._differs_since = None
             return False
         self._differs_since = self._differs_since or at
         worse = not mat.reported or reading.unreadable > mat.unreadable
-        if not worse and at - self._differs_since < self._lasting_s:
+        # Time with another fault is no time without one.
+        since = self._differs_since if reading.faults else max(self._differs_since, self._faulty_at)
+        if not worse and at - since < self._lasting_s:
             return False
         mat.reported, mat.unreadable, self._differs_since = reading.faults, reading.unreadable, None
         return True
