@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from smartbed_core.errors import SettingsError
 from smartbed_core.settings.integrations import Hl7Settings
-from smartbed_service.actions import admissions
-from smartbed_service.care.records import Patient, Plan
+from smartbed_service.actions import admissions, registry
+from smartbed_service.care.records import OwnRules, Patient, Plan
 from smartbed_service.store.people import audit
 from smartbed_service.workers.hl7.acknowledgement import acknowledgement
 from smartbed_service.workers.hl7.faults import AdtError
@@ -106,8 +106,9 @@ def test_rubbish_and_a_huge_message_are_refused_and_a_stalled_sender_holds_up_no
         with socket.create_connection(address, 30) as link:
             assert exchange(link, b"\x0bhello\x1c\r").msa.msa_1.value == "AR"
             assert exchange(link, built("A01", "c1", "^^icu-1")).msa.msa_1.value == "AA"
-            huge = (b"\x0b" + adt("A01", "big")).ljust(LARGEST_MESSAGE_BYTES + 2, b"x")
-            refusal = exchange(link, huge).msa
+            huge = (b"\x0b" + adt("A01", "big")).ljust(16 * LARGEST_MESSAGE_BYTES, b"x")
+            refusal = exchange(link, huge + b"\x1c\r").msa
+            assert exchange(link, built("A01", "c2", "^^icu-1")).msa.msa_2.value == "c2"
     assert (refusal.msa_1.value, refusal.msa_2.value) == ("AR", "big")
 
 
@@ -145,12 +146,16 @@ def test_each_cancellation_undoes_its_event(site, send):
     assert patients(site) == {}
 
 
-def test_a_patient_back_from_theatre_is_still_a_fall_risk(site, send):
+@pytest.mark.parametrize(
+    ("wards_s", "own_s", "kept_s"), [(None, 21600, None), (3600, 7200, None), (14400, 10800, 10800)]
+)
+def test_a_patient_back_from_theatre_is_still_a_fall_risk(site, send, wards_s, own_s, kept_s):
     with site.staff_transaction() as act:
-        admissions.admit(act, "icu-1", ONE, Plan(turn_every_s=6 * 3600, fall_risk=True))
+        admissions.admit(act, "icu-1", ONE, Plan(turn_every_s=own_s, fall_risk=True))
+        registry.change_rules(act, site.settings.beds_by_id["icu-2"].ward, OwnRules(wards_s))
     send("A02", 1, one("THEATRE^2"))
     send("A02", 2, one("^^icu-2"))
-    assert ward(site)["icu-2"].plan == Plan(fall_risk=True)
+    assert ward(site)["icu-2"].plan == Plan(kept_s, fall_risk=True)
 
 
 def test_a_taken_bed_is_refused_without_a_name_and_the_message_can_come_again(site, send, caplog):

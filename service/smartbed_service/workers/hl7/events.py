@@ -60,8 +60,9 @@ def _transfer(case: Case) -> str | None:
     if case.stay and not _moves_them(case):
         return ANOTHER_VISIT
     plan = case.just_ended_stay.plan if case.just_ended_stay else Plan()
-    if (plan.turn_every_s or 0) > case.act.settings.care.turn_every.total_seconds():
-        plan = replace(plan, turn_every_s=None)
+    if plan.turn_every_s and (bed := case.bed):
+        wards_s = case.act.monitor(bed).folded.state.rules.turn_every_s
+        plan = replace(plan, turn_every_s=None) if plan.turn_every_s > wards_s else plan
     return _place(case, plan)
 
 

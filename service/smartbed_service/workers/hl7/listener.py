@@ -63,8 +63,8 @@ class Listener:
             writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
             self._connections.add(writer)
             try:
-                while await self._answer_one(reader, writer):
-                    pass
+                while True:
+                    await self._answer_one(reader, writer)
             finally:
                 self._connections.discard(writer)
 
@@ -77,7 +77,7 @@ class Listener:
             return False
         return True
 
-    async def _answer_one(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> bool:
+    async def _answer_one(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         # The hl7 library's own reader drops a block that has a line end before it, and throws
         # away the header of one that is too long, which its refusal must quote.
         try:
@@ -87,12 +87,23 @@ class Listener:
             start = (await reader.read(4096)).rpartition(_START)[2]
             refusal = await asyncio.to_thread(self._responder.refuse, start, error)
             writer.write(_START + refusal + _END)
-            return False
+            # Closing on a sender that is still sending would lose it the refusal.
+            await _skip_block(reader)
+            return
         async with self._one_at_a_time:
             answer = await asyncio.to_thread(self._responder.answer, block)
         writer.write(_START + answer + _END)
         await writer.drain()
-        return True
+
+
+async def _skip_block(reader: asyncio.StreamReader) -> None:
+    while True:
+        try:
+            await reader.readuntil(_END)
+        except asyncio.LimitOverrunError as overrun:
+            await reader.readexactly(overrun.consumed)
+        else:
+            return
 
 
 def may_connect(peer: str, settings: Hl7Settings) -> bool:
