@@ -3,13 +3,17 @@ import json
 import socket as sockets
 import struct
 
+import numpy as np
 import pytest
+from msgspec.structs import replace
 from websockets.exceptions import InvalidStatus
 
-from smartbed_service.actions import alert_answers
+from smartbed_service.actions import alert_answers, board
 from smartbed_service.actions.transaction import staff_transaction
-from smartbed_service.api.live import client
+from smartbed_service.api.live import client, hub
+from smartbed_service.api.live.latest import Latest
 from smartbed_service.care.poses.pictures import Picture, Snapshot
+from smartbed_service.care.records import Alert, AlertKind, AlertState, Priority
 from smartbed_service.live import Live, announce
 from tests.service.api.ward import Ward, first, messages, observation
 from tests.support.waiting import wait_for
@@ -139,3 +143,35 @@ def test_an_alert_that_cannot_be_stored_reaches_a_client_that_connects_later(tmp
             stream = messages(socket)
             assert next(stream)["problems"][0]["code"] == "database_down"
             assert next(stream)["kind"] == "restricted_posture"
+
+
+def test_a_screen_gets_a_bed_that_joins_its_ward_between_heartbeats(tmp_path, monkeypatch):
+    monkeypatch.setattr(hub, "HEARTBEAT_S", 60)
+    path = "/api/v1/live?ward=West&states=true"
+    with Ward(tmp_path, stages=()) as ward, ward.socket(ward.viewer, path) as socket:
+        announce(ward.bus, Live([snapshot("c", 0), snapshot("d", 0)]))
+        stream = messages(socket, within_s=10)
+        first(stream, type="pose")
+        ward.table["beds"][2]["ward"] = "West"
+        ward.write_settings()
+        first(stream, type="bed", id="c", ward="West")
+
+
+def test_a_removed_beds_alerts_do_not_come_back_when_the_database_goes(ward):
+    with ward.store.reading() as db:
+        state = board.bed_state(db, ward.settings, "d")
+    alert = Alert("1", "gone", None, AlertKind.NO_SIGNAL, Priority.LOW, AlertState.ACTIVE, 0)
+    latest = Latest()
+    latest.add(Live(beds=[replace(state, id="gone", alerts=(alert,))]))
+    assert latest.open_alerts(None) == [alert]
+    latest.keep_only(ward.settings)
+    assert latest.open_alerts(None) == []
+
+
+def test_a_body_map_is_never_that_of_the_beds_last_patient(ward):
+    latest, theirs, ours = Latest(), snapshot("c", 0), snapshot("c", 1)
+    theirs.pose.body_map = np.zeros(1)
+    latest.add(Live([theirs, ours]))
+    assert latest.mapped(ward.settings, "c") is theirs
+    latest.add(Live([replace(ours, stay_id="the next")]))
+    assert latest.mapped(ward.settings, "c") is None

@@ -100,6 +100,7 @@ class Hub:
                     client.offer_latest(("status",), heartbeat(client.view))
 
     def _watching(self, bed: str) -> list[Client]:
+        self._follow_settings()
         if (watchers := self._watchers.get(bed)) is None:
             settings = self._stage.settings
             watchers = [client for client in self.clients if client.view.shows(settings, bed)]

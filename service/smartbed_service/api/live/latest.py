@@ -37,6 +37,11 @@ class Latest:
         for state in news.beds:
             self._states[state.id] = state
 
+    def keep_only(self, settings: Settings) -> None:
+        """Forget the states of removed beds. No broadcast says that their alerts are over."""
+        for bed in self._states.copy().keys() - settings.beds_by_id.keys():
+            del self._states[bed]
+
     def fresh(self, settings: Settings, bed: str) -> Snapshot | None:
         """The bed's latest pose, if it is not stale."""
         heard_at, snapshot = self._heard.get(bed, (self._started, None))
@@ -45,7 +50,9 @@ class Latest:
     def mapped(self, settings: Settings, bed: str) -> Snapshot | None:
         """The last pose that the model looked at, for as long as the bed's live pose repeats it."""
         fresh, mapped = self.fresh(settings, bed), self._mapped.get(bed)
-        return mapped if fresh and mapped and fresh.pose.posture is mapped.pose.posture else None
+        if not (fresh and mapped) or (fresh.stay_id, fresh.mat) != (mapped.stay_id, mapped.mat):
+            return None
+        return mapped if fresh.pose.posture is mapped.pose.posture else None
 
     def of_stay(self, db: Connection | None, bed: str, stay_id: str) -> Snapshot | None:
         """The stay's latest pose however old, and never one of the bed's last occupant."""
@@ -59,9 +66,7 @@ class Latest:
     ) -> list[BedState]:
         """These beds as they stand. With no database, those of them that have been broadcast."""
         if db is None:
-            return [
-                self.checked(settings, self._states[bed]) for bed in beds if bed in self._states
-            ]
+            return [self.checked(settings, s) for s in map(self._states.get, beds) if s]
         newer, stored = self._newer_states(), board.bed_states(db, settings, beds)
         return [self.checked(settings, newer.get(state.id, state)) for state in stored]
 

@@ -42,6 +42,7 @@ class NewsListener:
         self._sent_to = self._polled_to or 0
         self._sent_ahead: dict[str, int] = {}
         self._sent_states: dict[str, tuple[float, tuple[object, ...]]] = {}
+        self._sent_under = service.settings
         self._read_states_at = self._read_stays_at = 0.0
         self._revision: int | None = None
 
@@ -58,6 +59,7 @@ class NewsListener:
         """Look in the store once a second, until told to stop."""
         failing = False
         while not stop.wait(_POLL_EVERY_S):
+            self._service.latest.keep_only(self._service.settings)
             try:
                 began = time.monotonic()
                 with self._service.store.reading() as db:
@@ -145,6 +147,10 @@ class NewsListener:
 
     def _on_stored_states(self, states: Sequence[BedState], read_at: float) -> None:
         before, self._sent_states = self._sent_states, {}
+        if (settings := self._service.settings) is not self._sent_under:
+            # Care may have told of a bed's new ward before that ward's screens were given the bed.
+            before = {bed: (sent_at, ()) for bed, (sent_at, _) in before.items()}
+            self._sent_under = settings
         for state in states:
             sent = sent_at, outline = before.get(state.id, (0.0, ()))
             if sent_at < read_at and outline != _outline(state):
