@@ -220,7 +220,7 @@ class Occupancy:
         if posture not in LYING and self._kept:
             self._is_vacant = False
         elif self._first_loads is None:
-            step_s = reading.interval_s
+            step_s = min(reading.interval_s, _RISE_S)
             least, most = math.exp(-step_s / _FALL_S), math.exp(step_s / _RISE_S)
             self._usual *= min(max(self._load / self._usual, least), most)
         else:

@@ -134,6 +134,13 @@ def test_a_date_that_cannot_be_used_is_named(read, dates, named):
     assert named in read(frames)[1]
 
 
+@pytest.mark.parametrize("start", [START, "2026-03-02T10:00:00"])
+def test_a_start_beside_times_that_count_from_it_is_named(read, start):
+    rows = "".join(f"{start},{second},{LINE}\n" for second in (0, 5, 10))
+    times, warnings = read(f"start_time,elapsed_s,{HEADINGS}\n{rows}")
+    assert (times.tolist(), "start_time" in warnings) == ([0, 5, 10], True)
+
+
 def test_a_titles_date_is_not_that_of_the_frames(read):
     frames = "".join(f"Date,2026 Mar 02\nTime,10:00:0{n}\n{GRID}" for n in range(2))
     text = frames.replace("\n", "\n# Exported: 2022-09-07\n", 1)

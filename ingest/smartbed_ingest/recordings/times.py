@@ -110,7 +110,7 @@ class Times:
 
     def _warn_of_unused_date(self, sample: Sequence[Extras], source: _Source) -> None:
         for name, field in _first_fields(sample).items():
-            if words_of(name) == ["date"] and name not in source.names:
+            if name not in source.names and _may_be_a_date(name, field):
                 self._notes.warn(
                     f"{name} ({str(field).strip()[:40]!r}) was not used, so the times have no "
                     "date; give each frame's as year-month-day to have it used"
@@ -193,6 +193,12 @@ def _is_too_coarse(times: list[float]) -> bool:
     steps_s = steps_of(times)
     repeats = sum(later == earlier for earlier, later in itertools.pairwise(times))
     return repeats > len(steps_s) and min(steps_s, default=math.inf) > _LONGEST_REPEAT_S
+
+
+def _may_be_a_date(name: str, field: Field) -> bool:
+    stamp, number = _stamp(field), number_in(field)
+    is_dated = bool(stamp.days) if stamp else number is not None and bool(epoch_unit(number))
+    return words_of(name) == ["date"] or (is_dated and is_time_name(name))
 
 
 def _may_be_a_time(name: str, field: Field, sample: Sequence[Extras]) -> bool:
