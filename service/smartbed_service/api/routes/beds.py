@@ -50,9 +50,10 @@ def read_bed(
 def read_body_map(bed: str, db: Db, service: CurrentService) -> BodyMap | None:
     """The model's estimates of the body now. It is null with no live, readable body."""
     snapshot = service.latest.mapped(service.settings, bed)
-    mats = (mat for _, mat in stays_and_mats(db, [bed]).values() if mat)
-    block = service.settings.mats_by_id.get(next(mats, ""))
-    return BodyMap.of(snapshot, block.mat.grid) if snapshot and block else None
+    if not snapshot or stays_and_mats(db, [bed]).get(bed) != (snapshot.stay_id, snapshot.mat):
+        return None
+    block = service.settings.mats_by_id.get(snapshot.mat)
+    return BodyMap.of(snapshot, block.mat.grid) if block else None
 
 
 def _described(

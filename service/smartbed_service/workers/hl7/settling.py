@@ -42,13 +42,13 @@ def apply_message(act: Act, adt: Adt, *, is_vouched_for: bool = False) -> str:
     happened = event_time(adt, act.settings.care.time_zone, now)
     context = Context(act, adt, hospital, happened, is_vouched_for)
     if happened is not None:
-        events = len(act.events)
+        before = [*act.events], {*act.stay_ids}, {*act.beds}
         try:
             with act.db.begin_nested():
                 return _take_steps(context)
         except (ConflictError, InvalidError):
             # Its time does not fit the record, as when staff freed the bed later than that.
-            del act.events[events:]
+            act.events, act.stay_ids, act.beds = before
     return _take_steps(replace(context, time=None, to_look_at=[]))
 
 
