@@ -4,6 +4,7 @@ from datetime import UTC, datetime, time
 
 import pytest
 
+from smartbed_core.pose import Posture
 from smartbed_core.settings.beds import Bed
 from smartbed_service.actions import admissions, charting, plans, registry
 from smartbed_service.care.records import ChartKind, Night, OwnRules, Plan, WardRules
@@ -90,6 +91,35 @@ def test_a_bed_with_no_mat_runs_on_charted_turns_by_its_wards_rules(scene):
     assert totals.within_plan_share is None
     scene.do(admissions.transfer, stay.id, "a")
     assert scene.state("a").turn_every_s == 2 * HOUR
+
+
+def test_a_longer_interval_that_is_passed_too_leaves_the_turn_overdue_from_when_it_was(scene):
+    scene.do(registry.change_rules, "Ward", OwnRules(turn_every_s=10 * MIN))
+    scene.lie("supine", 30 * MIN)
+    scene.do(registry.change_rules, "Ward", OwnRules(turn_every_s=20 * MIN))
+    scene.lie("supine", 5 * MIN)
+    assert scene.due() == pytest.approx(10 * MIN, abs=10)
+    assert scene.handover().totals.overdue_s == pytest.approx(25 * MIN, abs=10)
+
+
+@pytest.mark.parametrize(
+    ("forbidden", "charted", "words"),
+    [
+        ("left", "left", "on the left side"),
+        ("supine", "supine", "on the back"),
+        ("supine", "sitting", ""),
+    ],
+)
+def test_a_forbidden_turn_that_no_mat_sees_alerts_until_the_next(scene, forbidden, charted, words):
+    scene.do(registry.add_bed, Bed(id="c", ward="Annexe"))
+    stay = scene.admit("c", forbidden=(Posture(forbidden),))
+    scene.do(charting.chart, stay.id, ChartKind.TURNED, posture=Posture(charted))
+    scene.wait(MIN)
+    details = [alert.detail for alert in scene.open("c").values()]
+    assert details == [f"Charted as lying {words}, which the plan forbids."] * bool(words)
+    assert scene.state("c").must_turn_now is bool(words)
+    scene.do(charting.chart, stay.id, ChartKind.TURNED, posture=Posture.RIGHT)
+    assert not scene.open("c")
 
 
 @pytest.mark.parametrize(("day", "night_h"), [((2026, 3, 28), 7), ((2026, 10, 24), 9)])

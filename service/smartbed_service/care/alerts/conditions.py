@@ -117,11 +117,14 @@ def _unrelieved_in_words(skin: Skin, sites: tuple[Site, ...], limit_s: float) ->
 
 
 def restricted_posture(bed: Situation) -> Need | None:
-    """The confirmed posture is one that the plan forbids."""
-    if not bed.state.is_restricted:
+    """The plan forbids the posture that was confirmed, or charted where no mat sees."""
+    state = bed.state
+    if not state.is_restricted:
         return None
-    detail = f"{_LYING[bed.state.posture]}, which the plan forbids."
-    return Need(Priority.MEDIUM, detail, happened_at=bed.state.since or -NEVER)
+    lying, since = _LYING[state.known_posture], state.since
+    if state.weight.charted:
+        lying, since = f"Charted as {lying.lower()}", state.last_turn_at
+    return Need(Priority.MEDIUM, f"{lying}, which the plan forbids.", happened_at=since or -NEVER)
 
 
 def bed_exit(bed: Situation) -> Need | None:

@@ -41,9 +41,9 @@ class StaffFold:
             case WardRules():
                 state.follow(fact, at)
             case PlanVersion():
-                state.weight.clocks.change_limit(state.interval_s, at)
                 state.assessments.follow_plan(state.plan, fact, fact.start == self._began)
-                state.plan = fact.plan
+                old_s, state.plan = state.interval_s, fact.plan
+                state.weight.clocks.change_limit(old_s, state.interval_s, at)
             case Opening():
                 take_over(state, fact)
             case Pause():

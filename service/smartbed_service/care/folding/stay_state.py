@@ -7,6 +7,7 @@ from smartbed_core.sites import ALL_SITES, Site
 from smartbed_service.care.records import (
     NEVER,
     SILENT,
+    SURFACE_OF,
     Episode,
     Gap,
     Pause,
@@ -202,14 +203,23 @@ class StayState(Struct, forbid_unknown_fields=True):
         return self.is_on_mat or bool(is_broken and self.weight.surface and not is_doubted)
 
     @property
+    def known_posture(self) -> Posture:
+        """The last that a mat confirmed, unless staff have charted a turn since it lost sight."""
+        if not self.weight.charted:
+            return self.posture
+        # The back bears several postures, and a turn that is taken over keeps only its surface.
+        postures = filter(None, (self.turns.charted_to, *SURFACE_OF))
+        return next((p for p in postures if SURFACE_OF[p] is self.weight.surface), Posture.UNKNOWN)
+
+    @property
     def is_restricted(self) -> bool:
         """The patient is in a posture that the plan forbids, for all that is known."""
-        return self.posture in self.plan.forbidden and not (self.weight.charted or self.seated_at)
+        return self.known_posture in self.plan.forbidden and not self.seated_at
 
     def follow(self, rules: WardRules, at: float) -> None:
         """The ward has these rules from now on."""
-        self.weight.clocks.change_limit(self.interval_s, at, at == self.rules.changes_at)
-        self.rules = rules
+        old_s, by_the_hour, self.rules = self.interval_s, at == self.rules.changes_at, rules
+        self.weight.clocks.change_limit(old_s, self.interval_s, at, by_the_hour)
 
     def could_be(self, body_since: float) -> bool:
         """Whether a body that got onto another mat at that time can be this patient."""

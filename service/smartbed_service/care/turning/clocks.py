@@ -22,7 +22,7 @@ class Clock(Struct, forbid_unknown_fields=True):
     allowed_s: float = 0.0
     """The reading that earlier plans allowed it. A stricter one makes none of that overdue."""
     passed_s: float | None = None
-    """The limit that it had passed when day and night changed. It is held to that one."""
+    """The limit that it had passed when that changed. It is held to that one."""
     felt_until: float | None = None
     """When the mat stopped feeling a site's load. None while it feels it."""
     may_have_rested: bool = False
@@ -100,16 +100,19 @@ class Clocks(Struct, Generic[_Part], forbid_unknown_fields=True):
             if clock.on_since is None:
                 clock.off_since = None if lighter in unseen else known.off_since or at
 
-    def change_limit(self, old_limit_s: float, at: float, by_the_hour: bool = False) -> None:
+    def change_limit(
+        self, old_limit_s: float, new_limit_s: float, at: float, by_the_hour: bool = False
+    ) -> None:
         """The limit changes. What was within the old one stays so.
 
-        Staff can allow more time to a clock that has passed its limit. Nightfall cannot.
+        Staff can allow more time to a clock that has passed its limit. Nightfall cannot. One that
+        has passed the new limit too stays overdue from when it was.
         """
         for clock in self.of.values():
             limit_s, loaded_s = max(old_limit_s, clock.allowed_s), clock.loaded_s(at)
             passed_s = clock.passed_s or (limit_s if loaded_s >= limit_s else None)
             clock.allowed_s = min(limit_s, loaded_s)
-            clock.passed_s = passed_s if by_the_hour else None
+            clock.passed_s = passed_s if by_the_hour or loaded_s >= new_limit_s else None
 
     def loads(self, now: float, relief_s: float, unseen: set[_Part]) -> dict[_Part, Load]:
         """The clocks that are not yet relieved, as staff see them."""
