@@ -45,7 +45,7 @@ def test_figures_never_round_up_to_look_better():
         *("0 min", "1 s", "59 s", "59 min", "2 h", "2 h 05 min")
     ]
     shares = None, 0, 0.001, 0.978, 0.999, 1
-    assert list(map(percent, shares)) == ["n/a", "0%", "1%", "98%", "99%", "100%"]
+    assert list(map(percent, shares)) == ["n/a", "0%", "<1%", "98%", "99%", "100%"]
 
 
 def test_an_interval_is_given_whole():

@@ -35,8 +35,9 @@ def percent(share: float | None) -> str:
     """To the nearest, but 0% means none of it and 100% all."""
     if share is None:
         return "n/a"
-    is_part = 1e-6 < share < 1 - 1e-6
-    return f"{min(max(round(share * 100), 1), 99) if is_part else round(share * 100)}%"
+    if 1e-6 < share < 0.005:
+        return "<1%"
+    return f"{min(round(share * 100), 99 if share < 1 - 1e-6 else 100)}%"
 
 
 def tenths(number: float | None) -> str:
