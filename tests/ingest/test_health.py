@@ -7,7 +7,8 @@ import pytest
 from smartbed_core.settings.beds import MatSettings
 from smartbed_core.state_files import StateFiles
 from smartbed_ingest.frames import BedWindow, make_frames
-from smartbed_ingest.health import HealthState, MatHealth
+from smartbed_ingest.health import HealthState, Look, MatHealth
+from smartbed_ingest.health.levels import Levels, LevelsState
 from smartbed_ingest.recordings import find_recordings, open_recording
 
 ROWS, COLUMNS = np.indices((64, 32))
@@ -294,3 +295,24 @@ def test_real_recordings_have_no_fault(real_data):
         with open_recording(path) as recording:
             found = readings(*(chunk.frames for chunk in recording.chunks()))
         assert not any(reading.faults for reading in found)
+
+
+def test_a_body_whose_weight_does_not_add_up_to_a_load_is_not_learnt_from():
+    mat = MatSettings(size="32x64", seen_from="above")
+    body = lying()[0]
+
+    def look(weight):
+        made = Look(mat.grid, body, body, 45)
+        made.weight = weight  # As when a few cells read far below the unloaded level.
+        return made
+
+    for weight in 0, -500:
+        levels = Levels(LevelsState())
+        for step, (before, now) in enumerate(pairwise([weight] * 4 + [9000] * 4)):
+            levels.see(look(before), look(now), step * 5)
+        assert levels.state.usual.weight == 9000
+        assert not levels.is_unreadable
+
+
+def test_readings_that_have_decayed_to_almost_nothing_are_still_numbers():
+    assert not any(reading.faults for reading in readings(lying(0)[:8] * 1e-43))

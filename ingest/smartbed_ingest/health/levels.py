@@ -135,7 +135,7 @@ class Levels:
         usual = self.state.usual
         if usual and not adopts_baseline:
             # What is much fainter is an imprint or the bedclothes.
-            is_alike = 1 / _STEADY_RATIO < look.weight / usual.weight < _STEADY_RATIO
+            is_alike = _is_near(look.weight, usual.weight, _STEADY_RATIO)
             if is_alike or look.weight < usual.weight / _SCALE_RATIO:
                 return
         # Under a large body, a small mat may have no unloaded cells. One that rests at its lowest
@@ -161,7 +161,7 @@ class Levels:
             is_faint = usual and look.weight < usual.weight / (2 * _SCALE_RATIO)
             return usual.weight if usual and is_faint and _is_lying(look) else None
         if (
-            before.weight / _SCALE_RATIO < look.weight < before.weight * _SCALE_RATIO
+            _is_near(look.weight, before.weight, _SCALE_RATIO)
             or clock_s - self._steady[1] < _STEADY_S
             # Someone who stands up from sitting leaves a faint copy of the picture too.
             or not _is_lying(before)
@@ -178,7 +178,7 @@ class Levels:
     def _watch_new_scale(self, look: Look, weights: tuple[float, float], clock_s: float) -> None:
         before, after = weights
         first = self._rescaled_look = self._rescaled_look or look
-        if look.weight > 0 and abs(math.log(look.weight / before)) < math.log(_SCALE_RATIO) / 2:
+        if _is_near(look.weight, before, math.sqrt(_SCALE_RATIO)):
             self.state = replace(self.state, rescaled=None)
         elif look.weight < after / (2 * _SCALE_RATIO) or (
             # An imprint does not move.
@@ -189,5 +189,10 @@ class Levels:
             self.state = LevelsState(scales=self.state.scales + 1)
 
 
+def _is_near(weight: float, other: float, ratio: float) -> bool:
+    return other / ratio < weight < other * ratio
+
+
 def _is_lying(look: Look) -> bool:
-    return look.shows_load and look.length_mm >= _LYING_MM
+    # Cells that read far below the unloaded level can cancel a body's weight.
+    return look.weight > 0 and look.shows_load and look.length_mm >= _LYING_MM

@@ -19,6 +19,7 @@ SILENT = 0.06
 _LEAST_BODY_SHARE = 0.025
 _BODY_OVER_NOISE = 5
 _LEAST_CORRELATION = 0.5
+_MOST_GAIN = 1e30  # One over the smallest 32-bit floats does not fit in one.
 
 
 class Look:
@@ -56,7 +57,7 @@ class Look:
     def load(self) -> Frames:
         """From 0 for an unloaded cell to 1 at the top of the load."""
         load = self.sharp - np.float32(self.unloaded)
-        load *= 1 / (self.span or self.peak - self.unloaded or 1)
+        load *= min(1 / (self.span or self.peak - self.unloaded or 1), _MOST_GAIN)
         np.minimum(np.maximum(load, 0, out=load), 1, out=load)
         return load
 
