@@ -271,3 +271,9 @@ def test_rows_end_at_a_title_or_a_pause(title):
         *_, message = cutter.feed(title + ROWS) + cutter.pause()
         assert np.array_equal(wire.decode(message).values, FRAME)
     assert len(cutter.feed((title + ROWS) * 3 + title)) == 3 * bool(title)
+
+
+def test_a_flood_of_lines_is_refused_without_looking_at_each(monkeypatch):
+    monkeypatch.setattr("smartbed_ingest.formats.text.TextFormat._is_row", lambda *_: 1 / 0)
+    with pytest.raises(FrameError, match="got 524288 lines"):
+        decode(b"1\n" * (MAX_MESSAGE_BYTES // 2), format="text")

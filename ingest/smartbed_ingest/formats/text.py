@@ -20,6 +20,7 @@ from smartbed_ingest.formats.numbers import (
 
 _FIELDS_LOOKED_AT = 8
 _LONGEST_ROW_BYTES = 4096
+_MOST_LINES = 1024  # Looking for rows among more would hold up every other bed.
 
 
 class TextFormat(Format):
@@ -32,7 +33,7 @@ class TextFormat(Format):
 
     def _read(self, message: bytes) -> tuple[NDArray[np.float64], float | None]:
         lines = message.removeprefix(b"\xef\xbb\xbf").strip(PADDING).splitlines() or [b""]
-        if len(lines) > 1:
+        if 1 < len(lines) <= _MOST_LINES:
             lines = list(filter(self._is_row, lines)) or lines
         count, length = self.cells.runs
         if len(lines) == 1:
