@@ -24,21 +24,20 @@ class StateFiles(Generic[_State]):
         self._kind = kind
         self._folder = folder
         self._known: dict[str, _State] = {}
+        self._on_disk: dict[str, _State] = {}
         self._writer = ThreadPoolExecutor(1, "state-files")
         self._has_failed = False
 
     def get(self, name: str) -> _State | None:
         """What was last kept under this name."""
-        if name in self._known or self._folder is None:
-            return self._known.get(name)
-        path = self._folder / f"{name}.json"
-        try:
-            self._known[name] = msgspec.json.decode(path.read_bytes(), type=self._kind)
-        except FileNotFoundError:
-            pass
-        except (OSError, msgspec.DecodeError) as error:
-            log.warning("%s cannot be used, so what it held is learnt afresh: %s", path, error)
+        if name not in self._known and (state := self._read(name)) is not None:
+            self._known[name] = self._on_disk[name] = state
         return self._known.get(name)
+
+    def is_outdated(self, name: str) -> bool:
+        """Whether another worker has written this file since we last read or wrote it."""
+        ours = self._on_disk.get(name), self._known.get(name)
+        return self._read(name) not in (None, *ours)
 
     def put(self, name: str, state: _State) -> None:
         """Keep this. It is written if it is news, by another thread, so that no frame waits."""
@@ -54,6 +53,18 @@ class StateFiles(Generic[_State]):
         """Finish writing."""
         self._writer.shutdown()
 
+    def _read(self, name: str) -> _State | None:
+        if self._folder is None:
+            return None
+        path = self._folder / f"{name}.json"
+        try:
+            return msgspec.json.decode(path.read_bytes(), type=self._kind)
+        except FileNotFoundError:
+            pass
+        except (OSError, msgspec.DecodeError) as error:
+            log.warning("%s cannot be used, so what it held is learnt afresh: %s", path, error)
+        return None
+
     def _write(self, path: Path, state: _State) -> None:
         unfinished = path.with_name(f".{path.name}.{os.getpid()}")
         try:
@@ -65,4 +76,4 @@ class StateFiles(Generic[_State]):
                 log.error("What belongs in %s will not outlast a restart: %s", path.parent, error)
             self._has_failed = True
         else:
-            self._has_failed = False
+            self._on_disk[path.stem], self._has_failed = state, False

@@ -76,6 +76,7 @@ class _Worker:
         if (wait_s := self._received_s + self._gather_s - time.monotonic()) > 0:
             time.sleep(wait_s)
         arrivals = self._receiver.receive(_WAIT_S)
+        self._take_over_ports()
         now = time.monotonic()
         away_s, self._received_s = now - self._received_s, now
         if arrivals:
@@ -109,6 +110,14 @@ class _Worker:
             self._states.release(bed_id)
         self._beds = {bed.id: self._live_bed(bed) for bed in beds}
         self._receiver.follow(beds)
+
+    def _take_over_ports(self) -> None:
+        """While this worker stood by for a port, the one that read it went on learning."""
+        while opened := self._receiver.inbox.opened:
+            bed_id = opened.pop()
+            if bed_id in self._beds and self._states.is_outdated(bed_id):
+                self._states.release(bed_id)
+                self._beds[bed_id] = self._live_bed(self._beds.pop(bed_id).bed)
 
     def _live_bed(self, bed: BedSettings) -> LiveBed:
         if (live := self._beds.get(bed.id)) and live.bed.has_mat_of(bed):

@@ -1,12 +1,16 @@
 import itertools
 import time
+from contextlib import closing
 
 import numpy as np
 import pytest
 import serialx
 
-from smartbed_core.settings.sources import FormatSettings
+from smartbed_core.settings.sources import FormatSettings, SerialSource
+from smartbed_core.state_files import StateFiles
 from smartbed_ingest.formats import format_for
+from smartbed_ingest.health import HealthState
+from smartbed_ingest.sources.serial import opened_port
 from tests.support.waiting import free_port, wait_for
 
 
@@ -123,3 +127,21 @@ def test_a_broker_that_is_down_does_not_hold_up_a_serial_bed(cable, ingest):
     cable.send(line(3) * 2)
     assert wait_for(lambda: ingest.levels("a")) == [3]
     assert "cannot be reached" in ingest.problem("b")
+
+
+def test_a_port_is_opened_again_after_any_error(cable, ingest, monkeypatch):
+    ingest.start({"a": serial(cable)})
+    with monkeypatch.context() as patch:
+        patch.setattr(serialx.Serial, "readinto", lambda *_, **__: 1 / 0)
+        wait_for(lambda: "cannot be read" in ingest.problem("a"), 5)
+    wait_for(lambda: cable.send(line(2)) or ingest.levels("a"))
+
+
+def test_a_worker_that_stood_by_takes_over_what_was_learnt_meanwhile(cable, ingest):
+    with opened_port(SerialSource(**serial(cable))):
+        ingest.start({"a": serial(cable)})
+        settings = ingest.stage.settings
+        with closing(StateFiles(HealthState, settings.state_folder("ingest"))) as states:
+            states.put("a", HealthState(settings.mats_by_id["a"].setup_id, has_failed_check=True))
+    first, *_ = wait_for(lambda: cable.send(line(2)) or ingest.readings("a"))
+    assert "does not lie as its settings say" in "".join(first.faults)

@@ -50,15 +50,18 @@ class DeviceReader(ABC):
         if self.problem:
             log.info("bed %s: %s is open again", self.bed.id, self.bed.origin)
         self.is_open, self.problem = True, None
+        self._inbox.opened.add(self.bed.id)
         self._inbox.ring()
 
     def _run(self) -> None:
         while not self._stop.is_set():
             try:
                 self._read()
-            except DeviceError as error:
-                if str(error) != self.problem:
-                    log.warning("bed %s: %s", self.bed.id, error)
-                self.problem, self.is_open = str(error), False
+            except Exception as error:  # Nothing else would start this thread again.
+                is_known = isinstance(error, DeviceError)
+                problem = str(error) if is_known else f"{self.bed.origin} cannot be read: {error!r}"
+                if problem != self.problem:
+                    log.warning("bed %s: %s", self.bed.id, problem, exc_info=not is_known)
+                self.problem, self.is_open = problem, False
                 self._inbox.ring()
                 self._stop.wait(_RETRY_EVERY_S)

@@ -25,6 +25,8 @@ class Inbox:
 
     def __init__(self) -> None:
         self.lost = 0
+        self.opened: set[str] = set()
+        """The beds whose device has just been opened. Each is added before its first message."""
         self._waiting: deque[Arrival] = deque()
         self.bell, self._ringer = socket.socketpair()
         self.bell.setblocking(False)
