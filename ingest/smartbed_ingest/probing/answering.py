@@ -1,5 +1,6 @@
 """Answering the Mats page's questions, in threads that the beds' frames never wait for."""
 
+import logging
 import threading
 import time
 from collections import deque
@@ -18,6 +19,8 @@ from smartbed_ingest.sources.inbox import Arrival
 
 if TYPE_CHECKING:
     from smartbed_ingest.probing.probe import Probe
+
+log = logging.getLogger(__name__)
 
 _WAIT_S = 0.5
 _LISTEN_AFRESH_S = 30.0
@@ -58,7 +61,9 @@ class Prober:
         while not self._ending.is_set():
             try:
                 self._listen_until_silent()
-            except BusError:
+            except Exception as error:  # Without this thread, no probe would let go of its port.
+                if not isinstance(error, BusError):
+                    log.exception("A question from the Mats page could not be answered")
                 self._keep(self._is_needed)
                 self._ending.wait(_WAIT_S)
 
