@@ -142,7 +142,7 @@ class Occupancy:
         if posture in LYING and self._has_lain_back():
             self._usual = self._load
             return None
-        has_grown = self._load > _GROWN * self._lowest and posture in LYING
+        has_grown = self._load > _GROWN * max(self._lowest, 0) and posture in LYING
         if has_grown and share >= _LIGHTEST_NEWCOMER:
             return None if is_sure else Posture.UNKNOWN
         is_new = has_grown and self._absent_s >= _DOUBT_S

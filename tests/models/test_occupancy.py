@@ -229,3 +229,10 @@ def test_weight_that_moves_too_fast_for_the_filter_is_not_empty(occupied):
         assert occupied.sees("empty", BODY * 0, passing_load=load) == "unknown"
     assert occupied.sees("empty", BODY * 0) == "empty"
     assert occupied.sees("empty", BODY * 0, passing_load=5 * middle.passing_load) == "empty"
+
+
+def test_a_load_below_nothing_never_becomes_the_usual_one(occupied):
+    occupied.is_left()
+    for posture in "supine", "left":
+        assert occupied.sees(posture, BODY * -0.01, 400) == "empty"
+    assert occupied.sees("supine", BODY) == "supine"
