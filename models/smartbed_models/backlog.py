@@ -17,6 +17,7 @@ class Backlog:
         self._stale_after_s = stale_after_s
         # Each frame is kept with the time, on the caller's steady clock, at which its age was 0.
         self._beds: OrderedDict[str, list[tuple[float, Frame]]] = OrderedDict()
+        self._after_stale: set[str] = set()
         self.dropped = 0
 
     def __bool__(self) -> bool:
@@ -32,6 +33,10 @@ class Backlog:
                 queue[0][1].reading.after_gap |= oldest.reading.after_gap
                 self.dropped += 1
 
+    def forget(self, bed: str) -> None:
+        """Drop this bed's frames."""
+        self._beds.pop(bed, None)
+
     def take(self, most: int, now_s: float) -> list[Frame]:
         """The next frames, each with its age brought up to date. Stale ones are dropped."""
         frames: list[Frame] = []
@@ -42,7 +47,11 @@ class Backlog:
                 self._beds[bed] = queue
             frame.reading.age_s = now_s - born_s
             if frame.reading.age_s > self._stale_after_s:
+                self._after_stale.add(bed)
                 self.dropped += 1
             else:
+                if bed in self._after_stale:
+                    self._after_stale.remove(bed)
+                    frame.reading.after_gap = True
                 frames.append(frame)
         return frames

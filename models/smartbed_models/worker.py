@@ -86,4 +86,5 @@ class _Worker:
             self._partitions = self._stage.partitions
             for bed in [bed for bed in self._last_seq if not self._stage.owns(bed)]:
                 del self._last_seq[bed]
+                self._backlog.forget(bed)
                 self._reader.forget(bed)

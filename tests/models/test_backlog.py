@@ -46,3 +46,11 @@ def test_a_gap_is_not_forgotten_with_the_frame_that_followed_it():
     backlog.add([frame("a", 1)], now_s=1)
     (kept,) = backlog.take(9, now_s=1)
     assert (kept.reading.seq, kept.reading.after_gap) == (1, True)
+
+
+def test_the_frame_after_a_stale_one_follows_a_gap():
+    backlog = Backlog(stale_after_s=10)
+    backlog.add([frame("a", 0, age_s=11)], now_s=0)
+    assert backlog.take(9, now_s=0) == []
+    backlog.add([frame("a", 1), frame("a", 2)], now_s=1)
+    assert [f.reading.after_gap for f in backlog.take(9, now_s=1)] == [True, False]
