@@ -1,5 +1,6 @@
 import json
 import struct
+import time
 import tracemalloc
 
 import hypothesis
@@ -277,3 +278,18 @@ def test_a_flood_of_lines_is_refused_without_looking_at_each(monkeypatch):
     monkeypatch.setattr("smartbed_ingest.formats.text.TextFormat._is_row", lambda *_: 1 / 0)
     with pytest.raises(FrameError, match="got 524288 lines"):
         decode(b"1\n" * (MAX_MESSAGE_BYTES // 2), format="text")
+
+
+def test_floats_in_the_other_byte_order_are_no_empty_bed():
+    settings = {"format": "binary", "cell": "f32"}
+    with pytest.raises(FrameError, match="byte_order"):
+        decode(CELLS.astype(">f4").tobytes(), **settings)
+    for quiet in CELLS * 0, np.full(24, 4e-45):  # A firmware's running mean decays to this.
+        decode(quiet.astype("<f4").tobytes(), **settings)
+
+
+def test_cells_that_all_look_like_the_header_are_quickly_passed_over():
+    wire = format_for(FormatSettings(format="binary", cell="u8", header="FF"), (64, 32))
+    started_s = time.thread_time()
+    assert all(isinstance(each, FrameError) for each in wire.cutter().feed(b"\xff" * 8192))
+    assert time.thread_time() - started_s < 0.5

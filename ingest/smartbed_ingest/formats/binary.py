@@ -26,6 +26,12 @@ _CHECKSUMS: dict[Checksum | None, tuple[int, Callable[[bytes], int]]] = {
     "crc32": (4, zlib.crc32),
 }
 _PACKET_ENDS = {"cobs": b"\0", "slip": b"\xc0"}
+_NEXT_TO_NOTHING = 1e-30
+
+
+def _are_swapped(cells: NDArray[np.float32]) -> bool:
+    """Whole floats in the wrong byte order are so tiny that any bed would look empty."""
+    return bool(0 < cells.max() < _NEXT_TO_NOTHING and not (cells.byteswap() % 1).any())
 
 
 class BinaryFormat(Format):
@@ -63,10 +69,11 @@ class BinaryFormat(Format):
             raise FrameError(f"a frame does not end with {settings.trailer.hex(' ').upper()}")
         if not self._has_right_checksum(frame):
             raise FrameError(f"a frame's {settings.checksum} checksum is wrong")
+        cells = np.frombuffer(frame, self._dtype, self._count, self._cells_at)
         with np.errstate(invalid="ignore"):  # A signalling NaN is refused later, like any other.
-            return np.frombuffer(frame, self._dtype, self._count, self._cells_at).astype(
-                float
-            ), None
+            if self._dtype.kind == "f" and _are_swapped(cells):
+                raise FrameError("the cells are whole numbers read backwards; check byte_order")
+            return cells.astype(float), None
 
     def _write(self, numbers: NDArray[np.float32], time: float | None) -> bytes:
         settings = self.settings

@@ -8,7 +8,7 @@ a frame is let through only on one of these grounds:
 - marks follow one and two frames later, and no other run of marks could as well be the true one.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from smartbed_core.errors import FrameError
 
@@ -84,20 +84,20 @@ class MarkedCutter:
 
     def _has_rival(self) -> bool:
         length, known = self._length, self._marks_in_data
-        marks = self._marks_before(2 * length)
-        offsets = {at % length for at in marks}
         # Seen from a mark in the data, the true marks lie at the mirrored offset.
         mirrored = {length - at for at in known}
-        if offsets & (mirrored - known):
-            return True
-        lasting = {at for at in marks if at + length in marks}
-        return not self._in_step and bool(lasting - (known - mirrored))
+        rivals, harmless = mirrored - known, known - mirrored
+        # Every byte of a saturated mat may be a mark, so the first rival ends the search.
+        for at in self._marks_before(2 * length):
+            is_lasting = at < length and self._held.startswith(self._mark, at + length)
+            if at % length in rivals or (is_lasting and not self._in_step and at not in harmless):
+                return True
+        return False
 
-    def _marks_before(self, end: int) -> set[int]:
-        marks, at = set(), 0
+    def _marks_before(self, end: int) -> Iterator[int]:
+        at = 0
         while (at := self._held.find(self._mark, at + 1, end + len(self._mark) - 1)) > 0:
-            marks.add(at)
-        return marks
+            yield at
 
     def _is_marked(self, frame: bytes) -> bool:
         return frame.startswith(self._header) and frame.endswith(self._trailer)
@@ -105,7 +105,7 @@ class MarkedCutter:
     def _take(self) -> bytes:
         start = len(self._trailer)
         frame = bytes(self._held[start : start + self._length])
-        marks = self._marks_before(self._length)
+        marks = set(self._marks_before(self._length))
         self._marks_in_data = marks & self._last_marks
         self._last_marks = marks
         del self._held[: self._length]
