@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 import numpy as np
 from msgspec.structs import replace
 
-from smartbed_core.errors import FrameError, SmartbedError, as_sentence
+from smartbed_core.errors import FrameError, SettingsError, SmartbedError, as_sentence
 from smartbed_core.mat import Grid
 from smartbed_core.pose import Posture
 from smartbed_core.probes import UNWATCHED_S, RawPicture, Report, Start
@@ -125,6 +125,10 @@ class Probe:
 
     def _found(self, bed: BedSettings, finding: Finding, resting_level: float) -> Report:
         advice, is_right = "It is clear which way the mat lies.", None
+        if self.mat and (finding.is_inverted or finding.is_by_columns):
+            self._on_checked((bed, False))
+            key = "order" if finding.is_by_columns else "scale and offset"
+            raise SettingsError(f"the mat is read wrongly; an admin must change its source's {key}")
         if self.mat:
             is_right = (finding.seen_from, finding.head) == (bed.mat.seen_from, bed.mat.head)
             advice = (

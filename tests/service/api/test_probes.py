@@ -143,6 +143,12 @@ def test_a_failed_check_is_a_fault_until_the_mat_passes(ward, mats, monkeypatch)
     assert "c, which failed its check" in str(ward.get("audit")["items"])
 
 
+def test_a_mat_whose_cells_come_in_another_order_does_not_pass(ward, mats):
+    mats.play("b", as_json(lying("left").transpose(0, 2, 1)))
+    probe = start(ward.nurse, "mats/b/probes", sign="left")("read wrongly")
+    assert (probe["passed"], "order" in probe["advice"]) == (None, True)
+
+
 def test_with_two_workers_each_mat_is_probed_by_the_one_that_reads_it(ward, mats):
     with running_stage("ingest", ingest_stage.run, ward.config, ward.bus, "second") as second:
         wait_for(lambda: len(second.partitions) == len(ward.stages["ingest"].partitions))
