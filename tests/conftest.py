@@ -15,6 +15,13 @@ settings.load_profile("seeded")
 
 
 SLOW_FOLDERS = "tests/system", "tests/web", "tests/training"
+# The address bar's two pop-ups take most of a second for each new window. This list replaces
+# Playwright's own, so the rest are those of its features that bear on pages or call out.
+UNWANTED_FEATURES = (
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,AimEnabled,AvoidUnnecessaryBeforeUnloadCheckSync,"
+    "DestroyProfileOnBrowserClose,HttpsUpgrades,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,"
+    "OptimizationHints,PaintHolding,PreconnectToSearch"
+)
 
 
 def pytest_collection_modifyitems(items):
@@ -63,6 +70,8 @@ def chromium():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"))
+        browser = playwright.chromium.launch(
+            executable_path=program("chromium"), args=[f"--disable-features={UNWANTED_FEATURES}"]
+        )
         yield browser
         browser.close()
