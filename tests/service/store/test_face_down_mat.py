@@ -1,15 +1,23 @@
 """A mat is found to lie the other way up than its settings say."""
 
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from smartbed_core.bus import MemoryBus
 from smartbed_core.settings import Settings
 from smartbed_core.sites import sites_json
-from smartbed_service.actions import housekeeping
+from smartbed_core.stage import PARTITIONS
+from smartbed_service.actions import housekeeping, mats
+from smartbed_service.actions.transaction import staff_transaction
 from smartbed_service.store import poses
+from smartbed_service.store.revision import flag_beds, lock_record
 from smartbed_service.workers.care.backfill import Backfill
+from smartbed_service.workers.care.database_trips import DatabaseTrips, Trip
+from smartbed_service.workers.care.loading import Share
+from smartbed_service.workers.care.saving import Batch
 from tests.service.care.scenes import HOUR, MIN, START, Scene, bed_table
 
 
@@ -27,6 +35,23 @@ def edit_seen_from(scene, seen_from="below"):
     scene.settings = Settings(**kept, beds=[block])
     housekeeping.follow_settings(scene.store, scene.settings, None, START + scene.t)
     scene.past = Backfill(scene.store, scene.settings, START + scene.t)
+
+
+@pytest.mark.parametrize("is_new_share", [False, True])
+def test_a_worker_that_missed_the_news_reads_the_mat_again_and_with_its_bed(tmp_path, is_new_share):
+    with closing(Scene(f"sqlite:///{tmp_path / 'ward.db'}")) as scene:
+        scene.lie("left", 2 * MIN)
+        scene.wait(0)
+        with staff_transaction(scene.store, scene.settings, None, "Nurse", START + scene.t) as act:
+            mats.swap_sides(act, "a")
+        share = Share(scene.settings, frozenset(range(PARTITIONS)))
+        trip = Trip(share, Batch(START + scene.t, [], {}, [], []), frozenset("ab"))
+        with closing(DatabaseTrips(MemoryBus(), "")) as trips:
+            trips.make(trip)  # A worker drops this answer if its settings have changed meanwhile.
+            with scene.store.writing() as db:
+                flag_beds(db, [] if is_new_share else ["b"], lock_record(db))
+            loaded = trips.make(replace(trip, is_new_share=is_new_share)).loaded
+    assert (list(loaded.mats), "a" in loaded.beds) == (["a"], True)
 
 
 @pytest.mark.parametrize("then", ["left", "right"])

@@ -105,9 +105,11 @@ class DatabaseTrips:
         refused = outcome.saved.refused_mats if outcome.saved else frozenset()
         with store.reading() as db:
             revision, flagged = flagged_beds(db, self._revision)
-            beds = {*flagged, *(settings.beds_by_id if trip.is_new_share or refused else ())}
-            clock, known = clock_of(db), trip.known_mats - refused
-            known -= mats.corrected(db) if flagged else set()
+            is_news = flagged or trip.is_new_share
+            outdated = refused | (trip.known_mats & mats.corrected(db) if is_news else set())
+            # A mat is never read again without its bed, which would keep the old one's sensor.
+            beds = {*flagged, *(settings.beds_by_id if trip.is_new_share or outdated else ())}
+            clock, known = clock_of(db), trip.known_mats - outdated
             outcome.loaded = load(
                 db, trip.share, beds, known, limits_of(settings.care), clock.now()
             )
