@@ -1,7 +1,7 @@
 """Correcting a move, or taking it back."""
 
 from smartbed_service.actions import arrivals, plans
-from smartbed_service.actions.move_effects import add_moves
+from smartbed_service.actions.move_effects import add_mat_moves, add_moves
 from smartbed_service.actions.moving import (
     check_free,
     check_not_admitted,
@@ -12,7 +12,7 @@ from smartbed_service.actions.moving import (
 )
 from smartbed_service.actions.transaction import Act
 from smartbed_service.care.errors import ConflictError, InvalidError
-from smartbed_service.care.records import Move, MoveKind, Stay
+from smartbed_service.care.records import Gap, MatMove, Move, MoveKind, Stay
 from smartbed_service.store import history, moves
 
 
@@ -86,6 +86,21 @@ def correct_move(
             "others were in those beds then; strike the swap out, and enter it again"
         )
     return made[0]
+
+
+def claim_body(act: Act, bed: str) -> None:
+    """The body that the mat feels is the bed's occupant, though it was on the mat before them."""
+    there = act.monitor(act.known_bed(bed))
+    state = there.folded.state
+    if state.gap is not Gap.AWAITED or not (there.sensor and there.sensor.body_since):
+        raise ConflictError(f"the mat of bed {bed} feels nobody who is in doubt")
+    for move in standing_moves(act, there.stay.id):
+        if move.bed and move.time == state.entered_at:
+            correct_move(act, move.id, same_body=True)
+            return
+    laid = (p for p in moves.all_placements(act.db) if p.mat == state.mat)
+    last = max((p for p in laid if p.start <= state.entered_at), key=lambda p: p.start)
+    add_mat_moves(act, [MatMove(last.mat, last.bed, last.start, act.now, act.by, same_body=True)])
 
 
 def _lain_since(act: Act, bed: str, stay: Stay, same_body: bool | None) -> float:

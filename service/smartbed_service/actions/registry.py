@@ -80,6 +80,11 @@ def retire_bed(act: Act, bed: str) -> None:
     """Take a bed with no patient out of use. Its history is kept."""
     _check_bed_is_added(act, bed)
     check_free(history.stay(act.db, board.current_stay_id(act.db, act.settings, bed)))
+    if act.monitor(bed).folded.state.due_at is not None:
+        raise ConflictError(
+            f"a turn clock is running in bed {bed}; transfer whoever is in it, or take its mat off "
+            "and discharge them"
+        )
     mats.place_mat(act, bed, None)
     registry.set_bed(act.db, bed, None)
     act.registry_changed()

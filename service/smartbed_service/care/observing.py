@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Sequence
 
 from smartbed_core.messages import Observation, Reading
+from smartbed_core.pose import Posture
 from smartbed_service.care.limits import Limits
 from smartbed_service.care.monitor import BedMonitor
 from smartbed_service.care.poses.pictures import Picture, Scale, Snapshot, pictures_of
@@ -70,11 +71,11 @@ def observe(
             mat.sensor.see(reading, pose, at)
         if monitor is None or reading.frozen:
             continue
-        stay = monitor.stay
-        snapshot = Snapshot(stay.bed, stay.id, reading.time, pose, picture, mat=reading.bed)
-        snapshots.append(snapshot)
-        state = monitor.folded.state
+        stay, state = monitor.stay, monitor.folded.state
         is_theirs = state.gap is not Gap.AWAITED
+        stay_id = stay.id if is_theirs or pose.posture is Posture.EMPTY else ""
+        snapshot = Snapshot(stay.bed, stay_id, reading.time, pose, picture, mat=reading.bed)
+        snapshots.append(snapshot)
         if is_theirs and mat.sampler.wants(pose, state.episode and state.episode.id, at):
             # The time decides whose pose it is, so a mat's own clock may not move it far.
             time = min(max(reading.time - offset_s, at - 2 * reading.interval_s - 1), at)

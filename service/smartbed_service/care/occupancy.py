@@ -78,6 +78,8 @@ def placements_of(moves: Iterable[MatMove]) -> list[Placement]:
     bed_of: dict[str, str] = {}
     for move in sorted(moves, key=lambda move: move.time):
         if bed_of.get(move.mat) == move.bed:
+            if move.bed and move.same_body:
+                on_bed[move.bed] = replace(on_bed[move.bed], same_body=True)
             continue
         for bed in (bed_of.get(move.mat), move.bed):
             if bed and (old := on_bed.pop(bed, None)):

@@ -9,7 +9,9 @@ from smartbed_service.actions import (
     alert_answers,
     charting,
     corrections,
+    mats,
 )
+from smartbed_service.care.errors import ConflictError
 from smartbed_service.care.records import ChartKind, Patient
 from smartbed_service.store import history, poses
 from tests.service.care.scenes import HOUR, MIN, SATURATED, START, Scene
@@ -255,3 +257,21 @@ def test_the_next_patient_on_an_unplugged_mat_has_a_clean_record(scene, plugged_
         [sheet.state.surface],
     )
     assert sheet.state.turn_due_at == stay.start + 2 * HOUR
+
+
+@pytest.mark.parametrize("is_admitted", [True, False])
+def test_mats_that_were_entered_on_each_others_beds_are_put_right(scene, is_admitted):
+    if is_admitted:
+        scene.admit("a")
+    scene.lie("supine", 30 * MIN, 20, b="left")
+    with pytest.raises(ConflictError, match="nobody who is in doubt"):
+        scene.do(corrections.claim_body, "a")
+    scene.do(mats.place_mat, "a", "b")
+    scene.lie("supine", 5 * MIN, 20, b="left")
+    assert (scene.state("a").gap, scene.state("a").is_in_use) == ("awaited", True)
+
+    scene.do(corrections.claim_body, "a")
+    scene.lie("supine", MIN, 20, b="left")
+
+    assert (scene.state("a").gap, scene.state("a").posture) == (None, "left")
+    assert scene.due("a") == pytest.approx(2 * HOUR, abs=MIN), "the move is no turn"

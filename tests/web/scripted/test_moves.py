@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from playwright.sync_api import expect
 
+from tests.support.waiting import wait_for
 from tests.web.ward import card, press, visit
 
 
@@ -157,7 +158,8 @@ def test_admitting_asks_about_the_body_in_the_bed_and_a_similar_number(open_page
 
     # That answer was a slip of the finger.
     expect(card(page, "b")).to_contain_text("Not seen in this bed yet")
-    press(log_line(visit(page, "/beds/b"), "Admitted to b"), "Correct")
+    expect(visit(page, "/beds/b").locator("#pressure .mode")).to_have_text("No picture")
+    press(log_line(page, "Admitted to b"), "Correct")
     expect(dialog.get_by_label("No: that is")).to_be_checked()
     page.keyboard.press("Escape")
     press(page, "The person in the bed is this patient")
@@ -249,3 +251,20 @@ def test_a_transfer_that_was_left_half_way_does_not_come_back_with_no_beds(open_
 
     press(page.get_by_role("main"), "Transfer")
     expect(page.get_by_role("dialog").get_by_role("option", name="b · East")).to_be_attached()
+
+
+def test_an_unnamed_body_whose_mat_is_taken_off_can_be_charted_until_discharged(open_page, ward):
+    bed = {"id": "n1", "ward": "East"}
+    ward.admin.post("/api/v1/beds", json=bed).raise_for_status()
+    wait_for(lambda: ward.admin.put("/api/v1/beds/n1/mat", json={"mat": "a"}).is_success)
+    ward.lying["a"] = "supine"
+    wait_for(lambda: ward.get("beds/n1")["posture"] == "supine")
+    ward.admin.put("/api/v1/beds/n1/mat", json={"mat": None}).raise_for_status()
+    page = open_page("/beds/n1")
+
+    expect(page.get_by_role("button", name="Chart", exact=True)).to_be_visible()
+    assert "a turn clock is running" in ward.admin.delete("/api/v1/beds/n1").text
+    press(page, "Discharge")
+    press(page.get_by_role("dialog"), "Discharge")
+    expect(page.get_by_role("button", name="Chart", exact=True)).to_be_hidden()
+    ward.admin.delete("/api/v1/beds/n1").raise_for_status()

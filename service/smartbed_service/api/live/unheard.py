@@ -48,4 +48,4 @@ class UnheardWards:
 
     def _used_beds(self, db: Connection, settings: Settings, beds: list[str]) -> dict[str, str]:
         states = self._latest.bed_states(db, settings, beds) if beds else []
-        return {state.ward: state.id for state in states if state.occupied or state.stay.patient}
+        return {state.ward: state.id for state in states if state.is_in_use}

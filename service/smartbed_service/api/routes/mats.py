@@ -12,7 +12,7 @@ from smartbed_core.settings import Settings
 from smartbed_core.settings.beds import ID, ID_IN_WORDS, BedSettings, mqtt_place
 from smartbed_core.settings.server import Role
 from smartbed_core.settings.sources import MqttSource
-from smartbed_service.actions import mats, registry
+from smartbed_service.actions import corrections, mats, registry
 from smartbed_service.api.auth.ward_limits import check_bed, visible_beds
 from smartbed_service.api.dependencies import (
     ADMINS_ONLY,
@@ -145,6 +145,14 @@ def place_mat(request: Request, bed: str, choice: MatChoice, changes: Changes) -
         mats.place_mat(act, bed, choice.mat, choice.time)
         changes.note(detail=f"mat {choice.mat}" if choice.mat else "no mat")
     return BedMat(bed=bed, mat=choice.mat)
+
+
+@router.post("/beds/{bed}/claim-body", status_code=204, dependencies=[NURSES_ONLY])
+def claim_body(request: Request, bed: str, changes: Changes) -> None:
+    """Say that the body on the mat is the bed's patient, while the bed's gap is `awaited`."""
+    with changes.to_care() as act:
+        stay_in_bed(request, act.db, act.settings, bed)
+        corrections.claim_body(act, bed)
 
 
 def check_and_note_bed(request: Request, db: Connection, settings: Settings, mat: str) -> None:

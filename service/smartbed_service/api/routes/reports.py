@@ -63,7 +63,7 @@ def handovers_of(
     gone = sorted(history.discharged(db, beds, **shift), key=lambda stay: beds.index(stay.bed))
     stay_ids = [*(present[bed][0] for bed in beds if bed in present), *(stay.id for stay in gone)]
     found = reports.handovers(db, settings, stay_ids, **shift)
-    found = [each for each in found if each.stay.patient or (each.state and each.state.occupied)]
+    found = [each for each in found if each.stay.patient or (each.state and each.state.is_in_use)]
     audit.note_seen(request, [each.stay.id for each in found])
     return found
 

@@ -30,7 +30,7 @@ class PoseMessage(Pose):
 
     type: Literal["pose"]
     bed: str
-    stay_id: str
+    stay_id: str = Field(description="Empty for a body that may not be the bed's patient.")
     sites: dict[Site, LiveSiteLoad] = Field(default_factory=dict)
 
 

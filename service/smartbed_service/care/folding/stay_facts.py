@@ -68,6 +68,8 @@ class View(NamedTuple):
     segment: Segment
     stretch: Stretch | None
     is_first: bool
+    same_body: bool | None = None
+    """What staff said of the body that was on the mat as the segment began."""
 
 
 class PauseEnd(NamedTuple):
@@ -144,7 +146,10 @@ def _sensed(facts: StayFacts, segment: Segment, since: float) -> Iterator[tuple[
     start, end, mat = segment.start, segment.end, segment.mat or ""
     stretches = ending_from(facts.stretches.get(mat, []), max(since, start))
     covering = next((s for s in stretches if s.start <= start < s.end), None)
-    yield start, View(segment, covering, True)
+    same_body = segment.occupancy.same_body if start == segment.occupancy.start else None
+    if any(p.same_body and (p.mat, p.start) == (mat, start) for p in facts.placements):
+        same_body = True
+    yield start, View(segment, covering, True, same_body)
     yield from ((s.since, s) for s in facts.side_swaps if s.mat == mat and start < s.since < end)
     for stretch in stretches:
         # A posture that was confirmed only after the patient had left may be the next one's.

@@ -27,6 +27,7 @@ class Snapshot(Struct, array_like=True, eq=False):
 
     bed: str
     stay_id: str
+    """Empty for a body that may be somebody else's than the bed's patient."""
     time: float
     pose: Pose
     picture: Picture | None

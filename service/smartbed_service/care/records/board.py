@@ -125,6 +125,11 @@ class BedState(Struct, frozen=True, kw_only=True):
     """The mat sends under one frame a second, so `bed_exit` comes late."""
 
     @property
+    def is_in_use(self) -> bool:
+        """Somebody is admitted to it, is felt in it, or has a clock running in it."""
+        return bool(self.stay.patient or self.occupied or self.turn_due_at)
+
+    @property
     def urgency(self) -> tuple[int, float]:
         """A sort key that puts first the bed that needs staff first."""
         ranks = [

@@ -140,6 +140,8 @@ class MatMove(Struct, frozen=True):
     by: str
     move_id: str | None = None
     """The transfer that took it along. It stands as long as that does."""
+    same_body: bool = False
+    """Staff say that the body which was on the mat already is the bed's occupant."""
 
 
 class SideSwap(Struct, frozen=True):
@@ -164,3 +166,4 @@ class Placement(Struct, frozen=True):
     bed: str
     start: Time
     end: Time | None = None
+    same_body: bool = False

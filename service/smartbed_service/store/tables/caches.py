@@ -35,6 +35,7 @@ placements = listed(
     Column("bed", Text, nullable=False, index=True),
     Column("start", Double, nullable=False),
     Column("end", Double),
+    Column("same_body", Boolean, nullable=False),
 )
 
 folds = Table(

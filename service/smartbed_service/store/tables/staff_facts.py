@@ -42,6 +42,7 @@ mat_moves = listed(
     Column("time", Double, nullable=False),
     *entered(),
     Column("move_id", Text),
+    Column("same_body", Boolean, nullable=False),
 )
 
 side_swaps = listed(

@@ -16,7 +16,7 @@ export function isAdmitted({ stay }) {
 
 /** @param {Bed} bed */
 export function isVacant(bed) {
-  return !isAdmitted(bed) && !bed.occupied;
+  return !isAdmitted(bed) && !bed.occupied && !bed.turn_due_at;
 }
 
 /** @param {Bed} bed */

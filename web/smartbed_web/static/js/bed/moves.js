@@ -64,9 +64,7 @@ export async function openPlaceMat(bed) {
  * @param {Bed} bed
  */
 export async function claimBody(bed) {
-  const { items } = /** @type {import("api").ListingMove} */ (await call("GET", `/stays/${bed.stay.id}/moves`));
-  const arrival = items.findLast((move) => move.bed === bed.id && !move.struck && !move.corrected_by);
-  await call("POST", `/moves/${arrival?.id}/correct`, { same_body: true });
+  await call("POST", `${bedPath(bed.id)}/claim-body`);
   toast(`Corrected: ${bedName(bed.id)}`);
 }
 

@@ -26,9 +26,9 @@ const ACTIONS = {
   ...Object.fromEntries(["skin_checked", "wound", "risk_scored"].map((kind) => [kind, { run: (bed) => openEntry(kind, bed), applies: (bed) => !isVacant(bed) }])),
   patient: { run: (bed) => openForStay("edit-patient", bed, bed.stay.patient ?? {}), applies: isAdmitted },
   transfer: { run: openTransfer, applies: (bed) => !isVacant(bed) },
-  discharge: { run: (bed) => openForStay("discharge", bed), applies: isAdmitted },
+  discharge: { run: (bed) => openForStay("discharge", bed), applies: (bed) => isAdmitted(bed) || !(isVacant(bed) || bed.may_be_in_bed) },
   reopen: { run: openReopen, applies: () => true },
-  claim: { run: claimBody, applies: (bed) => isAdmitted(bed) && bed.gap === "awaited" && Boolean(bed.body_since) },
+  claim: { run: claimBody, applies: (bed) => bed.gap === "awaited" && Boolean(bed.body_since) },
   mat: { run: openPlaceMat, applies: (bed) => bed.status === "no_mat" },
 };
 const buttons = findAll("[data-action]").map((element) => ({ element, ...ACTIONS[element.dataset.action ?? ""] }));
