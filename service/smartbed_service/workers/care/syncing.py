@@ -31,6 +31,8 @@ _WRITE_EVERY_S = 0.25
 # A write costs much the same for one bed as for ten, and among many beds one has always changed.
 # So what is no alert waits longer there, up to a beat.
 _WRITE_WAIT_A_BED_S = 0.002
+# A write takes the interpreter from the frames for as long as it lasts, so none may grow long.
+_BEDS_THAT_FILL_A_WRITE = 32
 _BEAT_EVERY_S = 1.0
 _RETRY_EVERY_S = 0.5
 _TIDY_EVERY_S = 60.0
@@ -149,7 +151,7 @@ class StoreSync:
     def _pause_s(self) -> float:
         if self._error:
             return _RETRY_EVERY_S
-        if self._urgent:
+        if self._urgent or len(self._untold) >= _BEDS_THAT_FILL_A_WRITE:
             return _URGENT_EVERY_S
         if self._more_to_tidy:
             return _WRITE_EVERY_S
