@@ -15,17 +15,22 @@ from smartbed_service.store.revision import lock_record
 _STAYS_AT_ONCE = 50
 
 
-def refold(db: Connection, changed_from: Mapping[str, float], limits: Limits, now: float) -> None:
-    """Work these stays out again, each from its time on."""
-    checkpoint_at = now - 2 * limits.settled_s
-    found = facts.stay_facts(db, changed_from, limits, changed_from)
-    turns = folds.write_folds(
-        db,
-        {
-            id_: fold(theirs, now, min(checkpoint_at, theirs.stay.end or NEVER))
-            for id_, theirs in found.items()
-        },
-    )
+def refold(
+    db: Connection,
+    changed_from: Mapping[str, float],
+    limits: Limits,
+    now: float,
+    *,
+    is_sensed: bool = False,
+) -> None:
+    """Work these stays out again, each from its time on. `is_sensed` news is from mats alone."""
+    times = limits.checkpoint_times(now)
+    recent = folds.settled_between(db, times.renew_before, changed_from) if is_sensed else set()
+    results = {}
+    for id_, theirs in facts.stay_facts(db, changed_from, limits, changed_from, recent).items():
+        checkpoint_at = times.recent if id_ in recent else times.settled
+        results[id_] = fold(theirs, now, min(checkpoint_at, theirs.stay.end or NEVER))
+    turns = folds.write_folds(db, results, recent)
     # A turn counts on the date of its start, and its verdict can change for as long as it holds.
     since = dict(changed_from)
     for turn in turns:

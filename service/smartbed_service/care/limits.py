@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from smartbed_core.settings.care import CareSettings
 from smartbed_service.care.records import WardRules
@@ -11,6 +12,17 @@ FEWEST_FRAMES = 3
 
 LONG_WINDOWS = 5
 """So many times `confirm_after` is more than a moment: of restlessness, or out of sight."""
+
+
+class CheckpointTimes(NamedTuple):
+    """A stay has two. Folding every piece of news from the settled one costs too much."""
+
+    renew_before: float
+    """A settled one that is older than this is moved on."""
+    settled: float
+    """No mat changes its mind about anything earlier."""
+    recent: float
+    """Nearly all of a mat's news is of a later time."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +52,13 @@ class Limits:
     def settled_s(self) -> float:
         """A mat never changes its mind about a time that is longer ago than this."""
         return max(600, 2 * LONG_WINDOWS * self.confirm_after_s)
+
+    def checkpoint_times(self, now: float) -> CheckpointTimes:
+        """Where a stay's checkpoints belong."""
+        settled_s = self.settled_s
+        return CheckpointTimes(
+            now - 3 * settled_s, now - 2 * settled_s, now - 2 * self.confirm_after_s
+        )
 
     def ward_rules(self, start: float) -> WardRules:
         """Those that the clocks depend on."""

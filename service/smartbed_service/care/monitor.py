@@ -50,6 +50,8 @@ class BedMonitor:
         self._wake_at = -NEVER
         self._last_tick = now
         self._sensed = -1
+        self._settled_at = -NEVER
+        self._recent: Folded | None = None
         if sensor:
             sensor.tick(now)
         self.refold(now)
@@ -68,8 +70,8 @@ class BedMonitor:
         return bool(opening and not opening.episode and not self.stay.patient)
 
     def refold(self, now: float) -> None:
-        """Work out the clocks afresh from the checkpoint, which moves on behind them."""
-        facts, sensor = self.record.facts, self.sensor
+        """Work out the clocks afresh from a checkpoint, which moves on behind them."""
+        facts, sensor, changed_from = self.record.facts, self.sensor, now
         if sensor:
             mat, own = sensor.state.id, sensor.record
             stretches = facts.stretches | {
@@ -77,14 +79,17 @@ class BedMonitor:
             }
             sites = facts.sites | {mat: _joined(facts.sites.get(mat, []), own.sites)}
             facts = replace(facts, stretches=stretches, sites=sites)
-        self.folded = folded = fold(facts, now, now - 2 * self.limits.settled_s)
+            changed_from, sensor.changed_from = min(sensor.changed_from, now), NEVER
+        times, recent = self.limits.checkpoint_times(now), self._recent
+        if self._settled_at < times.renew_before:
+            self.folded, self._recent = fold(facts, now, times.settled), None
+            self._settled_at, facts = times.settled, _from_checkpoint(facts, self.folded)
+        else:
+            usable = recent and recent.checkpoint_at <= changed_from and recent.checkpoint
+            since = replace(facts, checkpoint=usable) if usable else facts
+            self.folded = self._recent = fold(since, now, times.recent)
         # A new value, since another thread may be writing the old one to the spool.
-        self.record.facts = replace(
-            facts,
-            checkpoint=folded.checkpoint,
-            stretches={m: ending_from(s, folded.checkpoint_at) for m, s in facts.stretches.items()},
-            sites={m: ending_from(s, folded.checkpoint_at) for m, s in facts.sites.items()},
-        )
+        self.record.facts = facts
 
     def tick(self, now: float) -> None:
         """Let time pass: notice a lost signal, and raise, change and resolve alerts."""
@@ -129,6 +134,16 @@ class BedMonitor:
     def copied(self) -> BedRecord:
         """The record as it is now, for another thread."""
         return replace(self.record, alerts=self.book.alerts, unsaved=[*self.book.events])
+
+
+def _from_checkpoint(facts: StayFacts, folded: Folded) -> StayFacts:
+    at = folded.checkpoint_at
+    return replace(
+        facts,
+        checkpoint=folded.checkpoint,
+        stretches={mat: ending_from(lane, at) for mat, lane in facts.stretches.items()},
+        sites={mat: ending_from(lane, at) for mat, lane in facts.sites.items()},
+    )
 
 
 def _joined(stored: list[AnyStretch], latest: list[AnyStretch]) -> list[AnyStretch]:

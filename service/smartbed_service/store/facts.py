@@ -1,7 +1,7 @@
 """Reading what the fold needs of some stays, in a handful of queries however many they are."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Container, Mapping
 from itertools import pairwise
 
 from sqlalchemy import Connection, case, select
@@ -40,7 +40,7 @@ _STAYS = (
     select(
         *STAY_COLUMNS,
         stays.c.imported_until,
-        *folds.c["format", "at", "checkpoint"],
+        *folds.c["format", "at", "checkpoint", "recent_at", "recent"],
         openings.c.opening,
     )
     .outerjoin(folds, folds.c.stay_id == stays.c.id)
@@ -122,8 +122,12 @@ def stay_facts(
     stay_ids: Collection[str],
     limits: Limits,
     changed_from: Mapping[str, float] | None = None,
+    from_recent: Container[str] = (),
 ) -> dict[str, StayFacts]:
-    """Each stay's facts since its checkpoint, which must be no later than its `changed_from`."""
+    """Each stay's facts since its checkpoint, which must be no later than its `changed_from`.
+
+    That is its settled one, unless the stay is in `from_recent` and its recent one will do.
+    """
     if not stay_ids:
         return {}
     theirs, versions = occupancies(db, stay_ids), plans(db, stay_ids)
@@ -135,10 +139,11 @@ def stay_facts(
             as_stay(row), held[row.id], imported_until=row.imported_until or 0
         )
         facts.opening = row.opening and converted(row.opening, Opening)
-        is_sound = row.format == checkpoint_format() and row.checkpoint
-        if is_sound and row.at <= (changed_from or {}).get(row.id, NEVER):
-            facts.checkpoint = row.checkpoint
-        since[row.id] = row.at if facts.checkpoint else facts.start
+        latest, since[row.id] = (changed_from or {}).get(row.id, NEVER), facts.start
+        recent = [(row.recent, row.recent_at)] if row.id in from_recent else []
+        for checkpoint, at in (row.checkpoint, row.at), *recent:
+            if checkpoint and at <= latest and row.format == checkpoint_format():
+                facts.checkpoint, since[row.id] = checkpoint, at
 
     # A wound or a chair outlasts its entry, so a fold from the beginning needs them all.
     entered = {id_: at if found[id_].checkpoint else 0 for id_, at in since.items()}

@@ -1,6 +1,6 @@
 """The caches of the fold: checkpoints, periods, and what it says of stays and pauses."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from typing import TypeVar
 
 from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, func, select, update
@@ -20,9 +20,24 @@ def unfolded_stays(db: Connection, most: int) -> list[str]:
 
 
 def drop_checkpoints(db: Connection, stay_ids: Collection[str], after: float) -> None:
-    """Drop those that hold a time later than that."""
+    """Drop the settled ones that hold a time later than that, and the recent ones."""
     theirs = folds.c.stay_id.in_(stay_ids), folds.c.at > after
     db.execute(update(folds).where(*theirs).values(checkpoint=None))
+    db.execute(update(folds).where(folds.c.stay_id.in_(stay_ids)).values(recent=None))
+
+
+def settled_between(db: Connection, since: float, until: Mapping[str, float]) -> set[str]:
+    """Those of these stays whose settled checkpoint, or else whose start, is that late or later.
+
+    A checkpoint must also be no later than the stay's time in `until`.
+    """
+    query = select(folds.c.stay_id, folds.c.at, stays.c.start).where(
+        folds.c.stay_id.in_(until),
+        stays.c.id == folds.c.stay_id,
+        folds.c.format == checkpoint_format(),
+    )
+    rows = db.execute(query)
+    return {id_ for id_, at, start in rows if since <= max(at, start) and at <= until[id_]}
 
 
 def drop_taken_over(db: Connection, stay_ids: Collection[str], after: float) -> None:
@@ -37,8 +52,13 @@ def drop_taken_over(db: Connection, stay_ids: Collection[str], after: float) -> 
     db.execute(update(stays).where(*later).values(imported_until=last.scalar_subquery()))
 
 
-def write_folds(db: Connection, results: Mapping[str, Folded]) -> list[TurnOutcome]:
-    """Store what each stay's facts have come to. It gives the turns that have changed."""
+def write_folds(
+    db: Connection, results: Mapping[str, Folded], as_recent: Container[str]
+) -> list[TurnOutcome]:
+    """Store what each stay's facts have come to. It gives the turns that have changed.
+
+    Each checkpoint becomes its stay's settled one, unless the stay is in `as_recent`.
+    """
     if not results:
         return []
     each = results.items()
@@ -48,18 +68,29 @@ def write_folds(db: Connection, results: Mapping[str, Folded]) -> list[TurnOutco
         db, turns, TurnOutcome, {id_: (f.turns_from, f.turns) for id_, f in each}
     )
     _write_periods(db, shear, ShearPeriod, {id_: (f.facts_from, f.shear) for id_, f in each})
-    same: dict[str, object] = {"format": checkpoint_format()}
-    rows = [
-        same | {"stay_id": id_, "at": max(f.checkpoint_at, 0), "checkpoint": f.checkpoint}
-        for id_, f in each
-    ]
-    put(db, folds.c.stay_id, rows)
+    _write_checkpoints(db, results, as_recent)
     for seen in (True, False):
         ids = [id_ for id_, f in results.items() if (f.state.first_body_at is not None) is seen]
         differs = stays.c.id.in_(ids), stays.c.body_seen != seen
         db.execute(update(stays).where(*differs).values(body_seen=seen))
     _write_lapses(db, results)
     return changed_turns
+
+
+def _write_checkpoints(
+    db: Connection, results: Mapping[str, Folded], as_recent: Container[str]
+) -> None:
+    same: dict[str, object] = {"format": checkpoint_format(), "recent": None}
+    settled, recent = [], []
+    for id_, folded in results.items():
+        at, checkpoint = max(folded.checkpoint_at, 0), folded.checkpoint
+        if id_ in as_recent:
+            recent.append({"key": id_, "recent_at": at, "recent": checkpoint})
+        else:
+            settled.append(same | {"stay_id": id_, "at": at, "checkpoint": checkpoint})
+    put(db, folds.c.stay_id, settled)
+    if recent:
+        db.execute(update(folds).where(folds.c.stay_id == bindparam("key")), recent)
 
 
 def _write_periods(

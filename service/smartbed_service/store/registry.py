@@ -100,7 +100,9 @@ def rename_bed(db: Connection, old: str, new: str) -> None:
     poses, occupancies = tables.poses, tables.occupancies.c
     theirs = select(occupancies.stay_id).where(occupancies.bed == old)
     # A checkpoint holds the bed's name, and would write it back.
-    db.execute(update(folds).where(folds.c.stay_id.in_(theirs)).values(checkpoint=None))
+    db.execute(
+        update(folds).where(folds.c.stay_id.in_(theirs)).values(checkpoint=None, recent=None)
+    )
     its_poses = poses.c.stay_id.in_(theirs), poses.c.bed == old
     mat = func.coalesce(poses.c.mat, poses.c.bed)
     db.execute(update(poses).where(*its_poses).values(bed=new, mat=mat))

@@ -44,6 +44,8 @@ class MatSensor:
         self.record = record
         self.state = state = record.state
         self.changes = 0
+        self.changed_from = NEVER
+        """The earliest time that it has rewritten since its bed last set this to NEVER."""
         self.exit_at: float | None = None
         """When a body was last seen to leave, which is known long before `empty` is confirmed."""
         self._limits = limits
@@ -237,6 +239,7 @@ class MatSensor:
         lane.append(new)
         record, at = self.record, new.start if changed_from == NEVER else changed_from
         record.unsaved_from = at if record.unsaved_from is None else min(at, record.unsaved_from)
+        self.changed_from = min(at, self.changed_from)
         self.changes += 1
 
     def _note_doubt(self, at: float) -> None:

@@ -45,6 +45,8 @@ folds = Table(
     Column("format", Text, nullable=False),
     Column("at", Double, nullable=False),
     Column("checkpoint", LargeBinary),
+    Column("recent_at", Double),
+    Column("recent", LargeBinary),
 )
 
 
