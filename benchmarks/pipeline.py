@@ -84,7 +84,7 @@ def main(
     data: Annotated[Path, typer.Option(envvar="SMARTBED_DATA", help="The real recordings.")],
     beds: int = 500,
     seconds: int = 60,
-    warm_up: Annotated[int, typer.Option(help="Seconds that are not counted.")] = 10,
+    warm_up: Annotated[int, typer.Option(help="Seconds; care has little to do before.")] = 65,
     every_frame: Annotated[bool, typer.Option(help="Never skip an unchanged bed.")] = False,
     moving: Annotated[float, typer.Option(help="The share of beds that move at a time.")] = 0.1,
     rate_hz: int = 1,
