@@ -7,8 +7,8 @@ from sqlalchemy import Connection
 from smartbed_service.care.folding.fold import fold
 from smartbed_service.care.limits import Limits
 from smartbed_service.care.occupancy import occupancies_of, placements_of
-from smartbed_service.care.records import NEVER
-from smartbed_service.store import Store, bed_days, facts, folds, moves
+from smartbed_service.care.records import NEVER, Gap
+from smartbed_service.store import Store, bed_days, facts, folds, moves, poses
 from smartbed_service.store.clock import clock_of
 from smartbed_service.store.revision import lock_record
 
@@ -31,6 +31,9 @@ def refold(
         checkpoint_at = times.recent if id_ in recent else times.settled
         results[id_] = fold(theirs, now, min(checkpoint_at, theirs.stay.end or NEVER))
     turns = folds.write_folds(db, results, recent)
+    for episode in (each for folded in results.values() for each in folded.episodes):
+        if episode.gap is Gap.AWAITED:  # Whoever is on the mat is somebody else.
+            poses.take_from_stays(db, [episode.stay_id], episode.start, episode.end or NEVER)
     # A turn counts on the date of its start, and its verdict can change for as long as it holds.
     since = dict(changed_from)
     for turn in turns:

@@ -14,6 +14,7 @@ from smartbed_service.actions.transaction import Act
 from smartbed_service.care.errors import ConflictError, InvalidError
 from smartbed_service.care.records import Gap, MatMove, Move, MoveKind, Stay
 from smartbed_service.store import history, moves
+from smartbed_service.store.people import my_patients
 
 
 def reopen(act: Act, stay_id: str, to_bed: str | None = None) -> Stay:
@@ -28,6 +29,7 @@ def reopen(act: Act, stay_id: str, to_bed: str | None = None) -> Stay:
     since = moves.occupancies_in(act.db, [bed], stay.end)[bed]
     there = act.recorded_stay(since[-1].stay_id)
     check_free(there)
+    my_patients.pass_on(act.db, bed, stay_id)
     if any(not o.anonymous and (o.end or act.now) > stay.end for o in since):
         again = new_move(act, stay_id, MoveKind.ADMITTED, bed, act.now)
         add_moves(act, [*giving_way(act, there, act.now), again], act.now)
@@ -80,6 +82,7 @@ def correct_move(
         if (half.swapped_with, half.time) == (old.stay_id, old.time):
             new.append(correction_of(act, half, **shared))
     add_moves(act, new, min(at, old.time))
+    _follow_marks(act, old, new[0])
     made = [next(m for m in history.stay_moves(act.db, n.stay_id) if m.id == n.id) for n in new]
     if len(made) > 1 and not struck and [m.bed for m in made] != [m.from_bed for m in made[::-1]]:
         raise ConflictError(
@@ -101,6 +104,16 @@ def claim_body(act: Act, bed: str) -> None:
     laid = (p for p in moves.all_placements(act.db) if p.mat == state.mat)
     last = max((p for p in laid if p.start <= state.entered_at), key=lambda p: p.start)
     add_mat_moves(act, [MatMove(last.mat, last.bed, last.start, act.now, act.by, same_body=True)])
+
+
+def _follow_marks(act: Act, old: Move, new: Move) -> None:
+    """Nurses' stars go where they would have gone, had the move been entered rightly."""
+    was_wrong_bed = old.kind is MoveKind.ADMITTED and new.bed != old.bed
+    if was_wrong_bed and old.bed:
+        my_patients.leave_behind(act.db, old.bed, old.stay_id)
+    stay = act.recorded_stay(old.stay_id)
+    if stay.end is None and (was_wrong_bed or old.kind is MoveKind.DISCHARGED):
+        my_patients.pass_on(act.db, stay.bed, stay.id)
 
 
 def _lain_since(act: Act, bed: str, stay: Stay, same_body: bool | None) -> float:

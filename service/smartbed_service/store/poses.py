@@ -3,12 +3,24 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from msgspec.structs import replace
-from sqlalchemy import BigInteger, Connection, bindparam, cast, delete, func, null, select, update
+from sqlalchemy import (
+    BigInteger,
+    Connection,
+    bindparam,
+    cast,
+    delete,
+    exists,
+    func,
+    null,
+    select,
+    update,
+)
 
 from smartbed_service.care.folding.stay_facts import Segment
 from smartbed_service.care.poses.pictures import Snapshot
 from smartbed_service.care.poses.pose_format import unpack_picture, unpack_pose
 from smartbed_service.care.poses.sampling import KeptPose
+from smartbed_service.care.records import NEVER
 from smartbed_service.care.sensing.mirroring import mirrored_snapshot
 from smartbed_service.store import facts, tables
 from smartbed_service.store.clock import clock_of
@@ -20,6 +32,11 @@ NOBODY = "~"
 """Before a mat's id, it stands for the stay of a pose that is nobody's."""
 
 _POSE = tables.poses.c
+_MAT = func.coalesce(_POSE.mat, _POSE.bed)
+_AS_NOBODYS = {"mat": _MAT, "stay_id": NOBODY + _MAT}
+_TWIN = tables.poses.alias().c
+# A worker that has lost the database's reply stores the same poses again.
+_IS_TAKEN = exists().where(_TWIN.stay_id == NOBODY + _MAT, _TWIN.time == _POSE.time)
 _SINCE_MS = cast((_POSE.time - bindparam("start")) * 1000, BigInteger)
 _RESTLESSNESS = (
     select(func.avg(_POSE.time), func.max(_POSE.restlessness))
@@ -72,11 +89,13 @@ def add_poses(db: Connection, rows: Sequence[KeptPose]) -> None:
         db.execute(statement, [row._asdict() for row in rows])
 
 
-def take_from_stays(db: Connection, stay_ids: Collection[str], since: float) -> None:
-    """Make these stays' poses from that time on nobody's."""
-    mat = func.coalesce(_POSE.mat, _POSE.bed)
-    theirs = update(tables.poses).where(_POSE.stay_id.in_(stay_ids), _POSE.time >= since)
-    db.execute(theirs.values(mat=mat, stay_id=NOBODY + mat))
+def take_from_stays(
+    db: Connection, stay_ids: Collection[str], since: float, until: float = NEVER
+) -> None:
+    """Make these stays' poses of those times nobody's."""
+    theirs = _POSE.stay_id.in_(stay_ids), _POSE.time >= since, _POSE.time < until
+    db.execute(update(tables.poses).where(*theirs, ~_IS_TAKEN).values(_AS_NOBODYS))
+    db.execute(delete(tables.poses).where(*theirs))
 
 
 def give_to_stays(db: Connection, segments: Iterable[Segment]) -> None:

@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from smartbed_core.settings.server import Role
 from smartbed_service.actions import (
     admissions,
     alert_answers,
@@ -12,14 +13,21 @@ from smartbed_service.actions import (
     mats,
 )
 from smartbed_service.care.errors import ConflictError
+from smartbed_service.care.limits import limits_of
+from smartbed_service.care.observing import observe
 from smartbed_service.care.records import ChartKind, Patient
 from smartbed_service.store import history, poses
-from tests.service.care.scenes import HOUR, MIN, SATURATED, START, Scene
+from smartbed_service.store.people import my_patients, users
+from smartbed_service.workers.care.saving import Batch, save
+from tests.service.care.scenes import HOUR, MIN, SATURATED, START, Scene, observation
 
 
 @pytest.fixture
-def scene(tmp_path):
-    with closing(Scene(f"sqlite:///{tmp_path / 'ward.db'}", "abc", stale_after="40s")) as scene:
+def scene(request, tmp_path):
+    url = f"sqlite:///{tmp_path / 'ward.db'}"
+    if getattr(request, "param", None) == "postgresql":
+        url = request.getfixturevalue("postgres").new_database()
+    with closing(Scene(url, "abc", stale_after="40s")) as scene:
         yield scene
 
 
@@ -216,6 +224,51 @@ def test_a_body_that_was_wrongly_called_somebody_else_gets_its_clock_back(scene)
     [admission] = scene.read(history.stay_moves, stay.id)
     scene.do(corrections.correct_move, admission.id, same_body=True)
     assert (scene.state().gap, scene.due()) == (None, due)
+
+
+@pytest.mark.parametrize("scene", ["sqlite", "postgresql"], indirect=True)
+def test_a_stay_has_no_picture_of_a_body_that_is_somebody_else(scene):
+    def pictured(stay):
+        return [round(each.time - START) for each in scene.read(poses.poses, stay.id).items]
+
+    scene.lie("left", 30 * MIN)
+    now = START + scene.t
+    moved = scene.past.watched.mats["a"], observation("supine", now), now
+    _, [sampled] = observe([moved])
+    patient = Patient("Simulated patient 1", "")
+    stay = scene.do(admissions.admit, "a", patient, time=START + 20 * MIN, same_body=False)
+    assert (scene.state().gap, pictured(stay)) == ("awaited", [])
+
+    for _ in range(2):  # A worker has not heard of the admission, and then loses a reply.
+        with scene.store.writing() as db:
+            save(db, Batch(now, [], {"a": ""}, [], [sampled]), limits_of(scene.settings.care))
+        assert pictured(stay) == []
+
+    [admission] = scene.read(history.stay_moves, stay.id)
+    scene.do(corrections.correct_move, admission.id, time=admission.time, same_body=True)
+    assert len(set(pictured(stay))) == len(pictured(stay)) >= 9
+
+
+@pytest.mark.parametrize("by_striking", [False, True])
+def test_a_star_comes_back_with_a_patient_whose_bed_was_given_away_by_mistake(scene, by_striking):
+    first = scene.admit()
+    with scene.store.writing() as db:
+        nurse = users.add(db, "Nurse", Role.NURSE, None).id
+        my_patients.mark(db, nurse, "a", first.id)
+    scene.wait(MIN)
+    scene.do(admissions.discharge, first.id)
+    scene.wait(MIN)
+    second = scene.admit(name="Simulated patient 2")
+    scene.do(corrections.correct_move, scene.read(history.stay_moves, second.id)[0].id, to_bed="b")
+    assert "a" in scene.read(my_patients.my_beds, nurse)
+
+    if by_striking:
+        discharge = scene.read(history.stay_moves, first.id)[-1]
+        scene.do(corrections.correct_move, discharge.id, struck=True)
+    else:
+        scene.do(corrections.reopen, first.id)
+    scene.do(admissions.transfer, first.id, "c")
+    assert scene.read(my_patients.my_beds, nurse) - {"b"} == {"c"}
 
 
 def test_a_discharge_by_mistake_is_undone_with_all_that_happened_since(scene):

@@ -33,3 +33,10 @@ def pass_on(db: Connection, bed: str, stay_id: str) -> None:
     for user_id in set(db.scalars(select(my_patients.c.user_id).where(_marked_bed == bed))):
         unmark(db, user_id, bed)
         mark(db, user_id, bed, stay_id)
+
+
+def leave_behind(db: Connection, bed: str, stay_id: str) -> None:
+    """A stay was never in this bed. The marks that it got there may have been the bed's own."""
+    got_there = my_patients.c.bed == bed, my_patients.c.stay_id == stay_id
+    for user_id in db.scalars(select(my_patients.c.user_id).where(*got_there)).all():
+        mark(db, user_id, bed, "")

@@ -73,8 +73,8 @@ def save(db: Connection, batch: Batch, limits: Limits) -> Saved:
         changed[occupancy.stay_id] = min(since[mat or ""], changed.get(occupancy.stay_id, NEVER))
         if end < NEVER:
             moved_on.add(occupancy.stay_id)
-    caches.refold(db, changed, limits, batch.now, is_sensed=True)
     _add_poses(db, batch.poses, present)
+    caches.refold(db, changed, limits, batch.now, is_sensed=True)
     kept, void, to_read = _merged(db, batch.events)
     to_read.update(s.bed for s in history.recorded_stays(db, moved_on).values() if s.end is None)
     flag_beds(db, to_read, revision)
