@@ -26,13 +26,9 @@ Overhear = Callable[[list[Arrival]], Iterable[tuple[BedSettings, bool]]]
 _WAIT_S = 0.5
 _REVIEW_EVERY_S = 0.5
 _READY_WITHIN_S = 8.0
-# Each stage pays about as much for a batch as for ten frames, so a busy worker lets some gather:
-# for this long, or until the batch would itself take too long. A frame that must be filtered and
-# inferred counts as several still ones.
+# Each stage pays about as much for a batch as for ten frames, so a busy worker lets some gather.
 _GATHER_FROM_HZ = 120
-_LONGEST_GATHER_S = 0.06
-_GATHERED_FRAMES = 120
-_WEIGHT_OF_A_MOVE = 5
+_GATHER_S = 0.014
 _FRAMES_A_SEND = 128
 # With this many messages waiting we are behind, and each bed keeps only its newest.
 _BEHIND_FROM = 1000
@@ -67,7 +63,7 @@ class _Worker:
         self._beds: dict[str, LiveBed] = {}
         self._followed: tuple[Settings, frozenset[int]] | None = None
         self._started_s = self._reviewed_s = self._received_s = time.monotonic()
-        self._messages_since_review = self._moves_since_review = 0
+        self._messages_since_review = 0
         self._gather_s = 0.0
         self._overloaded_until_s = 0.0
 
@@ -157,7 +153,6 @@ class _Worker:
         now = time.monotonic()
         for window in windows:
             window.reading.age_s = now - window.completed_s
-            self._moves_since_review += window.frames is not None
         self._stage.send(FRAMES, frames)
 
     def _review(self, now: float) -> None:
@@ -166,21 +161,14 @@ class _Worker:
         status.ready = status.ready or is_listening or now - self._started_s > _READY_WITHIN_S
         status.overloaded = now < self._overloaded_until_s
         status.details["broker"] = self._receiver.broker_problem or "ok"
-        self._choose_gathering(now)
+        rate_hz = self._messages_since_review / max(now - self._reviewed_s, _REVIEW_EVERY_S)
+        self._gather_s = _GATHER_S if rate_hz > _GATHER_FROM_HZ else 0.0
+        self._reviewed_s, self._messages_since_review = now, 0
         status.bed_problems = {
             bed: problem
             for bed, live in self._beds.items()
             if (problem := self._problem(live, now))
         }
-
-    def _choose_gathering(self, now: float) -> None:
-        lasted_s = max(now - self._reviewed_s, _REVIEW_EVERY_S)
-        messages, moves = self._messages_since_review, self._moves_since_review
-        self._reviewed_s, self._messages_since_review, self._moves_since_review = now, 0, 0
-        self._gather_s = 0.0
-        if messages > _GATHER_FROM_HZ * lasted_s:
-            work_hz = (messages + _WEIGHT_OF_A_MOVE * moves) / lasted_s
-            self._gather_s = min(_GATHERED_FRAMES / work_hz, _LONGEST_GATHER_S)
 
     def _problem(self, live: LiveBed, now: float) -> str | None:
         if problem := self._receiver.problem_of(live.bed):

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -86,8 +87,9 @@ def overlapping(
 
 def as_rows(records: Iterable[object], table: Table) -> list[dict[str, Any]]:
     """The records' fields that the table has columns for."""
+    columns = set(table.c.keys())
     return [
-        {name: value for name, value in msgspec.to_builtins(record).items() if name in table.c}
+        {name: value for name, value in msgspec.to_builtins(record).items() if name in columns}
         for record in records
     ]
 
@@ -115,7 +117,7 @@ def add(db: Connection, table: Table, records: Iterable[object], **more: object)
 
 def upsert(db: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
-    return sqlite.insert(table) if db.dialect.name == "sqlite" else postgresql.insert(table)
+    return _insert(db.dialect.name, table)
 
 
 def put(
@@ -123,10 +125,20 @@ def put(
 ) -> None:
     """Add rows, or change those whose key is there, in all but their `fixed` columns."""
     if rows:
-        new = upsert(db, key.table)
-        changed = {name: new.excluded[name] for name in rows[0] if name not in (key.name, *fixed)}
-        statement = new.on_conflict_do_update(index_elements=[key.name], set_=changed)
-        db.execute(statement, rows)
+        changed = tuple(name for name in rows[0] if name not in (key.name, *fixed))
+        db.execute(_putting(db.dialect.name, key, changed), rows)
+
+
+def _insert(dialect: str, table: Table) -> sqlite.Insert | postgresql.Insert:
+    return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+
+
+@cache
+def _putting(dialect: str, key: Column[str], changed: tuple[str, ...]) -> Executable:
+    """Each new one leaves cycles behind, and collecting those would stall the frames."""
+    new = _insert(dialect, key.table)
+    values = {name: new.excluded[name] for name in changed}
+    return new.on_conflict_do_update(index_elements=[key.name], set_=values)
 
 
 def update_each(db: Connection, table: Table, by_id: Mapping[str, Mapping[str, object]]) -> None:
