@@ -120,6 +120,9 @@ def test_a_forbidden_turn_that_no_mat_sees_alerts_until_the_next(scene, forbidde
     assert scene.state("c").must_turn_now is bool(words)
     scene.do(charting.chart, stay.id, ChartKind.TURNED, posture=Posture.RIGHT)
     assert not scene.open("c")
+    scene.wait(MIN)
+    totals = scene.handover("c").totals
+    assert (totals.charted_restricted_s, totals.restricted_s) == (MIN * bool(words), 0)
 
 
 @pytest.mark.parametrize(("day", "night_h"), [((2026, 3, 28), 7), ((2026, 10, 24), 9)])

@@ -89,7 +89,7 @@ class Episode(Output):
     end: Time | None
     gap: records.Gap | None
     turn: bool = Field(description="It began with a sensed turn that counts.")
-    restricted: bool
+    restricted: bool = Field(description="Forbidden by the plan; in a gap, as staff charted it.")
     roll_deg: float | None
     overdue_from: Time | None
     overdue_until: Time | None

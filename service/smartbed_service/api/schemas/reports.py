@@ -40,6 +40,7 @@ class Totals(Output):
     no_mat_s: float = Field(description="The part of `unobserved_s` that the share leaves out.")
     no_mat_overdue_s: float = Field(description="The part of that with a charted turn overdue.")
     unobserved_overdue_s: float = Field(description="Unobserved on a mat, with a turn overdue.")
+    charted_restricted_s: float = Field(description="Unobserved, in a charted forbidden posture.")
     turns: dict[Verdict, int] = Field(description="The sensed turns, by whether they worked.")
     turns_worked: int
     turns_judged: int = Field(description="All but those that are `pending` or `unseen`.")

@@ -20,7 +20,9 @@ class EpisodeWriter:
         state = self._state
         old, gap = state.episode, state.gap
         posture = Posture.UNKNOWN if gap else state.posture
-        restricted = not gap and posture in state.plan.forbidden
+        restricted = posture in state.plan.forbidden
+        if gap:
+            restricted = state.weight.charted and state.is_restricted
         roll_deg = None if gap else state.roll_deg
         now = state.bed, posture, gap, restricted, state.whereabouts
         if old and (old.bed, old.posture, old.gap, old.restricted, old.whereabouts) == now:

@@ -44,6 +44,8 @@ class Totals(Struct, frozen=True):
     """The part of that in which a turn was overdue, going by what was charted."""
     unobserved_overdue_s: float = 0.0
     """The part of `unobserved_s` on a mat in which the clock had a turn overdue."""
+    charted_restricted_s: float = 0.0
+    """The part of `unobserved_s` for which staff had charted a forbidden posture."""
     turns: dict[Verdict, int] = {}
     """The sensed turns, by whether they worked."""
     staff_turns: dict[Verdict, int] = {}

@@ -148,6 +148,7 @@ class Episode(Struct, frozen=True):
     turn: bool = False
     """It began with a sensed turn that counts: onto another surface that the plan allows."""
     restricted: bool = False
+    """The plan forbids its posture or, in a gap, the one that staff have charted."""
     roll_deg: float | None = None
     overdue_from: Time | None = None
     overdue_until: Time | None = None

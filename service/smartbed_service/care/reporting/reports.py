@@ -158,7 +158,7 @@ def totals(
 ) -> Totals:
     """Add up a patient's timeline, with the alerts, entries and turns that began in its time."""
     within_s = overdue_s = restricted_s = unobserved_s = no_mat_s = no_mat_overdue_s = 0.0
-    unobserved_overdue_s = 0.0
+    unobserved_overdue_s = charted_restricted_s = 0.0
     posture_s: defaultdict[Posture, float] = defaultdict(float)
     for piece in pieces:
         end = piece.end or piece.start
@@ -172,6 +172,7 @@ def totals(
             unobserved_overdue_s += late_s
         if piece.gap:
             unobserved_s += length_s
+            charted_restricted_s += length_s * piece.restricted
             continue
         overdue_s += late_s
         if piece.restricted:
@@ -192,6 +193,7 @@ def totals(
         no_mat_s=no_mat_s,
         no_mat_overdue_s=no_mat_overdue_s,
         unobserved_overdue_s=unobserved_overdue_s,
+        charted_restricted_s=charted_restricted_s,
         turns=dict(Counter(turn.verdict for turn in outcomes)),
         staff_turns=dict(Counter(t.verdict for t in outcomes if t.by is TurnedBy.STAFF)),
     )
