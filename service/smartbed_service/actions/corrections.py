@@ -1,6 +1,6 @@
 """Correcting a move, or taking it back."""
 
-from smartbed_service.actions import arrivals, plans
+from smartbed_service.actions import arrivals, claims, plans
 from smartbed_service.actions.move_effects import add_mat_moves, add_moves
 from smartbed_service.actions.moving import (
     check_free,
@@ -13,7 +13,7 @@ from smartbed_service.actions.moving import (
 from smartbed_service.actions.transaction import Act
 from smartbed_service.care.errors import ConflictError, InvalidError
 from smartbed_service.care.records import Gap, MatMove, Move, MoveKind, Stay
-from smartbed_service.store import history, moves
+from smartbed_service.store import entries, history, moves
 from smartbed_service.store.people import my_patients
 
 
@@ -53,19 +53,19 @@ def correct_move(
 ) -> Move:
     """Add a move that replaces an earlier one. What is not given stays as it was."""
     old = moves.move(act.db, move_id)
-    if not old.stands:
-        raise ConflictError("that move has been corrected already; correct the correction")
+    _check_correction(old, to_bed, with_mat)
     if struck and old.kind is MoveKind.ADMITTED:
-        raise ConflictError("an admission cannot be struck out; correct it, or discharge")
-    if to_bed not in (None, old.bed) and (old.bed is None or old.swap):
-        raise InvalidError("a discharge or a swap has no bed to correct; strike it out")
-    if with_mat and old.kind is not MoveKind.TRANSFERRED:
-        raise InvalidError("only a transfer can take the mat along")
+        return _strike_admission(act, old)
     stay = act.recorded_stay(old.stay_id)
     if struck and old.kind is MoveKind.DISCHARGED and stay.patient:
         check_not_admitted(act, stay.id, stay.patient, another_patient=True)
     bed = act.known_bed(to_bed) if to_bed else old.bed
+    is_elsewhere = bed != old.bed and (old.kind is MoveKind.ADMITTED or old.same_body)
+    is_disowned = (struck or is_elsewhere or same_body is False) and claims.is_claim(act, old)
     at = old.time if time is None else act.time_of(time)
+    if is_disowned:
+        claims.disinherit(act, old, stay)
+        at = claims.entered_at(act, old) if time is None and not struck else at
     if time is None and bed and old.kind is MoveKind.ADMITTED:
         if bed != old.bed:
             at = min(at, _lain_since(act, bed, stay, same_body))
@@ -81,7 +81,7 @@ def correct_move(
     for half in standing_moves(act, old.swapped_with) if old.swapped_with else ():
         if (half.swapped_with, half.time) == (old.stay_id, old.time):
             new.append(correction_of(act, half, **shared))
-    add_moves(act, new, min(at, old.time))
+    add_moves(act, new, min(at, old.time), was_not_there=[stay.id] * bool(is_disowned))
     _follow_marks(act, old, new[0])
     made = [next(m for m in history.stay_moves(act.db, n.stay_id) if m.id == n.id) for n in new]
     if len(made) > 1 and not struck and [m.bed for m in made] != [m.from_bed for m in made[::-1]]:
@@ -104,6 +104,31 @@ def claim_body(act: Act, bed: str) -> None:
     laid = (p for p in moves.all_placements(act.db) if p.mat == state.mat)
     last = max((p for p in laid if p.start <= state.entered_at), key=lambda p: p.start)
     add_mat_moves(act, [MatMove(last.mat, last.bed, last.start, act.now, act.by, same_body=True)])
+
+
+def _check_correction(old: Move, to_bed: str | None, with_mat: bool | None) -> None:
+    if not old.stands:
+        raise ConflictError("that move has been corrected already; correct the correction")
+    if to_bed not in (None, old.bed) and (old.bed is None or old.swap):
+        raise InvalidError("a discharge or a swap has no bed to correct; strike it out")
+    if with_mat and old.kind is not MoveKind.TRANSFERRED:
+        raise InvalidError("only a transfer can take the mat along")
+
+
+def _strike_admission(act: Act, admission: Move) -> Move:
+    """The patient never came, so their discharge goes too, and their name."""
+    stay_id, theirs = admission.stay_id, standing_moves(act, admission.stay_id)
+    if [move.kind for move in theirs[1:]] not in ([], [MoveKind.DISCHARGED]):
+        raise ConflictError("that patient has been moved since; strike those moves out first")
+    if entries.has_charting(act.db, stay_id, nameless=False):
+        raise ConflictError(
+            "care has been charted for that patient; strike it out first, or correct the bed"
+        )
+    new = [correction_of(act, move, struck=True) for move in theirs]
+    add_moves(act, new, admission.time, left_in_bed=stay_id, was_not_there=[stay_id])
+    entries.set_patient(act.db, stay_id, None)
+    my_patients.leave_behind(act.db, admission.bed or "", stay_id)
+    return new[0]
 
 
 def _follow_marks(act: Act, old: Move, new: Move) -> None:

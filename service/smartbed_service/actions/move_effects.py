@@ -4,8 +4,9 @@ from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
+from smartbed_service.actions.move_alerts import follow_alerts, undone_times
 from smartbed_service.actions.transaction import Act
-from smartbed_service.care.alerts.changes import reopened, resolved
+from smartbed_service.care.alerts.changes import resolved
 from smartbed_service.care.errors import ConflictError
 from smartbed_service.care.occupancy import check_moves, in_order, occupancies_of, placements_of
 from smartbed_service.care.records import (
@@ -18,7 +19,6 @@ from smartbed_service.care.records import (
     Placement,
 )
 from smartbed_service.store import alerts, entries, history, holds, moves, poses, tables
-from smartbed_service.store.beds import stays_and_mats
 from smartbed_service.store.rows import add
 
 
@@ -29,10 +29,12 @@ def add_moves(
     *,
     left_in_bed: str | None = None,
     keep_opening: bool = False,
+    was_not_there: Collection[str] = (),
 ) -> None:
     """Append moves and corrections, none of which changes anything before `since`.
 
-    The open alerts of a stay that ends are resolved, unless its body is `left_in_bed`.
+    The open alerts of a stay that ends are resolved, unless its body is `left_in_bed`. A stay
+    that `was_not_there` leaves the bed's past alerts behind.
     """
     db, stay_ids = act.db, {move.stay_id for move in new}
     old = [move for theirs in moves.of_stays(db, stay_ids).values() for move in theirs]
@@ -55,14 +57,13 @@ def add_moves(
     touched = {occupancy.stay_id for occupancy in changed}
     moves.follow_occupancies(db, touched)
     anonymous = {o.stay_id for theirs in before.values() for o in theirs if o.anonymous}
-    entries.follow_occupants(db, after, anonymous)
+    entries.follow_occupants(db, after, [*anonymous, *was_not_there])
     if any(move.with_mat for move in (*old, *new)):
         _carry_mats(act, new)
         touched |= _place_mats(act, since)
     _follow_poses(act, touched, since)
     _follow_holds(act, [o for theirs in before.values() for o in theirs if o.anonymous], after)
-    _follow_alerts(act, touched, anonymous, left_in_bed)
-    _reopen_unanswered(act, old, new)
+    follow_alerts(act, touched | stay_ids, anonymous, left_in_bed, undone_times(old, new))
     act.changed(touched, since, keep_opening=keep_opening)
 
 
@@ -130,46 +131,3 @@ def _follow_holds(act: Act, unnamed: Sequence[Occupancy], after: Sequence[Occupa
             if max(old.start, new.start) < min(old.end or act.now, new.end or act.now):
                 held[new.stay_id] = replace(held[old.stay_id], stay_id=new.stay_id)
                 add(act.db, tables.holds, [held[new.stay_id]])
-
-
-def _follow_alerts(
-    act: Act, stay_ids: Collection[str], anonymous: Collection[str], left_in_bed: str | None
-) -> None:
-    stays, events = history.recorded_stays(act.db, stay_ids), []
-    open_alerts = alerts.open_of_stays(act.db, stay_ids)
-    present = stays_and_mats(act.db, {stay.bed for stay in stays.values()})
-    taken = {(alert.stay_id, alert.kind) for alert in open_alerts}
-    for alert in open_alerts:
-        stay = stays[alert.stay_id or ""]
-        if stay.end is None:
-            if stay.bed != alert.bed:
-                events.append(
-                    AlertEvent(Change.MOVED, act.now, replace(alert, bed=stay.bed), act.by)
-                )
-            continue
-        # An anonymous body that turns out to have been somebody's takes its alerts along.
-        was_somebody = stay.id in anonymous and (stay.end < act.now or stay.end == stay.start)
-        heir = present[stay.bed][0] if was_somebody or stay.id == left_in_bed else None
-        if heir and (heir, alert.kind) not in taken:
-            events.append(AlertEvent(Change.UPDATED, act.now, replace(alert, stay_id=heir), act.by))
-        else:
-            events.append(resolved(alert, act.now, act.by))
-    act.record(events)
-
-
-def _reopen_unanswered(act: Act, old: Sequence[Move], new: Sequence[Move]) -> None:
-    """An alert that waits for a person comes back if the discharge that closed it is undone."""
-    undone, closed_at = {move.corrects for move in new}, set()
-    for move in sorted(old, key=lambda move: move.recorded_at, reverse=True):
-        if move.id in undone:
-            undone.add(move.corrects)
-            closed_at.add(move.recorded_at)
-    stays = history.recorded_stays(act.db, {move.stay_id for move in new if move.corrects})
-    current = {id_: stay for id_, stay in stays.items() if stay.end is None}
-    act.record(
-        [
-            reopened(alert, current[alert.stay_id or ""].bed, act.now, act.by)
-            for alert in alerts.latest_of_each_kind(act.db, (), current)
-            if alert.kind.waits_for_person and alert.resolved_at in closed_at
-        ]
-    )

@@ -1,5 +1,6 @@
 """What admissions, transfers, discharges and their corrections have in common."""
 
+import re
 from typing import Any
 
 from msgspec.structs import replace
@@ -10,6 +11,8 @@ from smartbed_service.care.errors import ConflictError, QuestionError
 from smartbed_service.care.occupancy import in_order
 from smartbed_service.care.records import Move, MoveKind, Patient, Stay, new_id
 from smartbed_service.store import entries, moves
+
+_LEADING_ZEROS = re.compile(r"(?<!\d)0+(?=\d)")
 
 
 def standing_moves(act: Act, stay_id: str) -> list[Move]:
@@ -59,7 +62,7 @@ def check_not_admitted(act: Act, stay_id: str, patient: Patient, another_patient
     """ConflictError if the record number is in a bed, and a question if one much like it is."""
 
     def plain(number: str) -> str:
-        return "".join(filter(str.isalnum, number.casefold()))
+        return _LEADING_ZEROS.sub("", "".join(filter(str.isalnum, number.casefold())))
 
     for other in entries.admitted_stays(act.db) if patient.record_number else ():
         theirs = other.patient
@@ -75,7 +78,7 @@ def check_not_admitted(act: Act, stay_id: str, patient: Patient, another_patient
             raise ConflictError(f"that record number is admitted to bed {other.bed} already")
         if not another_patient:
             raise QuestionError(
-                f"the patient in bed {other.bed} has the same record number, but for its case or "
-                "punctuation; is this another patient?",
+                f"the patient in bed {other.bed} has the same record number, but for its case, "
+                "punctuation or leading zeros; is this another patient?",
                 "similar_record_number",
             )

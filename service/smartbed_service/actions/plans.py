@@ -1,5 +1,7 @@
 """Changing a care plan."""
 
+from collections.abc import Iterable
+
 from msgspec.structs import asdict, replace
 
 from smartbed_service.actions.transaction import Act
@@ -20,12 +22,18 @@ def change_plan(act: Act, stay_id: str, plan: Plan, time: float | None = None) -
 
 def carry_changes(act: Act, nameless_id: str, stay_id: str, since: float) -> None:
     """Give a patient what staff changed in the plan while their body had no name."""
-    before, plan = Plan(), act.recorded_stay(stay_id).plan
-    for version in facts.plans(act.db, [nameless_id])[nameless_id]:
+    versions = facts.plans(act.db, [nameless_id])[nameless_id]
+    # A discharge may leave the body a copy of the plan, which is no change.
+    copies = [Plan(), *(version.plan for version in versions if version.start <= since)]
+    repeat_changes(act, stay_id, copies[-1], [v for v in versions if v.start > since])
+
+
+def repeat_changes(act: Act, stay_id: str, before: Plan, versions: Iterable[PlanVersion]) -> None:
+    """Make in a stay's plan the changes that these versions made in another."""
+    plan = act.recorded_stay(stay_id).plan
+    for version in versions:
         fields = asdict(version.plan).items()
-        changes = {name: value for name, value in fields if value != getattr(before, name)}
-        # A discharge may leave the body a copy of the plan, which is no change.
-        if changes and version.start > since:
+        if changes := {name: value for name, value in fields if value != getattr(before, name)}:
             plan = replace(plan, **changes)
             entries.add_plan(act.db, replace(version, stay_id=stay_id, plan=plan))
             act.changed([stay_id], version.start)

@@ -33,7 +33,10 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
     surfaces = state.weight.clocks.loads(now, relief_s, set(Surface) if state.gap else set())
     surfaces.pop(Surface.UNKNOWN, None)
     wounds, turns = state.assessments.open_wounds, monitor.folded.turns
-    advised = turn_to(state.weight, surfaces, state.plan, wounds)
+    is_leftover = bool(state.leftover_until and state.body_since and not monitor.stay.patient)
+    # A plan that went with its patient may forbid any side.
+    has_plan = monitor.clocks_kept or not is_leftover
+    advised = turn_to(state.weight, surfaces, state.plan, wounds) if has_plan else None
     limits_head = (state.plan.head_least_deg, state.plan.head_most_deg) != (None, None)
     is_seen_in_bed = not state.gap and posture in IN_BED
     alerts = sorted(monitor.book.open.values(), key=lambda a: (-a.priority.rank, a.kind.technical))
@@ -49,7 +52,7 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
         stay=monitor.stay,
         last_discharge=monitor.record.last_discharge,
         occupied=state.body_since is not None and not state.is_awaited,
-        leftover=bool(state.leftover_until and state.body_since and not monitor.stay.patient),
+        leftover=is_leftover,
         clocks_kept=monitor.clocks_kept,
         may_be_in_bed=state.may_be_on_mat,
         body_since=sensor.body_since if sensor else None,

@@ -25,6 +25,12 @@ def in_order(moves: Iterable[Move]) -> list[Move]:
 
 def check_moves(moves: Sequence[Move]) -> None:
     """ConflictError unless one stay's moves, in order, tell a possible story."""
+    for first, then in pairwise(moves):
+        if (first.kind, then.kind) == (MoveKind.DISCHARGED, MoveKind.TRANSFERRED):
+            raise ConflictError(
+                f"the discharge would come before the transfer to bed {then.bed}; correct the "
+                "time of one of them"
+            )
     bed = None
     for move in moves:
         if (move.kind is MoveKind.ADMITTED) != (bed is None):

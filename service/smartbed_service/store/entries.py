@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 
 import msgspec
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, delete, insert, select, update
 
 from smartbed_service.care.folding.stay_state import Opening
 from smartbed_service.care.records import NEVER, Occupancy, Patient, PlanVersion, Stay
+from smartbed_service.store.facts import STANDING_ENTRIES
 from smartbed_service.store.rows import STAY_COLUMNS, add, as_stay, put
 from smartbed_service.store.tables import alerts, charted, openings, pauses, plans, stays
 
@@ -42,6 +43,19 @@ def set_opening(db: Connection, stay_id: str, opening: Opening) -> None:
     """Give a stay the clocks that it starts from."""
     row = {"stay_id": stay_id, "at": opening.at, "opening": msgspec.to_builtins(opening)}
     put(db, openings.c.stay_id, [row])
+
+
+def drop_opening(db: Connection, stay_id: str, at: float) -> bool:
+    """Take away the clocks that a stay began with at that time. False if it had none."""
+    theirs = delete(openings).where(openings.c.stay_id == stay_id, openings.c.at == at)
+    return db.execute(theirs).rowcount > 0
+
+
+def has_charting(db: Connection, stay_id: str, *, nameless: bool) -> bool:
+    """Whether an entry stands in a stay that was made for a body with no name, or else by name."""
+    of_bed = charted.c.of_bed.is_not(None) if nameless else charted.c.of_bed.is_(None)
+    theirs = STANDING_ENTRIES.where(charted.c.stay_id == stay_id, of_bed)
+    return bool(db.scalar(select(theirs.exists())))
 
 
 def end_pause(db: Connection, pause_id: str, at: float, by: str) -> None:

@@ -260,7 +260,7 @@ def test_a_star_comes_back_with_a_patient_whose_bed_was_given_away_by_mistake(sc
     scene.wait(MIN)
     second = scene.admit(name="Simulated patient 2")
     scene.do(corrections.correct_move, scene.read(history.stay_moves, second.id)[0].id, to_bed="b")
-    assert "a" in scene.read(my_patients.my_beds, nurse)
+    assert scene.read(my_patients.my_beds, nurse) == {"a"}
 
     if by_striking:
         discharge = scene.read(history.stay_moves, first.id)[-1]
@@ -268,7 +268,7 @@ def test_a_star_comes_back_with_a_patient_whose_bed_was_given_away_by_mistake(sc
     else:
         scene.do(corrections.reopen, first.id)
     scene.do(admissions.transfer, first.id, "c")
-    assert scene.read(my_patients.my_beds, nurse) - {"b"} == {"c"}
+    assert scene.read(my_patients.my_beds, nurse) == {"c"}
 
 
 def test_a_discharge_by_mistake_is_undone_with_all_that_happened_since(scene):

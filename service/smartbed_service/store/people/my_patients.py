@@ -17,9 +17,9 @@ def my_beds(db: Connection, user_id: str | None) -> set[str]:
     return set(db.scalars(select(_marked_bed).where(my_patients.c.user_id == user_id)))
 
 
-def mark(db: Connection, user_id: str, bed: str, stay_id: str) -> None:
+def mark(db: Connection, user_id: str, bed: str, stay_id: str, passed_on: bool = False) -> None:
     """Add a bed and its present patient."""
-    values = {"user_id": user_id, "bed": bed, "stay_id": stay_id}
+    values = {"user_id": user_id, "bed": bed, "stay_id": stay_id, "passed_on": passed_on}
     db.execute(upsert(db, my_patients).values(values).on_conflict_do_nothing())
 
 
@@ -32,11 +32,13 @@ def pass_on(db: Connection, bed: str, stay_id: str) -> None:
     """Give a free bed's marks to the patient who is being admitted to it."""
     for user_id in set(db.scalars(select(my_patients.c.user_id).where(_marked_bed == bed))):
         unmark(db, user_id, bed)
-        mark(db, user_id, bed, stay_id)
+        mark(db, user_id, bed, stay_id, passed_on=True)
 
 
 def leave_behind(db: Connection, bed: str, stay_id: str) -> None:
-    """A stay was never in this bed. The marks that it got there may have been the bed's own."""
-    got_there = my_patients.c.bed == bed, my_patients.c.stay_id == stay_id
-    for user_id in db.scalars(select(my_patients.c.user_id).where(*got_there)).all():
+    """A stay was never in this bed, so the bed gets back the marks that it passed on."""
+    column = my_patients.c
+    got_there = column.bed == bed, column.stay_id == stay_id, column.passed_on
+    taken = delete(my_patients).where(*got_there).returning(column.user_id)
+    for user_id in db.scalars(taken).all():
         mark(db, user_id, bed, "")

@@ -11,6 +11,7 @@ from sqlalchemy import (
     LargeBinary,
     Table,
     Text,
+    false,
 )
 
 from smartbed_service.store.tables import Serial, metadata
@@ -86,6 +87,7 @@ my_patients = Table(
     Column("user_id", Text, ForeignKey("users.id"), primary_key=True),
     Column("bed", Text, primary_key=True),
     Column("stay_id", Text, primary_key=True),
+    Column("passed_on", Boolean, nullable=False, server_default=false()),
 )
 
 audit = Table(

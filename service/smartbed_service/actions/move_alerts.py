@@ -1,0 +1,113 @@
+"""What moves do to patients' alerts. Taking a move back takes that back too."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
+
+from msgspec.structs import replace
+
+from smartbed_service.actions.transaction import Act
+from smartbed_service.care.alerts.changes import reopened, resolved
+from smartbed_service.care.occupancy import in_order
+from smartbed_service.care.records import NEVER, Alert, AlertEvent, Change, Move, Stay
+from smartbed_service.store import alerts, history, moves
+
+
+def undone_times(old: Sequence[Move], new: Sequence[Move]) -> set[float]:
+    """When each move was entered that the new ones replace, in any of its versions."""
+    undone, times = {move.corrects for move in new}, set()
+    for move in sorted(old, key=lambda move: move.recorded_at, reverse=True):
+        if move.id in undone:
+            undone.add(move.corrects)
+            times.add(move.recorded_at)
+    return times
+
+
+def follow_alerts(
+    act: Act,
+    stay_ids: Collection[str],
+    anonymous: Collection[str],
+    left_in_bed: str | None,
+    undone_at: Collection[float],
+) -> None:
+    """Give each open alert of these stays to whoever has its cause now, or else end it."""
+    latest = alerts.latest_of_each_kind(act.db, (), stay_ids) if undone_at else []
+    stored = {alert.id: alert for alert in (*latest, *alerts.open_of_stays(act.db, stay_ids))}
+    given_back = dict(_given_back(act, stored, undone_at))
+    owners = {id_: a.stay_id or "" for id_, a in stored.items() if a.resolved_at is None}
+    owners |= given_back
+    stays = history.recorded_stays(act.db, set(owners.values()))
+    holders = {}
+    for id_, owner in owners.items():
+        if (stay := stays[owner]).end is None:
+            holders[id_] = stay
+        elif stored[id_].resolved_at is None:
+            is_anonymous = owner in anonymous or id_ in given_back
+            if heir := _heir(act, stored[id_], stay, is_anonymous, owner == left_in_bed):
+                holders[id_] = heir
+    holders = _one_of_each_kind(act, holders, stored)
+    each = (_changes(act, stored[id_], owner, holders.get(id_)) for id_, owner in owners.items())
+    act.record([event for events in each for event in events])
+
+
+def _one_of_each_kind(
+    act: Act, holders: dict[str, Stay], stored: dict[str, Alert]
+) -> dict[str, Stay]:
+    """A stay keeps its own alert, rather than take over another of that kind."""
+    chosen = {
+        (alert.stay_id, alert.kind): alert.id
+        for alert in alerts.open_of_stays(act.db, {stay.id for stay in holders.values()})
+        if alert.id not in stored or (alert.id in holders and holders[alert.id].id == alert.stay_id)
+    }
+    return {
+        id_: stay
+        for id_, stay in holders.items()
+        if chosen.setdefault((stay.id, stored[id_].kind), id_) == id_
+    }
+
+
+def _given_back(
+    act: Act, stored: dict[str, Alert], undone_at: Collection[float]
+) -> Iterator[tuple[str, str]]:
+    """The alerts that an undone move closed or took from a body with no name, each with whose."""
+    for id_, alert in stored.items() if undone_at else ():
+        events = alerts.events_of(act.db, [id_]) if alert.resolved_at is None else []
+        if alert.resolved_at in undone_at and alert.kind.waits_for_person:
+            yield id_, alert.stay_id or ""
+        for before, after in pairwise(events):
+            owner = before.alert.stay_id or ""
+            is_taken = after.time in undone_at and owner != after.alert.stay_id == alert.stay_id
+            if is_taken and not act.recorded_stay(owner).patient:
+                yield id_, owner
+
+
+def _heir(act: Act, alert: Alert, stay: Stay, is_anonymous: bool, is_left: bool) -> Stay | None:
+    """Whose an alert is, now that its stay has ended."""
+    there = moves.occupancies_in(act.db, [stay.bed], stay.start)[stay.bed]
+    present, end = act.recorded_stay(there[-1].stay_id), stay.end or NEVER
+    if is_left or not is_anonymous:
+        return present if is_left else None
+    if has_lasted := stay.start < end:
+        left = (act.recorded_stay(o.stay_id) for o in there if o.end == stay.start)
+        # A patient who was transferred on paper still lay here, so an exit was theirs.
+        at_risk = [each for each in left if each.end is None and each.plan.fall_risk]
+        if at_risk and alert.kind.waits_for_person and not stay.plan.fall_risk:
+            return at_risk[0]
+    if has_lasted and end >= act.now:
+        return None
+    # The body turns out to have been somebody's, unless they are known to be another.
+    next_one = act.recorded_stay(next(o for o in there if (o.end or NEVER) > end).stay_id)
+    for move in in_order(moves.of_stays(act.db, [next_one.id])[next_one.id]):
+        if (move.bed, move.time) == (stay.bed, end) and (move.with_mat or move.same_body is False):
+            return None
+    return next_one if next_one.end is None else present
+
+
+def _changes(act: Act, alert: Alert, owner: str, holder: Stay | None) -> Iterator[AlertEvent]:
+    if holder is None:
+        if alert.resolved_at is None:
+            yield resolved(replace(alert, stay_id=owner), act.now, act.by)
+    elif alert.resolved_at is not None:
+        yield reopened(alert, holder.bed, act.now, act.by)
+    elif (holder.id, holder.bed) != (alert.stay_id, alert.bed):
+        change = Change.UPDATED if holder.bed == alert.bed else Change.MOVED
+        yield AlertEvent(change, act.now, replace(alert, stay_id=holder.id, bed=holder.bed), act.by)
