@@ -46,7 +46,7 @@ def test_tapping_again_after_a_lost_answer_saves_one_entry(open_page, admit, war
     lose_next_answer(page, "**/charted")
     press(dialog, "Skin checked")
     expect(dialog.get_by_role("alert")).to_contain_text("may not have been saved")
-    page.keyboard.press("Escape")
+    page.reload()
     press(page, "Chart a")
     press(dialog, "Skin checked")
     expect(dialog).to_be_hidden()
@@ -81,6 +81,7 @@ def test_the_second_nurse_to_save_a_plan_is_shown_the_firsts_change(open_page, a
     expect(page.locator("#plan")).to_contain_text("1 min 30 s")
     plan = ward.get("beds/a")["stay"]["plan"]
     assert (plan["fall_risk"], set(plan["forbidden"])) == (True, {"left", "prone"})
+    assert plan["notes"] == "Slide sheet\nTwo staff to turn"
 
 
 def test_editing_a_plan_keeps_all_that_was_not_edited(open_page, admit, ward):
@@ -184,6 +185,13 @@ def test_a_plan_can_hold_from_an_earlier_time_but_not_from_one_still_to_come(ope
     press(dialog, "Save plan")
     line = page.locator("#log tr").filter(has_text="Two staff to turn")
     expect(line).to_contain_text(re.compile(f"{now - timedelta(hours=2):%H:%M}.*Late", re.S))
+
+    press(page, "Edit plan")
+    dialog.get_by_label("Notes").fill("Slide sheet")
+    dialog.get_by_label("It holds from").select_option(label="At another time…")
+    typed.fill(f"{now - timedelta(minutes=150):%Y-%m-%dT%H:%M}")
+    press(dialog, "Save plan")
+    expect(line).to_contain_text("Replaced by Ana")
 
 
 def test_advice_that_loads_a_wound_names_it_on_the_card_and_the_bed(open_page, ward):

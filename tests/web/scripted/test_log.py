@@ -47,6 +47,7 @@ def test_a_forbidden_side_says_turn_now_on_the_sheet_as_on_the_board(open_page, 
 
     expect(card(page, "b")).to_contain_text("Turn now")
     expect(visit(page, "/handover?bed=b").get_by_role("article")).to_contain_text("Turn now")
+    expect(visit(page, "/beds/b").locator("#turn [data-part=due]")).to_have_text("Now")
 
 
 def test_a_frozen_picture_and_an_unseen_site_are_shown_as_doubt(open_page, admit):
@@ -164,7 +165,7 @@ def test_a_body_that_stays_after_a_discharge_keeps_its_clock_and_alert(open_page
     expect(dialog.get_by_label("Walks alone")).not_to_be_checked()
 
 
-def test_an_admission_warns_of_the_last_patients_unanswered_exit(open_page, admit, ward):
+def test_a_move_into_a_bed_warns_of_the_last_patients_unanswered_exit(open_page, admit, ward):
     stay = admit("a", fall_risk=True)["id"]
     ward.post(f"stays/{stay}/discharge", keep_watching=True)
     ward.vanish("a")
@@ -173,8 +174,13 @@ def test_an_admission_warns_of_the_last_patients_unanswered_exit(open_page, admi
 
     press(page.get_by_role("main"), "Admit")
 
-    expect(page.get_by_role("dialog")).to_contain_text("Still open: Bed exit")
+    expect(page.get_by_role("dialog")).to_contain_text("Still open there: Bed exit")
     expect(page.get_by_role("dialog").get_by_label("Fall risk")).not_to_be_checked()
+
+    admit("b", "Another patient")
+    press(visit(page, "/beds/b"), "Transfer")
+    page.get_by_role("dialog").get_by_label("To bed").select_option("a")
+    expect(page.get_by_role("dialog")).to_contain_text("Still open there: Bed exit")
 
 
 def test_a_body_that_stays_and_is_not_watched_is_not_called_within_plan(open_page, admit):

@@ -224,6 +224,12 @@ def test_an_admission_to_the_wrong_bed_is_corrected_without_losing_the_clock(ope
     earlier_by = due - datetime.fromisoformat(ward.get("beds/b")["turn_due_at"])
     assert timedelta(0) <= earlier_by < timedelta(seconds=1)
 
+    press(log_line(page, "Admitted to b"), "Correct")
+    press(dialog, "It never happened: strike it out")
+    press(dialog, "Strike it out")
+    expect(page.get_by_role("heading", level=1)).not_to_contain_text("Patient One")
+    assert (who_is_where(ward), ward.get("beds/b")["occupied"]) == ({}, True)
+
 
 def test_a_discharge_names_the_alert_that_it_ends_and_so_does_the_log(open_page, admit, ward):
     stay = admit("a")["id"]

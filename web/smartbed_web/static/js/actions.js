@@ -69,17 +69,24 @@ export function openReopen(bed) {
 export function askWhoseBody(question, bed) {
   const since = bed && !bed.stay.patient && bed.body_since;
   offerFields(question, since);
-  if (since) setText(find("legend", question), `The mat has felt somebody in ${bedName(bed.id)} since ${dayAndTime(since)}. Is it this patient?`);
+  if (!since) return;
+  const last = bed.leftover ? " That seems to be the last patient, who has not left." : "";
+  const kept = bed.leftover && bed.clocks_kept ? " If so, they get that patient's clocks, plan and alerts." : "";
+  setText(find("legend", question), `The mat has felt somebody in ${bedName(bed.id)} since ${dayAndTime(since)}.${last} Is it this patient?${kept}`);
 }
 
 /**
- * What an admission would end for whoever was in the bed before.
- * @param {Bed} bed
+ * Say what putting a patient into this bed would end for whoever was in it before.
+ * @param {HTMLElement} note
+ * @param {Bed | undefined} bed
  */
-function endedByAdmission(bed) {
-  if (bed.leftover) return "The last patient has not left this bed. Admitting somebody else ends their alerts and any fall alarm, so wait until they have.";
-  const unanswered = bed.alerts.filter((alert) => alert.waits_for_person).map(alertTitle);
-  return unanswered.length ? `Still open: ${unanswered.join(", ")}. Find whoever was in this bed first, since admitting ends that.` : "";
+export function warnOfLastPatient(note, bed) {
+  const free = bed?.stay.patient ? undefined : bed;
+  const unanswered = free?.alerts.filter((alert) => alert.waits_for_person).map(alertTitle) ?? [];
+  let warning = unanswered.length ? `Still open there: ${unanswered.join(", ")}. Find whoever was in that bed first, since this can end it.` : "";
+  if (free?.leftover) warning = "The last patient has not left this bed. Giving it to somebody else ends their alerts and any fall alarm, so wait until they have.";
+  show(note, warning);
+  setText(note, warning);
 }
 
 /**
@@ -109,9 +116,7 @@ export function prepareSharedDialogs(feed) {
   onOpening("admit", ({ body, discharged, undo, last }, { target = "" }) => {
     const bed = feed.beds.get(target);
     askWhoseBody(body, bed);
-    const warning = bed ? endedByAdmission(bed) : "";
-    show(last, warning);
-    setText(last, warning);
+    warnOfLastPatient(last, bed);
     const discharge = bed && undoableDischarge(bed);
     show(discharged, discharge);
     setText(find("span", discharged), discharge?.words ?? "");

@@ -1,7 +1,7 @@
 /** The dialogs that correct a move, a pause or a finding, each with only the fields that its entry has. */
 
-import { askWhoseBody } from "./actions.js";
-import { find, findAll, offerFields, setText, show } from "./dom.js";
+import { askWhoseBody, warnOfLastPatient } from "./actions.js";
+import { find, findAll, offerFields, setText } from "./dom.js";
 import { closeDialog, onOpening, openDialog } from "./forms/dialogs.js";
 import { offer } from "./forms/free_choice.js";
 import { bedPath, call } from "./rest.js";
@@ -41,12 +41,12 @@ onOpening("correct-pause", ({ resumed, strike }, opening) => {
   offerStriking(strike, "strike-pause", opening);
 });
 
-onOpening("correct-move", ({ form, bed, body, mat, strike }, { target, subject, values = {} }) => {
+onOpening("correct-move", ({ form, bed, body, last, mat, strike }, { target, subject, values = {} }) => {
   offerFields(bed, values.kind !== "discharged" && !values.swap);
   offerFields(mat, values.kind === "transferred");
   offerFields(body, typeof values.same_body === "boolean");
   setText(find("legend", body), "Was the body that the mat felt then this patient?");
-  show(strike, values.kind !== "admitted");
+  warnOfLastPatient(last, undefined);
   offerStriking(strike, "strike-move", { target, subject });
 
   const [beds, when] = ["to_bed", "time"].map((name) => /** @type {HTMLSelectElement} */ (find(`[name=${name}]`, form)));
@@ -56,7 +56,9 @@ onOpening("correct-move", ({ form, bed, body, mat, strike }, { target, subject, 
     offerFields(body, false);
     yes.checked = no.checked = false;
     const right = await lookUp(chosen);
-    if (beds.value === chosen) askWhoseBody(body, right);
+    if (beds.value !== chosen) return;
+    askWhoseBody(body, right);
+    warnOfLastPatient(last, right);
   };
   // If the body was the patient's all along, their stay began when the mat first felt it.
   yes.onchange = async () => {

@@ -21,21 +21,23 @@ export class Refusal extends Error {
 }
 
 /**
- * By URL, the last POST that the server may have carried out without our hearing of it.
- * @type {Map<string, {key: string, atMs: number}>}
+ * Where this tab keeps the last POST to a URL that the server may have carried out without our
+ * hearing of it. A nurse whose tap seems lost often loads the page again before she tries again.
+ * @param {string} url
  */
-const unanswered = new Map();
+const unanswered = (url) => `unanswered ${url}`;
 
 /**
  * Another try gets the first one's key, so that the server carries out only one of them.
  * @param {string} url
  */
 function idempotencyKey(url) {
-  const last = unanswered.get(url);
-  if (last && performance.now() - last.atMs < RETRY_WITHIN_MS) return last.key;
+  /** @type {{key: string, atMs: number} | null} */
+  const last = JSON.parse(sessionStorage.getItem(unanswered(url)) ?? "null");
+  if (last && Math.abs(Date.now() - last.atMs) < RETRY_WITHIN_MS) return last.key;
   // `randomUUID` is missing on plain HTTP.
   const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
-  unanswered.set(url, { key, atMs: performance.now() });
+  sessionStorage.setItem(unanswered(url), JSON.stringify({ key, atMs: Date.now() }));
   return key;
 }
 
@@ -56,7 +58,7 @@ export async function request(method, url, json, etag) {
     throw new Refusal(`The server did not answer${outcome}`, 0);
   });
   // A proxy's own error says nothing of what the service did.
-  if (method === "POST" && response.status < 500) unanswered.delete(url);
+  if (method === "POST" && response.status < 500) sessionStorage.removeItem(unanswered(url));
   if (response.ok) return response;
   if (response.status === 401) {
     dispatchEvent(new Event("signedout"));

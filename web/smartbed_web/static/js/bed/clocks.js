@@ -34,7 +34,7 @@ function remark(bed, pose) {
     return `The mat cannot tell the posture, so the clock runs on and nothing is relieved.${last}`;
   }
   if (bed.leftover) {
-    const clock = bed.clocks_kept ? "Their clocks and plan go on until they get up." : "This clock began with that entry, and their plan does not apply.";
+    const clock = bed.clocks_kept ? "Their clocks and plan go on until they get up." : "This clock began with that entry, so turn them by their own clock and plan.";
     return `The mat still feels the patient who was recorded as leaving. ${clock} If they are staying, undo the discharge or correct the transfer.`;
   }
   if (bed.shallow_tilt) return "The patient leans to one side, but the tilt is too shallow to count as a turn.";
@@ -63,7 +63,7 @@ function outcome({ last_turn: turn, last_turn_at }) {
  */
 export function showClocks(bed, live, pose) {
   summary.update(bed, live, pose);
-  setText(summary.parts.due, bed.turn_due_at ? nearTime(bed.turn_due_at) : "No clock");
+  setText(summary.parts.due, bed.must_turn_now ? "Now" : bed.turn_due_at ? nearTime(bed.turn_due_at) : "No clock");
   setText(summary.parts.last, bed.last_turn_at ? nearTime(bed.last_turn_at) : "None yet");
   setText(summary.parts.outcome, outcome(bed));
   setText(summary.parts.remark, remark(bed, pose));

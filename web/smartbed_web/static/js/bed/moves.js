@@ -1,6 +1,6 @@
 /** Transferring a patient, and putting a mat on the bed. */
 
-import { askWhoseBody, openForStay } from "../actions.js";
+import { askWhoseBody, openForStay, warnOfLastPatient } from "../actions.js";
 import { byName } from "../board/order.js";
 import "../corrections.js";
 import { find, offerFields, setText } from "../dom.js";
@@ -68,7 +68,7 @@ export async function claimBody(bed) {
   toast(`Corrected: ${bedName(bed.id)}`);
 }
 
-onOpening("transfer", ({ form, swap, body }) => {
+onOpening("transfer", ({ form, swap, body, last }) => {
   const list = /** @type {HTMLSelectElement} */ (find("[name=to_bed]", form));
   function ask() {
     const to = otherBeds.find(({ id }) => id === list.value);
@@ -76,6 +76,7 @@ onOpening("transfer", ({ form, swap, body }) => {
     offerFields(swap, patient);
     if (patient) setText(find("legend", swap), `${patient.name} is in ${bedName(to.id)}. Do they come to this bed?`);
     askWhoseBody(body, to);
+    warnOfLastPatient(last, to);
   }
   list.onchange = ask;
   ask();

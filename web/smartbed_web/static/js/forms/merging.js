@@ -19,6 +19,18 @@ function inWords(field) {
 }
 
 /**
+ * Neither person's notes may be lost.
+ * @param {Field} field which has the other person's value
+ * @param {string | boolean} before
+ * @param {string | boolean} own
+ */
+function merged({ type, value }, before, own) {
+  if (type !== "textarea" || value === before || value === own) return own;
+  const added = String(own).replace(String(before), "").trim();
+  return [value, added].filter(Boolean).join("\n");
+}
+
+/**
  * Give the form the other person's values, but keep each field that this person has changed.
  * @param {HTMLFormElement} form
  * @param {Record<string, any>} opened the values that both began with
@@ -34,8 +46,9 @@ export function mergeChanges(form, opened, theirs) {
   fillForm(form, theirs);
   const news = fields.flatMap((field, at) => {
     const words = [before[at], own[at]].includes(stateOf(field)) ? "" : inWords(field);
-    return words ? [`• ${words}${own[at] === before[at] ? "" : " (yours is kept)"}`] : [];
+    const kept = field.type === "textarea" ? " (yours is added)" : " (yours is kept)";
+    return words ? [`• ${words}${own[at] === before[at] ? "" : kept}`] : [];
   });
-  fields.forEach((field, at) => own[at] !== before[at] && setState(field, own[at]));
+  fields.forEach((field, at) => own[at] !== before[at] && setState(field, merged(field, before[at], own[at])));
   return news;
 }
