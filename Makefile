@@ -5,6 +5,9 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 COMPILE := $(BIN)/python -m compileall -q */smartbed_* python/smartbed
 
+# The Python packages and the test programs are installed side by side.
+MAKEFLAGS += --jobs=2
+
 .PHONY: demo test lint format programs
 
 demo: .venv/.runs

@@ -18,11 +18,11 @@ from smartbed_service.actions import admissions, charting
 from smartbed_service.actions.board import current_stay_id
 from smartbed_service.care.records import ChartKind, Patient, Plan
 from smartbed_service.cli.demo.simulated_mats import play
-from smartbed_service.store import open_store
 from smartbed_service.workers.care.backfill import Backfill
 from smartbed_simulator.bed import SimulatedBed
 from smartbed_simulator.script import Step
 from smartbed_simulator.true_poses import true_poses
+from tests.support.databases import ready_store
 from tests.support.servers import Mosquitto
 from tests.support.service import Service, mqtt_bed
 
@@ -89,7 +89,7 @@ class Ward:
         care = self.settings.care.model_copy(update={"stale_after": timedelta(minutes=2)})
         settings = self.settings.model_copy(update={"care": care})
         named = {bed: o for bed, o in self.occupants.items() if o.name}
-        with closing(open_store(settings)) as store:
+        with closing(ready_store(settings)) as store:
             backfill = Backfill(store, settings, past[0].reading.time)
             with backfill.staff_transaction(past[0].reading.time, "nurse") as act:
                 for bed, occupant in named.items():

@@ -25,11 +25,11 @@ from smartbed_core.sites import SITES
 from smartbed_core.stage import OBSERVATIONS
 from smartbed_service.api import server
 from smartbed_service.cli import ingest_stage
-from smartbed_service.store import open_store
 from smartbed_service.store.people import credentials, tables, users
 from smartbed_service.store.people.passwords import hash_password
 from smartbed_service.workers import integrations
 from smartbed_service.workers.care import worker as care_worker
+from tests.support.databases import ready_store
 from tests.support.service import mqtt_bed
 from tests.support.stages import running_stage
 from tests.support.waiting import free_port, wait_for
@@ -86,7 +86,7 @@ class Ward(ExitStack):
     def __enter__(self):
         with ExitStack() as on_failure:
             on_failure.push(super().__enter__())
-            self.store = self.enter_context(closing(open_store(self.settings)))
+            self.store = self.enter_context(closing(ready_store(self.settings)))
             self.bus = self.enter_context(closing(open_bus(self.settings)))
             self.stranger = self.client()
             self.viewer, self.nurse, self.admin = (self.client(self.token(role)) for role in Role)

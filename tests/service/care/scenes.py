@@ -1,8 +1,6 @@
 """Made-up frames, and a ward that plays them through the rules and a real store."""
 
-import tempfile
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
@@ -15,8 +13,9 @@ from smartbed_core.sites import SITES, STATE_CODE, SiteState
 from smartbed_service.actions import admissions, board
 from smartbed_service.actions.reporting import reports
 from smartbed_service.care.records import Patient, Plan
-from smartbed_service.store import alerts, history, open_store
+from smartbed_service.store import alerts, history
 from smartbed_service.workers.care.backfill import Backfill
+from tests.support.databases import ready_store
 
 START = 1_700_000_000.0
 MIN, HOUR = 60, 3600
@@ -104,23 +103,12 @@ def settings_for(database_url, beds="ab", **care):
     return Settings(database_url=database_url, care=care, beds=[bed_table(bed) for bed in beds])
 
 
-@cache
-def _migrated_sqlite():
-    with tempfile.TemporaryDirectory() as folder:
-        open_store(Settings(data_dir=folder)).close()
-        return Path(folder, "smartbed.db").read_bytes()
-
-
 class Scene:
     """Beds `a` and `b`. Times are in seconds from START."""
 
     def __init__(self, database_url, beds="ab", **care):
         self.settings = settings_for(database_url, beds, **care)
-        if (
-            path := Path(database_url.removeprefix("sqlite:///"))
-        ).is_absolute() and not path.exists():
-            path.write_bytes(_migrated_sqlite())  # Quicker than migrating for each test.
-        self.store = open_store(self.settings)
+        self.store = ready_store(self.settings)
         self.past = Backfill(self.store, self.settings, START)
         self.t = 0.0
 

@@ -19,6 +19,7 @@ from tests.service.care.scenes import HOUR, MIN, START, observation
 
 LIMITS = limits_of(CareSettings())
 NOISE = np.random.default_rng(0).uniform(0, 30, (97, 64, 32)).astype(np.float32)
+NOISE_FLOOR = float(np.quantile(NOISE, 0.3))
 
 
 def watch(observations):
@@ -30,7 +31,7 @@ def watch(observations):
 def noisy(posture, time, **details):
     seen = observation(posture, START + time, **details)
     seen.reading.values = seen.reading.values + NOISE[round(time * 10) % len(NOISE)]
-    seen.reading.unloaded += float(np.quantile(NOISE, 0.3))
+    seen.reading.unloaded += NOISE_FLOOR
     return seen
 
 

@@ -13,9 +13,10 @@ from smartbed_core.stage import OBSERVATIONS
 from smartbed_service.actions import board
 from smartbed_service.actions.transaction import staff_transaction
 from smartbed_service.live import LIVE_TOPIC, Live
-from smartbed_service.store import alerts, history, open_store
+from smartbed_service.store import alerts, history
 from smartbed_service.workers.care import worker
 from tests.service.care.scenes import observation
+from tests.support.databases import ready_store
 from tests.support.stages import running_stage
 from tests.support.waiting import wait_for
 
@@ -32,7 +33,7 @@ class LiveWard(ExitStack):
             f'{key} = "{value}"\n' for key, value in (QUICK | care).items()
         )
         self.set_beds(beds)
-        self.store = self.enter_context(closing(open_store(self.settings)))
+        self.store = self.enter_context(closing(ready_store(self.settings)))
         self.heard = Live()
         self._listener = self.enter_context(closing(bus.listener(LIVE_TOPIC)))
         self._stop = threading.Event()

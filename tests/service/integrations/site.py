@@ -20,11 +20,11 @@ from smartbed_service.care.records import (
     new_id,
 )
 from smartbed_service.live import Live, announce
-from smartbed_service.store import open_store
 from smartbed_service.store.messages import outbox
 from smartbed_service.workers import integrations
 from smartbed_service.workers.delivery.queueing import DeliveryQueue
 from smartbed_service.workers.delivery.syncing import QueueSync
+from tests.support.databases import ready_store
 from tests.support.service import mqtt_bed
 from tests.support.stages import running_stage
 from tests.support.waiting import wait_for
@@ -69,7 +69,7 @@ class Site(ExitStack):
         if database_url:
             self.table["database_url"] = database_url
         self.configure()
-        self.store = self.enter_context(closing(open_store(self.settings)))
+        self.store = self.enter_context(closing(ready_store(self.settings)))
         self.bus = MemoryBus()
 
     def configure(self, **integrations):
