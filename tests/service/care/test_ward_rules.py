@@ -125,6 +125,15 @@ def test_a_forbidden_turn_that_no_mat_sees_alerts_until_the_next(scene, forbidde
     assert (totals.charted_restricted_s, totals.restricted_s) == (MIN * bool(words), 0)
 
 
+def test_overdue_and_forbidden_time_count_on_a_mat_that_has_never_sent(scene):
+    stay = scene.admit(turn_every_s=HOUR, forbidden=(Posture.LEFT,))
+    scene.wait(90 * MIN)
+    scene.do(charting.chart, stay.id, ChartKind.TURNED, posture=Posture.LEFT)
+    scene.wait(10 * MIN)
+    totals = scene.handover().totals
+    assert (totals.unobserved_overdue_s, totals.charted_restricted_s) == (30 * MIN, 10 * MIN)
+
+
 @pytest.mark.parametrize(("day", "night_h"), [((2026, 3, 28), 7), ((2026, 10, 24), 9)])
 def test_a_night_follows_the_wards_clock_when_summer_time_changes(day, night_h):
     noon = datetime(*day, 12, tzinfo=UTC).timestamp()

@@ -86,7 +86,9 @@ class LiveWard(ExitStack):
         return self.read(board.bed_state, self.settings, bed)
 
     def episodes(self, bed="a"):
-        return self.read(history.episodes, self.state(bed).stay.id).items
+        """From the first frame on."""
+        found = self.read(history.episodes, self.state(bed).stay.id).items
+        return found[1:] if found and found[0].gap == "no_signal" else found
 
     def alerts(self, kind, bed="a"):
         return self.read(alerts.alerts, bed=bed, kind=kind).items

@@ -103,7 +103,8 @@ class _Fold:
     def __init__(self, facts: StayFacts, state: StayState) -> None:
         self.state = state
         self.episodes = EpisodeWriter(facts.stay.id, state)
-        self.sensed = SensedFold(state, facts.stay.patient is not None)
+        self._is_admitted = facts.stay.patient is not None
+        self.sensed = SensedFold(state, self._is_admitted)
         self.outcomes = OutcomeWriter(facts.stay.id, state)
         self._staff = StaffFold(self.sensed, facts.stay.start)
 
@@ -115,8 +116,8 @@ class _Fold:
         match fact:
             case View():
                 self.sensed.see(fact, at)
-                # Until a mat has ever sent, there is nothing to write down.
-                is_recorded = bool(fact.stretch) or state.gap is Gap.NO_MAT
+                # With nobody admitted, there is nothing to write down until a mat has ever sent.
+                is_recorded = self._is_admitted or bool(fact.stretch) or state.gap is Gap.NO_MAT
             case SiteStretch():
                 self.sensed.see_sites(fact)
             case SideSwap():
