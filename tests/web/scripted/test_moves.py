@@ -214,7 +214,7 @@ def test_an_admission_to_the_wrong_bed_is_corrected_without_losing_the_clock(ope
     dialog = page.get_by_role("dialog")
 
     press(log_line(page, "Admitted to a"), "Correct")
-    dialog.get_by_label("To bed").select_option("b")
+    dialog.get_by_label("To bed").select_option(label="b · East · somebody is in it")
     dialog.get_by_label("Yes: that time counts").check()
     expect(dialog.get_by_label("When")).not_to_have_value("")
     press(dialog, "Save the correction")

@@ -75,6 +75,12 @@ export function askWhoseBody(question, bed) {
   setText(find("legend", question), `The mat has felt somebody in ${bedName(bed.id)} since ${dayAndTime(since)}.${last} Is it this patient?${kept}`);
 }
 
+/** @param {Bed} bed */
+export function bedAndOccupant({ id, ward, occupied, stay }) {
+  const who = stay.patient?.name ?? (occupied && "somebody is in it");
+  return [bedName(id), ward, who].filter(Boolean).join(" · ");
+}
+
 /**
  * Say what putting a patient into this bed would end for whoever was in it before.
  * @param {HTMLElement} note

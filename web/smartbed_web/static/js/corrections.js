@@ -1,11 +1,13 @@
 /** The dialogs that correct a move, a pause or a finding, each with only the fields that its entry has. */
 
-import { askWhoseBody, warnOfLastPatient } from "./actions.js";
+import { askWhoseBody, bedAndOccupant, warnOfLastPatient } from "./actions.js";
 import { find, findAll, offerFields, setText } from "./dom.js";
 import { closeDialog, onOpening, openDialog } from "./forms/dialogs.js";
 import { offer } from "./forms/free_choice.js";
+import { bedName } from "./page.js";
 import { bedPath, call } from "./rest.js";
 
+/** @import {ListingBed} from "api" */
 /** @import {Bed} from "./types.js" */
 
 /**
@@ -14,6 +16,15 @@ import { bedPath, call } from "./rest.js";
  */
 async function lookUp(bed) {
   return /** @type {Bed | undefined} */ (await call("GET", bedPath(bed)).catch(() => undefined));
+}
+
+/** @param {HTMLSelectElement} list */
+async function nameOccupants(list) {
+  const listing = /** @type {ListingBed | undefined} */ (await call("GET", "/beds").catch(() => undefined));
+  for (const option of list.options) {
+    const bed = listing?.items.find(({ id }) => id === option.value);
+    option.text = bed ? bedAndOccupant(bed) : bedName(option.value);
+  }
 }
 
 /**
@@ -51,6 +62,7 @@ onOpening("correct-move", ({ form, bed, body, last, mat, strike }, { target, sub
 
   const [beds, when] = ["to_bed", "time"].map((name) => /** @type {HTMLSelectElement} */ (find(`[name=${name}]`, form)));
   const [yes, no] = /** @type {HTMLInputElement[]} */ (findAll("input", body));
+  nameOccupants(beds);
   beds.onchange = async () => {
     const chosen = beds.value;
     offerFields(body, false);

@@ -1,6 +1,6 @@
 /** Transferring a patient, and putting a mat on the bed. */
 
-import { askWhoseBody, openForStay, warnOfLastPatient } from "../actions.js";
+import { askWhoseBody, bedAndOccupant, openForStay, warnOfLastPatient } from "../actions.js";
 import { byName } from "../board/order.js";
 import "../corrections.js";
 import { find, offerFields, setText } from "../dom.js";
@@ -21,10 +21,7 @@ let otherBeds = [];
  */
 function group(label, beds) {
   const element = Object.assign(document.createElement("optgroup"), { label });
-  for (const { id, ward, occupied, stay } of beds) {
-    const who = stay.patient?.name ?? (occupied && "somebody is in it");
-    element.append(new Option([bedName(id), ward, who].filter(Boolean).join(" · "), id));
-  }
+  element.append(...beds.map((bed) => new Option(bedAndOccupant(bed), bed.id)));
   return beds.length ? [element] : [];
 }
 
