@@ -98,6 +98,15 @@ class TestBedExit:
         at_risk.lie("empty", 3)
         assert "bed_exit" in at_risk.open()
 
+    @pytest.mark.parametrize(("was_silent", "exits"), [(True, 1), (False, 0)])
+    def test_a_mat_that_is_back_needs_only_a_glimpse_of_the_patient(self, scene, was_silent, exits):
+        scene.lie("empty", 100)
+        scene.admit(fall_risk=True)
+        scene.wait(HOUR * was_silent)
+        scene.lie("sitting", 4)
+        scene.get_up(20)
+        assert len(scene.alerts("bed_exit")) == exits
+
     def test_only_for_a_fall_risk(self, scene):
         scene.admit()
         scene.lie("supine", 100)

@@ -23,6 +23,7 @@ class ExitWatch:
         self._has_seen_body = False
         self._exit_after_s = exit_after_s
         self._armed = in_bed
+        self._was_blind = False
         self._out = False
         self._frames = 0
         self._lasted_s = 0.0
@@ -62,13 +63,19 @@ class ExitWatch:
         if not out:
             self._has_seen_body = True
             self._stirred = posture is Posture.SITTING or pose.movement in _STIRRING
-            self._armed = self._armed or self._held(FEWEST_FRAMES, _BACK_IN_BED)
+            times = 0 if self._was_blind else _BACK_IN_BED
+            self._armed = self._armed or self._held(FEWEST_FRAMES, times)
             return False
+        self._was_blind = False
         # Bad frames come out of nowhere. Two are enough where the patient was already getting up.
         if self._armed and self._held(FEWEST_FRAMES - self._stirred, 1):
             self._armed, self.saw_body_leave = False, self._has_seen_body
             return True
         return False
+
+    def note_blindness(self) -> None:
+        """A body that the mat next finds in the bed may have long been there."""
+        self._was_blind = True
 
     def note_in_bed(self) -> None:
         """A posture in bed has been confirmed, however soon."""

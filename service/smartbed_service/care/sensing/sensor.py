@@ -95,6 +95,8 @@ class MatSensor:
                 return
             confirmation = self._confirmation
         began = at - reading.interval_s
+        if not state.live or reading.unreadable:
+            self.exits.note_blindness()
         if not state.live:
             self._begin(began, at, Gap.UNCONFIRMED)
         self.changes += self._health.see(reading, pose, at)
