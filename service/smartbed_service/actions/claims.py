@@ -32,8 +32,7 @@ def disinherit(act: Act, move: Move, stay: Stay) -> None:
     last = _discharged_for(act, move)
     if last is None or stay.patient is None or move.kind is not MoveKind.ADMITTED:
         return
-    was, number = act.recorded_stay(last.stay_id).patient, stay.patient.record_number
-    is_back = number and was and was.record_number == number
+    is_back = stay.has_patient_of(act.recorded_stay(last.stay_id))
     if not is_back and entries.drop_opening(act.db, stay.id, move.time):
         first, *later = facts.plans(act.db, [stay.id])[stay.id]
         if first.plan == act.recorded_stay(last.opens).plan:

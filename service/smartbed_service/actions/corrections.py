@@ -91,7 +91,7 @@ def correct_move(
     return made[0]
 
 
-def claim_body(act: Act, bed: str) -> None:
+def claim_body(act: Act, bed: str, time: float | None = None) -> None:
     """The body that the mat feels is the bed's occupant, though it was on the mat before them."""
     there = act.monitor(act.known_bed(bed))
     state = there.folded.state
@@ -99,8 +99,10 @@ def claim_body(act: Act, bed: str) -> None:
         raise ConflictError(f"the mat of bed {bed} feels nobody who is in doubt")
     for move in standing_moves(act, there.stay.id):
         if move.bed and move.time == state.entered_at:
-            correct_move(act, move.id, same_body=True)
+            correct_move(act, move.id, time=time, same_body=True)
             return
+    if time is not None:
+        raise InvalidError("it was the mat that came to this bed, so leave the time as it is")
     laid = (p for p in moves.all_placements(act.db) if p.mat == state.mat)
     last = max((p for p in laid if p.start <= state.entered_at), key=lambda p: p.start)
     add_mat_moves(act, [MatMove(last.mat, last.bed, last.start, act.now, act.by, same_body=True)])

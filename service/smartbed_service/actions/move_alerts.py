@@ -11,6 +11,10 @@ from smartbed_service.care.occupancy import in_order
 from smartbed_service.care.records import NEVER, Alert, AlertEvent, Change, Move, Stay
 from smartbed_service.store import alerts, history, moves
 
+_EXIT_BEFORE_A_MOVE = (
+    "A patient at risk of falling left this bed before its latest admission or transfer. Find them."
+)
+
 
 def undone_times(old: Sequence[Move], new: Sequence[Move]) -> set[float]:
     """When each move was entered that the new ones replace, in any of its versions."""
@@ -86,20 +90,29 @@ def _heir(act: Act, alert: Alert, stay: Stay, is_anonymous: bool, is_left: bool)
     present, end = act.recorded_stay(there[-1].stay_id), stay.end or NEVER
     if is_left or not is_anonymous:
         return present if is_left else None
-    if has_lasted := stay.start < end:
-        left = (act.recorded_stay(o.stay_id) for o in there if o.end == stay.start)
-        # A patient who was transferred on paper still lay here, so an exit was theirs.
-        at_risk = [each for each in left if each.end is None and each.plan.fall_risk]
-        if at_risk and alert.kind.waits_for_person and not stay.plan.fall_risk:
-            return at_risk[0]
+    next_one = act.recorded_stay(next(o for o in there if (o.end or NEVER) > end).stay_id)
+    came = [move for move in _moves(act, next_one) if (move.bed, move.time) == (stay.bed, end)]
+    has_lasted = stay.start < end
+    left = (act.recorded_stay(o.stay_id) for o in there if o.end == stay.start)
+    last = next((each for each in left if each.patient), None)
+    if has_lasted and last and alert.kind.waits_for_person:
+        # The last patient may still have lain here, so an exit was theirs and not the next one's.
+        if last.end is None and last.plan.fall_risk and not stay.plan.fall_risk:
+            return last
+        if present.id == last.id or present.has_patient_of(last):
+            return present
+        if alert.raised_at < end and any(move.same_body for move in came):
+            return None  # Whoever said so has looked at the bed.
     if has_lasted and end >= act.now:
         return None
     # The body turns out to have been somebody's, unless they are known to be another.
-    next_one = act.recorded_stay(next(o for o in there if (o.end or NEVER) > end).stay_id)
-    for move in in_order(moves.of_stays(act.db, [next_one.id])[next_one.id]):
-        if (move.bed, move.time) == (stay.bed, end) and (move.with_mat or move.same_body is False):
-            return None
+    if any(move.with_mat or move.same_body is False for move in came):
+        return None
     return next_one if next_one.end is None else present
+
+
+def _moves(act: Act, stay: Stay) -> list[Move]:
+    return in_order(moves.of_stays(act.db, [stay.id])[stay.id])
 
 
 def _changes(act: Act, alert: Alert, owner: str, holder: Stay | None) -> Iterator[AlertEvent]:
@@ -110,4 +123,9 @@ def _changes(act: Act, alert: Alert, owner: str, holder: Stay | None) -> Iterato
         yield reopened(alert, holder.bed, act.now, act.by)
     elif (holder.id, holder.bed) != (alert.stay_id, alert.bed):
         change = Change.UPDATED if holder.bed == alert.bed else Change.MOVED
+        is_new_here = holder.patient and all(
+            move.time > alert.raised_at for move in _moves(act, holder) if move.bed == alert.bed
+        )
+        if alert.kind.waits_for_person and change is Change.UPDATED and is_new_here:
+            alert = replace(alert, detail=_EXIT_BEFORE_A_MOVE)
         yield AlertEvent(change, act.now, replace(alert, stay_id=holder.id, bed=holder.bed), act.by)

@@ -201,6 +201,14 @@ def events_of(db: Connection, ids: Collection[str], *changes: Change) -> list[Al
     return fetch(db, query.where(table.c.change.in_(changes)) if changes else query, AlertEvent)
 
 
+def answers_to(db: Connection, ids: Collection[str]) -> list[AlertEvent]:
+    """How staff acknowledged and ended these alerts, on the record's time."""
+    found = [e for e in events_of(db, ids, Change.ACKNOWLEDGED, Change.RESOLVED) if e.by]
+    ends, entered_at = {e.time for e in found if e.alert.resolved_at}, tables.moves.c.recorded_at
+    moved = set(db.scalars(select(entered_at).where(entered_at.in_(ends)))) if ends else ()
+    return [replace(event, by_move=event.time in moved) for event in found]
+
+
 def write_events(db: Connection, events: Sequence[AlertEvent]) -> list[AlertEvent]:
     """Change the alerts and add to their history. It gives the events with their `seq`."""
     if not events:

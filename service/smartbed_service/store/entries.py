@@ -73,7 +73,7 @@ def follow_occupants(
         for time, *theirs in (
             (charted.c.time, charted.c.of_bed == bed),
             (pauses.c.start, pauses.c.of_bed == bed),
-            (alerts.c.raised_at, alerts.c.bed == bed, *past),
+            (alerts.c.raised_at, alerts.c.first_bed == bed, *past),
         ):
             table = time.table
             then = time >= start, time < end, table.c.stay_id != occupancy.stay_id

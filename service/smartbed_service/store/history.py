@@ -90,13 +90,23 @@ def stay_moves(db: Connection, stay_id: str) -> list[Move]:
 
 def with_origins(theirs: Sequence[Move]) -> list[Move]:
     """One stay's moves, each with the bed that the patient was in before it."""
-    standing = in_order(theirs)
+    replaced_at = {move.corrects: move.recorded_at for move in theirs}
+    by_id, standing = {move.id: move for move in theirs}, in_order(theirs)
+
+    def as_it_stood(move: Move) -> list[Move]:
+        """One that has been taken back goes on saying what it said."""
+        if move.struck:
+            return as_it_stood(by_id[move.corrects or ""])
+        at = replaced_at.get(move.id)
+        if at is None:
+            return standing
+        then = (m for m in theirs if m.recorded_at <= at <= replaced_at.get(m.id, at))
+        return [m for m in then if not m.struck and (m.recorded_at < at or not m.corrects)]
 
     def origin(move: Move) -> str | None:
-        earlier = [
-            m for m in standing if m.rank != move.rank and (m.time, m.rank) < (move.time, move.rank)
-        ]
-        return earlier[-1].bed if earlier else None
+        place = move.time, move.rank
+        earlier = [m for m in as_it_stood(move) if m.rank != move.rank and (m.time, m.rank) < place]
+        return max(earlier, key=lambda m: (m.time, m.rank)).bed if earlier else None
 
     return [replace(move, from_bed=origin(move)) for move in theirs]
 

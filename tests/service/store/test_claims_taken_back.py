@@ -5,7 +5,14 @@ from contextlib import closing
 import pytest
 from msgspec.structs import replace
 
-from smartbed_service.actions import admissions, charting, corrections, plans
+from smartbed_service.actions import (
+    admissions,
+    alert_answers,
+    arrivals,
+    charting,
+    corrections,
+    plans,
+)
 from smartbed_service.actions.reporting.review import review
 from smartbed_service.care.errors import ConflictError, QuestionError
 from smartbed_service.care.records import ChartKind, Patient, Plan
@@ -58,7 +65,7 @@ class TestTheLastPatientIsTakenForTheNext:
         self.assert_has_only_her_own(scene, "a")
         assert scene.due() == self.entered_at - START + 2 * HOUR
         found = scene.read(review, scene.settings, self.first.id, START, START + HOUR, in_detail=1)
-        assert found.charted_on_in == self.note.stay_id
+        assert found.went_on_in == self.note.stay_id
 
     def test_and_staff_then_give_the_right_bed(self, scene):
         correct(scene, self.next, to_bed="b")
@@ -132,6 +139,75 @@ def test_an_exit_that_a_wrong_transfer_ended_comes_back(scene):
     scene.lie("empty", 10)
     correct(scene, other, struck=True)
     assert scene.open()["bed_exit"].id == alert.id
+
+
+class TestADischargedPatientGetsUpAndSomebodyLiesDown:
+    @pytest.fixture(autouse=True)
+    def _exit(self, scene):
+        self.first = scene.admit(number="1", fall_risk=True)
+        scene.lie("supine", 5 * MIN, 20)
+        scene.do(admissions.discharge, self.first.id, keep_watching=True)
+        scene.lie("supine", MIN, 20)
+        scene.get_up(3 * MIN)
+        self.alert = scene.open()["bed_exit"]
+        scene.lie("right", 2 * MIN, 20)
+
+    def test_the_exit_is_not_the_next_patients_and_no_nurse_is_said_to_have_answered(self, scene):
+        assert scene.do(lambda act: arrivals.ends_a_watch(act.monitor("a"), Patient("", "2")))
+        stay = scene.do(admissions.admit, "a", Patient("Simulated patient 2", "2"), same_body=True)
+        assert patients_alerts(scene, stay) == []
+        found = scene.read(review, scene.settings, self.first.id, START, START + MIN, in_detail=1)
+        assert found.went_on_in == self.alert.stay_id
+        [ending] = scene.read(alerts.answers_to, [self.alert.id])
+        assert (ending.change, ending.by_move) == ("resolved", True)
+
+    def test_it_sounds_on_and_says_whose_it_is_if_nobody_has_looked(self, scene):
+        scene.do(admissions.admit, "a", Patient("Simulated patient 2"), time=START + scene.t - 5)
+        scene.lie("right", MIN, 20)
+        assert "before its latest admission" in scene.open()["bed_exit"].detail
+
+    @pytest.mark.parametrize("same_body", [True, False])
+    def test_it_goes_on_if_the_same_patient_is_admitted_again(self, scene, same_body):
+        scene.do(admissions.admit, "a", Patient("Simulated patient 1", "1"), same_body=same_body)
+        assert scene.open()["bed_exit"].id == self.alert.id
+        scene.wait(5)
+        scene.do(alert_answers.resolve, self.alert.id)
+        assert not scene.read(alerts.answers_to, [self.alert.id])[0].by_move
+
+
+def test_an_alert_that_a_strangers_posture_ended_comes_back_whole(scene):
+    stay = scene.admit(turn_every_s=HOUR)
+    scene.lie("supine", 50 * MIN, 20, b="empty")
+    scene.lie("supine", 40 * MIN, 20, b="left")
+    alert = scene.open()["prolonged_posture"]
+    scene.do(admissions.transfer, stay.id, "b", same_body=True)
+    scene.lie("supine", MIN, 20, b="left")
+    assert "prolonged_posture" not in scene.open("b")
+    correct(scene, stay, struck=True)
+    scene.lie("supine", MIN, 20, b="left")
+    assert scene.open()["prolonged_posture"].raised_at == alert.raised_at
+    assert patients_alerts(scene, scene.state("b").stay) == []
+
+
+def test_a_move_that_was_taken_back_goes_on_saying_what_it_said(scene):
+    stay = scene.admit()
+    scene.wait(HOUR)
+    scene.do(admissions.transfer, stay.id, "b")
+    scene.wait(MIN)
+    correct(scene, stay, struck=True)
+    scene.wait(MIN)
+    scene.do(admissions.transfer, stay.id, "b", time=START + 30 * MIN)
+    transfers = scene.read(history.stay_moves, stay.id)[1:]
+    assert [(move.from_bed, move.bed) for move in transfers] == [("a", "b")] * 3
+
+
+@pytest.mark.parametrize(("since", "start_s"), [(None, 0), (START + 20 * MIN, 20 * MIN)])
+def test_staff_say_since_when_the_body_is_their_patient(scene, since, start_s):
+    scene.lie("supine", HOUR, 20)
+    scene.do(admissions.admit, "a", Patient("Simulated patient 1"), same_body=False)
+    scene.lie("supine", MIN, 20)
+    scene.do(corrections.claim_body, "a", since)
+    assert (scene.state().gap, scene.due()) == (None, start_s + 2 * HOUR)
 
 
 def test_a_record_number_with_leading_zeros_is_asked_about(scene):

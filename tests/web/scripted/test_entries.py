@@ -193,6 +193,14 @@ def test_a_plan_can_hold_from_an_earlier_time_but_not_from_one_still_to_come(ope
     press(dialog, "Save plan")
     expect(line).to_contain_text("Replaced by Ana")
 
+    press(page, "Edit plan")
+    dialog.get_by_label("Fall risk").check()
+    dialog.get_by_label("It holds from").select_option(label="At another time…")
+    typed.fill(f"{now - timedelta(minutes=160):%Y-%m-%dT%H:%M}")
+    press(dialog, "Save plan")
+    kept = page.locator("#log tr").filter(has_text="Fall risk")
+    expect(kept).to_contain_text("Notes: Slide sheet")
+
 
 def test_advice_that_loads_a_wound_names_it_on_the_card_and_the_bed(open_page, ward):
     ward.lie("a", "left")

@@ -138,7 +138,7 @@ def test_back_and_escape_do_not_drop_a_half_typed_plan(open_page, admit):
     expect(dialog).to_be_hidden()
     page.go_forward()
     expect(dialog.get_by_label("Notes")).to_have_value("Two staff to turn")
-    expect(dialog).to_contain_text("The page was left before this was saved.")
+    expect(dialog).to_contain_text("The page was left while this was open")
 
     dialog.get_by_label("Notes").click()
     page.keyboard.press("Escape")

@@ -163,6 +163,9 @@ def test_admitting_asks_about_the_body_in_the_bed_and_a_similar_number(open_page
     expect(dialog.get_by_label("No: that is")).to_be_checked()
     page.keyboard.press("Escape")
     press(page, "The person in the bed is this patient")
+    expect(dialog).to_contain_text("The mat has felt somebody since")
+    press(dialog, "Save")
+    expect(log_line(page, "a correction by Ana")).to_contain_text("The mat had felt this patient")
     expect(page.locator("#turn [data-part=position]")).to_have_text("Back")
 
 

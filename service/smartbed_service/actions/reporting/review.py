@@ -9,14 +9,14 @@ from smartbed_core.settings import Settings
 from smartbed_service.actions.reporting.dates import Period, dates_of, ward_zone
 from smartbed_service.actions.reporting.stay_records import StayRecords
 from smartbed_service.care.occupancy import in_order
-from smartbed_service.care.records import Move, MoveKind
+from smartbed_service.care.records import AlertKind, Move, MoveKind
 from smartbed_service.care.reporting import review as reviews
 from smartbed_service.care.reporting.lanes import lanes_of
 from smartbed_service.care.reporting.review import Review
 from smartbed_service.care.reporting.unaided import unaided_by_day
 from smartbed_service.care.skin.site_history import site_changes
 from smartbed_service.care.skin.site_totals import site_totals
-from smartbed_service.store import entries, exports, holds, poses
+from smartbed_service.store import alerts, entries, exports, holds, poses
 
 
 def review(
@@ -58,10 +58,14 @@ def review(
         handover=period.shown(handover),
         holds=holds.of_stay(db, stay_id),
         pictures_from=poses.first_time(db, stay_id),
-        charted_on_in=_charted_on_in(db, records.moves),
+        went_on_in=_went_on_in(db, records.moves),
     )
 
 
-def _charted_on_in(db: Connection, moves: Sequence[Move]) -> str | None:
+def _went_on_in(db: Connection, moves: Sequence[Move]) -> str | None:
     left = (move.opens for move in in_order(moves)[::-1] if move.kind is MoveKind.DISCHARGED)
-    return next((id_ for id_ in left if entries.has_charting(db, id_, nameless=True)), None)
+    for id_ in left:
+        exits = alerts.alerts(db, stay_id=id_, kind=AlertKind.BED_EXIT, limit=1).items
+        if exits or entries.has_charting(db, id_, nameless=True):
+            return id_
+    return None

@@ -17,7 +17,6 @@ from smartbed_service.care.records import (
     NEVER,
     Alert,
     BedState,
-    Change,
     ChartedEvent,
     Episode,
     Handover,
@@ -98,7 +97,7 @@ class StayRecords:
         shear = outcomes.shear_by_stay(db, ids, *span, self.folded)
         every = (alert for theirs in open_then.values() for alert in theirs if with_answers)
         answered = {alert.id for alert in every if alert.acknowledged_by or alert.resolved_by}
-        answers = alerts.events_of(db, answered, Change.ACKNOWLEDGED, Change.RESOLVED)
+        answers = alerts.answers_to(db, answered)
 
         def of(id_: str, since: float, until: float) -> reports.Records:
             theirs = {alert.id: alert for alert in open_then[id_] if _was_open(alert, since, until)}
@@ -110,7 +109,7 @@ class StayRecords:
                 [pause for pause in pauses[id_] if pause.stands],
                 history.with_origins(moved[id_]) if ids[id_].patient else (),
                 self._plans[id_],
-                [event for event in answers if event.by and event.alert.id in theirs],
+                [event for event in answers if event.alert.id in theirs],
                 [pause for pause in pauses[id_] if not pause.stands],
                 poses.restlessness(db, id_, since, until, steps) if with_restlessness else (),
                 turns[id_],

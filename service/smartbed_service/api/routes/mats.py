@@ -26,7 +26,7 @@ from smartbed_service.api.dependencies import (
 )
 from smartbed_service.api.preconditions import check_if_match
 from smartbed_service.api.queries import stay_in_bed
-from smartbed_service.api.schemas.actions import MatChoice
+from smartbed_service.api.schemas.actions import Dated, MatChoice
 from smartbed_service.api.schemas.base import Listing
 from smartbed_service.api.schemas.beds import BedMat
 from smartbed_service.api.schemas.care import AnonymousAlert
@@ -148,11 +148,11 @@ def place_mat(request: Request, bed: str, choice: MatChoice, changes: Changes) -
 
 
 @router.post("/beds/{bed}/claim-body", status_code=204, dependencies=[NURSES_ONLY])
-def claim_body(request: Request, bed: str, changes: Changes) -> None:
+def claim_body(request: Request, bed: str, changes: Changes, since: Dated | None = None) -> None:
     """Say that the body on the mat is the bed's patient, while the bed's gap is `awaited`."""
     with changes.to_care() as act:
         stay_in_bed(request, act.db, act.settings, bed)
-        corrections.claim_body(act, bed)
+        corrections.claim_body(act, bed, since.time if since else None)
 
 
 def check_and_note_bed(request: Request, db: Connection, settings: Settings, mat: str) -> None:

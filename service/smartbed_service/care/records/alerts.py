@@ -80,6 +80,8 @@ class AlertEvent(Struct, frozen=True):
     by: str | None = None
     seq: int = 0
     """Given by the store, in the order of committing."""
+    by_move: bool = False
+    """In a log: it came of a move that its author entered, and was no answer of theirs."""
 
     @property
     def key(self) -> tuple[str, Change, float]:

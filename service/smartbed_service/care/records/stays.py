@@ -60,6 +60,11 @@ class Stay(Struct, frozen=True):
     patient: Patient | None = None
     plan: Plan = Plan()
 
+    def has_patient_of(self, other: "Stay") -> bool:
+        """Whether both have the same record number."""
+        ours, theirs = self.patient, other.patient
+        return bool(ours and theirs and "" != ours.record_number == theirs.record_number)
+
 
 class MoveKind(StrEnum):
     """What a move does."""

@@ -61,8 +61,8 @@ class Review(Struct, frozen=True, kw_only=True):
     scores: list[RiskScore]
     holds: list[Hold] = []
     pictures_from: float | None = None
-    charted_on_in: str | None = None
-    """The stay with no name that its discharge left in the bed, if care was charted in that."""
+    went_on_in: str | None = None
+    """The stay with no name that its discharge left in the bed, if that has care or an exit."""
 
     @property
     def outline(self) -> Handover:

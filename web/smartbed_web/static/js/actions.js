@@ -16,7 +16,7 @@ import { toast, toastFailure } from "./shell/toast.js";
 const DOUBLE_TAP_MS = 800;
 
 /** @param {Bed} bed */
-function subjectOf(bed) {
+export function subjectOf(bed) {
   return `${bedName(bed.id)} · ${whoIsIn(bed)}`;
 }
 
@@ -89,8 +89,9 @@ export function bedAndOccupant({ id, ward, occupied, stay }) {
 export function warnOfLastPatient(note, bed) {
   const free = bed?.stay.patient ? undefined : bed;
   const unanswered = free?.alerts.filter((alert) => alert.waits_for_person).map(alertTitle) ?? [];
-  let warning = unanswered.length ? `Still open there: ${unanswered.join(", ")}. Find whoever was in that bed first, since this can end it.` : "";
-  if (free?.leftover) warning = "The last patient has not left this bed. Giving it to somebody else ends their alerts and any fall alarm, so wait until they have.";
+  const open = unanswered.length ? `Still open there: ${unanswered.join(", ")}. ` : "";
+  let warning = open && `${open}Find whoever was in that bed first, since this can end it.`;
+  if (free?.leftover) warning = `${open}The last patient has not left this bed. Giving it to somebody else ends their alerts and any fall alarm, so wait until they have.`;
   show(note, warning);
   setText(note, warning);
 }

@@ -67,7 +67,7 @@ export async function request(method, url, json, etag) {
   // A proxy in front of the service answers in HTML.
   const answer = await response.json().catch(() => ({}));
   const { detail = `The server answered with error ${response.status}.` } = answer;
-  const message = detail.includes(KEY_HEADER) ? "Your first try was saved after all, and this one was not. Tap again if you want both." : detail;
+  const message = detail.includes(KEY_HEADER) ? "Your first try was saved after all, and this one was not. Look at the log before you enter it again." : detail;
   throw new Refusal(message[0].toUpperCase() + message.slice(1), response.status, answer);
 }
 

@@ -30,7 +30,7 @@ function surfaceState(bed, load) {
 function remark(bed, pose) {
   if (bed.status === "no_mat" && bed.turn_due_at) return "This bed has no mat, so its clock goes by the turns that you chart.";
   if (!bed.observed && bed.turn_due_at) {
-    const last = bed.posture === "unknown" ? "" : ` Last seen: ${words.posture[bed.posture].toLowerCase()}.`;
+    const last = bed.posture === "unknown" ? "" : ` The mat last saw: ${words.posture[bed.posture].toLowerCase()}.`;
     return `The mat cannot tell the posture, so the clock runs on and nothing is relieved.${last}`;
   }
   if (bed.leftover) {

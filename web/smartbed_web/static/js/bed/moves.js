@@ -1,7 +1,8 @@
 /** Transferring a patient, and putting a mat on the bed. */
 
-import { askWhoseBody, bedAndOccupant, openForStay, warnOfLastPatient } from "../actions.js";
+import { askWhoseBody, bedAndOccupant, openForStay, subjectOf, warnOfLastPatient } from "../actions.js";
 import { byName } from "../board/order.js";
+import { dayAndTime } from "../clock.js";
 import "../corrections.js";
 import { find, offerFields, setText } from "../dom.js";
 import { onOpening, openDialog } from "../forms/dialogs.js";
@@ -60,9 +61,10 @@ export async function openPlaceMat(bed) {
  * Say that the body which the mat feels is the patient's after all.
  * @param {Bed} bed
  */
-export async function claimBody(bed) {
-  await call("POST", `${bedPath(bed.id)}/claim-body`);
-  toast(`Corrected: ${bedName(bed.id)}`);
+export function claimBody(bed) {
+  const felt = `The mat has felt somebody since ${dayAndTime(bed.body_since ?? "")}.`;
+  setText(find("#claim-body [data-part=felt]"), felt);
+  openDialog("claim-body", { target: bed.id, subject: subjectOf(bed) });
 }
 
 onOpening("transfer", ({ form, swap, body, last }) => {

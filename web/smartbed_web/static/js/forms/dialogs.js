@@ -145,7 +145,7 @@ export function reopenDraft() {
   if (form.querySelector("select:enabled:empty")) return closeDialog(form);
   fillForm(form, draft.typed);
   touched.add(form);
-  setText(find(".problem", form), `The page ${draft.because} before this was saved.`);
+  setText(find(".problem", form), `The page ${draft.because} while this was open, so it may not have been saved.`);
 }
 
 for (const form of /** @type {HTMLFormElement[]} */ (findAll("form[data-call]"))) {
