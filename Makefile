@@ -2,8 +2,9 @@
 
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
-COMPILE := $(BIN)/python -m compileall -q */smartbed_* python/smartbed
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-compile --constraint constraints.txt
+# pip would compile on one core, tests and all. Some packages have files for a later Python.
+COMPILE := $(BIN)/python -m compileall -qq -j0 -x /tests/ .venv/lib */smartbed_* python/smartbed || true
 
 # The Python packages and the test programs are installed side by side.
 MAKEFLAGS += --jobs=2
