@@ -5,8 +5,8 @@ from smartbed_service.actions.transaction import Act
 from smartbed_service.care.folding.evidence import LATEST_SWAP_S
 from smartbed_service.care.folding.stay_state import StayState
 from smartbed_service.care.monitor import BedMonitor
-from smartbed_service.care.records import NEVER, Patient
-from smartbed_service.store import facts
+from smartbed_service.care.records import NEVER, Move, Patient
+from smartbed_service.store import entries, facts
 
 
 def admitted_at(bed: BedMonitor, patient: Patient, same_body: bool | None, now: float) -> float:
@@ -38,6 +38,18 @@ def transferred_at(old: BedMonitor, new: BedMonitor, same_body: bool | None, now
     if at is None or not (same_body or old.folded.state.could_be(at)):
         return now
     return max(at, _entered(old))
+
+
+def moved_after_discharge(act: Act, discharge: Move, old_bed: str, new_bed: str) -> float:
+    """A body that was still watched stayed the patient's, until either mat felt a new one."""
+    at = discharge.time
+    if not entries.has_opening(act.db, discharge.opens):
+        return at
+    mats = filter(None, (act.monitor(bed).record.mat for bed in (old_bed, new_bed)))
+    stretches = facts.sensed_since(act.db, dict.fromkeys(mats, at))[0]
+    bodies = (each.body_since or at for theirs in stretches.values() for each in theirs)
+    watched_until = act.recorded_stay(discharge.opens).end or act.now
+    return min([watched_until, *(since for since in bodies if since > at)])
 
 
 def swapped_at(act: Act, one: BedMonitor, other: BedMonitor) -> float:

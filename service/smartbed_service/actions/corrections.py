@@ -34,10 +34,16 @@ def reopen(act: Act, stay_id: str, to_bed: str | None = None) -> Stay:
         again = new_move(act, stay_id, MoveKind.ADMITTED, bed, act.now)
         add_moves(act, [*giving_way(act, there, act.now), again], act.now)
         return act.stay(stay_id)
-    undone = {"struck": True} if bed == stay.bed else {"kind": MoveKind.TRANSFERRED, "bed": bed}
-    add_moves(act, [correction_of(act, theirs[-1], **undone)], stay.end)
-    for nameless in (occupancy for occupancy in since if occupancy.anonymous):
-        plans.carry_changes(act, nameless.stay_id, stay_id, stay.end)
+    nameless = [occupancy.stay_id for occupancy in since if occupancy.anonymous]
+    if bed == stay.bed:
+        undone = correction_of(act, theirs[-1], struck=True)
+    else:
+        at = arrivals.moved_after_discharge(act, theirs[-1], stay.bed, bed)
+        undone = correction_of(act, theirs[-1], kind=MoveKind.TRANSFERRED, bed=bed, time=at)
+        nameless += [undone.opens] * (at > stay.end)
+    add_moves(act, [undone], stay.end)
+    for nameless_id in nameless:
+        plans.carry_changes(act, nameless_id, stay_id, stay.end)
     return act.stay(stay_id)
 
 
@@ -66,11 +72,8 @@ def correct_move(
     if is_disowned:
         claims.disinherit(act, old, stay)
         at = claims.entered_at(act, old) if time is None and not struck else at
-    if time is None and bed and old.kind is MoveKind.ADMITTED:
-        if bed != old.bed:
-            at = min(at, _lain_since(act, bed, stay, same_body))
-        elif same_body:
-            at = _lain_unnamed_since(act, bed, at)
+    if time is None and bed and not (struck or old.swap or old.with_mat or with_mat):
+        at = _dated_by_body(act, old, bed, at, same_body)
     shared = {
         "time": at,
         "with_mat": old.with_mat if with_mat is None else with_mat,
@@ -143,12 +146,20 @@ def _follow_marks(act: Act, old: Move, new: Move) -> None:
         my_patients.pass_on(act.db, stay.bed, stay.id)
 
 
-def _lain_since(act: Act, bed: str, stay: Stay, same_body: bool | None) -> float:
-    """The body in the right bed keeps its clocks, as it would have at a right admission."""
-    there = act.monitor(bed)
-    if there.stay.patient or stay.patient is None:
-        return act.now
-    return arrivals.admitted_at(there, stay.patient, same_body, act.now)
+def _dated_by_body(act: Act, old: Move, bed: str, at: float, same_body: bool | None) -> float:
+    """The body in the bed keeps its time, as it would have at a right entry."""
+    is_transfer = old.kind is MoveKind.TRANSFERRED
+    if is_transfer and (not same_body or (old.same_body and bed == old.bed)):
+        return at
+    patient, there = act.recorded_stay(old.stay_id).patient, act.monitor(bed)
+    if bed == old.bed:
+        since = _lain_unnamed_since(act, bed, at) if same_body else at
+    elif patient and not there.stay.patient:
+        since = min(at, arrivals.admitted_at(there, patient, same_body, act.now))
+    else:
+        since = at
+    earlier = (m.time for m in standing_moves(act, old.stay_id) if m.time < old.time)
+    return max([since, *earlier])
 
 
 def _lain_unnamed_since(act: Act, bed: str, admitted_at: float) -> float:

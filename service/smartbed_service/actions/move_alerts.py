@@ -95,9 +95,9 @@ def _heir(act: Act, alert: Alert, stay: Stay, is_anonymous: bool, is_left: bool)
     has_lasted = stay.start < end
     left = (act.recorded_stay(o.stay_id) for o in there if o.end == stay.start)
     last = next((each for each in left if each.patient), None)
-    if has_lasted and last and alert.kind.waits_for_person:
+    if last and alert.kind.waits_for_person:
         # The last patient may still have lain here, so an exit was theirs and not the next one's.
-        if last.end is None and last.plan.fall_risk and not stay.plan.fall_risk:
+        if has_lasted and last.end is None and last.plan.fall_risk and not stay.plan.fall_risk:
             return last
         if present.id == last.id or present.has_patient_of(last):
             return present

@@ -16,7 +16,10 @@ _LONGEST_INTERVAL_S = 7 * 86400
 def change_plan(act: Act, stay_id: str, plan: Plan, time: float | None = None) -> Stay:
     """Replace the plan from now on, or from an earlier time to correct it. No clock is reset."""
     stay = act.current_stay(stay_id)
-    add_plan(act, stay_id, plan, act.time_within(stay, time))
+    start, versions = act.time_within(stay, time), facts.plans(act.db, [stay_id])[stay_id]
+    is_repeat = versions and versions[-1].plan == plan and versions[-1].start <= start
+    if not is_repeat:
+        add_plan(act, stay_id, plan, start)
     return act.stay(stay_id)
 
 

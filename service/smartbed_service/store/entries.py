@@ -45,6 +45,11 @@ def set_opening(db: Connection, stay_id: str, opening: Opening) -> None:
     put(db, openings.c.stay_id, [row])
 
 
+def has_opening(db: Connection, stay_id: str) -> bool:
+    """Whether a stay began with clocks that it took over."""
+    return db.scalar(select(openings.c.at).where(openings.c.stay_id == stay_id)) is not None
+
+
 def drop_opening(db: Connection, stay_id: str, at: float) -> bool:
     """Take away the clocks that a stay began with at that time. False if it had none."""
     theirs = delete(openings).where(openings.c.stay_id == stay_id, openings.c.at == at)

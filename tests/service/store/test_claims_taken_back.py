@@ -161,6 +161,14 @@ class TestADischargedPatientGetsUpAndSomebodyLiesDown:
         [ending] = scene.read(alerts.answers_to, [self.alert.id])
         assert (ending.change, ending.by_move) == ("resolved", True)
 
+    def test_undoing_the_discharge_into_another_bed_gives_her_the_exit(self, scene):
+        scene.do(admissions.admit, "a", Patient("Simulated patient 2", "2"), same_body=True)
+        scene.lie("right", MIN, 20)
+        scene.do(corrections.reopen, self.first.id, "b")
+        assert [alert.id for alert in patients_alerts(scene, self.first)] == [self.alert.id]
+        lain = [posture for posture, *_ in scene.episodes("b")]
+        assert ("empty" in lain, "right" in lain) == (True, False)
+
     def test_it_sounds_on_and_says_whose_it_is_if_nobody_has_looked(self, scene):
         scene.do(admissions.admit, "a", Patient("Simulated patient 2"), time=START + scene.t - 5)
         scene.lie("right", MIN, 20)
@@ -173,6 +181,38 @@ class TestADischargedPatientGetsUpAndSomebodyLiesDown:
         scene.wait(5)
         scene.do(alert_answers.resolve, self.alert.id)
         assert not scene.read(alerts.answers_to, [self.alert.id])[0].by_move
+
+
+def test_an_exit_from_before_a_discharge_stays_with_its_patient(scene):
+    first, other = scene.admit(fall_risk=True), scene.admit("b", "Simulated patient 2")
+    scene.lie("supine", 5 * MIN, 20)
+    scene.get_up(3 * MIN)
+    alert = scene.open()["bed_exit"]
+    scene.lie("right", 2 * MIN, 20)
+    scene.do(admissions.discharge, first.id, keep_watching=True)
+    scene.lie("right", MIN, 20)
+    scene.do(admissions.transfer, other.id, "a", same_body=True)
+    assert patients_alerts(scene, other) == []
+    assert [each.id for each in patients_alerts(scene, first)] == [alert.id]
+
+
+def test_claiming_a_body_after_a_transfer_is_as_saying_yes_at_once(scene):
+    stay = scene.admit()
+    scene.lie("left", 20 * MIN, 20, b="empty")
+    scene.get_up(MIN, b="empty")
+    scene.lie("empty", HOUR, 20, b="supine")
+    scene.do(admissions.transfer, stay.id, "b", same_body=False)
+    scene.lie("empty", MIN, 20, b="supine")
+    scene.do(corrections.claim_body, "b")
+    assert scene.episodes("b")[-1] == ("supine", 21 * MIN, None)
+
+
+def test_a_plan_that_is_saved_again_is_one_change(scene):
+    stay = scene.admit()
+    for time in (None, None, START + 30, START + 40):
+        scene.wait(MIN)
+        scene.do(plans.change_plan, stay.id, Plan(fall_risk=True), time)
+    assert [version.start - START for version in scene.handover().plans[1:]] == [MIN, 30]
 
 
 def test_an_alert_that_a_strangers_posture_ended_comes_back_whole(scene):

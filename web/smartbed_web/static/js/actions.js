@@ -71,7 +71,7 @@ export function askWhoseBody(question, bed) {
   offerFields(question, since);
   if (!since) return;
   const last = bed.leftover ? " That seems to be the last patient, who has not left." : "";
-  const kept = bed.leftover && bed.clocks_kept ? " If so, they get that patient's clocks, plan and alerts." : "";
+  const kept = bed.leftover && bed.clocks_kept ? " If so, that patient's time and alerts become theirs." : "";
   setText(find("legend", question), `The mat has felt somebody in ${bedName(bed.id)} since ${dayAndTime(since)}.${last} Is it this patient?${kept}`);
 }
 

@@ -23,7 +23,7 @@ export function isVacant(bed) {
 export function whoIsIn(bed) {
   const patient = "patient" in bed.stay ? bed.stay.patient : null;
   const discharge = "last_discharge" in bed && bed.last_discharge;
-  if (!patient && discharge) return `${bed.occupied ? "Occupied. " : ""}Last discharge ${timeOfDay(discharge.time)}`;
+  if (!patient && discharge) return `${bed.occupied ? "Occupied; discharge" : "Last discharge"} ${timeOfDay(discharge.time)}`;
   return patient?.name ?? (bed.occupied ? "Occupied, nobody admitted" : "Nobody admitted");
 }
 
@@ -105,7 +105,8 @@ export function position(bed, live, pose) {
   if (surface) return { what: `Last known: ${surface.toLowerCase()}`, lasting: "" };
   // A lost signal has an alert that names it already.
   if (!bed.observed) return { what: bed.gap && bed.gap !== "no_signal" ? words.gap[bed.gap] : "Unobserved", lasting };
-  if (bed.in_chair) return { what: "In chair", lasting };
+  // The mat knows only how long they have been out of bed, and its word beats the record's.
+  if (bed.in_chair && bed.posture === "empty") return { what: "In chair", lasting: "" };
   if (isVacant(bed)) return { what: "Empty", lasting: "" };
   return { what: bed.shallow_tilt ? "Back: tilt too shallow" : postureWords(bed), lasting };
 }
