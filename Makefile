@@ -6,16 +6,18 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-compile -
 # pip would compile on one core, tests and all. Some packages have files for a later Python.
 COMPILE := $(BIN)/python -m compileall -qq -j0 -x /tests/ .venv/lib */smartbed_* python/smartbed || true
 
-# The Python packages and the test programs are installed side by side.
+# The Python packages and the test programs are installed side by side, and lint runs beside pytest.
 MAKEFLAGS += --jobs=2
 
-.PHONY: demo test lint format programs
+.PHONY: demo test pytest lint format programs
 
 demo: .venv/.runs
 	$(BIN)/smartbed demo
 
+test: lint pytest
+
 # Many tests wait on servers, so three workers keep two cores busy.
-test: lint
+pytest: .venv/.develops programs
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(TESTS)
 
 lint: .venv/.develops programs
