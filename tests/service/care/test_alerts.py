@@ -50,6 +50,17 @@ def test_a_forbidden_posture_alerts_and_is_no_turn_though_it_relieves(scene):
     assert (scene.open(), scene.due()) == ({}, 200 * MIN)
 
 
+def test_striking_a_chair_out_where_no_mat_sees_makes_no_second_alert(scene):
+    stay = scene.admit()
+    scene.wait(110 * MIN)
+    pause = scene.do(pausing.pause, stay.id, PauseReason.IN_CHAIR, duration_s=2 * HOUR)
+    scene.wait(30 * MIN)
+    alert = scene.open()["prolonged_posture"]
+    scene.do(pausing.correct_pause, pause.id, struck=True)
+    scene.wait(MIN)
+    assert scene.open()["prolonged_posture"].id == alert.id
+
+
 class TestBedExit:
     @pytest.fixture
     def at_risk(self, scene):

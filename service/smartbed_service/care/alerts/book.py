@@ -91,8 +91,8 @@ class AlertBook:
     def require(self, kind: AlertKind, need: Need | None, pause: Pause | None, now: float) -> None:
         """Make the kind's alert match the need. A pause holds back all but its resolving."""
         alert = self.open.get(kind)
-        is_over = need is None or (alert and alert.surface not in (need.surface, Surface.UNKNOWN))
-        if alert and is_over and not kind.waits_for_person:
+        surfaces = {alert and alert.surface, need and need.surface} - {Surface.UNKNOWN}
+        if alert and (need is None or len(surfaces) > 1) and not kind.waits_for_person:
             self._record(resolved(alert, now))
             alert = None
         if need is None or is_paused(kind, pause, now):
