@@ -10,7 +10,6 @@ from smartbed_service.actions.moving import (
     check_not_admitted,
     giving_way,
     new_move,
-    standing_moves,
     take_onto_record,
 )
 from smartbed_service.actions.transaction import Act
@@ -121,7 +120,7 @@ def discharge(
     """
     stay = act.current_stay(stay_id)
     at = act.time_within(stay, time)
-    if not standing_moves(act, stay_id):
+    if not act.standing_moves(stay_id):
         add_moves(act, [clearing(stay.bed, at, act.now, act.by, new_id(), stay_id)], at)
         return act.stay(stay_id)
     move = new_move(act, stay_id, MoveKind.DISCHARGED, None, at)
@@ -164,4 +163,4 @@ def _occupant(act: Act, bed: str, at: float) -> Stay:
 
 
 def _bed_at(act: Act, stay_id: str, at: float) -> str | None:
-    return [move.bed for move in standing_moves(act, stay_id) if move.time <= at][-1]
+    return [move.bed for move in act.standing_moves(stay_id) if move.time <= at][-1]

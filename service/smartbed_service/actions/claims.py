@@ -1,7 +1,6 @@
 """Taking back what a patient got from a body that turns out to be somebody else's."""
 
 from smartbed_service.actions import plans
-from smartbed_service.actions.moving import standing_moves
 from smartbed_service.actions.transaction import Act
 from smartbed_service.care.records import Move, MoveKind, Plan, Stay
 from smartbed_service.store import entries, facts, moves
@@ -43,5 +42,5 @@ def disinherit(act: Act, move: Move, stay: Stay) -> None:
 def _discharged_for(act: Act, move: Move) -> Move | None:
     """The discharge from the same bed at the very time of this move."""
     there = moves.occupancies_in(act.db, [move.bed or ""], move.time)[move.bed or ""]
-    left = (m for o in there if o.end == move.time for m in standing_moves(act, o.stay_id))
+    left = (m for o in there if o.end == move.time for m in act.standing_moves(o.stay_id))
     return next((m for m in left if (m.kind, m.time) == (MoveKind.DISCHARGED, move.time)), None)

@@ -8,7 +8,6 @@ from smartbed_service.actions.moving import (
     correction_of,
     giving_way,
     new_move,
-    standing_moves,
 )
 from smartbed_service.actions.transaction import Act
 from smartbed_service.care.errors import ConflictError, InvalidError
@@ -19,7 +18,7 @@ from smartbed_service.store.people import my_patients
 
 def reopen(act: Act, stay_id: str, to_bed: str | None = None) -> Stay:
     """Undo a discharge, as if it had never been. If the bed has been used since, admit again."""
-    stay, theirs = act.recorded_stay(stay_id), standing_moves(act, stay_id)
+    stay, theirs = act.recorded_stay(stay_id), act.standing_moves(stay_id)
     if stay.end is None:
         raise ConflictError("that stay has not ended")
     if not theirs or stay.patient is None:
@@ -81,7 +80,7 @@ def correct_move(
     }
     claim = old.same_body if same_body is None and bed == old.bed else same_body
     new = [correction_of(act, old, **shared, bed=bed, same_body=claim)]
-    for half in standing_moves(act, old.swapped_with) if old.swapped_with else ():
+    for half in act.standing_moves(old.swapped_with) if old.swapped_with else ():
         if (half.swapped_with, half.time) == (old.stay_id, old.time):
             new.append(correction_of(act, half, **shared))
     add_moves(act, new, min(at, old.time), was_not_there=[stay.id] * bool(is_disowned))
@@ -100,7 +99,7 @@ def claim_body(act: Act, bed: str, time: float | None = None) -> None:
     state = there.folded.state
     if state.gap is not Gap.AWAITED or not (there.sensor and there.sensor.body_since):
         raise ConflictError(f"the mat of bed {bed} feels nobody who is in doubt")
-    for move in standing_moves(act, there.stay.id):
+    for move in act.standing_moves(there.stay.id):
         if move.bed and move.time == state.entered_at:
             correct_move(act, move.id, time=time, same_body=True)
             return
@@ -122,7 +121,7 @@ def _check_correction(old: Move, to_bed: str | None, with_mat: bool | None) -> N
 
 def _strike_admission(act: Act, admission: Move) -> Move:
     """The patient never came, so their discharge goes too, and their name."""
-    stay_id, theirs = admission.stay_id, standing_moves(act, admission.stay_id)
+    stay_id, theirs = admission.stay_id, act.standing_moves(admission.stay_id)
     if [move.kind for move in theirs[1:]] not in ([], [MoveKind.DISCHARGED]):
         raise ConflictError("that patient has been moved since; strike those moves out first")
     if entries.has_charting(act.db, stay_id, nameless=False):
@@ -158,7 +157,7 @@ def _dated_by_body(act: Act, old: Move, bed: str, at: float, same_body: bool | N
         since = min(at, arrivals.admitted_at(there, patient, same_body, act.now))
     else:
         since = at
-    earlier = (m.time for m in standing_moves(act, old.stay_id) if m.time < old.time)
+    earlier = (m.time for m in act.standing_moves(old.stay_id) if m.time < old.time)
     return max([since, *earlier])
 
 
@@ -173,7 +172,7 @@ def _lain_unnamed_since(act: Act, bed: str, admitted_at: float) -> float:
 
 def cancel_transfer(act: Act, stay_id: str) -> Stay:
     """Take a stay's last transfer back."""
-    theirs = standing_moves(act, act.current_stay(stay_id).id)
+    theirs = act.standing_moves(act.current_stay(stay_id).id)
     if not theirs or theirs[-1].kind is not MoveKind.TRANSFERRED:
         raise ConflictError("that stay has not been transferred")
     correct_move(act, theirs[-1].id, struck=True)

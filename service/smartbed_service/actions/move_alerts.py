@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from smartbed_service.actions.transaction import Act
 from smartbed_service.care.alerts.changes import reopened, resolved
-from smartbed_service.care.occupancy import in_order
 from smartbed_service.care.records import NEVER, Alert, AlertEvent, Change, Move, Stay
 from smartbed_service.store import alerts, history, moves
 
@@ -91,7 +90,7 @@ def _heir(act: Act, alert: Alert, stay: Stay, is_anonymous: bool, is_left: bool)
     if is_left or not is_anonymous:
         return present if is_left else None
     next_one = act.recorded_stay(next(o for o in there if (o.end or NEVER) > end).stay_id)
-    came = [move for move in _moves(act, next_one) if (move.bed, move.time) == (stay.bed, end)]
+    came = [m for m in act.standing_moves(next_one.id) if (m.bed, m.time) == (stay.bed, end)]
     has_lasted = stay.start < end
     left = (act.recorded_stay(o.stay_id) for o in there if o.end == stay.start)
     last = next((each for each in left if each.patient), None)
@@ -111,10 +110,6 @@ def _heir(act: Act, alert: Alert, stay: Stay, is_anonymous: bool, is_left: bool)
     return next_one if next_one.end is None else present
 
 
-def _moves(act: Act, stay: Stay) -> list[Move]:
-    return in_order(moves.of_stays(act.db, [stay.id])[stay.id])
-
-
 def _changes(act: Act, alert: Alert, owner: str, holder: Stay | None) -> Iterator[AlertEvent]:
     if holder is None:
         if alert.resolved_at is None:
@@ -124,7 +119,7 @@ def _changes(act: Act, alert: Alert, owner: str, holder: Stay | None) -> Iterato
     elif (holder.id, holder.bed) != (alert.stay_id, alert.bed):
         change = Change.UPDATED if holder.bed == alert.bed else Change.MOVED
         is_new_here = holder.patient and all(
-            move.time > alert.raised_at for move in _moves(act, holder) if move.bed == alert.bed
+            m.time > alert.raised_at for m in act.standing_moves(holder.id) if m.bed == alert.bed
         )
         if alert.kind.waits_for_person and change is Change.UPDATED and is_new_here:
             alert = replace(alert, detail=_EXIT_BEFORE_A_MOVE)

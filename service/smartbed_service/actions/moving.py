@@ -8,16 +8,10 @@ from msgspec.structs import replace
 from smartbed_service.actions.move_effects import add_moves
 from smartbed_service.actions.transaction import Act
 from smartbed_service.care.errors import ConflictError, QuestionError
-from smartbed_service.care.occupancy import in_order
 from smartbed_service.care.records import Move, MoveKind, Patient, Stay, new_id
 from smartbed_service.store import entries, moves
 
 _LEADING_ZEROS = re.compile(r"(?<!\d)0+(?=\d)")
-
-
-def standing_moves(act: Act, stay_id: str) -> list[Move]:
-    """A stay's moves that stand, as they happened."""
-    return in_order(moves.of_stays(act.db, [stay_id])[stay_id])
 
 
 def new_move(
@@ -38,7 +32,7 @@ def correction_of(act: Act, old: Move, **changes: Any) -> Move:
 
 def take_onto_record(act: Act, stay: Stay) -> None:
     """An anonymous stay only fills a bed's free time, until it is named or moved."""
-    if not standing_moves(act, stay.id):
+    if not act.standing_moves(stay.id):
         new = [new_move(act, stay.id, MoveKind.ADMITTED, stay.bed, stay.start)]
         if stay.end is not None:
             new.append(new_move(act, stay.id, MoveKind.DISCHARGED, None, stay.end))
@@ -47,7 +41,7 @@ def take_onto_record(act: Act, stay: Stay) -> None:
 
 def giving_way(act: Act, stay: Stay, at: float) -> list[Move]:
     """A stay with moves but no patient gives way to a patient, as an anonymous one does."""
-    if stay.patient or stay.end is not None or not (theirs := standing_moves(act, stay.id)):
+    if stay.patient or stay.end is not None or not (theirs := act.standing_moves(stay.id)):
         return []
     return [new_move(act, stay.id, MoveKind.DISCHARGED, None, max(at, theirs[-1].time))]
 

@@ -18,9 +18,10 @@ from smartbed_service.actions.reporting.dates import ward_zone
 from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
 from smartbed_service.care.limits import Limits, limits_of
 from smartbed_service.care.monitor import BedMonitor
-from smartbed_service.care.records import AlertEvent, Occupancy, Stay, id_of
+from smartbed_service.care.occupancy import in_order
+from smartbed_service.care.records import AlertEvent, Move, Occupancy, Stay, id_of
 from smartbed_service.live import STAFF_TOPIC, Live, announce
-from smartbed_service.store import Store, alerts, bed_days, facts, folds, history, registry
+from smartbed_service.store import Store, alerts, bed_days, facts, folds, history, moves, registry
 from smartbed_service.store.clock import Clock, clock_of
 from smartbed_service.store.revision import flag_beds, lock_record
 
@@ -114,6 +115,10 @@ class Act:
         if not (theirs := facts.occupancies(self.db, [stay_id])[stay_id]):
             raise ConflictError("that stay has ended")
         return next((place for place in reversed(theirs) if place.start <= at), theirs[0])
+
+    def standing_moves(self, stay_id: str) -> list[Move]:
+        """A stay's moves that stand, as they happened."""
+        return in_order(moves.of_stays(self.db, [stay_id])[stay_id])
 
     def changed(
         self, stay_ids: Collection[str], since: float, *, keep_opening: bool = False

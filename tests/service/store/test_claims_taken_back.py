@@ -1,7 +1,5 @@
 """What a patient got from a bed by a wrong move goes back when the move is put right."""
 
-from contextlib import closing
-
 import pytest
 from msgspec.structs import replace
 
@@ -17,13 +15,7 @@ from smartbed_service.actions.reporting.review import review
 from smartbed_service.care.errors import ConflictError, QuestionError
 from smartbed_service.care.records import ChartKind, Patient, Plan
 from smartbed_service.store import alerts, history
-from tests.service.care.scenes import HOUR, MIN, START, Scene
-
-
-@pytest.fixture
-def scene(tmp_path):
-    with closing(Scene(f"sqlite:///{tmp_path / 'ward.db'}", "abc", stale_after="40s")) as scene:
-        yield scene
+from tests.service.care.scenes import HOUR, MIN, START
 
 
 def correct(scene, stay, **changes):

@@ -1,7 +1,5 @@
 """Plans, pauses, mats and other entries that are made late, early, wrongly or twice."""
 
-from contextlib import closing
-
 import pytest
 
 from smartbed_core.pose import Posture
@@ -18,13 +16,7 @@ from smartbed_service.actions import (
 from smartbed_service.care.errors import ConflictError, InvalidError, QuestionError
 from smartbed_service.care.records import ChartKind, Patient, PauseReason, Plan
 from smartbed_service.store import history, poses
-from tests.service.care.scenes import HOUR, MIN, START, Scene, settings_for
-
-
-@pytest.fixture
-def scene(tmp_path):
-    with closing(Scene(f"sqlite:///{tmp_path / 'ward.db'}", "abc", stale_after="40s")) as scene:
-        yield scene
+from tests.service.care.scenes import HOUR, MIN, START, settings_for
 
 
 def kinds(scene, bed):
