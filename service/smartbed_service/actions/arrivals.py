@@ -13,9 +13,8 @@ def admitted_at(bed: BedMonitor, patient: Patient, same_body: bool | None, now: 
     """A body that is in the bed is this patient, unless it is the last one, still waiting to go."""
     if same_body is False:
         return now
-    state = bed.folded.state
-    if state.vanished_at and state.body_since:
-        return max(state.body_since, _entered(bed))  # Nobody saw that body leave.
+    if bed.folded.state.vanished_at and (at := _lost_arrival(bed)):
+        return at
     return _arrival(bed, bool(same_body) or is_back(bed, patient)) or now
 
 
@@ -34,8 +33,10 @@ def ends_a_watch(bed: BedMonitor, patient: Patient) -> bool:
 
 def transferred_at(old: BedMonitor, new: BedMonitor, same_body: bool | None, now: float) -> float:
     """A body that got into the new bed after the patient left the old one is the patient."""
-    at = None if same_body is False else _arrival(new, bool(same_body))
-    if at is None or not (same_body or old.folded.state.could_be(at)):
+    state, at = old.folded.state, _arrival(new, bool(same_body))
+    if at is None and state.left_at:
+        at = _lost_arrival(new)
+    if at is None or not (state.could_be(at) if same_body is None else same_body):
         return now
     return max(at, _entered(old))
 
@@ -101,6 +102,14 @@ def _arrival(bed: BedMonitor, even_leftover: bool) -> float | None:
     if not body_since or (bed.folded.state.leftover_until and not even_leftover):
         return None
     return max(body_since, _entered(bed))
+
+
+def _lost_arrival(bed: BedMonitor) -> float | None:
+    """The same of a body that the mat has lost sight of, and that nobody saw leave."""
+    state = bed.folded.state
+    if not (state.gap and state.body_since) or state.leftover_until:
+        return None
+    return max(state.body_since, _entered(bed))
 
 
 def _entered(bed: BedMonitor) -> float:

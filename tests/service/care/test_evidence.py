@@ -331,3 +331,18 @@ def test_a_long_stop_during_an_unconfirmed_turn_is_not_observed(scene):
     scene.restart(HOUR)
     scene.lie("supine", 2 * MIN)
     assert max(end for posture, _, end in scene.episodes() if posture == "right") <= stopped_at
+
+
+@pytest.mark.parametrize(
+    ("lost_by", "alert"), [("zeros", "load_vanished"), ("silence", "no_signal")]
+)
+def test_a_late_transfer_takes_up_a_body_that_the_new_mat_has_lost(scene, lost_by, alert):
+    stay = scene.admit()
+    scene.lie("left", 10 * MIN, b="empty")
+    scene.get_up(2 * MIN, b="empty")
+    scene.lie("empty", 20 * MIN, b="supine")
+    scene.lie("empty", 5 * MIN, b="empty" if lost_by == "zeros" else None)
+    scene.do(admissions.transfer, stay.id, "b")
+    scene.wait(1)
+    assert list(scene.open("b")) == [alert]
+    assert scene.due("b") == pytest.approx(12 * MIN + 2 * HOUR, abs=5)
