@@ -64,6 +64,15 @@ def test_a_waiting_consumer_wakes_for_an_entry(bus):
         assert waiting.result() == [b"a"]
 
 
+def test_a_waiting_consumer_gets_a_batch_whole(on_redis, redis_server):
+    consumer, every = on_redis.consumer("s"), frozenset(range(4))
+    with ThreadPoolExecutor() as pool, redis.Redis.from_url(redis_server.url) as server:
+        waiting = pool.submit(wait_for, lambda: received(consumer, every, timeout_s=20))
+        wait_for(lambda: server.info("clients")["blocked_clients"])
+        on_redis.send("s", [(partition, b"a") for partition in every])
+        assert waiting.result() == [b"a"] * 4
+
+
 def test_an_entry_knows_how_long_it_waited(bus):
     bus.send("s", [(0, b"a")])
     time.sleep(0.2)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import hiredis
@@ -193,13 +194,15 @@ class _Consumer:
         if time.monotonic() - self._trimmed_at > _TRIM_EVERY_S:
             trims = [(b"XTRIM", key, b"MINID", b"~", id_) for key, id_ in self._read_up_to.items()]
             self._trimmed_at, self._read_up_to = time.monotonic(), {}
-        options = b"GROUP", _GROUP, _CONSUMER, b"NOACK", *((b"BLOCK", block_ms) if block_ms else ())
-        read = b"XREADGROUP", *options, b"STREAMS", *self._keys, *[b">"] * len(self._keys)
+        read = b"XREADGROUP", b"GROUP", _GROUP, _CONSUMER, b"NOACK"
+        unread = b"STREAMS", *self._keys, *[b">"] * len(self._keys)
+        # Before 7.2, Redis wakes a reader with one stream alone, so the rest is read behind it.
+        reads = [(*read, b"BLOCK", block_ms, *unread)] * bool(block_ms) + [(*read, *unread)]
         # An entry's id is Redis's time of adding it, so its age needs no clock of ours.
-        *_, streams, (seconds, microseconds) = _exchange(self._client, [*trims, read, (b"TIME",)])
+        *replies, (seconds, microseconds) = _exchange(self._client, [*trims, *reads, (b"TIME",)])
         now_ms = int(seconds) * 1000 + int(microseconds) / 1000
         entries = []
-        for key, stream in streams or ():
+        for key, stream in chain.from_iterable(filter(None, replies[len(trims) :])):
             for entry_id, (_, data) in stream:
                 self._read_up_to[key] = entry_id
                 age_ms = now_ms - int(entry_id.partition(b"-")[0])
