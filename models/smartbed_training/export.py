@@ -18,6 +18,7 @@ from onnx_ir.passes.common import ClearMetadataAndDocStringPass, RemoveUnusedNod
 from onnxruntime import quantization
 
 from smartbed_models.contract import IMAGE_SHAPE, INPUT, MAP_OUTPUTS, OUTPUTS
+from smartbed_training import int8_rewrites
 from smartbed_training.networks.blocks import count_parameters
 from smartbed_training.networks.flip_test import FlipTested, Served
 from smartbed_training.networks.pose_network import PoseNetwork
@@ -64,11 +65,11 @@ def export_int8(float_path: Path, path: Path, images: NDArray[np.uint8]) -> None
         onnxscript.optimizer.optimize(
             model, input_size_limit=sys.maxsize, output_size_limit=sys.maxsize
         )
-        folded = Path(folder) / "folded.onnx"
+        folded, quantised = Path(folder) / "folded.onnx", Path(folder) / "quantised.onnx"
         onnx_ir.save(model, folded)
         quantization.quantize_static(
             folded,
-            path,
+            quantised,
             _Calibration(images),
             nodes_to_quantize=_layer_nodes(onnx.load(folded)),
             activation_type=quantization.QuantType.QUInt8,
@@ -76,6 +77,9 @@ def export_int8(float_path: Path, path: Path, images: NDArray[np.uint8]) -> None
             # Seven-bit weights cannot saturate AVX2's 16-bit sums, so all CPUs agree.
             reduce_range=True,
         )
+        model = onnx_ir.load(quantised)
+    int8_rewrites.rewrite(model)
+    onnx_ir.save(model, path)
 
 
 def _drop_zero_biases(model: onnx_ir.Model) -> None:
