@@ -1,6 +1,7 @@
 """A window of five skeletons as features that do not depend on the patient's place or size."""
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -23,6 +24,7 @@ CONFIDENCE = slice(FIRST_POSTURE, FIRST_POSTURE + len(POSTURES))
 CHANGE = slice(CONFIDENCE.stop, CONFIDENCE.stop + CHANGE_SIZE)
 SKELETON_SIZE = CHANGE.stop
 
+_KEYPOINTS = np.stack([np.r_[part] for part in (X, Y, SCORE)], 1)
 _HIPS = [JOINT_INDEX["left_hip"], JOINT_INDEX["right_hip"]]
 _KNEES = [JOINT_INDEX["left_knee"], JOINT_INDEX["right_knee"]]
 _NECK = JOINT_INDEX["neck"]
@@ -68,13 +70,20 @@ def skeleton_of(pose: Pose, grid: Grid) -> Floats:
     row = np.zeros(SKELETON_SIZE, np.float32)
     row[FIRST_POSTURE + POSTURE_INDEX[pose.posture]] = pose.confidence
     if pose.heights_mm is not None:
-        x, y, row[SCORE] = pose.keypoints.T
-        row[X] = (x - (grid.columns - 1) / 2) * (grid.column_pitch_mm / 1000)
-        row[Y] = (y - (grid.rows - 1) / 2) * (grid.row_pitch_mm / 1000)
+        gain, shift = _to_metres(grid)
+        row[_KEYPOINTS] = pose.keypoints * gain + shift
         row[HEIGHT] = pose.heights_mm / 1000
         roll = math.radians(pose.roll_deg or 0)
         row[PRESENT:FIRST_POSTURE] = 1, math.sin(roll), math.cos(roll)
     return row
+
+
+@cache
+def _to_metres(grid: Grid) -> tuple[Floats, Floats]:
+    """A gain and a shift for keypoints (14, 3), which leave the scores as they are."""
+    gain = np.array([grid.column_pitch_mm / 1000, grid.row_pitch_mm / 1000, 1], np.float32)
+    middle = np.array([(grid.columns - 1) / 2, (grid.rows - 1) / 2, 0], np.float32)
+    return np.tile(gain, (COUNT, 1)), np.tile(-middle * gain, (COUNT, 1))
 
 
 def hip_transform(joints: Floats) -> tuple[Floats, Floats]:

@@ -17,7 +17,7 @@ from smartbed_models.estimator import Estimator
 from smartbed_models.movement import MovementReader, SkeletonWindow
 from smartbed_models.occupancy import Occupancy, OccupancyState
 from smartbed_models.sites import SiteReader
-from smartbed_models.tracking import choose_posture, given_somebody, steadied
+from smartbed_models.tracking import choose_posture, given_somebody, may_be_upright, steadied
 
 
 def _frozen(pose: Pose) -> Pose:
@@ -134,7 +134,7 @@ class PoseReader:
         self, estimates: Estimates, row: int, reading: Reading, bed: _Bed, change: float
     ) -> Pose:
         probabilities = estimates.postures[row].tolist()
-        if bed.occupancy.bears_patient(reading):
+        if may_be_upright(probabilities) and bed.occupancy.bears_patient(reading):
             probabilities = given_somebody(probabilities)
         roll_deg = math.degrees(math.atan2(*estimates.roll[row].tolist()))
         before = bed.pose

@@ -38,15 +38,21 @@ def choose_posture(
     return posture, min(confidence, 1.0)
 
 
-def given_somebody(probabilities: list[float]) -> list[float]:
-    """The probabilities once the load has ruled out an empty bed.
+def may_be_upright(probabilities: list[float]) -> bool:
+    """Whether the model leaves room for someone who sits. Only they look like a bag."""
+    return _upright(probabilities) >= _LEAST_UPRIGHT
 
-    Only someone who sits looks like a bag, so this never makes a lying posture of an empty one.
+
+def _upright(probabilities: list[float]) -> float:
+    return sum(probabilities[POSTURE_INDEX[posture]] for posture in _UPRIGHT)
+
+
+def given_somebody(probabilities: list[float]) -> list[float]:
+    """The probabilities once the load has ruled out an empty bed, for one who `may_be_upright`.
+
+    This never makes a lying posture of an empty one.
     """
-    upright = sum(probabilities[POSTURE_INDEX[posture]] for posture in _UPRIGHT)
-    if upright < _LEAST_UPRIGHT:
-        return probabilities
-    gain = 1 + probabilities[POSTURE_INDEX[Posture.EMPTY]] / upright
+    gain = 1 + probabilities[POSTURE_INDEX[Posture.EMPTY]] / _upright(probabilities)
     return [
         0 if posture is Posture.EMPTY else probability * (gain if posture in _UPRIGHT else 1)
         for posture, probability in zip(POSTURES, probabilities, strict=True)
@@ -60,8 +66,8 @@ def steadied(
     if change >= MOVE:
         return latest
     step = latest - before
-    following = np.hypot(step[:, :1], step[:, 1:2]) / _CELLS_OF_A_MOVE
-    following += max(change / MOVE, _LEAST_FOLLOWING)
-    step *= np.minimum(following, 1)
+    least = max(change / MOVE, _LEAST_FOLLOWING)
+    following = np.minimum(np.hypot(step[:, 0], step[:, 1]) / _CELLS_OF_A_MOVE + least, 1)
+    step *= following[:, None]
     step += before
     return step

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from smartbed_core.pose import Posture
-from smartbed_models.tracking import choose_posture, given_somebody, steadied
+from smartbed_models.tracking import choose_posture, given_somebody, may_be_upright, steadied
 
 
 def probabilities(**given):
@@ -35,8 +35,8 @@ def test_a_posture_in_doubt_is_unknown():
 def test_a_patients_weight_makes_a_sitter_of_a_bag_but_never_a_lying_body():
     sitter = given_somebody(probabilities(empty=0.8, edge=0.15, sitting=0.05))
     assert sitter == pytest.approx(probabilities(edge=0.75, sitting=0.25))
-    doubt = probabilities(empty=0.7, left=0.3)
-    assert given_somebody(doubt) == doubt
+    assert may_be_upright(probabilities(empty=0.95, edge=0.05))
+    assert not may_be_upright(probabilities(empty=0.7, left=0.3))
 
 
 def test_noise_is_averaged_but_a_move_is_followed_at_once():
