@@ -12,7 +12,7 @@ from smartbed_ingest.median_network import INPUTS, Operand, median_steps
 Frames = NDArray[np.float32]
 
 # Enough cells to spread numpy's cost per call, and few enough to stay in the processor's cache.
-_CELLS_AT_ONCE = 17_000
+_CELLS_AT_ONCE = 33_000
 _CACHE_LINE_CELLS = 16
 
 
@@ -69,8 +69,7 @@ class _Workbench:
         """The result, which lasts until the next call."""
         padded = self._padded
         for insides, frames in zip(padded[:, :, 1:-1, 1:-1], moments, strict=True):
-            for inside, frame in zip(insides, frames, strict=True):
-                inside[...] = frame
+            insides[...] = frames
         padded[:, :, 0], padded[:, :, -1] = padded[:, :, 1], padded[:, :, -2]
         padded[..., 0], padded[..., -1] = padded[..., 1], padded[..., -2]
         for function, first, second, result in self._steps:

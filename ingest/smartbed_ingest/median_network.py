@@ -5,6 +5,7 @@ the windows that hold them share that work.
 """
 
 from functools import cache
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -88,12 +89,15 @@ def _reusing_arrays(steps: list[Step]) -> list[Step]:
     last_use = {operand.array: step for step in steps for operand in (step.first, step.second)}
     place_of = {array: array for array in range(INPUTS)}
     free: list[int] = []
-    placed = []
+    placed, new_places = [], count(INPUTS)
     for step in steps:
-        place_of[step.result] = free.pop() if free else len(place_of)
-        first, second = (o._replace(array=place_of[o.array]) for o in (step.first, step.second))
+        operands = step.first, step.second
+        first, second = (o._replace(array=place_of[o.array]) for o in operands)
+        spent = [place_of.pop(a) for a in {o.array for o in operands} if last_use[a] is step]
+        # An array can take the result in place, unless it is read from another cell.
+        shifted = {o.array for o in (first, second) if o.down or o.right}
+        free += [array for array in spent if array not in shifted]
+        place_of[step.result] = free.pop() if free else next(new_places)
+        free += [array for array in spent if array in shifted]
         placed.append(Step(step.function, first, second, place_of[step.result]))
-        for array in {step.first.array, step.second.array}:
-            if last_use[array] is step:
-                free.append(place_of.pop(array))
     return placed

@@ -44,6 +44,11 @@ class Look:
         return Look(self.grid, sharp, filtered, unloaded)
 
     @cached_property
+    def sharp_sum(self) -> float:
+        """The median hides alternate dead lines, and this does not."""
+        return float(self.sharp.sum())
+
+    @cached_property
     def span(self) -> float:
         """From an unloaded cell to the top of the load."""
         return range_of(self.filtered[None]).top.item() - self.unloaded

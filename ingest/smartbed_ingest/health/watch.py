@@ -123,8 +123,7 @@ class MatHealth:
         checked, usual = self._checked, self._levels.state.usual
         if checked is None or self._parts.has_suspects or self._faults or self._is_unreadable:
             return True
-        # The median hides alternate dead lines, so the sums are of values filtered in time alone.
-        change = abs(float(look.sharp.sum() - checked.sharp.sum()))
+        change = abs(look.sharp_sum - checked.sharp_sum)
         weight = max(checked.weight, usual.weight / 10 if usual else 0)
         drift = abs(look.unloaded - checked.unloaded)
         return change > _OF_WEIGHT * weight or drift > _OF_SPAN * (self.body_span or checked.span)
