@@ -147,6 +147,15 @@ def sliding_hour(number: int, severity: float, seed: int, every_s: int = 1) -> R
     return Result(Counter([name, *more]), [f"hour {number}: {name}; {posture}"] * is_wrong)
 
 
+def lowered_head(number: int, severity: float, seed: int) -> Result:
+    """The plan asks for at least 30 degrees, and the head is at 0, 10 or 30."""
+    head_deg, grid = (0, 10, 30)[number % 3], (GRID_32X64, GRID_27X64)[number % 2]
+    step = Step(13 * MINUTE_S, Posture.SUPINE, bed_head_deg=head_deg)
+    frames = SimulatedBed([step], [seed, number, 6], grid, severity).at(np.arange(20)).frames
+    found = shear_found(infer(frames, grid), np.arange(13 * MINUTE_S) % len(frames), 30)
+    return Result(Counter({f"too low at {head_deg} degrees": ShearKind.HEAD_TOO_LOW in found}), [])
+
+
 def still_recording(recording: Recording) -> Result:
     """One whole file, bad first frames included, looped for 13 minutes."""
     rows = np.arange(13 * MINUTE_S)
@@ -165,6 +174,7 @@ def main() -> None:
             totals = tally(f"{days} patient-days, {name}", run, range(days), options)
             print(f"  share judged rightly: {totals['turns judged rightly'] / totals['turns']:.1%}")
         tally(f"{2 * days} hours", partial(sliding_hour, **common), range(2 * days), options)
+        tally(f"{4 * days} of each", partial(lowered_head, **common), range(12 * days), options)
     if data := os.environ.get("SMARTBED_DATA"):
         real = [c for split in ("train", "test") for c in load_dataset(Path(data), "pmat-i", split)]
         tally("Real people lying still", still_recording, real, options)

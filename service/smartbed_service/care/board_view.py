@@ -14,6 +14,7 @@ from smartbed_service.care.records import (
     TurnState,
 )
 from smartbed_service.care.sensing.health import faults_of
+from smartbed_service.care.skin.shear import is_head_in_doubt
 from smartbed_service.care.turning.advice import turn_to, wounds_under
 
 SLOWEST_FOR_EXIT_S = 1.2
@@ -37,7 +38,6 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
     # A plan that went with its patient may forbid any side.
     has_plan = monitor.clocks_kept or not is_leftover
     advised = turn_to(state.weight, surfaces, state.plan, wounds) if has_plan else None
-    limits_head = (state.plan.head_least_deg, state.plan.head_most_deg) != (None, None)
     is_seen_in_bed = not state.gap and posture in IN_BED
     alerts = sorted(monitor.book.open.values(), key=lambda a: (-a.priority.rank, a.kind.technical))
     status = BedStatus.LIVE if mat.live else BedStatus.NO_SIGNAL
@@ -76,7 +76,7 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
         cues=cues_of(state, Moment(now)),
         bed_head_deg=state.bed_head_deg if is_seen_in_bed else None,
         slid_mm=state.slid_mm if is_seen_in_bed else None,
-        head_in_doubt=is_seen_in_bed and limits_head and state.bed_head_deg is None,
+        head_in_doubt=is_seen_in_bed and is_head_in_doubt(state.bed_head_deg, state.plan),
         wounds=wounds,
         skin_checked_at=state.assessments.skin_checked_at,
         skin_findings=tuple(state.assessments.skin_findings.values()),

@@ -49,6 +49,25 @@ def test_a_least_angle_allows_for_a_head_that_reads_low_and_holds_from_its_plan(
         scene.do(plans.change_plan, stay.id, Plan(head_least_deg=30, head_most_deg=20))
 
 
+@pytest.mark.parametrize(
+    ("least_deg", "read_deg", "cues", "is_in_doubt"),
+    [
+        (30, 0, ("head_too_low",), False),
+        (30, 10, (), True),
+        (30, 20, (), False),
+        (20, 0, (), True),
+        (45, 25, ("head_too_low",), False),
+        (45, 35, (), False),
+    ],
+)
+def test_a_low_reading_that_a_planned_head_often_gives_is_doubt(
+    scene, least_deg, read_deg, cues, is_in_doubt
+):
+    scene.admit(head_least_deg=least_deg)
+    scene.lie("supine", 13 * MIN, bed_head_deg=read_deg)
+    assert (scene.state().cues, scene.state().head_in_doubt) == (cues, is_in_doubt)
+
+
 def test_the_head_is_not_judged_on_a_side(scene):
     scene.admit(head_least_deg=30)
     scene.lie("supine", 5 * MIN, bed_head_deg=30)

@@ -78,7 +78,7 @@ class _Clocks(Output):
     cues: list[records.Cue] = Field(description="Silent things to put right, most pressing first.")
     bed_head_deg: float | None
     slid_mm: float | None
-    head_in_doubt: bool = Field(description="The plan limits the head, whose angle is not known.")
+    head_in_doubt: bool = Field(description="The mat cannot tell if the head is as planned.")
     surfaces: dict[Surface, Load]
     sites: dict[Site, Load]
     site_limit_s: float

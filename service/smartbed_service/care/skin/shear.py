@@ -6,9 +6,10 @@ SLID_MM = 100
 
 _SLID_BACK_MM = 60
 """A patient who has slid counts as that until they are this near to where they were."""
-_READS_HIGH_DEG = 10
-_READS_LOW_DEG = 12
-"""The model's error. It reads a raised head too low far more often than too high."""
+_ERROR_DEG = 12
+"""The model reads a steep head to within this."""
+_SHOWS_FROM_DEG, _FLAT_DEG = 30, 4
+"""A head that is raised by less can load the mat just as a flat one does."""
 _LASTING_WINDOWS = 10
 
 _Measures = tuple[float | None, float | None]
@@ -28,10 +29,10 @@ def holding(
     found: dict[ShearKind, _Measures] = {}
     if head_deg is not None:
         found[ShearKind.BED_HEAD] = head_deg, None
-        if plan.head_most_deg is not None and head_deg > plan.head_most_deg + _READS_HIGH_DEG:
+        if plan.head_most_deg is not None and head_deg > plan.head_most_deg + _ERROR_DEG:
             high = before.get(ShearKind.HEAD_TOO_HIGH)
             found[ShearKind.HEAD_TOO_HIGH] = max(head_deg, (high and high.bed_head_deg) or 0), None
-        if plan.head_least_deg is not None and head_deg < plan.head_least_deg - _READS_LOW_DEG:
+        if plan.head_least_deg is not None and head_deg < _lowest_reading(plan.head_least_deg):
             low = before.get(ShearKind.HEAD_TOO_LOW)
             lowest_deg = min(head_deg, low.bed_head_deg or 0) if low else head_deg
             found[ShearKind.HEAD_TOO_LOW] = lowest_deg, None
@@ -39,3 +40,18 @@ def holding(
     if slid_mm >= (_SLID_BACK_MM if slid else SLID_MM):
         found[ShearKind.SLID] = None, max(slid_mm, (slid and slid.slid_mm) or 0)
     return found
+
+
+def is_head_in_doubt(head_deg: float | None, plan: Plan) -> bool:
+    """Whether the plan limits the head, and the mat shows it neither within nor outside that."""
+    least_deg = plan.head_least_deg
+    if head_deg is None:
+        return (least_deg, plan.head_most_deg) != (None, None)
+    return least_deg is not None and _lowest_reading(least_deg) <= head_deg < least_deg - _ERROR_DEG
+
+
+def _lowest_reading(true_deg: float) -> float:
+    """At most about one head in ten at that angle reads lower."""
+    if true_deg < _SHOWS_FROM_DEG:
+        return 0
+    return min(_FLAT_DEG + 2 * (true_deg - _SHOWS_FROM_DEG), true_deg - _ERROR_DEG)
