@@ -99,7 +99,8 @@ class Staff:
             pausing.resume(act, self.stay_ids[who])
 
     def answer_alerts(self, act, _):
-        for alert in alerts.open_alerts(act.db):
+        """Nobody answers in the instant of an alert, and the oracle could not see such a one."""
+        for alert in (a for a in alerts.open_alerts(act.db) if a.raised_at < act.now):
             (alert_answers.resolve if alert.kind.waits_for_person else alert_answers.acknowledge)(
                 act, alert.id
             )
