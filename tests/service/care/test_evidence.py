@@ -61,6 +61,16 @@ class TestVanishedLoad:
         assert scene.due() == 10 * MIN
         assert scene.handover().totals.within_plan_s == pytest.approx(10 * MIN, abs=5)
 
+    def test_an_exit_is_seen_just_after_a_mat_at_zeros_has_mended(self, scene):
+        scene.admit(fall_risk=True)
+        scene.lie("supine", MIN)
+        scene.lie("empty", 2 * MIN)
+        scene.do(alert_answers.resolve, scene.open()["bed_exit"].id)
+        scene.lie("empty", 2 * MIN)
+        scene.lie("supine", 3)
+        scene.get_up(10)
+        assert "bed_exit" in scene.open()
+
     def test_a_closed_exit_with_nothing_charted_is_asked_about_again(self, scene):
         stay = scene.admit(fall_risk=True)
         scene.lie("supine", MIN)

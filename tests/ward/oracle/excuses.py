@@ -173,7 +173,7 @@ def never_seen_there(patient, loaded):
     return Spans(
         (start, end)
         for start, end in loaded
-        for since, until in patient.blind.widened(after_s=MIN)  # A posture takes that to confirm.
+        for since, until in patient.blind.widened(MIN, MIN)  # A posture takes that to confirm.
         if since <= start and end <= until and not any(start <= at < end for at in charted)
     )
 

@@ -40,12 +40,15 @@ def one_for_a_cause(patient):
             yield _doubled(patient, first, second)
     absences = (patient.out | patient.zeros).widened(20, WITHIN_S)
     back = (patient.in_bed - patient.blind).widened(-EXIT_WITHIN_S, -EXIT_WITHIN_S)
+    seen_out = patient.out.widened(20) - patient.zeros
     changed = patient.paused | patient.moving | patient.misrecorded
     changed |= Spans((start - 1, start) for start, _ in patient.at_risk)
     for first, second in _pairs(patient, LOOK, absences - back):
         # It is a new question after half an hour, or once staff have changed the record.
         asks_again = second.kind != "bed_exit" and second.start - first.start >= AWAY_S
-        if not (asks_again or changed.meets(first.start, second.start)):
+        # The first was of a mat at zeros, which has mended in time to see them really go.
+        really_left = first.start in patient.in_bed and second.start in seen_out
+        if not (asks_again or really_left or changed.meets(first.start, second.start)):
             yield _doubled(patient, first, second)
 
 

@@ -66,7 +66,9 @@ class ExitWatch:
             times = 0 if self._was_blind else _BACK_IN_BED
             self._armed = self._armed or self._held(FEWEST_FRAMES, times)
             return False
-        self._was_blind = False
+        # A load that goes with no stirring may be a mat that has begun to read zeros.
+        has_vanished = posture is Posture.EMPTY and not self._stirred
+        self._was_blind = has_vanished and (self._armed or self._was_blind)
         # Bad frames come out of nowhere. Two are enough where the patient was already getting up.
         if self._armed and self._held(FEWEST_FRAMES - self._stirred, 1):
             self._armed, self.saw_body_leave = False, self._has_seen_body
