@@ -43,7 +43,9 @@ def chart(
     """Record something that was done, now or at an earlier time of the stay."""
     at = act.time_within(act.recorded_stay(stay_id), time)
     new = ChartedEvent(new_id(), stay_id, "", kind, at, act.now, act.by, posture, note)
-    return _append(act, replace(new, findings=findings, wound=wound, risk=risk))
+    made = _append(act, replace(new, findings=findings, wound=wound, risk=risk))
+    _check_origin(act, made)
+    return made
 
 
 def correct(
@@ -71,6 +73,7 @@ def correct(
     for entry in later:
         again = replace(entry, id=new_id(), recorded_at=act.now, by=act.by, corrects=entry.id)
         _append(act, again, entry)
+    _check_origin(act, made)
     return made
 
 
@@ -90,6 +93,19 @@ def _later_stagings(act: Act, old: ChartedEvent, right: WoundEntry) -> list[Char
 
 def _wounds(act: Act, stay_id: str) -> list[Wound]:
     return outcomes.assessments_by_stay(act.db, [act.recorded_stay(stay_id)])[stay_id][0]
+
+
+def _check_origin(act: Act, event: ChartedEvent) -> None:
+    """The ward's count of new injuries rests on it, so only a correction may change it."""
+    if event.wound is None or (was_there := event.wound.present_on_admission) is None:
+        return
+    for wound in _wounds(act, event.stay_id):
+        if len(wound.charted_origins) > 1 and any(s.id == event.id for s in wound.stagings):
+            other = "new in this stay" if was_there else "present on admission"
+            raise ConflictError(
+                f"the wound at that site is charted as {other}; "
+                "if that is wrong, correct the wound's first entry"
+            )
 
 
 def _check(event: ChartedEvent) -> None:

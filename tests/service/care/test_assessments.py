@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from smartbed_core.sites import Site
 from smartbed_service.actions import admissions, charting, plans, registry
-from smartbed_service.care.errors import InvalidError
+from smartbed_service.care.errors import ConflictError, InvalidError
 from smartbed_service.care.records import (
     ChartKind,
     OwnRules,
@@ -81,6 +81,30 @@ def test_correcting_a_wounds_first_entry_moves_the_whole_wound(scene):
     right = WoundEntry(Site.RIGHT_HEEL, Stage.STAGE_2, True)
     scene.do(charting.correct, first.id, ChartKind.WOUND, wound=right)
     assert wounds(scene, stay) == [Wound(right.site, START, Stage.STAGE_3, True, START + 2 * HOUR)]
+
+
+@pytest.mark.parametrize("was_there", [True, False])
+def test_only_its_first_entry_changes_whether_a_wound_is_new(scene, was_there):
+    stay = scene.admit()
+    chart_wound(scene, stay, "sacrum", "stage_2", was_there)
+    scene.wait(HOUR)
+    other = chart_wound(scene, stay, "left_heel", "stage_3", not was_there)
+    before = wounds(scene, stay)
+    with pytest.raises(ConflictError, match="correct the wound's first entry"):
+        chart_wound(scene, stay, "sacrum", "stage_2", not was_there)
+    moved = replace(other.wound, site=Site.SACRUM)
+    with pytest.raises(ConflictError, match="present on admission" if was_there else "new"):
+        scene.do(charting.correct, other.id, ChartKind.WOUND, wound=moved)
+    assert wounds(scene, stay) == before
+
+
+def test_a_wound_that_never_healed_after_all_keeps_its_origin(scene):
+    stay, entries = scene.admit(), []
+    for stage, was_there in ("stage_1", True), ("healed", True), ("stage_2", False):
+        entries.append(chart_wound(scene, stay, "sacrum", stage, was_there))
+        scene.wait(HOUR)
+    scene.do(charting.correct, entries[1].id, None)
+    assert wounds(scene, stay) == [Wound(Site.SACRUM, START, Stage.STAGE_2, True)]
 
 
 def test_a_finding_stands_until_its_site_is_given_another(scene):

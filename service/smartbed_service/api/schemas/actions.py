@@ -118,7 +118,7 @@ class WoundIn(Input):
 
     site: Site
     stage: Stage
-    present_on_admission: bool | None = Field(default=None, description="Null leaves it as it is.")
+    present_on_admission: bool | None = Field(default=None, description="Null, or as before.")
 
 
 class RiskIn(Input):

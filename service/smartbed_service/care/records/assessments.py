@@ -37,7 +37,7 @@ class WoundEntry(Struct, frozen=True, forbid_unknown_fields=True):
     site: Site
     stage: Stage
     present_on_admission: bool | None = None
-    """None leaves it as it was."""
+    """All of a wound's entries that say must agree."""
 
 
 class RiskEntry(Struct, frozen=True, forbid_unknown_fields=True):
@@ -61,6 +61,7 @@ class Staging(Struct, frozen=True):
     id: str
     stage: Stage
     time: Time
+    present_on_admission: bool | None = None
 
 
 class Wound(Struct, frozen=True):
@@ -75,6 +76,11 @@ class Wound(Struct, frozen=True):
     healed_at: Time | None = None
     stagings: tuple[Staging, ...] = ()
     """Oldest first."""
+
+    @property
+    def charted_origins(self) -> set[bool]:
+        """What its entries say of whether it was present on admission."""
+        return {s.present_on_admission for s in self.stagings if s.present_on_admission is not None}
 
 
 class RiskScore(Struct, frozen=True):

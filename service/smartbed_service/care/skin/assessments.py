@@ -93,9 +93,11 @@ class Assessments(Struct, forbid_unknown_fields=True):
             index = len(self.wounds)
             self.wounds.append(Wound(entry.site, at))
         wound = self.wounds[index]
-        wound = replace(wound, stagings=(*wound.stagings, Staging(entry_id, entry.stage, at)))
-        if entry.present_on_admission is not None:
-            wound = replace(wound, present_on_admission=entry.present_on_admission)
+        was_there = entry.present_on_admission
+        if was_there is not None and not wound.charted_origins:
+            wound = replace(wound, present_on_admission=was_there)
+        staging = Staging(entry_id, entry.stage, at, was_there)
+        wound = replace(wound, stagings=(*wound.stagings, staging))
         is_healed = entry.stage is Stage.HEALED
         self.wounds[index] = (
             replace(wound, healed_at=at) if is_healed else replace(wound, stage=entry.stage)
