@@ -43,6 +43,27 @@ def test_a_plan_limits_the_bed_head_and_a_slide_is_cued(open_page, admit, ward):
     expect(visit(page, "/handover?bed=a").get_by_role("article")).to_contain_text("at most 30°")
 
 
+def test_the_review_and_the_handover_say_when_the_head_was_not_read(open_page, ward):
+    ward.details["a"] = {"bed_head_deg": 0}
+    ward.lie("a", "left")
+    stay = ward.admit("a", head_least_deg=30)
+    shear = open_page(f"/stays/{stay['id']}").locator("#shear")
+    expect(shear).to_contain_text("read the bed's head for 0 min")
+    expect(shear).not_to_contain_text("no lasting breach")
+    expect(open_page("/handover?bed=a").get_by_role("article")).to_contain_text("cannot tell")
+
+
+def test_back_shows_the_dates_of_the_figures(open_page):
+    page = open_page("/report")
+    first_day = page.get_by_label("First day")
+    shown = first_day.input_value()
+    first_day.fill(page.get_by_label("Last day").input_value())
+    with page.expect_navigation():
+        press(page, "Show")
+    page.go_back()
+    expect(first_day).to_have_value(shown)
+
+
 def test_skin_wounds_and_risk_are_charted_and_corrected(open_page, admit, ward):
     admit("a", risk_scale="Braden", risk_score=15)
     page = open_page("/beds/a")

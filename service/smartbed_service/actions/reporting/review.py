@@ -9,7 +9,7 @@ from smartbed_core.settings import Settings
 from smartbed_service.actions.reporting.dates import Period, dates_of, ward_zone
 from smartbed_service.actions.reporting.stay_records import StayRecords
 from smartbed_service.care.occupancy import in_order
-from smartbed_service.care.records import AlertKind, Move, MoveKind
+from smartbed_service.care.records import AlertKind, Move, MoveKind, ShearKind
 from smartbed_service.care.reporting import review as reviews
 from smartbed_service.care.reporting.lanes import lanes_of
 from smartbed_service.care.reporting.review import Review
@@ -50,6 +50,7 @@ def review(
         lanes=lanes_of(handover, watched),
         days=reviews.review_days(handover, dates, edges, unaided),
         shear=reviews.shear_totals(handover),
+        head_read_s=reviews.seconds_of(handover, ShearKind.BED_HEAD),
         wounds=wounds,
         scores=scores,
     )

@@ -52,10 +52,17 @@ async def open_review(
         review, settings=settings, stay_id=found.id, start=start, end=end, in_detail=in_detail
     )
     grids = {block.mat.grid for block in settings.mats_by_id.values()}
+    is_whole = end - start > last - first - 1
+    is_idle = {
+        "earlier": start < first + 1,
+        "later": end > last - (1 if found.end else _SHORTEST_S),
+        "in": end - start < _SHORTEST_S + 1,
+        "out": is_whole,
+    }
     shown = {
         "review": await read_long(request, read, days * _EFFORT_OF_A_DAY),
-        "is_whole": end - start > last - first - 1,
-        "is_shortest": end - start < _SHORTEST_S + 1,
+        "is_whole": is_whole,
+        "is_idle": is_idle,
         "is_outside": is_outside,
         "is_long": is_long,
         "in_detail": in_detail,

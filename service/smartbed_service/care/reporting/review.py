@@ -57,6 +57,8 @@ class Review(Struct, frozen=True, kw_only=True):
     lanes: dict[str, list[float]]
     days: list[ReviewDay]
     shear: dict[ShearKind, ShearTotal]
+    head_read_s: float
+    """For how long the mat told the bed head's angle."""
     wounds: list[Wound]
     scores: list[RiskScore]
     holds: list[Hold] = []
@@ -126,9 +128,14 @@ def shear_totals(handover: Handover) -> dict[ShearKind, ShearTotal]:
     found = {}
     for kind in (ShearKind.HEAD_TOO_HIGH, ShearKind.HEAD_TOO_LOW, ShearKind.SLID):
         if periods := [period for period in handover.shear if period.kind is kind]:
-            end, start = handover.end, handover.start
-            total_s = sum(min(each.end or end, end) - max(each.start, start) for each in periods)
             furthest = min if kind is ShearKind.HEAD_TOO_LOW else max
             measure = furthest(each.slid_mm or each.bed_head_deg or 0 for each in periods)
-            found[kind] = ShearTotal(len(periods), total_s, measure)
+            found[kind] = ShearTotal(len(periods), seconds_of(handover, kind), measure)
     return found
+
+
+def seconds_of(handover: Handover, kind: ShearKind) -> float:
+    """The handover's time in periods of that kind."""
+    start, end = handover.start, handover.end
+    periods = (period for period in handover.shear if period.kind is kind)
+    return sum(min(each.end or end, end) - max(each.start, start) for each in periods)

@@ -7,4 +7,8 @@ find("#print").addEventListener("click", () => print());
 addEventListener("beforeprint", () => {
   for (const log of findAll("details")) log.toggleAttribute("open", true);
 });
+// Back must not leave another period's dates over these figures.
+addEventListener("pageshow", ({ persisted }) => {
+  for (const form of persisted ? findAll("form.filters") : []) /** @type {HTMLFormElement} */ (form).reset();
+});
 watchWard();

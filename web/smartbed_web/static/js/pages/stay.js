@@ -55,7 +55,7 @@ const STEPS = {
 for (const button of findAll("[data-step]")) button.addEventListener("click", STEPS[button.dataset.step ?? ""]);
 find("#timeline").addEventListener("dblclick", STEPS.in);
 
-[from.value, to.value] = [start, end].map((seconds) => toWardClock(seconds * 1000));
+[from.defaultValue, to.defaultValue] = [start, end].map((seconds) => toWardClock(seconds * 1000));
 to.min = from.value;
 from.addEventListener("input", () => (to.min = from.value));
 find("#period").addEventListener("submit", (event) => {
