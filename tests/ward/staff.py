@@ -54,7 +54,7 @@ class Staff:
                 self.stay_ids[entry.who] = stay.id
 
     def admit(self, act, who, bed, orders=None, time=None):
-        admissions.admit(act, bed, _patient(who), _plan(orders) if orders else Plan(), time=time)
+        admissions.admit(act, bed, _patient(who), _plan(orders) if orders else None, time=time)
 
     def transfer(self, act, who, bed, **options):
         admissions.transfer(act, self.stay_ids[who], bed, **options)

@@ -16,9 +16,10 @@ from smartbed_service.actions.transaction import Act
 from smartbed_service.care.errors import ConflictError
 from smartbed_service.care.folding.fold import fold
 from smartbed_service.care.folding.openings import opening_of
+from smartbed_service.care.folding.stay_state import StayState
 from smartbed_service.care.monitor import BedMonitor
-from smartbed_service.care.records import MoveKind, Patient, Plan, Stay, new_id
-from smartbed_service.store import entries, facts, moves
+from smartbed_service.care.records import Gap, Move, MoveKind, Patient, Plan, Stay, id_of, new_id
+from smartbed_service.store import entries, facts
 from smartbed_service.store.people import my_patients
 
 _DEFAULT_PLAN = Plan()
@@ -28,13 +29,16 @@ def admit(
     act: Act,
     bed: str,
     patient: Patient,
-    plan: Plan = _DEFAULT_PLAN,
+    plan: Plan | None = None,
     *,
     time: float | None = None,
     same_body: bool | None = None,
     another_patient: bool = False,
 ) -> Stay:
-    """Begin a stay. A body that is already in the bed keeps its clocks and its history."""
+    """Begin a stay. A body that is already in the bed keeps its clocks and its history.
+
+    With no `plan`, as from another system, it also keeps the plan that staff made for it.
+    """
     there, stay_id = act.monitor(act.known_bed(bed)), new_id()
     check_free(there.stay)
     check_not_admitted(act, stay_id, patient, another_patient)
@@ -45,11 +49,14 @@ def admit(
     entries.set_patient(act.db, stay_id, patient)
     my_patients.pass_on(act.db, bed, stay_id)
     opening = there.record.facts.opening
-    is_same = bool(same_body or arrivals.is_back(there, patient))
-    if plan == _DEFAULT_PLAN and at < act.now:
-        # An admission from another system brings no plan, and must not undo a nurse's.
-        plan = there.stay.plan if _is_plan_of_newcomer(there, at, is_same) else plan
-    plans.add_plan(act, stay_id, plan, 0)  # From the admission, whenever that turns out to be.
+    is_back = arrivals.is_back(there, patient)
+    is_same = bool(same_body or is_back)
+    # The form is blank for a patient who is admitted again in place of undoing their discharge.
+    has_none = plan is None or (is_back and plan == _DEFAULT_PLAN)
+    if has_none and at < act.now and _is_plan_of_newcomer(there, at, is_same):
+        plan = there.stay.plan
+    # It holds from the admission, whenever that turns out to be.
+    plans.add_plan(act, stay_id, plan or _DEFAULT_PLAN, 0)
     admission = new_move(act, stay_id, MoveKind.ADMITTED, bed, at, same_body=same_body)
     add_moves(act, [*giving_way(act, there.stay, at), admission], at)
     if is_same and opening and opening.at == at and not opening.episode:
@@ -77,6 +84,7 @@ def transfer(
     time: float | None = None,
     with_mat: bool = False,
     swap: bool = False,
+    swap_with: str | None = None,
     same_body: bool | None = None,
 ) -> Stay:
     """Move a stay, with its history, clocks and open alerts. A swap moves the other one back."""
@@ -84,10 +92,12 @@ def transfer(
     at = act.time_within(stay, time)
     there = act.monitor(act.known_bed(to_bed))
     if time is None and to_bed == stay.bed:
-        raise ConflictError(f"that stay is in bed {to_bed} already")
-    other = _occupant(act, to_bed, at)
+        raise ConflictError(f"that patient is in bed {to_bed} already")
+    other = act.occupant(to_bed, at)
     if not swap:
         check_free(other)
+    elif swap_with not in (None, other.id):
+        raise ConflictError(f"that patient was not in bed {to_bed} then; close this and look again")
     if time is None and not with_mat:
         here = act.monitor(stay.bed)
         if swap:
@@ -125,14 +135,24 @@ def discharge(
         return act.stay(stay_id)
     move = new_move(act, stay_id, MoveKind.DISCHARGED, None, at)
     state = fold(facts.stay_facts(act.db, [stay_id], act.limits, {stay_id: at})[stay_id], at).state
-    is_there = keep_watching and state.may_be_on_mat
+    # A mat that has been laid since cannot have seen them leave.
+    latest = act.monitor(stay.bed).folded.state if state.gap is Gap.NO_MAT else state
+    is_there = keep_watching and latest.may_be_on_mat
     add_moves(act, [move], at, left_in_bed=stay_id if is_there else None)
     if is_there:
-        entries.set_opening(act.db, move.opens, opening_of(state, at))
-        wounds = tuple(wound.site for wound in state.assessments.open_wounds)
-        nameless = replace(stay.plan, wounds=wounds, risk_scale="", risk_score=None, notes="")
-        plans.add_plan(act, move.opens, nameless, at)
+        _keep_watch(act, stay, state, move)
     return act.stay(stay_id)
+
+
+def _keep_watch(act: Act, stay: Stay, state: StayState, discharge: Move) -> None:
+    """Give the body that a discharge leaves in the bed its clocks and its plan."""
+    watched_id, at = discharge.opens, discharge.time
+    if (present := act.occupant(stay.bed, act.now)).id == id_of(stay.bed):
+        watched_id, at = present.id, present.start  # The bed has only been set up since then.
+    entries.set_opening(act.db, watched_id, opening_of(state, at))
+    wounds = tuple(wound.site for wound in state.assessments.open_wounds)
+    nameless = replace(stay.plan, wounds=wounds, risk_scale="", risk_score=None, notes="")
+    plans.add_plan(act, watched_id, nameless, at)
 
 
 def cancel_admission(act: Act, stay_id: str) -> Stay:
@@ -155,11 +175,6 @@ def _is_plan_of_newcomer(bed: BedMonitor, at: float, is_last_patient: bool) -> b
     if opening and versions[-1].start == opening.at and not is_last_patient:
         return False  # The last patient left it behind.
     return versions[-1].start >= at or (bed.folded.state.first_body_at or at) >= at
-
-
-def _occupant(act: Act, bed: str, at: float) -> Stay:
-    since = moves.occupancies_in(act.db, [bed], at)[bed]
-    return act.recorded_stay(next(o for o in since if o.end is None or o.end > at).stay_id)
 
 
 def _bed_at(act: Act, stay_id: str, at: float) -> str | None:

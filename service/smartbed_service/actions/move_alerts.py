@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from smartbed_service.actions.transaction import Act
 from smartbed_service.care.alerts.changes import reopened, resolved
 from smartbed_service.care.records import NEVER, Alert, AlertEvent, Change, Move, Stay
-from smartbed_service.store import alerts, history, moves
+from smartbed_service.store import alerts, facts, history, moves
 
 _EXIT_BEFORE_A_MOVE = (
     "A patient at risk of falling left this bed before its latest admission or transfer. Find them."
@@ -71,16 +71,32 @@ def _one_of_each_kind(
 def _given_back(
     act: Act, stored: dict[str, Alert], undone_at: Collection[float]
 ) -> Iterator[tuple[str, str]]:
-    """The alerts that an undone move closed or took from a body with no name, each with whose."""
+    """The alerts that an undone move closed, misnamed, or took from a body with no name.
+
+    Each comes with the stay whose it is.
+    """
     for id_, alert in stored.items() if undone_at else ():
         events = alerts.events_of(act.db, [id_]) if alert.resolved_at is None else []
         if alert.resolved_at in undone_at and alert.kind.waits_for_person:
             yield id_, alert.stay_id or ""
+        if events and (there := _really_there(act, events[0].alert)):
+            yield id_, there
         for before, after in pairwise(events):
             owner = before.alert.stay_id or ""
             is_taken = after.time in undone_at and owner != after.alert.stay_id == alert.stay_id
             if is_taken and not act.recorded_stay(owner).patient:
                 yield id_, owner
+
+
+def _really_there(act: Act, raised: Alert) -> str | None:
+    """Who was in the bed at an exit, if the patient whom it named had never come there."""
+    if not raised.kind.waits_for_person:
+        return None
+    bed, at, named = raised.bed, raised.raised_at, raised.stay_id or ""
+    if any(o.bed == bed and o.start <= at for o in facts.occupancies(act.db, [named])[named]):
+        return None
+    there = act.occupant(bed, at)
+    return there.id if there.end is None else None
 
 
 def _heir(act: Act, alert: Alert, stay: Stay, is_anonymous: bool, is_left: bool) -> Stay | None:
@@ -89,7 +105,7 @@ def _heir(act: Act, alert: Alert, stay: Stay, is_anonymous: bool, is_left: bool)
     present, end = act.recorded_stay(there[-1].stay_id), stay.end or NEVER
     if is_left or not is_anonymous:
         return present if is_left else None
-    next_one = act.recorded_stay(next(o for o in there if (o.end or NEVER) > end).stay_id)
+    next_one = act.occupant(stay.bed, end)
     came = [m for m in act.standing_moves(next_one.id) if (m.bed, m.time) == (stay.bed, end)]
     has_lasted = stay.start < end
     left = (act.recorded_stay(o.stay_id) for o in there if o.end == stay.start)

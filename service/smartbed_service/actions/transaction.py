@@ -28,6 +28,7 @@ from smartbed_service.store.revision import flag_beds, lock_record
 _CLOCK_SKEW_S = 60.0
 """A time that a browser gives may be this far ahead of ours, and is then taken as now."""
 _LATEST_ENTRY_DAYS = 366
+_ENDED = "that stay has ended, as by a discharge or an admission; look at the bed again"
 
 
 @dataclass
@@ -63,7 +64,7 @@ class Act:
     def time_within(self, stay: Stay, given: float | None) -> float:
         """The same, for something that happened during a stay."""
         if given is None and stay.end is not None:
-            raise ConflictError("that stay has ended")
+            raise ConflictError(_ENDED)
         at, last = self.time_of(given), self.now if stay.end is None else stay.end
         if round(stay.start - at) > _CLOCK_SKEW_S:
             raise InvalidError(
@@ -107,14 +108,19 @@ class Act:
     def current_stay(self, stay_id: str) -> Stay:
         """The same, but ConflictError if it has ended."""
         if (stay := self.recorded_stay(stay_id)).end is not None:
-            raise ConflictError("that stay has ended")
+            raise ConflictError(_ENDED)
         return stay
 
     def occupancy_at(self, stay_id: str, at: float) -> Occupancy:
         """Where a stay was at a time within it."""
         if not (theirs := facts.occupancies(self.db, [stay_id])[stay_id]):
-            raise ConflictError("that stay has ended")
+            raise ConflictError(_ENDED)
         return next((place for place in reversed(theirs) if place.start <= at), theirs[0])
+
+    def occupant(self, bed: str, at: float) -> Stay:
+        """The stay that was in a bed at that time."""
+        since = moves.occupancies_in(self.db, [bed], at)[bed]
+        return self.recorded_stay(next(o for o in since if o.end is None or o.end > at).stay_id)
 
     def standing_moves(self, stay_id: str) -> list[Move]:
         """A stay's moves that stand, as they happened."""

@@ -38,7 +38,7 @@ def check_moves(moves: Sequence[Move]) -> None:
                 "a transfer or a discharge must come after the admission, and the discharge last"
             )
         if move.bed == bed:
-            raise ConflictError(f"that stay is in bed {bed} already")
+            raise ConflictError(f"that patient is in bed {bed} already")
         bed = move.bed
 
 

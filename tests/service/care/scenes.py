@@ -147,7 +147,7 @@ class Scene:
         return outcome
 
     def admit(self, bed="a", name="Simulated patient 1", number="", **plan):
-        return self.do(admissions.admit, bed, Patient(name, number), Plan(**plan))
+        return self.do(admissions.admit, bed, Patient(name, number), Plan(**plan) if plan else None)
 
     def read(self, query, *arguments, **options):
         self.wait(0)

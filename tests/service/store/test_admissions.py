@@ -11,6 +11,7 @@ from smartbed_service.actions import (
     charting,
     corrections,
     housekeeping,
+    mats,
     pausing,
     plans,
 )
@@ -197,6 +198,60 @@ def test_a_patient_admitted_as_the_last_is_discharged_gets_none_of_her_clocks(sc
     scene.do(admissions.admit, "a", Patient("Simulated patient 2", "18"), time=START + scene.t)
     scene.lie("supine", 2 * MIN, 20)
     assert scene.due() == pytest.approx(220 * MIN, abs=30)
+
+
+@pytest.mark.parametrize(("number", "is_kept"), [("18", False), ("17", True)])
+def test_a_blank_plan_is_filled_in_only_for_the_patient_who_left_it(scene, number, is_kept):
+    stay = scene.admit(number="17", turn_every_s=6 * HOUR, forbidden=("right",))
+    scene.lie("supine", 10 * MIN, 20)
+    scene.do(admissions.discharge, stay.id, keep_watching=True)
+    scene.lie("supine", 2 * MIN, 20)
+    new = scene.do(admissions.admit, "a", Patient("Simulated", number), Plan(), same_body=True)
+    assert new.plan == (stay.plan if is_kept else Plan())
+
+
+def test_an_admission_can_take_back_what_was_planned_for_the_body(scene):
+    scene.lie("supine", 5 * MIN, 20)
+    scene.do(plans.change_plan, scene.state().stay.id, Plan(turn_every_s=6 * HOUR))
+    assert scene.do(admissions.admit, "a", Patient("Simulated"), Plan()).plan == Plan()
+
+
+def test_a_discharge_from_before_the_mat_was_laid_still_keeps_watch(scene):
+    scene.do(mats.place_mat, "a", None)
+    stay = scene.admit(fall_risk=True)
+    scene.wait(3 * HOUR)
+    scene.do(mats.place_mat, "a", "a")
+    scene.lie("supine", 2 * MIN)
+    scene.do(admissions.discharge, stay.id, time=START + scene.t - 5 * MIN, keep_watching=True)
+    scene.lie("supine", 10)
+    assert "prolonged_posture" in scene.open()
+    scene.get_up(10)
+    assert "bed_exit" in scene.open()
+
+
+def test_a_discharge_from_before_the_bed_was_set_up_still_keeps_watch(scene):
+    scene.lie("supine", 2 * MIN)
+    plan, came = Plan(fall_risk=True), START - 3 * HOUR
+    stay = scene.do(admissions.admit, "a", Patient("Simulated"), plan, time=came, same_body=True)
+    scene.do(admissions.discharge, stay.id, time=START - 5 * MIN, keep_watching=True)
+    scene.lie("supine", 10)
+    assert (scene.due(), scene.state().stay.plan) == (-HOUR, plan)
+    scene.get_up(10)
+    assert "bed_exit" in scene.open()
+
+
+def test_an_exit_stays_with_its_bed_when_a_wrong_swap_is_struck_out(scene):
+    stay = scene.admit(fall_risk=True)
+    scene.admit("b", "Simulated patient 2")
+    scene.lie("supine", 10 * MIN, 20, b="left")
+    scene.do(admissions.transfer, stay.id, "b", swap=True)
+    scene.lie("supine", MIN, b="left")
+    scene.get_up(MIN, b="left")
+    raised = scene.open()["bed_exit"]
+    scene.do(corrections.cancel_transfer, stay.id)
+    scene.lie("empty", MIN, b="left")
+    kept = scene.open()["bed_exit"]
+    assert (kept.id, kept.stay_id, scene.open("b")) == (raised.id, stay.id, {})
 
 
 def test_a_discharged_patients_sheet_has_the_wounds_and_score_that_were_charted(scene):

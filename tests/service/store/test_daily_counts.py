@@ -20,7 +20,7 @@ from smartbed_service.actions import (
 )
 from smartbed_service.actions.reporting import bed_days, reports
 from smartbed_service.care.records import ChartKind, Stage, WoundEntry
-from smartbed_service.store import history, open_store, poses, tables
+from smartbed_service.store import history, open_store, outcomes, poses, tables
 from smartbed_service.workers.care.database_trips import DatabaseTrips, Trip
 from smartbed_service.workers.care.loading import Share
 from smartbed_service.workers.care.saving import Batch
@@ -69,8 +69,11 @@ def test_a_fact_of_days_ago_changes_the_report_at_once(database_url):
         assert moved.beds["a"].alerts["prolonged_posture"] == 4
 
         was_there = WoundEntry(Site.LEFT_HEEL, Stage.STAGE_2, present_on_admission=True)
-        restaged = after(charting.chart, case.first, ChartKind.WOUND, wound=was_there, time=at(59))
-        assert restaged.totals.new_injuries == 0
+        with store.reading() as db:
+            found, _ = outcomes.assessments_by_stay(db, [history.stay(db, case.first)])[case.first]
+        (first,) = next(wound.stagings for wound in found if wound.site is Site.LEFT_HEEL)
+        corrected = after(charting.correct, first.id, ChartKind.WOUND, wound=was_there)
+        assert corrected.totals.new_injuries == 0
 
         part = report_of(store, settings, at(10.5), at(50.5), wards=["East"])
         assert [day.totals.overdue_s / HOUR for day in part.dates] == [0.5, 1.5, 0.5]

@@ -91,6 +91,23 @@ def test_two_patients_swap_beds_and_a_star_follows_its_patient(open_page, admit,
     expect(board.locator(".card")).to_have_count(1)
 
 
+def test_a_swap_never_moves_a_patient_whom_its_dialog_did_not_name(open_page, admit, ward):
+    admit("a", "Patient One")
+    named = admit("b", "Patient Two")
+    page = open_page("/beds/a")
+    dialog = page.get_by_role("dialog")
+    press(page, "Transfer")
+    dialog.get_by_label("To bed").select_option(label="b · East · Patient Two")
+    dialog.get_by_label("the two swap beds").check()
+
+    ward.post(f"stays/{named['id']}/discharge")
+    ward.admit("b", "Patient Three")
+    press(dialog, "Transfer")
+
+    expect(dialog.get_by_role("alert")).to_contain_text("was not in bed b")
+    assert who_is_where(ward) == {"a": "Patient One", "b": "Patient Three"}
+
+
 def test_a_wrong_transfer_is_corrected_and_then_struck_out(open_page, admit, ward):
     stay = admit("a", "Patient One")
     ward.post(f"stays/{stay['id']}/transfer", to_bed="c")

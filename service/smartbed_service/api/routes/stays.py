@@ -76,7 +76,7 @@ def list_plans(stay: str, db: Db) -> Listing[PlanVersion]:
 @router.post("/beds/{bed}/admit", status_code=201, dependencies=[NURSES_ONLY])
 def admit(bed: str, admission: Admission, changes: Changes, response: Response) -> Stay:
     """Admit a patient. A body already in the bed keeps its clocks."""
-    patient, plan = admission.patient.record(), admission.plan.record()
+    patient, plan = admission.patient.record(), admission.plan.record() if admission.plan else None
     with changes.to_care() as act:
         stay = admissions.admit(
             act, bed, patient, plan, **admission.model_dump(exclude={"patient", "plan"})

@@ -69,7 +69,7 @@ class Admission(Dated):
     """A patient and a plan. With no `time`, a body in the bed is theirs since it got in."""
 
     patient: PatientIn
-    plan: PlanIn = Field(default_factory=PlanIn)
+    plan: PlanIn | None = Field(default=None, description="With none, such a body keeps its own.")
     same_body: _SameBody = None
     another_patient: _AnotherPatient = False
 
@@ -80,6 +80,7 @@ class Transfer(Dated):
     to_bed: Line
     with_mat: bool = Field(default=False, description="The mat went along, under the patient.")
     swap: bool = Field(default=False, description="That bed's patient went the opposite way.")
+    swap_with: Line | None = Field(default=None, description="Refuse to swap with any other stay.")
     same_body: _SameBody = None
 
 

@@ -23,7 +23,7 @@ class ExitWatch:
         self._has_seen_body = False
         self._exit_after_s = exit_after_s
         self._armed = in_bed
-        self._was_blind = False
+        self._was_blind = self._has_vanished = False
         self._out = False
         self._frames = 0
         self._lasted_s = 0.0
@@ -67,8 +67,8 @@ class ExitWatch:
             self._armed = self._armed or self._held(FEWEST_FRAMES, times)
             return False
         # A load that goes with no stirring may be a mat that has begun to read zeros.
-        has_vanished = posture is Posture.EMPTY and not self._stirred
-        self._was_blind = has_vanished and (self._armed or self._was_blind)
+        is_gone = posture is Posture.EMPTY and not self._stirred
+        self._was_blind = self._has_vanished = is_gone and (self._armed or self._has_vanished)
         # Bad frames come out of nowhere. Two are enough where the patient was already getting up.
         if self._armed and self._held(FEWEST_FRAMES - self._stirred, 1):
             self._armed, self.saw_body_leave = False, self._has_seen_body

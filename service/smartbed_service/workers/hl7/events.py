@@ -59,8 +59,8 @@ def _transfer(case: Case) -> str | None:
     """Back from theatre, a patient is still a fall risk. A long interval is not carried over."""
     if case.stay and not _moves_them(case):
         return ANOTHER_VISIT
-    plan = case.just_ended_stay.plan if case.just_ended_stay else Plan()
-    if plan.turn_every_s and (bed := case.bed):
+    plan = case.just_ended_stay.plan if case.just_ended_stay else None
+    if plan and plan.turn_every_s and (bed := case.bed):
         wards_s = case.act.monitor(bed).folded.state.rules.turn_every_s
         plan = replace(plan, turn_every_s=None) if plan.turn_every_s > wards_s else plan
     return _place(case, plan)
@@ -83,7 +83,7 @@ def _place(case: Case, plan: Plan | None = None) -> str | None:
     if arrivals.ends_a_watch(case.act.monitor(bed), case.patient):
         case.context.to_look_at.append(case.visit)
     if case.stay is None:
-        admissions.admit(case.act, bed, case.patient, plan or Plan(), time=case.context.time)
+        admissions.admit(case.act, bed, case.patient, plan, time=case.context.time)
     elif case.stay.bed != bed:
         admissions.transfer(case.act, case.stay.id, bed, time=_time_of_move(case))
     _rename(case, case.patient)

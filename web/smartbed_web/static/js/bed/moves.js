@@ -4,7 +4,7 @@ import { askWhoseBody, bedAndOccupant, openForStay, subjectOf, warnOfLastPatient
 import { byName } from "../board/order.js";
 import { dayAndTime } from "../clock.js";
 import "../corrections.js";
-import { find, offerFields, setText } from "../dom.js";
+import { find, offerFields, setAttribute, setText } from "../dom.js";
 import { onOpening, openDialog } from "../forms/dialogs.js";
 import { bedName } from "../page.js";
 import { bedPath, call } from "../rest.js";
@@ -74,6 +74,7 @@ onOpening("transfer", ({ form, swap, body, last }) => {
     const patient = to?.stay.patient;
     offerFields(swap, patient);
     if (patient) setText(find("legend", swap), `${patient.name} is in ${bedName(to.id)}. Do they come to this bed?`);
+    setAttribute(find("[name=swap_with]", swap), "value", to?.stay.id ?? "");
     askWhoseBody(body, to);
     warnOfLastPatient(last, to);
   }
