@@ -24,6 +24,7 @@ export function whoIsIn(bed) {
   const patient = "patient" in bed.stay ? bed.stay.patient : null;
   const discharge = "last_discharge" in bed && bed.last_discharge;
   if (!patient && discharge) return `${bed.occupied ? "Occupied; discharge" : "Last discharge"} ${timeOfDay(discharge.time)}`;
+  if (bed.leftover) return "Probably the last patient";
   return patient?.name ?? (bed.occupied ? "Occupied, nobody admitted" : "Nobody admitted");
 }
 
