@@ -85,6 +85,7 @@ def transfer(
     with_mat: bool = False,
     swap: bool = False,
     swap_with: str | None = None,
+    from_bed: str | None = None,
     same_body: bool | None = None,
 ) -> Stay:
     """Move a stay, with its history, clocks and open alerts. A swap moves the other one back."""
@@ -98,6 +99,8 @@ def transfer(
         check_free(other)
     elif swap_with not in (None, other.id):
         raise ConflictError(f"that patient was not in bed {to_bed} then; close this and look again")
+    if from_bed not in (None, stay.bed):
+        raise ConflictError(f"that patient has left bed {from_bed}; close this and look again")
     if time is None and not with_mat:
         here = act.monitor(stay.bed)
         if swap:
@@ -109,8 +112,8 @@ def transfer(
     move = replace(move, with_mat=with_mat, fall_risk=stay.plan.fall_risk)
     if swap and other.id != stay_id:
         take_onto_record(act, other)
-        from_bed = _bed_at(act, stay_id, at)
-        back = new_move(act, other.id, MoveKind.TRANSFERRED, from_bed, at, same_body=same_body)
+        left = _bed_at(act, stay_id, at)
+        back = new_move(act, other.id, MoveKind.TRANSFERRED, left, at, same_body=same_body)
         back = replace(
             back, with_mat=with_mat, fall_risk=other.plan.fall_risk, swapped_with=stay_id
         )

@@ -1,5 +1,8 @@
 """Charting at the bedside, and correcting it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
 from msgspec.structs import replace
 
 from smartbed_core.pose import Posture
@@ -43,9 +46,8 @@ def chart(
     """Record something that was done, now or at an earlier time of the stay."""
     at = act.time_within(act.recorded_stay(stay_id), time)
     new = ChartedEvent(new_id(), stay_id, "", kind, at, act.now, act.by, posture, note)
-    made = _append(act, replace(new, findings=findings, wound=wound, risk=risk))
-    _check_origin(act, made)
-    return made
+    with _keeping_origins(act, stay_id) if wound else nullcontext():
+        return _append(act, replace(new, findings=findings, wound=wound, risk=risk))
 
 
 def correct(
@@ -69,11 +71,11 @@ def correct(
     new = ChartedEvent(new_id(), old.stay_id, "", kind, at, act.now, act.by, corrects=old.id)
     new = replace(new, **details)
     later = _later_stagings(act, old, new.wound) if new.wound else []
-    made = _append(act, new, old)
-    for entry in later:
-        again = replace(entry, id=new_id(), recorded_at=act.now, by=act.by, corrects=entry.id)
-        _append(act, again, entry)
-    _check_origin(act, made)
+    with _keeping_origins(act, old.stay_id):
+        made = _append(act, new, old)
+        for entry in later:
+            again = replace(entry, id=new_id(), recorded_at=act.now, by=act.by, corrects=entry.id)
+            _append(act, again, entry)
     return made
 
 
@@ -95,17 +97,16 @@ def _wounds(act: Act, stay_id: str) -> list[Wound]:
     return outcomes.assessments_by_stay(act.db, [act.recorded_stay(stay_id)])[stay_id][0]
 
 
-def _check_origin(act: Act, event: ChartedEvent) -> None:
-    """The ward's count of new injuries rests on it, so only a correction may change it."""
-    if event.wound is None or (was_there := event.wound.present_on_admission) is None:
-        return
-    for wound in _wounds(act, event.stay_id):
-        if len(wound.charted_origins) > 1 and any(s.id == event.id for s in wound.stagings):
-            other = "new in this stay" if was_there else "present on admission"
-            raise ConflictError(
-                f"the wound at that site is charted as {other}; "
-                "if that is wrong, correct the wound's first entry"
-            )
+@contextmanager
+def _keeping_origins(act: Act, stay_id: str) -> Iterator[None]:
+    """The ward's count of new injuries rests on them, so a wound's entries must agree."""
+    before = sum(wound.contrary_entries for wound in _wounds(act, stay_id))
+    yield
+    if sum(wound.contrary_entries for wound in _wounds(act, stay_id)) > before:
+        raise ConflictError(
+            "one wound would then be both present on admission and new; to change which it is, "
+            "correct its first entry, or the admission's plan if that lists it"
+        )
 
 
 def _check(event: ChartedEvent) -> None:

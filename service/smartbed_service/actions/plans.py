@@ -36,8 +36,9 @@ def repeat_changes(act: Act, stay_id: str, before: Plan, versions: Iterable[Plan
     plan = act.recorded_stay(stay_id).plan
     for version in versions:
         fields = asdict(version.plan).items()
-        if changes := {name: value for name, value in fields if value != getattr(before, name)}:
-            plan = replace(plan, **changes)
+        changes = {name: value for name, value in fields if value != getattr(before, name)}
+        if (changed := replace(plan, **changes)) != plan:
+            plan = changed
             entries.add_plan(act.db, replace(version, stay_id=stay_id, plan=plan))
             act.changed([stay_id], version.start)
         before = version.plan

@@ -90,21 +90,35 @@ def test_only_its_first_entry_changes_whether_a_wound_is_new(scene, was_there):
     scene.wait(HOUR)
     other = chart_wound(scene, stay, "left_heel", "stage_3", not was_there)
     before = wounds(scene, stay)
-    with pytest.raises(ConflictError, match="correct the wound's first entry"):
+    with pytest.raises(ConflictError, match="correct its first entry"):
         chart_wound(scene, stay, "sacrum", "stage_2", not was_there)
     moved = replace(other.wound, site=Site.SACRUM)
-    with pytest.raises(ConflictError, match="present on admission" if was_there else "new"):
+    with pytest.raises(ConflictError, match="correct its first entry"):
         scene.do(charting.correct, other.id, ChartKind.WOUND, wound=moved)
     assert wounds(scene, stay) == before
 
 
-def test_a_wound_that_never_healed_after_all_keeps_its_origin(scene):
+def test_an_old_and_a_new_wound_are_not_joined_by_striking_out_the_healing(scene):
     stay, entries = scene.admit(), []
     for stage, was_there in ("stage_1", True), ("healed", True), ("stage_2", False):
         entries.append(chart_wound(scene, stay, "sacrum", stage, was_there))
         scene.wait(HOUR)
+    with pytest.raises(ConflictError, match="both present on admission and new"):
+        scene.do(charting.correct, entries[1].id, None)
+    old = replace(entries[2].wound, present_on_admission=True)
+    scene.do(charting.correct, entries[2].id, ChartKind.WOUND, wound=old)
     scene.do(charting.correct, entries[1].id, None)
     assert wounds(scene, stay) == [Wound(Site.SACRUM, START, Stage.STAGE_2, True)]
+
+
+def test_a_wound_of_the_admissions_plan_is_new_only_once_that_is_corrected(scene):
+    stay = scene.admit(wounds=(Site.SACRUM,))
+    scene.wait(HOUR)
+    with pytest.raises(ConflictError, match="the admission's plan"):
+        chart_wound(scene, stay, "sacrum", "stage_2", False)
+    scene.do(plans.change_plan, stay.id, Plan(), START)
+    chart_wound(scene, stay, "sacrum", "stage_2", False)
+    assert wounds(scene, stay) == [Wound(Site.SACRUM, START + HOUR, Stage.STAGE_2, False)]
 
 
 def test_a_finding_stands_until_its_site_is_given_another(scene):

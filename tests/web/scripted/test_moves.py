@@ -5,6 +5,7 @@ import time
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.waiting import wait_for
@@ -91,21 +92,43 @@ def test_two_patients_swap_beds_and_a_star_follows_its_patient(open_page, admit,
     expect(board.locator(".card")).to_have_count(1)
 
 
-def test_a_swap_never_moves_a_patient_whom_its_dialog_did_not_name(open_page, admit, ward):
-    admit("a", "Patient One")
-    named = admit("b", "Patient Two")
+@pytest.mark.parametrize(("moved", "why"), [("a", "has left bed a"), ("b", "was not in bed b")])
+def test_a_swap_is_refused_once_either_patient_has_moved(open_page, admit, ward, moved, why):
+    stays = {"a": admit("a", "Patient One"), "b": admit("b", "Patient Two")}
+    ward.lie("c", "empty")
     page = open_page("/beds/a")
     dialog = page.get_by_role("dialog")
     press(page, "Transfer")
     dialog.get_by_label("To bed").select_option(label="b · East · Patient Two")
     dialog.get_by_label("the two swap beds").check()
 
-    ward.post(f"stays/{named['id']}/discharge")
-    ward.admit("b", "Patient Three")
+    ward.post(f"stays/{stays[moved]['id']}/transfer", to_bed="c")
+    ward.admit(moved, "Patient Three")
+    before = who_is_where(ward)
     press(dialog, "Transfer")
 
-    expect(dialog.get_by_role("alert")).to_contain_text("was not in bed b")
-    assert who_is_where(ward) == {"a": "Patient One", "b": "Patient Three"}
+    expect(dialog.get_by_role("alert")).to_contain_text(why)
+    assert who_is_where(ward) == before
+    press(visit(page, "/beds/c"), "Transfer")
+    expect(dialog.get_by_text("do not move them back")).to_be_visible()
+
+
+def test_an_admission_shows_what_was_planned_while_its_form_was_open(open_page, ward):
+    ward.lie("a", "supine")
+    page = open_page("/beds/a")
+    dialog = page.get_by_role("dialog")
+    press(page.locator("#heading"), "Admit")
+    dialog.get_by_label("Name").fill("Patient One")
+    dialog.get_by_label("Yes: that time").check()
+
+    nameless = ward.get("beds/a")["stay"]["id"]
+    ward.nurse.put(f"/api/v1/stays/{nameless}/plan", json={"fall_risk": True}).raise_for_status()
+    press(dialog, "Admit")
+    expect(dialog.get_by_role("alert")).to_contain_text("Ticked “Fall risk")
+    press(dialog, "Admit")
+
+    expect(page.locator("#heading")).to_contain_text("Patient One")
+    assert ward.get("beds/a")["stay"]["plan"]["fall_risk"]
 
 
 def test_a_wrong_transfer_is_corrected_and_then_struck_out(open_page, admit, ward):

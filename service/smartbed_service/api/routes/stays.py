@@ -8,7 +8,7 @@ from smartbed_service.api import audit
 from smartbed_service.api.audit_words import plan_in_words
 from smartbed_service.api.auth.ward_limits import check_bed, visible_beds
 from smartbed_service.api.dependencies import NURSES_ONLY, Changes, Db
-from smartbed_service.api.preconditions import with_etag
+from smartbed_service.api.preconditions import check_if_match, with_etag
 from smartbed_service.api.queries import Paging, known_stay, number_in
 from smartbed_service.api.schemas.actions import (
     Admission,
@@ -74,10 +74,14 @@ def list_plans(stay: str, db: Db) -> Listing[PlanVersion]:
 
 
 @router.post("/beds/{bed}/admit", status_code=201, dependencies=[NURSES_ONLY])
-def admit(bed: str, admission: Admission, changes: Changes, response: Response) -> Stay:
-    """Admit a patient. A body already in the bed keeps its clocks."""
+def admit(
+    request: Request, bed: str, admission: Admission, changes: Changes, response: Response
+) -> Stay:
+    """Admit a patient. A body already in the bed keeps its clocks. If-Match is of its stay."""
     patient, plan = admission.patient.record(), admission.plan.record() if admission.plan else None
     with changes.to_care() as act:
+        if (there := act.occupant(act.known_bed(bed), act.now)).patient is None:
+            check_if_match(request, Stay.model_validate(act.stay(there.id)))
         stay = admissions.admit(
             act, bed, patient, plan, **admission.model_dump(exclude={"patient", "plan"})
         )

@@ -81,6 +81,7 @@ class Transfer(Dated):
     with_mat: bool = Field(default=False, description="The mat went along, under the patient.")
     swap: bool = Field(default=False, description="That bed's patient went the opposite way.")
     swap_with: Line | None = Field(default=None, description="Refuse to swap with any other stay.")
+    from_bed: Line | None = Field(default=None, description="Refuse if they are now elsewhere.")
     same_body: _SameBody = None
 
 

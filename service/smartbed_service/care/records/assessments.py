@@ -37,7 +37,7 @@ class WoundEntry(Struct, frozen=True, forbid_unknown_fields=True):
     site: Site
     stage: Stage
     present_on_admission: bool | None = None
-    """All of a wound's entries that say must agree."""
+    """None leaves it as it was."""
 
 
 class RiskEntry(Struct, frozen=True, forbid_unknown_fields=True):
@@ -72,15 +72,16 @@ class Wound(Struct, frozen=True):
     stage: Stage | None = None
     """The last before it healed. None for one that only a plan names."""
     present_on_admission: bool | None = None
-    """None if nobody has said. Only False makes it a new injury."""
+    """As was first said, or None if nobody has. Only False makes it a new injury."""
     healed_at: Time | None = None
     stagings: tuple[Staging, ...] = ()
     """Oldest first."""
 
     @property
-    def charted_origins(self) -> set[bool]:
-        """What its entries say of whether it was present on admission."""
-        return {s.present_on_admission for s in self.stagings if s.present_on_admission is not None}
+    def contrary_entries(self) -> int:
+        """How many of its entries give it another origin."""
+        agreed = None, self.present_on_admission
+        return sum(each.present_on_admission not in agreed for each in self.stagings)
 
 
 class RiskScore(Struct, frozen=True):

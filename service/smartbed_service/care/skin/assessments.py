@@ -94,7 +94,7 @@ class Assessments(Struct, forbid_unknown_fields=True):
             self.wounds.append(Wound(entry.site, at))
         wound = self.wounds[index]
         was_there = entry.present_on_admission
-        if was_there is not None and not wound.charted_origins:
+        if wound.present_on_admission is None:
             wound = replace(wound, present_on_admission=was_there)
         staging = Staging(entry_id, entry.stage, at, was_there)
         wound = replace(wound, stagings=(*wound.stagings, staging))

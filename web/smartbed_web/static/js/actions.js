@@ -42,8 +42,8 @@ export function openEntry(kind, bed, typed = {}) {
 /** @param {Bed} bed */
 export function openAdmit(bed) {
   // A plan that the last patient left behind is not the next one's.
-  const values = bed.clocks_kept || bed.leftover ? {} : { plan: bed.stay.plan };
-  openDialog("admit", { target: bed.id, subject: bedName(bed.id), values });
+  const shown = bed.clocks_kept || bed.leftover ? {} : { values: { plan: bed.stay.plan }, etag: bed.stay.etag };
+  openDialog("admit", { target: bed.id, subject: bedName(bed.id), ...shown });
 }
 
 /**

@@ -4,7 +4,7 @@ import { askWhoseBody, bedAndOccupant, openForStay, subjectOf, warnOfLastPatient
 import { byName } from "../board/order.js";
 import { dayAndTime } from "../clock.js";
 import "../corrections.js";
-import { find, offerFields, setAttribute, setText } from "../dom.js";
+import { find, offerFields, setAttribute, setText, show } from "../dom.js";
 import { onOpening, openDialog } from "../forms/dialogs.js";
 import { bedName } from "../page.js";
 import { bedPath, call } from "../rest.js";
@@ -45,6 +45,8 @@ export async function openTransfer(bed) {
   const [free, taken] = [false, true].map((admitted) => otherBeds.filter(({ stay }) => Boolean(stay.patient) === admitted));
   const groups = [...group("Free", free), ...(await groupsOfOtherWards()), ...group("Swap with a patient", taken)];
   find("#transfer [name=to_bed]").replaceChildren(new Option("Choose a bed", ""), ...groups);
+  setAttribute(find("#transfer [name=from_bed]"), "value", bed.id);
+  show(find("#transfer [data-part=unseen]"), bed.gap === "awaited");
   openForStay("transfer", bed);
 }
 
