@@ -1,7 +1,7 @@
 """HL7 over a real socket. hl7apy, which shares no code with our parser, is the client."""
 
 import socket
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 from hl7apy.core import Message
@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from smartbed_core.errors import SettingsError
 from smartbed_core.settings.integrations import Hl7Settings
-from smartbed_service.actions import admissions, registry
+from smartbed_service.actions import admissions, plans, registry
 from smartbed_service.care.records import OwnRules, Patient, Plan
 from smartbed_service.store.people import audit
 from smartbed_service.workers.hl7.acknowledgement import acknowledgement
@@ -19,6 +19,8 @@ from smartbed_service.workers.hl7.faults import AdtError
 from smartbed_service.workers.hl7.listener import LARGEST_MESSAGE_BYTES, may_connect
 from smartbed_service.workers.hl7.locations import bed_at
 from smartbed_service.workers.hl7.message import read_adt
+from smartbed_service.workers.hl7.settling import apply_message
+from tests.service.care.scenes import Scene
 from tests.service.integrations.adt import (
     ONE,
     TWO,
@@ -156,6 +158,18 @@ def test_a_patient_back_from_theatre_is_still_a_fall_risk(site, send, wards_s, o
     send("A02", 1, one("THEATRE^2"))
     send("A02", 2, one("^^icu-2"))
     assert ward(site)["icu-2"].plan == Plan(kept_s, fall_risk=True)
+
+
+def test_one_who_had_no_plan_keeps_what_was_planned_for_the_body(tmp_path):
+    with closing(Scene(f"sqlite:///{tmp_path / 'ward.db'}", ["icu-1", "icu-2"])) as scene:
+        hl7, plan = scene.settings.integrations.hl7, Plan(fall_risk=True)
+        scene.do(apply_message, read_adt(adt("A01", 1, one("^^icu-1")), hl7))
+        scene.do(apply_message, read_adt(adt("A02", 2, one("THEATRE^2")), hl7))
+        scene.lie("supine", 120, bed="icu-2")
+        scene.do(plans.change_plan, scene.state("icu-2").stay.id, plan)
+        scene.do(apply_message, read_adt(adt("A02", 3, one("^^icu-2")), hl7))
+        stay = scene.state("icu-2").stay
+    assert (stay.patient, stay.plan) == (ONE, plan)
 
 
 def test_a_taken_bed_is_refused_without_a_name_and_the_message_can_come_again(site, send, caplog):

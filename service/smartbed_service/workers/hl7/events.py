@@ -59,11 +59,11 @@ def _transfer(case: Case) -> str | None:
     """Back from theatre, a patient is still a fall risk. A long interval is not carried over."""
     if case.stay and not _moves_them(case):
         return ANOTHER_VISIT
-    plan = case.just_ended_stay.plan if case.just_ended_stay else None
-    if plan and plan.turn_every_s and (bed := case.bed):
+    plan = case.just_ended_stay.plan if case.just_ended_stay else Plan()
+    if plan.turn_every_s and (bed := case.bed):
         wards_s = case.act.monitor(bed).folded.state.rules.turn_every_s
         plan = replace(plan, turn_every_s=None) if plan.turn_every_s > wards_s else plan
-    return _place(case, plan)
+    return _place(case, None if plan == Plan() else plan)
 
 
 def _moves_them(case: Case) -> bool:
