@@ -38,8 +38,7 @@ def lanes_of(handover: Handover, sites: Iterable[SiteTotals]) -> dict[str, list[
         # A flat bed still shows, so that it is not taken for one that was not seen.
         heights = np.clip(np.array(angles) / HIGHEST_HEAD_DEG, 0.06, 1)
         lanes[ShearKind.BED_HEAD] = shares(named[ShearKind.BED_HEAD], heights)
-    read = named[ShearKind.BED_HEAD]
-    lanes["head unread"] = [1 - share for share in shares(read)] if read else [1.0] * SLICES
+    lanes["head unread"] = [1 - share for share in shares(named[ShearKind.BED_HEAD])]
     counts = np.histogram([e.time for e in handover.charted if not e.corrected_by], edges)[0]
     lanes["charted"] = (counts / max(counts.max(), 1)).tolist()
     for totals in sites:
