@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from smartbed_service.actions import arrivals, plans
+from smartbed_service.actions import arrivals, corrections, plans
 from smartbed_service.actions.declaring import clearing
 from smartbed_service.actions.move_effects import add_moves
 from smartbed_service.actions.moving import (
@@ -14,12 +14,11 @@ from smartbed_service.actions.moving import (
 )
 from smartbed_service.actions.transaction import Act
 from smartbed_service.care.errors import ConflictError
-from smartbed_service.care.folding.fold import fold
 from smartbed_service.care.folding.openings import opening_of
 from smartbed_service.care.folding.stay_state import StayState
 from smartbed_service.care.monitor import BedMonitor
 from smartbed_service.care.records import Gap, Move, MoveKind, Patient, Plan, Stay, id_of, new_id
-from smartbed_service.store import entries, facts
+from smartbed_service.store import entries
 from smartbed_service.store.people import my_patients
 
 _DEFAULT_PLAN = Plan()
@@ -53,8 +52,9 @@ def admit(
     is_same = bool(same_body or is_back)
     # The form is blank for a patient who is admitted again in place of undoing their discharge.
     has_none = plan is None or (is_back and plan == _DEFAULT_PLAN)
-    if has_none and at < act.now and _is_plan_of_newcomer(there, at, is_same):
-        plan = there.stay.plan
+    if has_none and at < act.now and _is_plan_of_body(there, at):
+        is_last_patient = is_same and opening and opening.at == at
+        plan = (there.stay if is_last_patient or is_back else there.newcomer).plan
     # It holds from the admission, whenever that turns out to be.
     plans.add_plan(act, stay_id, plan or _DEFAULT_PLAN, 0)
     admission = new_move(act, stay_id, MoveKind.ADMITTED, bed, at, same_body=same_body)
@@ -88,7 +88,10 @@ def transfer(
     from_bed: str | None = None,
     same_body: bool | None = None,
 ) -> Stay:
-    """Move a stay, with its history, clocks and open alerts. A swap moves the other one back."""
+    """Move a stay, with its history, clocks and open alerts. A swap moves the other one back.
+
+    Moving back a patient who never left strikes out the move that said so.
+    """
     stay = act.recorded_stay(stay_id)
     at = act.time_within(stay, time)
     there = act.monitor(act.known_bed(to_bed))
@@ -101,22 +104,23 @@ def transfer(
         raise ConflictError(f"that patient was not in bed {to_bed} then; close this and look again")
     if from_bed not in (None, stay.bed):
         raise ConflictError(f"that patient has left bed {from_bed}; close this and look again")
+    here = act.monitor(stay.bed)
+    is_plain = not with_mat and same_body is not False and stay.end is None
+    if is_plain and (last := arrivals.never_made(act, here, there, at)):
+        corrections.correct_move(act, last.id, struck=True)
+        return act.stay(stay_id)
     if time is None and not with_mat:
-        here = act.monitor(stay.bed)
         if swap:
             at = arrivals.swapped_at(act, here, there)
         else:
             at = arrivals.transferred_at(here, there, same_body, act.now)
     take_onto_record(act, stay)
-    move = new_move(act, stay_id, MoveKind.TRANSFERRED, to_bed, at, same_body=same_body)
-    move = replace(move, with_mat=with_mat, fall_risk=stay.plan.fall_risk)
+    how = {"same_body": same_body, "with_mat": with_mat}
+    move = new_move(act, stay_id, MoveKind.TRANSFERRED, to_bed, at, **how)
     if swap and other.id != stay_id:
         take_onto_record(act, other)
         left = _bed_at(act, stay_id, at)
-        back = new_move(act, other.id, MoveKind.TRANSFERRED, left, at, same_body=same_body)
-        back = replace(
-            back, with_mat=with_mat, fall_risk=other.plan.fall_risk, swapped_with=stay_id
-        )
+        back = new_move(act, other.id, MoveKind.TRANSFERRED, left, at, swapped_with=stay_id, **how)
         add_moves(act, [replace(move, swapped_with=other.id), back], at)
     else:
         add_moves(act, [*giving_way(act, other, at), move], at)
@@ -137,7 +141,7 @@ def discharge(
         add_moves(act, [clearing(stay.bed, at, act.now, act.by, new_id(), stay_id)], at)
         return act.stay(stay_id)
     move = new_move(act, stay_id, MoveKind.DISCHARGED, None, at)
-    state = fold(facts.stay_facts(act.db, [stay_id], act.limits, {stay_id: at})[stay_id], at).state
+    state = act.state_at(stay_id, at)
     # A mat that has been laid since cannot have seen them leave.
     latest = act.monitor(stay.bed).folded.state if state.gap is Gap.NO_MAT else state
     is_there = keep_watching and latest.may_be_on_mat
@@ -170,14 +174,10 @@ def cancel_admission(act: Act, stay_id: str) -> Stay:
     return act.stay(stay_id) if is_occupied else discharge(act, stay_id)
 
 
-def _is_plan_of_newcomer(bed: BedMonitor, at: float, is_last_patient: bool) -> bool:
+def _is_plan_of_body(bed: BedMonitor, at: float) -> bool:
     """Whether the bed's anonymous stay has its plan for the body that was in it from then."""
-    versions, opening = bed.record.facts.plans, bed.record.facts.opening
-    if not versions:
-        return False
-    if opening and versions[-1].start == opening.at and not is_last_patient:
-        return False  # The last patient left it behind.
-    return versions[-1].start >= at or (bed.folded.state.first_body_at or at) >= at
+    versions, first_body_at = bed.record.facts.plans, bed.folded.state.first_body_at
+    return bool(versions) and (versions[-1].start >= at or (first_body_at or at) >= at)
 
 
 def _bed_at(act: Act, stay_id: str, at: float) -> str | None:

@@ -41,6 +41,20 @@ def transferred_at(old: BedMonitor, new: BedMonitor, same_body: bool | None, now
     return max(at, _entered(old))
 
 
+def never_made(act: Act, here: BedMonitor, there: BedMonitor, at: float) -> Move | None:
+    """The transfer or swap that a move to there would reverse, if a body never left its mat."""
+    last, left = next(reversed(act.standing_moves(here.stay.id)), None), there.record.last_transfer
+    if not (last and left and left.stay.id == here.stay.id and _entered(there) == last.time <= at):
+        return None
+    if last.swapped_with != (there.stay.id if act.standing_moves(there.stay.id) else None):
+        return None
+    beds = ((there, here), (here, there))[: 1 + last.swap]
+    is_unmoved = any(
+        old.left_behind == new.stay and old.sensor and old.sensor.body_since for old, new in beds
+    )
+    return last if is_unmoved else None
+
+
 def moved_after_discharge(act: Act, discharge: Move, old_bed: str, new_bed: str) -> float:
     """A body that was still watched stayed the patient's, until either mat felt a new one."""
     at = discharge.time

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
+from math import nextafter
 
 from msgspec.structs import replace
 
@@ -41,7 +42,9 @@ def follow_alerts(
     stays = history.recorded_stays(act.db, set(owners.values()))
     holders = {}
     for id_, owner in owners.items():
-        if (stay := stays[owner]).end is None:
+        if left := _left_behind(act, stored[id_], stay := stays[owner]):
+            holders[id_] = left
+        elif stay.end is None:
             holders[id_] = stay
         elif stored[id_].resolved_at is None:
             is_anonymous = owner in anonymous or id_ in given_back
@@ -99,6 +102,23 @@ def _really_there(act: Act, raised: Alert) -> str | None:
     return there.id if there.end is None else None
 
 
+def _left_behind(act: Act, alert: Alert, stay: Stay) -> Stay | None:
+    """Whose an exit is that a stay got from the body before it, once that stay leaves the bed."""
+    is_open = alert.kind.waits_for_person and alert.resolved_at is None
+    if not is_open or (stay.end is None and stay.bed == alert.bed):
+        return None
+    bed, theirs = alert.bed, facts.occupancies(act.db, [stay.id])[stay.id]
+    visits = [o for o in theirs if o.bed == bed and o.start <= alert.raised_at]
+    if not visits or not (visit := visits[-1]).leftover:
+        return None
+    state = act.state_at(stay.id, min(alert.raised_at, nextafter(visit.end or NEVER, 0)))
+    if state.plan.fall_risk and not state.is_awaited:
+        return None
+    there = moves.occupancies_in(act.db, [bed], visit.start)[bed]
+    left = (act.recorded_stay(o.stay_id) for o in there if o.end == visit.start)
+    return next((s for s in left if s.patient and s.end is None and s.plan.fall_risk), None)
+
+
 def _heir(act: Act, alert: Alert, stay: Stay, is_anonymous: bool, is_left: bool) -> Stay | None:
     """Whose an alert is, now that its stay has ended."""
     there = moves.occupancies_in(act.db, [stay.bed], stay.start)[stay.bed]
@@ -112,8 +132,6 @@ def _heir(act: Act, alert: Alert, stay: Stay, is_anonymous: bool, is_left: bool)
     last = next((each for each in left if each.patient), None)
     if last and alert.kind.waits_for_person:
         # The last patient may still have lain here, so an exit was theirs and not the next one's.
-        if has_lasted and last.end is None and last.plan.fall_risk and not stay.plan.fall_risk:
-            return last
         if present.id == last.id or present.has_patient_of(last):
             return present
         if alert.raised_at < end and any(move.same_body for move in came):

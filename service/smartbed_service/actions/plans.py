@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from smartbed_service.actions.transaction import Act
 from smartbed_service.care.errors import InvalidError
@@ -35,9 +35,7 @@ def repeat_changes(act: Act, stay_id: str, before: Plan, versions: Iterable[Plan
     """Make in a stay's plan the changes that these versions made in another."""
     plan = act.recorded_stay(stay_id).plan
     for version in versions:
-        fields = asdict(version.plan).items()
-        changes = {name: value for name, value in fields if value != getattr(before, name)}
-        if (changed := replace(plan, **changes)) != plan:
+        if (changed := plan.with_changes(before, version.plan)) != plan:
             plan = changed
             entries.add_plan(act.db, replace(version, stay_id=stay_id, plan=plan))
             act.changed([stay_id], version.start)

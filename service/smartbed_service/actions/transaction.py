@@ -16,6 +16,8 @@ from smartbed_service.actions.declaring import declare_blocks
 from smartbed_service.actions.publishing import publish
 from smartbed_service.actions.reporting.dates import ward_zone
 from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
+from smartbed_service.care.folding.fold import fold
+from smartbed_service.care.folding.stay_state import StayState
 from smartbed_service.care.limits import Limits, limits_of
 from smartbed_service.care.monitor import BedMonitor
 from smartbed_service.care.occupancy import in_order
@@ -23,6 +25,7 @@ from smartbed_service.care.records import AlertEvent, Move, Occupancy, Stay, id_
 from smartbed_service.live import STAFF_TOPIC, Live, announce
 from smartbed_service.store import Store, alerts, bed_days, facts, folds, history, moves, registry
 from smartbed_service.store.clock import Clock, clock_of
+from smartbed_service.store.left_behind import beds_left_by
 from smartbed_service.store.revision import flag_beds, lock_record
 
 _CLOCK_SKEW_S = 60.0
@@ -90,6 +93,11 @@ class Act:
     def monitor(self, bed: str) -> BedMonitor:
         """A bed's clocks and mat as they stand, to look at."""
         return board.monitors(self.db, self.limits, [bed], self.now)[bed][0]
+
+    def state_at(self, stay_id: str, at: float) -> StayState:
+        """Where a stay stood at that time."""
+        theirs = facts.stay_facts(self.db, [stay_id], self.limits, {stay_id: at})[stay_id]
+        return fold(theirs, at).state
 
     def stay(self, stay_id: str) -> Stay:
         """A stay, whether it has ended or not, as the API shows it."""
@@ -164,7 +172,7 @@ def staff_transaction(
         clock.save(db)
         caches.refold(db, dict.fromkeys(act.stay_ids, act.now), act.limits, act.now)
         changed = history.recorded_stays(db, act.stay_ids).values()
-        act.beds.update(stay.bed for stay in changed)
+        act.beds.update((stay.bed for stay in changed), beds_left_by(db, act.stay_ids))
         flag_beds(db, act.beds, revision)
         shown = sorted(act.beds & act.settings.beds_by_id.keys()) if bus else []
         states = board.bed_states(db, act.settings, shown, now)

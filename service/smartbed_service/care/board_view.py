@@ -40,6 +40,8 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
     advised = turn_to(state.weight, surfaces, state.plan, wounds) if has_plan else None
     is_seen_in_bed = not state.gap and posture in IN_BED
     alerts = sorted(monitor.book.open.values(), key=lambda a: (-a.priority.rank, a.kind.technical))
+    left, newcomer = monitor.left_behind, monitor.newcomer
+    is_forbidden = left and not state.gap and posture in left.plan.forbidden
     status = BedStatus.LIVE if mat.live else BedStatus.NO_SIGNAL
     return BedState(
         id=monitor.stay.bed,
@@ -51,6 +53,8 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
         mat_id=monitor.record.mat,
         stay=monitor.stay,
         last_discharge=monitor.record.last_discharge,
+        not_moved=monitor.not_moved,
+        newcomer=None if newcomer == monitor.stay else newcomer,
         occupied=state.body_since is not None and not state.is_awaited,
         leftover=is_leftover,
         clocks_kept=monitor.clocks_kept,
@@ -67,7 +71,7 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
         turn_every_s=state.interval_s,
         turn_due_at=state.due_at,
         turn_state=_turn_state(state.due_at, now, limits.due_soon_s),
-        must_turn_now=state.is_restricted,
+        must_turn_now=state.is_restricted or bool(is_forbidden),
         turn_to=advised,
         turn_to_wounds=wounds_under(advised, wounds),
         last_turn_at=state.last_turn_at,

@@ -17,6 +17,10 @@ from smartbed_service.care.records import (
     AlertEvent,
     AnyStretch,
     Discharge,
+    Gap,
+    LastTransfer,
+    Plan,
+    Stay,
     ending_from,
 )
 from smartbed_service.care.sensing.sensor import MatSensor
@@ -31,6 +35,7 @@ class BedRecord(Struct, forbid_unknown_fields=True):
     alerts: list[Alert] = []
     """The open ones, and those that were resolved lately."""
     last_discharge: Discharge | None = None
+    last_transfer: LastTransfer | None = None
     unsaved: list[AlertEvent] = []
 
 
@@ -69,6 +74,40 @@ class BedMonitor:
         opening = self.record.facts.opening
         return bool(opening and not opening.episode and not self.stay.patient)
 
+    @property
+    def fall_risk(self) -> bool:
+        """The patient is one, or the body that a transfer may have left in the bed."""
+        state, last = self.folded.state, self.record.last_transfer
+        return state.plan.fall_risk or bool(
+            last and state.leftover_until and last.stay.plan.fall_risk
+        )
+
+    @property
+    def left_behind(self) -> Stay | None:
+        """The stay that was transferred from this bed early, while the mat still has its body."""
+        state, last = self.folded.state, self.record.last_transfer
+        if not (last and last.is_early and state.leftover_until):
+            return None
+        is_stranger = state.gap is Gap.AWAITED and not state.mat_is_empty
+        is_nameless = state.body_since is not None and not self.stay.patient
+        return last.stay if is_stranger or is_nameless else None
+
+    @property
+    def not_moved(self) -> Stay | None:
+        """The same, if it is a patient who is still on the ward, and the bed has no other."""
+        left = None if self.stay.patient else self.left_behind
+        return left if left and left.patient and left.end is None else None
+
+    @property
+    def newcomer(self) -> Stay:
+        """The bed's stay, without what its plan has only from the patient who was last here."""
+        stay, last = self.stay, self.folded.state.plan_of_last
+        if stay.patient or last is None:
+            return stay
+        own = Plan().with_changes(last, stay.plan)
+        # Staff who saved the plan saw that its fall alarm was on.
+        return replace(stay, plan=replace(own, fall_risk=stay.plan.fall_risk and stay.plan != last))
+
     def refold(self, now: float) -> None:
         """Work out the clocks afresh from a checkpoint, which moves on behind them."""
         facts, sensor, changed_from = self.record.facts, self.sensor, now
@@ -98,7 +137,6 @@ class BedMonitor:
             self._sensed = sensor.changes
         self.refold(now)
         state, moment = self.folded.state, Moment(now, self.folded.next_at)
-        leftover = state.leftover_until and self.record.facts.occupancies[-1].leftover_fall_risk
         bed = Situation(
             state,
             sensor,
@@ -106,7 +144,8 @@ class BedMonitor:
             self.limits,
             moment,
             is_admitted=self.stay.patient is not None,
-            fall_risk=state.plan.fall_risk or bool(leftover),
+            fall_risk=self.fall_risk,
+            left_behind=self.left_behind,
             last_tick=self._last_tick,
         )
         for kind, condition in CONDITIONS.items():

@@ -122,5 +122,4 @@ def _vacancy(bed: str, opener: Move, end: float | None, taken: set[str]) -> Occu
 def _after(left: Move | None, occupancy: Occupancy) -> Occupancy:
     if left is None or left.with_mat or not left.stay_id:
         return occupancy
-    on_ward = left.kind is MoveKind.TRANSFERRED
-    return replace(occupancy, leftover=True, leftover_fall_risk=on_ward and left.fall_risk)
+    return replace(occupancy, leftover=True)

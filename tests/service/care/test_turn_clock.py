@@ -130,6 +130,23 @@ class TestProlongedPosture:
         scene.lie("supine", 121 * MIN)
         assert [a.priority for a in scene.alerts("prolonged_posture")] == ["medium", "low"]
 
+    @pytest.mark.parametrize(("kept_min", "due_min"), [(5, 120), (20, 175)])
+    def test_a_longer_interval_that_is_put_straight_back_allowed_nothing(
+        self, scene, kept_min, due_min
+    ):
+        stay = scene.admit()
+        scene.lie("supine", 155 * MIN)
+        alert = scene.open()["prolonged_posture"]
+        scene.do(plans.change_plan, stay.id, Plan(4 * HOUR))
+        scene.lie("supine", kept_min * MIN)
+        scene.do(plans.change_plan, stay.id, Plan())
+        scene.lie("supine", 5 * MIN)
+        again = scene.open()["prolonged_posture"]
+        assert scene.due() == due_min * MIN
+        is_same = again.id == alert.id and again.priority == "medium" and bool(again.escalated_at)
+        assert is_same == (kept_min == 5)
+        assert scene.handover().totals.within_plan_s == (120 + kept_min) * MIN
+
     def test_the_plan_sets_the_interval_and_a_change_resets_no_clock(self, scene):
         stay = scene.admit(turn_every_s=4 * HOUR)
         scene.lie("supine", 3 * HOUR)

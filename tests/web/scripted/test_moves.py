@@ -110,7 +110,7 @@ def test_a_swap_is_refused_once_either_patient_has_moved(open_page, admit, ward,
     expect(dialog.get_by_role("alert")).to_contain_text(why)
     assert who_is_where(ward) == before
     press(visit(page, "/beds/c"), "Transfer")
-    expect(dialog.get_by_text("do not move them back")).to_be_visible()
+    expect(dialog.get_by_text("tap Correct beside it")).to_be_visible()
 
 
 def test_an_admission_shows_what_was_planned_while_its_form_was_open(open_page, ward):
@@ -317,3 +317,42 @@ def test_an_unnamed_body_whose_mat_is_taken_off_can_be_charted_until_discharged(
     press(page.get_by_role("dialog"), "Discharge")
     expect(page.get_by_role("button", name="Chart", exact=True)).to_be_hidden()
     ward.admin.delete("/api/v1/beds/n1").raise_for_status()
+
+
+def test_the_old_bed_names_a_patient_who_has_not_moved_and_charts_for_them(open_page, admit, ward):
+    ward.lie("b", "empty")
+    stay = admit("a", "Patient One", forbidden=["left"], fall_risk=True)
+    ward.post(f"stays/{stay['id']}/transfer", to_bed="b")
+    board = open_page()
+    for words in ("Probably Patient One", "Fall risk", "Their clock is under"):
+        expect(card(board, "a")).to_contain_text(words)
+
+    press(board, "Chart a")
+    dialog = board.get_by_role("dialog")
+    expect(dialog.get_by_role("button", name="Turned to left")).to_contain_text("Forbidden")
+    dialog.get_by_role("button", name="Turned to right side").click()
+    expect(dialog).to_be_hidden()
+
+    page = visit(board, "/beds/a")
+    page.get_by_role("link", name="Open b").click()
+    expect(log_line(page, "Turned to right side by")).to_be_visible()
+
+
+def test_admitting_keeps_what_was_planned_for_the_newcomer_alone(open_page, admit, ward):
+    stay = admit("a", "Patient One", forbidden=["left"])
+    ward.post(f"stays/{stay['id']}/discharge", keep_watching=True)
+    page = open_page("/beds/a")
+    dialog = page.get_by_role("dialog")
+    press(page, "Edit plan")
+    dialog.get_by_label("Fall risk").check()
+    press(dialog, "Save plan")
+    expect(page.locator("#plan")).to_contain_text("leaving the bed sounds an alarm")
+
+    press(page.locator("#heading"), "Admit")
+    dialog.get_by_label("Name").fill("Patient Two")
+    dialog.get_by_label("No: that is").check()
+    press(dialog, "Admit")
+
+    expect(page.locator("#heading")).to_contain_text("Patient Two")
+    plan = ward.get("beds/a")["stay"]["plan"]
+    assert (plan["fall_risk"], plan["forbidden"]) == (True, [])

@@ -73,5 +73,6 @@ def _described(
     if len(described) < len(beds):
         raise DatabaseAwayError("the database is away, and care has not told of every bed")
     discharged = [bed.last_discharge.stay_id for bed in described if bed.last_discharge]
-    audit.note_seen(request, [*(bed.stay.id for bed in described), *discharged])
+    stays = (stay for bed in described for stay in (bed.stay, bed.not_moved) if stay)
+    audit.note_seen(request, [*(stay.id for stay in stays), *discharged])
     return described

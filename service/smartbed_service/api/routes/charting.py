@@ -22,7 +22,7 @@ def chart(stay: str, entry: Charting, changes: Changes) -> ChartedEvent:
     """Record something that staff did or found, such as a turn or a skin check."""
     with changes.to_care() as act:
         event = charting.chart(act, stay, **entry.given())
-        changes.note(bed=event.bed, detail=entry_in_words(event))
+        changes.note(bed=event.bed, stay_id=event.stay_id, detail=entry_in_words(event))
     return ChartedEvent.model_validate(event)
 
 

@@ -77,11 +77,14 @@ def list_plans(stay: str, db: Db) -> Listing[PlanVersion]:
 def admit(
     request: Request, bed: str, admission: Admission, changes: Changes, response: Response
 ) -> Stay:
-    """Admit a patient. A body already in the bed keeps its clocks. If-Match is of its stay."""
+    """Admit a patient. A body already in the bed keeps its clocks.
+
+    If-Match is of the bed's `newcomer`, or else of its `stay`.
+    """
     patient, plan = admission.patient.record(), admission.plan.record() if admission.plan else None
     with changes.to_care() as act:
-        if (there := act.occupant(act.known_bed(bed), act.now)).patient is None:
-            check_if_match(request, Stay.model_validate(act.stay(there.id)))
+        if (there := act.monitor(act.known_bed(bed)).newcomer).patient is None:
+            check_if_match(request, Stay.model_validate(act.clock.shown(there)))
         stay = admissions.admit(
             act, bed, patient, plan, **admission.model_dump(exclude={"patient", "plan"})
         )

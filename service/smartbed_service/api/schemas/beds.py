@@ -101,6 +101,8 @@ class BedState(_Clocks):
 
     stay: Stay
     last_discharge: Discharge | None
+    not_moved: Stay | None = Field(description="Transferred, but still felt in this free bed.")
+    newcomer: Stay | None = Field(description="`stay`, less what its plan has of the last patient.")
     last_turn: TurnOutcome | None = Field(description="The last one that a mat sensed.")
     wounds: list[Wound] = Field(description="Those that have not healed.")
     skin_checked_at: Time | None

@@ -8,7 +8,15 @@ from smartbed_core.sites import Site
 from smartbed_service.care.alerts.book import AlertBook, Moment, Need
 from smartbed_service.care.folding.stay_state import StayState
 from smartbed_service.care.limits import Limits, in_words
-from smartbed_service.care.records import NEVER, AlertKind, Gap, PauseReason, Priority, Surface
+from smartbed_service.care.records import (
+    NEVER,
+    AlertKind,
+    Gap,
+    PauseReason,
+    Priority,
+    Stay,
+    Surface,
+)
 from smartbed_service.care.sensing.health import faults_of
 from smartbed_service.care.sensing.sensor import MatSensor
 from smartbed_service.care.skin.site_clocks import AT_RISK, HEELS, Skin
@@ -41,6 +49,8 @@ class Situation:
     is_admitted: bool
     fall_risk: bool
     """The patient is one, or the body that the last patient may have left in the bed."""
+    left_behind: Stay | None
+    """The last patient, if the mat still has their body although they were transferred."""
     last_tick: float
 
 
@@ -118,7 +128,11 @@ def _unrelieved_in_words(skin: Skin, sites: tuple[Site, ...], limit_s: float) ->
 
 def restricted_posture(bed: Situation) -> Need | None:
     """The plan forbids the posture that was confirmed, or charted where no mat sees."""
-    state = bed.state
+    state, left, seen = bed.state, bed.left_behind, bed.sensor and bed.sensor.confirmed
+    # A posture from before the transfer has its alert where the patient is on record.
+    if left and seen and seen.posture in left.plan.forbidden and seen.start > state.entered_at:
+        detail = f"{_LYING[seen.posture]}, which the plan of the patient who has not left forbids."
+        return Need(Priority.MEDIUM, detail, happened_at=seen.start)
     if not state.is_restricted:
         return None
     lying, since = _LYING[state.known_posture], state.since

@@ -29,7 +29,9 @@ class EpisodeWriter:
             if old.roll_deg != roll_deg:
                 old = state.episode = replace(old, roll_deg=roll_deg)
             due_at = state.due_at
-            if old.overdue_from and not old.overdue_until and (due_at is None or due_at > at):
+            if due_at is not None and due_at <= at:
+                self._fall_due(old, at)  # What the plan allowed until now stays allowed.
+            elif old.overdue_from and not old.overdue_until:
                 state.episode = replace(old, overdue_until=at)
             return
         assert state.bed is not None
@@ -40,15 +42,8 @@ class EpisodeWriter:
     def pass_time(self, to: float) -> None:
         """Nothing else changes until then, but the turn may come due."""
         episode, due_at = self._state.episode, self._state.due_at
-        if episode is None or due_at is None or due_at > to:
-            return
-        if episode.overdue_until is not None:
-            start = max(due_at, episode.overdue_until)
-            self._begin(
-                replace(episode, start=start, turn=False, overdue_from=start, overdue_until=None)
-            )
-        elif episode.overdue_from is None:
-            self._state.episode = replace(episode, overdue_from=max(due_at, episode.start))
+        if episode and due_at is not None and due_at <= to:
+            self._fall_due(episode, due_at)
 
     def end(self, at: float) -> None:
         """End the open episode, if there is one. One with no length leaves no trace."""
@@ -58,6 +53,15 @@ class EpisodeWriter:
         if episode.overdue_from is not None and episode.overdue_from >= at:
             episode = replace(episode, overdue_from=None, overdue_until=None)
         self.ended.append(replace(episode, end=at))
+
+    def _fall_due(self, episode: Episode, at: float) -> None:
+        if episode.overdue_until is not None:
+            start = max(at, episode.overdue_until)
+            self._begin(
+                replace(episode, start=start, turn=False, overdue_from=start, overdue_until=None)
+            )
+        elif episode.overdue_from is None:
+            self._state.episode = replace(episode, overdue_from=max(at, episode.start))
 
     def _begin(self, episode: Episode) -> None:
         self.end(episode.start)

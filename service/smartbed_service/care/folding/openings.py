@@ -54,6 +54,7 @@ def take_over(state: StayState, opening: Opening) -> None:
         state.mat_sites = skin.loaded, 0
     state.first_body_at = opening.body_since or opening.at if opening.body_seen else None
     state.episode = opening.episode and replace(opening.episode, whereabouts=state.whereabouts)
+    state.plan_of_last = None if opening.episode else state.plan
 
 
 def _readings(clocks: Clocks[_Part]) -> dict[_Part, OpeningClock]:

@@ -146,8 +146,10 @@ class SensedFold:
         """The next body may be anybody's, so it gets no longer than the ward allows."""
         state, was_there = self.state, self.state.leftover_until is not None
         state.leftover_until = None
-        if was_there and not self._is_admitted and state.day_interval_s > state.rules.turn_every_s:
-            state.plan = replace(state.plan, turn_every_s=None)
+        if was_there and not self._is_admitted:
+            state.plan_of_last = state.plan
+            if state.day_interval_s > state.rules.turn_every_s:
+                state.plan = replace(state.plan, turn_every_s=None)
 
     def _lose_sight(self, gap: Gap, at: float) -> None:
         state, weight = self.state, self.state.weight

@@ -43,7 +43,7 @@ class StaffFold:
             case PlanVersion():
                 state.assessments.follow_plan(state.plan, fact, fact.start == self._began)
                 old_s, state.plan = state.interval_s, fact.plan
-                state.weight.clocks.change_limit(old_s, state.interval_s, at)
+                state.weight.clocks.change_limit(old_s, state.interval_s, at, self._relief_s)
             case Opening():
                 take_over(state, fact)
             case Pause():

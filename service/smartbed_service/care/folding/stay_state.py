@@ -125,6 +125,8 @@ class StayState(Struct, forbid_unknown_fields=True):
     """A body that got onto the mat at this time or before is somebody else."""
     leftover_until: float | None = None
     """The same for the last occupant's body, which is expected to go."""
+    plan_of_last: Plan | None = None
+    """The plan as it was for that body. Only what staff have changed since is another's."""
 
     @property
     def interval_s(self) -> float:
@@ -219,7 +221,9 @@ class StayState(Struct, forbid_unknown_fields=True):
     def follow(self, rules: WardRules, at: float) -> None:
         """The ward has these rules from now on."""
         old_s, by_the_hour, self.rules = self.interval_s, at == self.rules.changes_at, rules
-        self.weight.clocks.change_limit(old_s, self.interval_s, at, by_the_hour)
+        self.weight.clocks.change_limit(
+            old_s, self.interval_s, at, rules.relief_after_s, by_the_hour
+        )
 
     def could_be(self, body_since: float) -> bool:
         """Whether a body that got onto another mat at that time can be this patient."""

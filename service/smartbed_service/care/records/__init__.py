@@ -46,6 +46,7 @@ from smartbed_service.care.records.sensed import (
     ending_from,
 )
 from smartbed_service.care.records.stays import (
+    LastTransfer,
     MatMove,
     Move,
     MoveKind,
@@ -90,6 +91,7 @@ __all__ = [
     "Gap",
     "Handover",
     "Hold",
+    "LastTransfer",
     "Load",
     "MatMove",
     "MatState",

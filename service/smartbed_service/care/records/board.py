@@ -68,6 +68,10 @@ class BedState(Struct, frozen=True, kw_only=True):
     mat_id: str | None
     stay: Stay
     last_discharge: Discharge | None
+    not_moved: Stay | None
+    """The patient who was transferred, but whom the mat still feels in this nameless bed."""
+    newcomer: Stay | None
+    """The stay as an admission would take it over, if part of its plan is the last patient's."""
     occupied: bool
     """A body is in the bed, or was when the mat last saw."""
     leftover: bool

@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from smartbed_core.pose import Posture
 from smartbed_core.sites import Site
@@ -32,6 +33,11 @@ class Plan(Struct, frozen=True, forbid_unknown_fields=True):
     walks_alone: bool = False
     head_least_deg: float | None = None
     head_most_deg: float | None = None
+
+    def with_changes(self, before: "Plan", after: "Plan") -> "Plan":
+        """This plan, with the changes that made one other plan into another."""
+        fields = asdict(after).items()
+        return replace(self, **{name: new for name, new in fields if new != getattr(before, name)})
 
 
 class PlanVersion(Struct, frozen=True):
@@ -96,8 +102,6 @@ class Move(Struct, frozen=True, kw_only=True):
     """The stay that moved the other way."""
     same_body: bool | None = None
     """Whether staff said that the body in the bed is this patient."""
-    fall_risk: bool = False
-    """Whether the patient was one, since they may still lie in the bed that they left on paper."""
     corrects: str | None = None
     struck: bool = False
     """It is a correction that only takes the earlier move back."""
@@ -132,7 +136,14 @@ class Occupancy(Struct, frozen=True):
     same_body: bool | None = None
     leftover: bool = False
     """A body that is there at its start is the last occupant's, who is expected to leave."""
-    leftover_fall_risk: bool = False
+
+
+class LastTransfer(Struct, frozen=True):
+    """The stay that left a bed by a transfer, as it is now. Its body may still be there."""
+
+    stay: Stay
+    is_early: bool
+    """No other mat had felt the patient when the transfer was entered."""
 
 
 class MatMove(Struct, frozen=True):

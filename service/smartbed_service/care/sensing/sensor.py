@@ -74,6 +74,12 @@ class MatSensor:
         last = self._last
         return last.body_since if last and last.gap not in SILENT else None
 
+    @property
+    def confirmed(self) -> Stretch | None:
+        """How that body lies, if the mat knows."""
+        last = self._last
+        return last if last and not last.gap else None
+
     def listen(self, now: float) -> None:
         """A worker begins to listen. If the last one heard nothing, its wait goes on."""
         if self.state.awaited_since is None:

@@ -23,6 +23,8 @@ class Clock(Struct, forbid_unknown_fields=True):
     """The reading that earlier plans allowed it. A stricter one makes none of that overdue."""
     passed_s: float | None = None
     """The limit that it had passed when that changed. It is held to that one."""
+    eased: tuple[float, float] | None = None
+    """When staff last gave it longer, and the limit that it was held to until then."""
     felt_until: float | None = None
     """When the mat stopped feeling a site's load. None while it feels it."""
     may_have_rested: bool = False
@@ -101,18 +103,24 @@ class Clocks(Struct, Generic[_Part], forbid_unknown_fields=True):
                 clock.off_since = None if lighter in unseen else known.off_since or at
 
     def change_limit(
-        self, old_limit_s: float, new_limit_s: float, at: float, by_the_hour: bool = False
+        self, old_s: float, new_s: float, at: float, relief_s: float, by_the_hour: bool = False
     ) -> None:
         """The limit changes. What was within the old one stays so.
 
         Staff can allow more time to a clock that has passed its limit. Nightfall cannot. One that
-        has passed the new limit too stays overdue from when it was.
+        has passed the new limit too stays overdue from when it was. More time that is taken back
+        sooner than a rest takes was a slip, and allowed nothing.
         """
         for clock in self.of.values():
-            limit_s, loaded_s = max(old_limit_s, clock.allowed_s), clock.loaded_s(at)
-            passed_s = clock.passed_s or (limit_s if loaded_s >= limit_s else None)
+            limit_s, loaded_s = clock.passed_s or max(old_s, clock.allowed_s), clock.loaded_s(at)
+            if not by_the_hour and new_s != old_s:
+                if clock.eased and at - clock.eased[0] < relief_s:
+                    limit_s = min(limit_s, clock.eased[1])
+                elif new_s > limit_s:
+                    clock.eased = at, limit_s
             clock.allowed_s = min(limit_s, loaded_s)
-            clock.passed_s = passed_s if by_the_hour or loaded_s >= new_limit_s else None
+            is_held = loaded_s >= limit_s and (by_the_hour or loaded_s >= new_s)
+            clock.passed_s = limit_s if is_held else None
 
     def loads(self, now: float, relief_s: float, unseen: set[_Part]) -> dict[_Part, Load]:
         """The clocks that are not yet relieved, as staff see them."""

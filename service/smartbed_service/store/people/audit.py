@@ -8,6 +8,7 @@ from sqlalchemy import Column, ColumnElement, Connection, insert, select
 from smartbed_core.settings.server import Role
 from smartbed_service.store.beds import last_discharges
 from smartbed_service.store.clock import clock_of
+from smartbed_service.store.left_behind import last_transfers
 from smartbed_service.store.people.credentials import fold
 from smartbed_service.store.people.tables import audit, audit_stays
 from smartbed_service.store.rows import fetch
@@ -81,13 +82,15 @@ def entries(
 
 
 def stays_by_bed(db: Connection) -> dict[str, list[str]]:
-    """Whom a look at each bed would show now: its stay, and one that has just been discharged."""
+    """Whom a look at each bed would show now: its stay, and one that has just left it."""
     current = select(beds.c.id, beds.c.stay_id, stays.c.patient_name)
     rows = db.execute(current.join(stays, stays.c.id == beds.c.stay_id)).all()
     shown = {row.id: [row.stay_id] for row in rows}
     free = [row.id for row in rows if row.patient_name is None]
     for bed, discharge in last_discharges(db, free, clock_of(db).now()).items():
         shown[bed].append(discharge.stay_id)
+    for bed, transfer in last_transfers(db, free).items():
+        shown[bed] += [transfer.stay.id] * transfer.is_early
     return shown
 
 

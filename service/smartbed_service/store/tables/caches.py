@@ -25,7 +25,6 @@ occupancies = listed(
     Column("anonymous", Boolean, nullable=False),
     Column("same_body", Boolean),
     Column("leftover", Boolean, nullable=False),
-    Column("leftover_fall_risk", Boolean, nullable=False),
     Index(None, "bed", "start"),
 )
 

@@ -30,7 +30,6 @@ moves = listed(
     Column("with_mat", Boolean, nullable=False),
     Column("swapped_with", Text),
     Column("same_body", Boolean),
-    Column("fall_risk", Boolean, nullable=False),
     Column("corrects", Text, unique=True),
     Column("struck", Boolean, nullable=False),
 )

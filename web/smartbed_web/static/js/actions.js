@@ -2,7 +2,7 @@
 
 import { alertTitle } from "./alerts.js";
 import { dayAndTime } from "./clock.js";
-import { whoIsIn, woundWarning } from "./describe.js";
+import { stayOfBody, whoIsIn, woundWarning } from "./describe.js";
 import { find, findAll, offerFields, setAttribute, setText, show } from "./dom.js";
 import { closeDialog, onOpening, openDialog } from "./forms/dialogs.js";
 import { readForm } from "./forms/values.js";
@@ -41,9 +41,8 @@ export function openEntry(kind, bed, typed = {}) {
 
 /** @param {Bed} bed */
 export function openAdmit(bed) {
-  // A plan that the last patient left behind is not the next one's.
-  const shown = bed.clocks_kept || bed.leftover ? {} : { values: { plan: bed.stay.plan }, etag: bed.stay.etag };
-  openDialog("admit", { target: bed.id, subject: bedName(bed.id), ...shown });
+  const { plan, etag } = bed.newcomer ?? bed.stay;
+  openDialog("admit", { target: bed.id, subject: bedName(bed.id), values: { plan }, etag });
 }
 
 /**
@@ -70,7 +69,7 @@ export function askWhoseBody(question, bed) {
   const since = bed && !bed.stay.patient && bed.body_since;
   offerFields(question, since);
   if (!since) return;
-  const last = bed.leftover ? " That seems to be the last patient, who has not left." : "";
+  const last = bed.leftover ? ` That seems to be ${bed.not_moved?.patient?.name ?? "the last patient"}, who has not left.` : "";
   const kept = bed.leftover && bed.clocks_kept ? " If so, that patient's time and alerts become theirs." : "";
   setText(find("legend", question), `The mat has felt somebody in ${bedName(bed.id)} since ${dayAndTime(since)}.${last} Is it this patient?${kept}`);
 }
@@ -108,7 +107,7 @@ export function prepareSharedDialogs(feed) {
     for (const button of findAll("[data-posture]", form)) {
       const posture = /** @type {import("api").Posture} */ (button.dataset.posture);
       const suggested = bed && posture === bed.turn_to;
-      const forbidden = bed?.stay.plan.forbidden.includes(posture);
+      const forbidden = bed && stayOfBody(bed).plan.forbidden.includes(posture);
       button.classList.toggle("primary", Boolean(suggested));
       setText(find("small", button), suggested ? woundWarning(bed) || "Suggested" : forbidden ? "Forbidden by the plan" : "");
     }

@@ -2,7 +2,7 @@
 
 import { alertTitle, leadingAlert, openAlert } from "./alerts.js";
 import { duration, nearTime, secondsUntil, timeOfDay } from "./clock.js";
-import { words } from "./page.js";
+import { bedName, words } from "./page.js";
 
 /** @import {Load} from "api" */
 /** @import {AnyBed as Bed, Pose} from "./types.js" */
@@ -19,8 +19,28 @@ export function isVacant(bed) {
   return !isAdmitted(bed) && !bed.occupied && !bed.turn_due_at;
 }
 
+/**
+ * The patient who was transferred, but whom the mat still feels here. A wall is not told.
+ * @param {Bed} bed
+ */
+function notMoved(bed) {
+  return "not_moved" in bed ? bed.not_moved : null;
+}
+
+/**
+ * The stay whose plan holds for the body in the bed.
+ * @template {Bed} B
+ * @param {B} bed
+ * @returns {B["stay"]}
+ */
+export function stayOfBody(bed) {
+  return notMoved(bed) ?? bed.stay;
+}
+
 /** @param {Bed} bed */
 export function whoIsIn(bed) {
+  const left = notMoved(bed)?.patient;
+  if (left) return `Probably ${left.name}`;
   const patient = "patient" in bed.stay ? bed.stay.patient : null;
   const discharge = "last_discharge" in bed && bed.last_discharge;
   if (!patient && discharge) return `${bed.occupied ? "Occupied; discharge" : "Last discharge"} ${timeOfDay(discharge.time)}`;
@@ -43,6 +63,9 @@ export function countdown(bed, live) {
   if (!live) return { lead: "Last known: due at", amount: nearTime(bed.turn_due_at), share };
   if (bed.must_turn_now) return { lead: "Forbidden:", amount: "Turn now", share };
   if (bed.turn_state === "overdue") return { lead: "Overdue by", amount: duration(-leftS), share };
+  // This bed's clock began with the transfer, and the patient's own may be further on.
+  const left = notMoved(bed);
+  if (left) return { lead: "Their clock is under", amount: bedName(left.bed), share: 0 };
   return { lead: "Turn in", amount: duration(leftS), share };
 }
 

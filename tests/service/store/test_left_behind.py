@@ -1,0 +1,166 @@
+"""A patient who has left a bed only on paper, and the plan that a patient leaves in one."""
+
+from contextlib import closing
+
+import pytest
+from msgspec.structs import replace
+
+from smartbed_service.actions import admissions, charting, plans
+from smartbed_service.care.records import ChartKind, Patient, Plan
+from smartbed_service.store import history
+from tests.service.care.scenes import HOUR, MIN, START, Scene
+
+
+@pytest.fixture
+def scene(request, tmp_path):
+    url = f"sqlite:///{tmp_path / 'ward.db'}"
+    if getattr(request, "param", None) == "postgresql":
+        url = request.getfixturevalue("postgres").new_database()
+    with closing(Scene(url, "abc", stale_after="40s")) as scene:
+        yield scene
+
+
+def kinds(scene, bed):
+    return set(scene.open(bed)) - {"no_signal"}
+
+
+def beds_of(scene, stay):
+    return [place.bed for place in scene.read(history.occupancies, stay.id)]
+
+
+class TestAfterAnEarlyTransfer:
+    @pytest.fixture
+    def stay(self, scene):
+        stay = scene.admit(forbidden=("left",))
+        scene.lie("supine", HOUR, 20, b="empty")
+        scene.do(admissions.transfer, stay.id, "b")
+        scene.lie("supine", 5 * MIN, 20, b="empty")
+        return stay
+
+    @pytest.mark.parametrize("scene", ["sqlite", "postgresql"], indirect=True)
+    def test_the_old_bed_names_the_patient_until_they_leave_it(self, scene, stay):
+        assert (scene.state().not_moved.id, scene.state().not_moved.bed) == (stay.id, "b")
+        scene.get_up(2 * MIN, b="empty")
+        scene.lie("left", 2 * MIN, b="supine")
+        assert (scene.state().not_moved, kinds(scene, "a")) == (None, set())
+
+    def test_a_forbidden_side_there_alerts(self, scene, stay):
+        scene.lie("left", 2 * MIN, b="empty")
+        assert (kinds(scene, "a"), scene.state().must_turn_now) == ({"restricted_posture"}, True)
+        scene.do(plans.change_plan, stay.id, Plan())
+        assert (kinds(scene, "a"), scene.state().must_turn_now) == (set(), False)
+
+    def test_a_side_from_before_it_has_one_alert(self, scene, stay):
+        scene.do(plans.change_plan, stay.id, Plan(forbidden=("supine",)))
+        assert (kinds(scene, "a"), kinds(scene, "b")) == (set(), {"restricted_posture"})
+
+    def test_a_fall_risk_that_is_set_afterwards_holds_there(self, scene, stay):
+        scene.do(plans.change_plan, stay.id, Plan(fall_risk=True))
+        scene.get_up(10, b="empty")
+        assert kinds(scene, "a") == {"bed_exit"}
+
+    def test_a_turn_that_is_charted_there_is_the_patients(self, scene, stay):
+        turned_at = scene.t
+        entry = scene.do(charting.chart, scene.state().stay.id, ChartKind.TURNED, posture="right")
+        assert (entry.stay_id, scene.due("b")) == (stay.id, turned_at + 2 * HOUR)
+
+    def test_a_transfer_back_gives_the_patient_all_that_the_mat_saw(self, scene, stay):
+        turned_at = scene.t
+        scene.lie("right", 20 * MIN, 20, b="empty")
+        scene.do(admissions.transfer, stay.id, "a")
+        assert (beds_of(scene, stay), scene.state().gap) == (["a"], None)
+        assert scene.due() == turned_at + 2 * HOUR
+
+    def test_a_transfer_back_is_a_move_once_the_patient_has_moved(self, scene, stay):
+        scene.get_up(2 * MIN, b="empty")
+        scene.lie("empty", 10 * MIN, 20, b="supine")
+        scene.do(admissions.transfer, stay.id, "a")
+        assert beds_of(scene, stay) == ["a", "b", "a"]
+
+
+def test_the_body_in_the_old_bed_is_not_a_patient_who_was_seen_in_the_new_one(scene):
+    stay = scene.admit(forbidden=("left",))
+    scene.lie("supine", HOUR, 20, b="empty")
+    scene.get_up(2 * MIN, b="empty")
+    scene.lie("supine", 2 * MIN, b="empty")
+    moved_at = START + scene.t
+    scene.lie("supine", 5 * MIN, b="supine")
+    scene.do(admissions.transfer, stay.id, "b", time=moved_at)
+    scene.lie("left", 2 * MIN, b="supine")
+    entry = scene.do(charting.chart, scene.state().stay.id, ChartKind.REFUSED)
+    assert (scene.state().not_moved, kinds(scene, "a")) == (None, set())
+    assert entry.stay_id != stay.id
+
+
+class TestAfterAWrongSwap:
+    @pytest.fixture(params=[False, True], ids=["one fall risk", "two"])
+    def stays(self, request, scene):
+        one = scene.admit(fall_risk=True, forbidden=("right",))
+        other = scene.admit("b", "Simulated patient 2", fall_risk=request.param)
+        scene.lie("supine", HOUR, 20, b="left")
+        scene.do(admissions.transfer, one.id, "b", swap=True)
+        scene.lie("supine", 5 * MIN, 20, b="left")
+        return one, other
+
+    def exits(self, scene):
+        found = {bed: scene.open(bed).get("bed_exit") for bed in "abc"}
+        return {bed: alert.stay_id for bed, alert in found.items() if alert}
+
+    def test_a_forbidden_side_alerts_where_the_patient_lies(self, scene, stays):
+        scene.lie("right", 2 * MIN, b="left")
+        assert (kinds(scene, "a"), kinds(scene, "b")) == ({"restricted_posture"}, set())
+
+    @pytest.mark.parametrize("entered_for", [0, 1])
+    @pytest.mark.parametrize("is_dated", [False, True])
+    def test_swapping_back_undoes_it(self, scene, stays, entered_for, is_dated):
+        scene.get_up(2 * MIN, b="left")
+        stay, time = stays[entered_for], START + scene.t - 5 if is_dated else None
+        scene.do(admissions.transfer, stay.id, stay.bed, swap=True, time=time)
+        assert self.exits(scene) == {"a": stays[0].id}
+        assert [beds_of(scene, stay) for stay in stays] == [["a"], ["b"]]
+        assert (scene.state("b").gap, scene.due("b")) == (None, 2 * HOUR)
+
+    @pytest.mark.parametrize("then", ["swapped back", "moved on", "discharged"])
+    def test_an_exit_never_leaves_with_the_patient_who_had_not_come(self, scene, stays, then):
+        one, other = stays
+        scene.get_up(2 * MIN)  # The other mat falls silent, so it proves nothing.
+        if then == "discharged":
+            scene.do(admissions.discharge, other.id)
+        else:
+            is_back = then == "swapped back"
+            scene.do(admissions.transfer, other.id, "b" if is_back else "c", swap=is_back)
+        assert list(self.exits(scene).values()) == [one.id]
+
+
+class TestThePlanThatADischargeLeaves:
+    @pytest.fixture
+    def left(self, scene):
+        stay = scene.admit(turn_every_s=4 * HOUR, forbidden=("left",), wounds=("sacrum",))
+        scene.lie("supine", 10 * MIN, 20)
+        scene.do(admissions.discharge, stay.id, keep_watching=True)
+        scene.lie("supine", 10 * MIN, 20)
+
+    def change(self, scene, **fields):
+        stay = scene.state().stay
+        scene.do(plans.change_plan, stay.id, replace(stay.plan, **fields))
+
+    def exchange_bodies(self, scene):
+        scene.get_up(5 * MIN)
+        scene.lie("supine", 5 * MIN, 20)
+
+    def test_is_not_the_newcomers(self, scene, left):
+        assert scene.state().newcomer.plan == Plan()
+        self.change(scene, notes="Of the first")
+        self.exchange_bodies(scene)
+        assert scene.state().newcomer.plan == Plan()
+
+    def test_but_what_staff_set_for_the_newcomer_is(self, scene, left):
+        self.exchange_bodies(scene)
+        self.change(scene, fall_risk=True, notes="Of the second")
+        own = Plan(fall_risk=True, notes="Of the second")
+        assert scene.state().newcomer.plan == own
+        assert scene.do(admissions.admit, "a", Patient("Simulated patient 2")).plan == own
+
+    def test_also_if_the_mat_saw_nobody_leave(self, scene, left):
+        self.change(scene, fall_risk=True)
+        assert scene.state().newcomer.plan == Plan(fall_risk=True)
