@@ -48,11 +48,9 @@ def never_made(act: Act, here: BedMonitor, there: BedMonitor, at: float) -> Move
         return None
     if last.swapped_with != (there.stay.id if act.standing_moves(there.stay.id) else None):
         return None
-    beds = ((there, here), (here, there))[: 1 + last.swap]
-    is_unmoved = any(
-        old.left_behind == new.stay and old.sensor and old.sensor.body_since for old, new in beds
-    )
-    return last if is_unmoved else None
+    if last.swap:
+        return last if here.has_last_body or there.has_last_body else None
+    return last if there.left_behind and there.sensor and there.sensor.body_since else None
 
 
 def moved_after_discharge(act: Act, discharge: Move, old_bed: str, new_bed: str) -> float:

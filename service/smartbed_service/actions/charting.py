@@ -43,13 +43,8 @@ def chart(
     wound: WoundEntry | None = None,
     risk: RiskEntry | None = None,
 ) -> ChartedEvent:
-    """Record something that was done, now or at an earlier time of the stay.
-
-    In a bed whose transferred patient has not left it, the entry is that patient's.
-    """
-    stay = act.recorded_stay(stay_id)
-    if stay.patient is None and stay.end is None:
-        stay = act.monitor(stay.bed).not_moved or stay
+    """Record something that was done, now or at an earlier time of the stay."""
+    stay = act.cared_for(stay_id)
     stay_id, at = stay.id, act.time_within(stay, time)
     new = ChartedEvent(new_id(), stay_id, "", kind, at, act.now, act.by, posture, note)
     with _keeping_origins(act, stay_id) if wound else nullcontext():

@@ -30,7 +30,7 @@ def pause(
     care = act.settings.care
     if duration_s is None:
         duration_s = min(care.pause_for, care.longest_pause).total_seconds()
-    stay = act.current_stay(stay_id)
+    stay = act.cared_for(act.current_stay(stay_id).id)
     at = act.time_within(stay, time)
     new = Pause(new_id(), stay.id, reason, act.by, at, _until(act, at, duration_s), act.now, note)
     return _append_pause(act, stay, new, at)
@@ -80,6 +80,7 @@ def resume(act: Act, stay_id: str, time: float | None = None) -> Pause:
     """End the stay's pause, now or at an earlier time."""
     stay = act.current_stay(stay_id)
     running = act.monitor(stay.bed).folded.state.pause
+    stay = act.recorded_stay(running.stay_id) if running else stay
     at = act.time_within(stay, time)
     if running is None or not running.lasts(at):
         raise ConflictError("that stay is not paused")

@@ -119,6 +119,12 @@ class Act:
             raise ConflictError(_ENDED)
         return stay
 
+    def cared_for(self, stay_id: str) -> Stay:
+        """The stay, or the transferred patient whom the mat still feels in its nameless bed."""
+        stay = self.recorded_stay(stay_id)
+        is_nameless = stay.patient is None and stay.end is None
+        return (self.monitor(stay.bed).not_moved if is_nameless else None) or stay
+
     def occupancy_at(self, stay_id: str, at: float) -> Occupancy:
         """Where a stay was at a time within it."""
         if not (theirs := facts.occupancies(self.db, [stay_id])[stay_id]):

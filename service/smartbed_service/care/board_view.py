@@ -36,12 +36,11 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
     wounds, turns = state.assessments.open_wounds, monitor.folded.turns
     is_leftover = bool(state.leftover_until and state.body_since and not monitor.stay.patient)
     # A plan that went with its patient may forbid any side.
-    has_plan = monitor.clocks_kept or not is_leftover
+    has_plan = monitor.clocks_kept or state.is_borrowed or not is_leftover
     advised = turn_to(state.weight, surfaces, state.plan, wounds) if has_plan else None
     is_seen_in_bed = not state.gap and posture in IN_BED
     alerts = sorted(monitor.book.open.values(), key=lambda a: (-a.priority.rank, a.kind.technical))
-    left, newcomer = monitor.left_behind, monitor.newcomer
-    is_forbidden = left and not state.gap and posture in left.plan.forbidden
+    newcomer = monitor.newcomer
     status = BedStatus.LIVE if mat.live else BedStatus.NO_SIGNAL
     return BedState(
         id=monitor.stay.bed,
@@ -54,6 +53,9 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
         stay=monitor.stay,
         last_discharge=monitor.record.last_discharge,
         not_moved=monitor.not_moved,
+        plan_in_force=None
+        if monitor.stay.patient or state.plan == monitor.stay.plan
+        else state.plan,
         newcomer=None if newcomer == monitor.stay else newcomer,
         occupied=state.body_since is not None and not state.is_awaited,
         leftover=is_leftover,
@@ -71,7 +73,7 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
         turn_every_s=state.interval_s,
         turn_due_at=state.due_at,
         turn_state=_turn_state(state.due_at, now, limits.due_soon_s),
-        must_turn_now=state.is_restricted or bool(is_forbidden),
+        must_turn_now=state.is_restricted,
         turn_to=advised,
         turn_to_wounds=wounds_under(advised, wounds),
         last_turn_at=state.last_turn_at,

@@ -83,20 +83,24 @@ class BedMonitor:
         )
 
     @property
-    def left_behind(self) -> Stay | None:
-        """The stay that was transferred from this bed early, while the mat still has its body."""
+    def left_behind(self) -> LastTransfer | None:
+        """The transfer from this bed that came early, while the mat still has its body."""
         state, last = self.folded.state, self.record.last_transfer
-        if not (last and last.is_early and state.leftover_until):
-            return None
-        is_stranger = state.gap is Gap.AWAITED and not state.mat_is_empty
-        is_nameless = state.body_since is not None and not self.stay.patient
-        return last.stay if is_stranger or is_nameless else None
+        return (
+            last if last and last.is_unseen and (state.is_borrowed or self.has_last_body) else None
+        )
+
+    @property
+    def has_last_body(self) -> bool:
+        """The bed's patient is awaited, and the mat has felt another body since before that."""
+        state = self.folded.state
+        return bool(state.leftover_until and state.gap is Gap.AWAITED and not state.mat_is_empty)
 
     @property
     def not_moved(self) -> Stay | None:
-        """The same, if it is a patient who is still on the ward, and the bed has no other."""
-        left = None if self.stay.patient else self.left_behind
-        return left if left and left.patient and left.end is None else None
+        """That transfer's stay, if it has not ended and the bed has no other patient."""
+        left = self.left_behind.stay if self.left_behind and not self.stay.patient else None
+        return left if left and left.end is None else None
 
     @property
     def newcomer(self) -> Stay:

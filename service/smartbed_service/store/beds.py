@@ -11,7 +11,7 @@ from smartbed_service.care.limits import Limits
 from smartbed_service.care.monitor import BedRecord
 from smartbed_service.care.records import Discharge, MatState, Occupancy, Placement, Stay, id_of
 from smartbed_service.store import alerts, facts, mats
-from smartbed_service.store.left_behind import last_transfers
+from smartbed_service.store.left_behind import add_last_transfers
 from smartbed_service.store.rows import STAY_COLUMNS, as_stay, update_each
 from smartbed_service.store.tables import beds, episodes, heartbeats, stays
 
@@ -55,14 +55,13 @@ def load_beds(
     }
     theirs = facts.stay_facts(db, [row.stay_id for row in rows], limits, seen_at)
     open_alerts, discharges = alerts.open_in_beds(db, ids), last_discharges(db, ids, now)
-    following = [r.id for r in rows if any(o.leftover for o in theirs[r.stay_id].occupancies[-1:])]
-    transfers, found = last_transfers(db, following), {}
+    found = {}
     for row in rows:
         record = BedRecord(theirs[row.stay_id], row.mat, row.staff_revision, open_alerts[row.id])
-        record.last_transfer = transfers.get(row.id)
         if record.facts.stay.patient is None:
             record.last_discharge = discharges.get(row.id)
         found[row.id] = StoredBed(record, states.get(row.id), row.time)
+    add_last_transfers(db, {bed: each.record for bed, each in found.items()}, limits, now)
     return {
         bed: found.get(bed) or StoredBed(unwritten_bed(bed, limits, now), MatState(bed), None)
         for bed in ids

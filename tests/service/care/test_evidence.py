@@ -48,6 +48,15 @@ class TestPauses:
         scene.lie("empty", 2 * MIN)
         assert (scene.open().keys(), scene.due()) == ({"prolonged_posture"}, 10 * MIN)
 
+    def test_a_chair_outlasts_a_mat_that_comes_back_just_before_they_get_up(self, scene):
+        stay = overdue(scene)
+        scene.lie("empty", 2 * MIN)
+        scene.do(pausing.pause, stay.id, PauseReason.IN_CHAIR)
+        scene.lie("empty", 5)
+        scene.lie("supine", 2 * MIN)
+        scene.get_up(2 * MIN)
+        assert (scene.state().in_chair, scene.due()) == (True, 10 * MIN)
+
 
 class TestVanishedLoad:
     @pytest.mark.parametrize("saturated_first", [False, True])

@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 from msgspec.structs import replace
 
-from smartbed_service.actions import admissions, charting, plans
-from smartbed_service.care.records import ChartKind, Patient, Plan
+from smartbed_service.actions import admissions, charting, corrections, pausing, plans
+from smartbed_service.care.records import ChartKind, Patient, PauseReason, Plan, WoundEntry
 from smartbed_service.store import history
 from tests.service.care.scenes import HOUR, MIN, START, Scene
 
@@ -41,6 +41,8 @@ class TestAfterAnEarlyTransfer:
     def test_the_old_bed_names_the_patient_until_they_leave_it(self, scene, stay):
         assert (scene.state().not_moved.id, scene.state().not_moved.bed) == (stay.id, "b")
         scene.get_up(2 * MIN, b="empty")
+        scene.lie("empty", 2 * MIN, b="supine")
+        scene.wait(0)
         scene.lie("left", 2 * MIN, b="supine")
         assert (scene.state().not_moved, kinds(scene, "a")) == (None, set())
 
@@ -64,6 +66,50 @@ class TestAfterAnEarlyTransfer:
         entry = scene.do(charting.chart, scene.state().stay.id, ChartKind.TURNED, posture="right")
         assert (entry.stay_id, scene.due("b")) == (stay.id, turned_at + 2 * HOUR)
 
+    def test_an_overdue_turn_has_one_alert_and_shows_in_both_beds(self, scene, stay):
+        scene.lie("supine", HOUR, 20, b="empty")
+        assert [scene.due(bed) for bed in "ab"] == [2 * HOUR, 2 * HOUR]
+        assert ["prolonged_posture" in kinds(scene, bed) for bed in "ab"] == [False, True]
+
+    @pytest.mark.parametrize("charted_in", "ab")
+    @pytest.mark.parametrize("is_made", [False, True])
+    def test_a_charted_turn_ends_it_only_if_that_mat_sees_one(
+        self, scene, stay, charted_in, is_made
+    ):
+        scene.lie("supine", HOUR, 20, b="empty")
+        scene.lie("right" if is_made else "supine", 2 * MIN, b="empty")
+        scene.do(charting.chart, scene.state(charted_in).stay.id, ChartKind.TURNED, posture="right")
+        scene.lie("right" if is_made else "supine", 2 * MIN, b="empty")
+        assert ("prolonged_posture" in kinds(scene, "a") | kinds(scene, "b")) != is_made
+
+    @pytest.mark.parametrize("paused_in", "ab")
+    def test_a_pause_is_the_patients_and_loses_no_exit(self, scene, stay, paused_in):
+        scene.do(plans.change_plan, stay.id, Plan(fall_risk=True))
+        there = scene.state(paused_in).stay.id
+        assert scene.do(pausing.pause, there, PauseReason.PROCEDURE).stay_id == stay.id
+        scene.get_up(3 * MIN, b="empty")
+        assert kinds(scene, "a") == set()
+        scene.do(pausing.resume, there)
+        scene.lie("empty", 5, b="empty")
+        assert (kinds(scene, "a"), scene.state("b").pause) == ({"bed_exit"}, None)
+
+    def test_their_pause_does_not_pass_to_the_next_body(self, scene, stay):
+        scene.do(pausing.pause, stay.id, PauseReason.PROCEDURE)
+        scene.get_up(3 * MIN, b="empty")
+        scene.lie("supine", 2 * MIN, b="empty")
+        assert scene.state().pause is None
+
+    def test_their_plan_holds_there_until_another_mat_feels_them(self, scene, stay):
+        wound = WoundEntry(site="left_hip", stage="stage_2", present_on_admission=False)
+        scene.do(charting.chart, stay.id, ChartKind.WOUND, wound=wound)
+        assert [each.site for each in scene.state().wounds] == ["left_hip"]
+        scene.get_up(3 * MIN, b="empty")
+        scene.lie("left", 2 * MIN, b="empty")
+        assert (kinds(scene, "a"), scene.state().wounds) == ({"restricted_posture"}, ())
+        scene.lie("left", 2 * MIN, b="supine")
+        scene.wait(0)
+        assert kinds(scene, "a") == set()
+
     def test_a_transfer_back_gives_the_patient_all_that_the_mat_saw(self, scene, stay):
         turned_at = scene.t
         scene.lie("right", 20 * MIN, 20, b="empty")
@@ -76,6 +122,16 @@ class TestAfterAnEarlyTransfer:
         scene.lie("empty", 10 * MIN, 20, b="supine")
         scene.do(admissions.transfer, stay.id, "a")
         assert beds_of(scene, stay) == ["a", "b", "a"]
+
+
+def test_a_discharge_that_is_undone_into_another_bed_has_one_overdue_alert(scene):
+    stay = scene.admit()
+    scene.lie("supine", 125 * MIN, 20, b="empty")
+    scene.do(admissions.discharge, stay.id, keep_watching=True)
+    scene.lie("supine", 2 * MIN, b="empty")
+    scene.do(corrections.reopen, stay.id, "b")
+    scene.lie("supine", 2 * MIN, b="empty")
+    assert sum("prolonged_posture" in kinds(scene, bed) for bed in "ab") == 1
 
 
 def test_the_body_in_the_old_bed_is_not_a_patient_who_was_seen_in_the_new_one(scene):
@@ -153,6 +209,10 @@ class TestThePlanThatADischargeLeaves:
         self.change(scene, notes="Of the first")
         self.exchange_bodies(scene)
         assert scene.state().newcomer.plan == Plan()
+
+    def test_its_long_interval_is_not_in_force_for_the_newcomer(self, scene, left):
+        self.exchange_bodies(scene)
+        assert scene.state().plan_in_force.turn_every_s is None
 
     def test_but_what_staff_set_for_the_newcomer_is(self, scene, left):
         self.exchange_bodies(scene)

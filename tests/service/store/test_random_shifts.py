@@ -67,7 +67,9 @@ def assert_whole(db, states):
             assert earlier.end <= later.start
     for state in states:
         if state.turn_state == "overdue" and not state.pause:
-            assert "prolonged_posture" in [alert.kind for alert in state.alerts]
+            left = state.not_moved and state.not_moved.bed
+            theirs = [alert.kind for alert in open_alerts if alert.bed in (state.id, left)]
+            assert "prolonged_posture" in theirs
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -324,7 +324,7 @@ def test_the_old_bed_names_a_patient_who_has_not_moved_and_charts_for_them(open_
     stay = admit("a", "Patient One", forbidden=["left"], fall_risk=True)
     ward.post(f"stays/{stay['id']}/transfer", to_bed="b")
     board = open_page()
-    for words in ("Probably Patient One", "Fall risk", "Their clock is under"):
+    for words in ("Probably Patient One", "Fall risk", "Has not left the bed"):
         expect(card(board, "a")).to_contain_text(words)
 
     press(board, "Chart a")
@@ -356,3 +356,17 @@ def test_admitting_keeps_what_was_planned_for_the_newcomer_alone(open_page, admi
     expect(page.locator("#heading")).to_contain_text("Patient Two")
     plan = ward.get("beds/a")["stay"]["plan"]
     assert (plan["fall_risk"], plan["forbidden"]) == (True, [])
+
+
+def test_a_plan_for_the_next_body_does_not_bring_back_a_long_interval(open_page, admit, ward):
+    stay = admit("a", "Patient One", turn_every_s=4 * 3600)
+    ward.post(f"stays/{stay['id']}/discharge", keep_watching=True)
+    for posture in ("edge", "empty", "supine"):
+        ward.lie("a", posture)
+    page = open_page("/beds/a")
+    press(page, "Edit plan")
+    page.get_by_role("dialog").get_by_label("Fall risk").check()
+    press(page.get_by_role("dialog"), "Save plan")
+
+    expect(page.locator("#plan")).to_contain_text("leaving the bed sounds an alarm")
+    assert ward.get("beds/a")["turn_every_s"] == 2 * 3600

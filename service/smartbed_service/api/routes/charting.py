@@ -40,7 +40,7 @@ def pause(stay: str, wanted: PauseIn, changes: Changes) -> Pause:
     """Silence the patient's alerts for a time. The clocks go on."""
     with changes.to_care() as act:
         started = pausing.pause(act, stay, **wanted.model_dump())
-        changes.note(bed=act.stay(stay).bed, detail=wanted.reason)
+        changes.note(bed=act.stay(stay).bed, stay_id=started.stay_id, detail=wanted.reason)
     return Pause.model_validate(started)
 
 
@@ -58,5 +58,5 @@ def resume(stay: str, changes: Changes, when: Dated | None = None) -> Pause:
     """End a pause early."""
     with changes.to_care() as act:
         ended = pausing.resume(act, stay, when.time if when else None)
-        changes.note(bed=act.stay(stay).bed)
+        changes.note(bed=act.stay(stay).bed, stay_id=ended.stay_id)
     return Pause.model_validate(ended)

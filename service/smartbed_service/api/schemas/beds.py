@@ -12,6 +12,7 @@ from smartbed_core.sites import Site, SiteState
 from smartbed_service.api.schemas.base import Output, Time
 from smartbed_service.api.schemas.care import Alert, AnonymousAlert, Patient, Pause, Stay
 from smartbed_service.api.schemas.outcomes import RiskScore, SkinFinding, TurnOutcome, Wound
+from smartbed_service.api.schemas.plans import Plan
 from smartbed_service.api.schemas.poses import Pose
 from smartbed_service.care import records
 from smartbed_service.care.records import Surface
@@ -102,6 +103,7 @@ class BedState(_Clocks):
     stay: Stay
     last_discharge: Discharge | None
     not_moved: Stay | None = Field(description="Transferred, but still felt in this free bed.")
+    plan_in_force: Plan | None = Field(description="A nameless body's, if not that of `stay`.")
     newcomer: Stay | None = Field(description="`stay`, less what its plan has of the last patient.")
     last_turn: TurnOutcome | None = Field(description="The last one that a mat sensed.")
     wounds: list[Wound] = Field(description="Those that have not healed.")

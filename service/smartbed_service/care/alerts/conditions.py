@@ -12,9 +12,9 @@ from smartbed_service.care.records import (
     NEVER,
     AlertKind,
     Gap,
+    LastTransfer,
     PauseReason,
     Priority,
-    Stay,
     Surface,
 )
 from smartbed_service.care.sensing.health import faults_of
@@ -49,8 +49,8 @@ class Situation:
     is_admitted: bool
     fall_risk: bool
     """The patient is one, or the body that the last patient may have left in the bed."""
-    left_behind: Stay | None
-    """The last patient, if the mat still has their body although they were transferred."""
+    left_behind: LastTransfer | None
+    """That of the last patient, if the mat still has their body."""
     last_tick: float
 
 
@@ -60,6 +60,9 @@ def prolonged_posture(bed: Situation) -> Need | None:
     surface, due_at = state.weight.surface, state.due_at
     if surface is None or due_at is None or not reached(due_at):
         return None
+    theirs = bed.left_behind.due_at if bed.left_behind and state.is_borrowed else None
+    if theirs is not None and theirs <= due_at + limits.confirm_after_s:
+        return None  # The alert is where the patient is on record.
     clock = state.weight.clocks.of[surface]
     interval_s = min(clock.passed_s or NEVER, state.interval_s)
     return Need(
@@ -92,7 +95,9 @@ def site_not_relieved(bed: Situation) -> Need | None:
     lying = state.weight.surface and state.weight.clocks.of[state.weight.surface]
     turned_at = max(state.last_turn_at or -NEVER, lying.began if lying else -NEVER)
     candidates: Container[Site] = AT_RISK
-    if not reached(turned_at + 2 * window_s):
+    if state.is_borrowed:
+        candidates = named  # The sites' clocks run on where the patient is on record.
+    elif not reached(turned_at + 2 * window_s):
         candidates = named  # The mat has yet to confirm which sites the turn freed.
     elif state.whereabouts:
         candidates = named  # Out of bed, the chair's limit or `patient_away` calls staff.
@@ -129,11 +134,10 @@ def _unrelieved_in_words(skin: Skin, sites: tuple[Site, ...], limit_s: float) ->
 def restricted_posture(bed: Situation) -> Need | None:
     """The plan forbids the posture that was confirmed, or charted where no mat sees."""
     state, left, seen = bed.state, bed.left_behind, bed.sensor and bed.sensor.confirmed
-    # A posture from before the transfer has its alert where the patient is on record.
-    if left and seen and seen.posture in left.plan.forbidden and seen.start > state.entered_at:
+    if left and seen and seen.posture in left.stay.plan.forbidden and not left.is_restricted:
         detail = f"{_LYING[seen.posture]}, which the plan of the patient who has not left forbids."
         return Need(Priority.MEDIUM, detail, happened_at=seen.start)
-    if not state.is_restricted:
+    if not state.is_restricted or (left and left.is_restricted and state.is_borrowed):
         return None
     lying, since = _LYING[state.known_posture], state.since
     if state.weight.charted:

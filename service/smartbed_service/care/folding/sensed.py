@@ -13,11 +13,13 @@ from smartbed_service.care.records import (
     SILENT,
     SURFACE_OF,
     Gap,
+    Pause,
     PauseReason,
     SiteStretch,
     Stretch,
     Surface,
 )
+from smartbed_service.care.skin.assessments import Assessments
 from smartbed_service.care.skin.site_clocks import sites_without_mat
 
 _DATING_SLACK_S = 3.0
@@ -148,6 +150,8 @@ class SensedFold:
         state.leftover_until = None
         if was_there and not self._is_admitted:
             state.plan_of_last = state.plan
+            if state.is_borrowed:
+                state.assessments, state.is_borrowed = Assessments(), False
             if state.day_interval_s > state.rules.turn_every_s:
                 state.plan = replace(state.plan, turn_every_s=None)
 
@@ -207,9 +211,16 @@ class SensedFold:
         if posture is not before or state.gap or state.roll_deg is None:
             state.roll_deg = stretch.roll_deg
         self._settle(posture, SURFACE_OF[posture], at)
-        pause = state.pause
-        if came_back and pause and pause.reason is not PauseReason.PROCEDURE and at > pause.start:
-            self.lapse(at)  # A pause for time out of bed must not outlast it.
+        if came_back and state.pause and self._is_ended_by_return(state.pause, at):
+            self.lapse(at)
+
+    def _is_ended_by_return(self, pause: Pause, at: float) -> bool:
+        """A pause for time out of bed must not outlast it, nor any pass to a nameless body."""
+        if pause.reason is PauseReason.PROCEDURE and self._is_admitted:
+            return False
+        # A mat at zeros can come back just after a chair was recorded, and before they get up.
+        is_chair = pause.reason is PauseReason.IN_CHAIR
+        return at > pause.start + self.state.rules.confirm_after_s * is_chair
 
     def _settle(self, posture: Posture, surface: Surface | None, at: float) -> None:
         state = self.state

@@ -127,6 +127,8 @@ class StayState(Struct, forbid_unknown_fields=True):
     """The same for the last occupant's body, which is expected to go."""
     plan_of_last: Plan | None = None
     """The plan as it was for that body. Only what staff have changed since is another's."""
+    is_borrowed: bool = False
+    """The assessments are those of that body's patient, who was transferred."""
 
     @property
     def interval_s(self) -> float:

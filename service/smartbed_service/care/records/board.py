@@ -12,7 +12,7 @@ from smartbed_service.care.records.base import NEVER, Time
 from smartbed_service.care.records.charting import Pause
 from smartbed_service.care.records.outcomes import Cue, TurnOutcome
 from smartbed_service.care.records.sensed import Gap, Surface
-from smartbed_service.care.records.stays import Patient, Stay
+from smartbed_service.care.records.stays import Patient, Plan, Stay
 
 
 class Load(Struct, frozen=True):
@@ -70,6 +70,8 @@ class BedState(Struct, frozen=True, kw_only=True):
     last_discharge: Discharge | None
     not_moved: Stay | None
     """The patient who was transferred, but whom the mat still feels in this nameless bed."""
+    plan_in_force: Plan | None
+    """That of a nameless body, if it is not its stay's."""
     newcomer: Stay | None
     """The stay as an admission would take it over, if part of its plan is the last patient's."""
     occupied: bool

@@ -142,8 +142,11 @@ class LastTransfer(Struct, frozen=True):
     """The stay that left a bed by a transfer, as it is now. Its body may still be there."""
 
     stay: Stay
-    is_early: bool
-    """No other mat had felt the patient when the transfer was entered."""
+    is_unseen: bool
+    """No other mat has felt the patient since."""
+    due_at: float | None = None
+    is_restricted: bool = False
+    """These two say what alerts an unseen patient has where they are on record."""
 
 
 class MatMove(Struct, frozen=True):

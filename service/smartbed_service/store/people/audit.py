@@ -90,7 +90,7 @@ def stays_by_bed(db: Connection) -> dict[str, list[str]]:
     for bed, discharge in last_discharges(db, free, clock_of(db).now()).items():
         shown[bed].append(discharge.stay_id)
     for bed, transfer in last_transfers(db, free).items():
-        shown[bed] += [transfer.stay.id] * transfer.is_early
+        shown[bed] += [transfer.stay.id] * transfer.is_unseen
     return shown
 
 

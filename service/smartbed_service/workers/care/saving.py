@@ -14,6 +14,7 @@ from smartbed_service.care.poses.sampling import KeptPose
 from smartbed_service.care.records import NEVER, Alert, AlertEvent, Stay
 from smartbed_service.care.sensing.sensor import MatRecord
 from smartbed_service.store import alerts, beds, history, mats, moves, poses
+from smartbed_service.store.left_behind import beds_left_by
 from smartbed_service.store.mats import StoredMat
 from smartbed_service.store.revision import flag_beds, lock_record
 
@@ -68,16 +69,19 @@ def save(db: Connection, batch: Batch, limits: Limits) -> Saved:
     since = {w.record.state.id: at for w in accepted if (at := w.record.unsaved_from) is not None}
     present = beds.stays_and_mats(db, {*batch.watchers, *(pose.bed for pose in batch.poses)})
     changed = {present[bed][0]: batch.now for bed in batch.watchers if bed in present}
-    moved_on = set()
+    moved_on, on_record = set(), set()
     for occupancy, mat, _, end in moves.segments_on(db, since):
         changed[occupancy.stay_id] = min(since[mat or ""], changed.get(occupancy.stay_id, NEVER))
         if end < NEVER:
             moved_on.add(occupancy.stay_id)
+        elif not occupancy.anonymous:
+            on_record.add(occupancy.stay_id)
+    left = beds_left_by(db, on_record, unseen=True)  # The news may be that they have come.
     _add_poses(db, batch.poses, present)
     caches.refold(db, changed, limits, batch.now, is_sensed=True)
     kept, void, to_read = _merged(db, batch.events)
     to_read.update(s.bed for s in history.recorded_stays(db, moved_on).values() if s.end is None)
-    flag_beds(db, to_read, revision)
+    flag_beds(db, to_read.union(left), revision)
     refused = {w.record.state.id for w in batch.mats} - {w.record.state.id for w in accepted}
     return Saved(frozenset(refused), alerts.write_events(db, kept), void)
 

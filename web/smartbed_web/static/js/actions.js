@@ -2,7 +2,7 @@
 
 import { alertTitle } from "./alerts.js";
 import { dayAndTime } from "./clock.js";
-import { stayOfBody, whoIsIn, woundWarning } from "./describe.js";
+import { planOf, whoIsIn, woundWarning } from "./describe.js";
 import { find, findAll, offerFields, setAttribute, setText, show } from "./dom.js";
 import { closeDialog, onOpening, openDialog } from "./forms/dialogs.js";
 import { readForm } from "./forms/values.js";
@@ -107,7 +107,7 @@ export function prepareSharedDialogs(feed) {
     for (const button of findAll("[data-posture]", form)) {
       const posture = /** @type {import("api").Posture} */ (button.dataset.posture);
       const suggested = bed && posture === bed.turn_to;
-      const forbidden = bed && stayOfBody(bed).plan.forbidden.includes(posture);
+      const forbidden = bed && planOf(bed).forbidden.includes(posture);
       button.classList.toggle("primary", Boolean(suggested));
       setText(find("small", button), suggested ? woundWarning(bed) || "Suggested" : forbidden ? "Forbidden by the plan" : "");
     }

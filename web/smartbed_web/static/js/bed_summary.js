@@ -2,7 +2,7 @@
 
 import { openAlert } from "./alerts.js";
 import { nowMs, timeOfDay } from "./clock.js";
-import { bedsideCue, countdown, doubt, headline, isVacant, position, stayOfBody, whoIsIn, woundWarning } from "./describe.js";
+import { bedsideCue, countdown, doubt, headline, isVacant, planOf, position, whoIsIn, woundWarning } from "./describe.js";
 import { changeDetector, partsOf, setAttribute, setShare, setText, show } from "./dom.js";
 import { bedName, words } from "./page.js";
 
@@ -55,7 +55,7 @@ export class BedSummary {
     setAttribute(parts.turn, "data-priority", (exit ?? mustTurn)?.priority ?? "none");
     if (parts.position) setAttribute(parts.position, "data-cue", Boolean(cue));
     show(parts.next, turnTo);
-    show(parts.fall, stayOfBody(bed).plan.fall_risk);
+    show(parts.fall, planOf(bed).fall_risk);
     if (parts.status) {
       setAttribute(parts.status, "data-priority", alert?.priority ?? "none");
       setAttribute(parts.status, "data-state", alert?.state);

@@ -2,7 +2,7 @@
 
 import { alertTitle, leadingAlert, openAlert } from "./alerts.js";
 import { duration, nearTime, secondsUntil, timeOfDay } from "./clock.js";
-import { bedName, words } from "./page.js";
+import { words } from "./page.js";
 
 /** @import {Load} from "api" */
 /** @import {AnyBed as Bed, Pose} from "./types.js" */
@@ -23,18 +23,18 @@ export function isVacant(bed) {
  * The patient who was transferred, but whom the mat still feels here. A wall is not told.
  * @param {Bed} bed
  */
-function notMoved(bed) {
+export function notMoved(bed) {
   return "not_moved" in bed ? bed.not_moved : null;
 }
 
 /**
- * The stay whose plan holds for the body in the bed.
+ * The plan that holds for the body in the bed.
  * @template {Bed} B
  * @param {B} bed
- * @returns {B["stay"]}
+ * @returns {B["stay"]["plan"]}
  */
-export function stayOfBody(bed) {
-  return notMoved(bed) ?? bed.stay;
+export function planOf(bed) {
+  return ("plan_in_force" in bed && bed.plan_in_force) || bed.stay.plan;
 }
 
 /** @param {Bed} bed */
@@ -63,9 +63,6 @@ export function countdown(bed, live) {
   if (!live) return { lead: "Last known: due at", amount: nearTime(bed.turn_due_at), share };
   if (bed.must_turn_now) return { lead: "Forbidden:", amount: "Turn now", share };
   if (bed.turn_state === "overdue") return { lead: "Overdue by", amount: duration(-leftS), share };
-  // This bed's clock began with the transfer, and the patient's own may be further on.
-  const left = notMoved(bed);
-  if (left) return { lead: "Their clock is under", amount: bedName(left.bed), share: 0 };
   return { lead: "Turn in", amount: duration(leftS), share };
 }
 
@@ -166,7 +163,7 @@ export function headline(bed, live) {
   if (turn === "overdue") return { text: words.alert.prolonged_posture, icon: "clock" };
   if (bed.status === "no_mat") return { text: words.gap.no_mat, icon: "eye-off" };
   if (!bed.observed) return { text: "Unobserved", icon: "eye-off" };
-  // That clock began with the entry, so it says nothing of how long the body has lain so.
+  // The record has that body elsewhere, and this clock may have begun only with the entry.
   if (bed.leftover && !bed.clocks_kept) return { text: "Has not left the bed", icon: "warning" };
   if (turn === "due_soon" && !bedsideCue(bed)) return { text: "Due soon", icon: "clock" };
   if (bed.cues.length) return { text: words.cue[bed.cues[0]], icon: "info" };

@@ -4,7 +4,7 @@ import { duration, interval, nearTime, timeOfDay } from "../clock.js";
 import { loadedSeconds } from "../describe.js";
 import { find, findAll, partsOf, setAttribute, setShare, setText, show } from "../dom.js";
 import { BedSummary } from "../bed_summary.js";
-import { bedName, page, words } from "../page.js";
+import { page, words } from "../page.js";
 
 /** @import {Load} from "api" */
 /** @import {Bed, Pose} from "../types.js" */
@@ -33,9 +33,8 @@ function remark(bed, pose) {
     const last = bed.posture === "unknown" ? "" : ` The mat last saw: ${words.posture[bed.posture].toLowerCase()}.`;
     return `The mat cannot tell the posture, so the clock runs on and nothing is relieved.${last}`;
   }
-  if (bed.not_moved) return "";
-  if (bed.leftover) {
-    const clock = bed.clocks_kept ? "Their clocks and plan go on until they get up." : "This clock began with that entry, so turn them by their own clock and plan.";
+  if (bed.leftover && !bed.not_moved) {
+    const clock = bed.clocks_kept ? "Their clocks and plan go on here." : "This clock began with that entry, so turn them by their own clock and plan.";
     return `The mat still feels the patient who was recorded as leaving. ${clock} If they are staying, undo the discharge or correct the transfer.`;
   }
   if (bed.shallow_tilt) return "The patient leans to one side, but the tilt is too shallow to count as a turn.";
@@ -64,9 +63,8 @@ function outcome({ last_turn: turn, last_turn_at }) {
  */
 export function showClocks(bed, live, pose) {
   summary.update(bed, live, pose);
-  const elsewhere = bed.not_moved && `See ${bedName(bed.not_moved.bed)}`;
-  setText(summary.parts.due, bed.must_turn_now ? "Now" : (elsewhere ?? (bed.turn_due_at ? nearTime(bed.turn_due_at) : "No clock")));
-  setText(summary.parts.last, bed.last_turn_at ? nearTime(bed.last_turn_at) : (elsewhere ?? "None yet"));
+  setText(summary.parts.due, bed.must_turn_now ? "Now" : bed.turn_due_at ? nearTime(bed.turn_due_at) : "No clock");
+  setText(summary.parts.last, bed.last_turn_at ? nearTime(bed.last_turn_at) : "None yet");
   setText(summary.parts.outcome, outcome(bed));
   setText(summary.parts.remark, remark(bed, pose));
   show(summary.parts.remark, remark(bed, pose));
@@ -75,7 +73,7 @@ export function showClocks(bed, live, pose) {
     const { surface = "" } = element.dataset;
     const load = bed.surfaces[surface];
     const seconds = loadedSeconds(bed, load);
-    show(element, !bed.not_moved && (load || !("rare" in element.dataset)));
+    show(element, load || !("rare" in element.dataset));
     setAttribute(element, "data-loaded", Boolean(load?.loaded));
     setText(parts.time, load ? duration(seconds) : "");
     setText(parts.state, surfaceState(bed, load));

@@ -1,6 +1,6 @@
 /** The silent cues, each with what to do about it. */
 
-import { aboutDegrees, headLimits } from "../describe.js";
+import { aboutDegrees, headLimits, planOf } from "../describe.js";
 import { find, findAll, setText, show } from "../dom.js";
 import { words } from "../page.js";
 
@@ -8,7 +8,7 @@ import { words } from "../page.js";
 
 /** @param {Bed} bed */
 function headAdvice(bed) {
-  return `It is at ${aboutDegrees(bed.bed_head_deg ?? 0)} by the mat. The plan says ${headLimits(bed.stay.plan).toLowerCase()}. Check the bed's own gauge.`;
+  return `It is at ${aboutDegrees(bed.bed_head_deg ?? 0)} by the mat. The plan says ${headLimits(planOf(bed)).toLowerCase()}. Check the bed's own gauge.`;
 }
 
 /** @type {Record<import("api").Cue, (bed: Bed) => string>} */

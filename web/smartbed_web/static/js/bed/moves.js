@@ -69,7 +69,7 @@ export function claimBody(bed) {
   openDialog("claim-body", { target: bed.id, subject: subjectOf(bed) });
 }
 
-onOpening("transfer", ({ form, swap, body, last }) => {
+onOpening("transfer", ({ form, swap, body, last }, { target }) => {
   const list = /** @type {HTMLSelectElement} */ (find("[name=to_bed]", form));
   function ask() {
     const to = otherBeds.find(({ id }) => id === list.value);
@@ -78,7 +78,7 @@ onOpening("transfer", ({ form, swap, body, last }) => {
     if (patient) setText(find("legend", swap), `${patient.name} is in ${bedName(to.id)}. Do they come to this bed?`);
     setAttribute(find("[name=swap_with]", swap), "value", to?.stay.id ?? "");
     askWhoseBody(body, to);
-    warnOfLastPatient(last, to);
+    warnOfLastPatient(last, to?.not_moved?.id === target ? undefined : to);
   }
   list.onchange = ask;
   ask();

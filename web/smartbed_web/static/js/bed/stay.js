@@ -3,7 +3,7 @@
 import { openAdmit, openEntry, openForStay, openReopen, undoableDischarge } from "../actions.js";
 import { alertTitle } from "../alerts.js";
 import { dayAndTime, interval } from "../clock.js";
-import { headLimits, isAdmitted, isVacant, stayOfBody, whoIsIn } from "../describe.js";
+import { headLimits, isAdmitted, isVacant, planOf, whoIsIn } from "../describe.js";
 import { find, findAll, offerFields, partsOf, setAttribute, setText, show } from "../dom.js";
 import { onOpening } from "../forms/dialogs.js";
 import { bedName, words } from "../page.js";
@@ -22,7 +22,7 @@ const ACTIONS = {
   chart: { run: (bed) => openForStay("chart", bed), applies: (bed) => !isVacant(bed) },
   pause: { run: (bed) => openForStay("pause", bed), applies: (bed) => !isVacant(bed) },
   resume: { run: (bed) => call("POST", `/stays/${bed.stay.id}/resume`).then(() => toast(`Alerts resumed: ${bedName(bed.id)}`)), applies: () => true },
-  plan: { run: (bed) => openForStay("edit-plan", bed, bed.stay.plan), applies: (bed) => !isVacant(bed) && !bed.not_moved },
+  plan: { run: (bed) => openForStay("edit-plan", bed, planOf(bed)), applies: (bed) => !isVacant(bed) && !bed.not_moved },
   ...Object.fromEntries(["skin_checked", "wound", "risk_scored"].map((kind) => [kind, { run: (bed) => openEntry(kind, bed), applies: (bed) => !isVacant(bed) }])),
   patient: { run: (bed) => openForStay("edit-patient", bed, bed.stay.patient ?? {}), applies: isAdmitted },
   transfer: { run: openTransfer, applies: (bed) => !isVacant(bed) && !bed.not_moved },
@@ -65,7 +65,7 @@ function fallAlarm(bed) {
 function showNotMoved({ not_moved: stay }) {
   const [notice, there] = [find("#not-moved"), stay ? bedName(stay.bed) : ""];
   show(notice, stay);
-  setText(find("p", notice), stay ? `${stay.patient?.name} was transferred to ${there}, but the mat still feels them here. What you chart here goes to their log. Their clock, their plan and the transfer are under ${there}.` : "");
+  setText(find("p", notice), stay ? `${stay.patient?.name ?? "This patient"} was transferred to ${there}, but the mat still feels them here. What you chart here goes to their log, which is under ${there} with their alerts and plan.` : "");
   setText(find("a", notice), `Open ${there}`);
   setAttribute(find("a", notice), "href", stay && bedPath(stay.bed));
 }
@@ -73,7 +73,7 @@ function showNotMoved({ not_moved: stay }) {
 /** @param {Bed} bed */
 export function showStay(bed) {
   const { patient, start } = bed.stay;
-  const { forbidden, fall_risk, walks_alone, notes, turn_every_s } = stayOfBody(bed).plan;
+  const { forbidden, fall_risk, walks_alone, notes, turn_every_s } = planOf(bed);
   setText(heading.who, whoIsIn(bed));
   setText(heading.about, [bed.ward, patient?.record_number, patient && `here since ${dayAndTime(start)}`].filter(Boolean).join(" · "));
   show(heading.fall, fall_risk);
@@ -83,12 +83,12 @@ export function showStay(bed) {
   show(find("#discharged"), discharge);
   setText(find("#discharged p"), discharge?.words ?? "");
 
-  setText(plan.interval, interval((bed.not_moved && turn_every_s) || bed.turn_every_s) + (turn_every_s ? "" : " (the ward's default)"));
+  setText(plan.interval, interval(bed.turn_every_s) + (turn_every_s ? "" : " (the ward's default)"));
   setText(plan.forbidden, forbidden.map((posture) => words.posture[posture]).join(", ") || "None");
-  setText(plan.head, (headLimits(stayOfBody(bed).plan) || "No limit") + (bed.head_in_doubt ? ". The mat cannot tell the angle now, so check it yourself." : ""));
+  setText(plan.head, (headLimits(planOf(bed)) || "No limit") + (bed.head_in_doubt ? ". The mat cannot tell the angle now, so check it yourself." : ""));
   setText(plan.fall, fall_risk ? fallAlarm(bed) : "No");
   setText(plan.walks, walks_alone ? "Yes" : "No");
-  setText(plan.notes, notes || "None");
+  setText(plan.notes, (bed.not_moved?.plan.notes ?? notes) || "None");
   show(plan.slow, bed.too_slow_for_exit);
   for (const { element, applies } of buttons) show(element, applies(bed));
 }

@@ -1,6 +1,6 @@
 /** The head of the board and of the wall: whom to turn next, and the ward in four numbers. */
 
-import { isVacant } from "../describe.js";
+import { isVacant, notMoved } from "../describe.js";
 import { find, findAll, partsOf, setAttribute, setText, show } from "../dom.js";
 import { BedSummary } from "../bed_summary.js";
 import { bedPath } from "../rest.js";
@@ -15,7 +15,10 @@ export class Overview {
    * @param {boolean} live
    */
   update(beds, live) {
-    const queue = turnQueue(beds);
+    // A patient who has not moved yet counts once, in the bed where they lie.
+    const notYetIn = new Set(beds.map((bed) => notMoved(bed)?.bed));
+    const lainIn = beds.filter(({ id }) => !notYetIn.has(id));
+    const queue = turnQueue(lainIn);
     this.#places.forEach((place, index) => {
       const bed = queue[index];
       show(place.element, bed);
@@ -25,7 +28,7 @@ export class Overview {
     });
     show(find("#no-turns"), beds.length && !queue.length);
 
-    const inUse = beds.filter((bed) => !isVacant(bed));
+    const inUse = lainIn.filter((bed) => !isVacant(bed));
     const numbers = {
       overdue: inUse.filter((bed) => bed.turn_state === "overdue").length,
       soon: inUse.filter((bed) => bed.turn_state === "due_soon").length,

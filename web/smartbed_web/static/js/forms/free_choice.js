@@ -76,8 +76,9 @@ function askIfLong(holder, typedS) {
 for (const holder of findAll("[data-free]")) {
   const { kind, select, input, another } = partsAround(holder);
   holder.addEventListener("input", () => {
-    another.value = input.value && kind.valueOf(input.value);
-    input.setCustomValidity(input.value && kind === KINDS.time ? faultOfTime(another.value) : "");
+    const isInRange = input.value && !input.validity.rangeUnderflow && !input.validity.rangeOverflow;
+    another.value = isInRange ? kind.valueOf(input.value) : "";
+    input.setCustomValidity(isInRange && kind === KINDS.time ? faultOfTime(another.value) : "");
     showInput(holder);
     askIfLong(holder, another.selected ? Number(another.value) : 0);
   });
