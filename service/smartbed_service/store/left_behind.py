@@ -58,12 +58,13 @@ def add_last_transfers(
         record.last_transfer = last
         if not last.is_unseen:
             continue
-        since = {last.stay.id: nextafter(own.occupancies[-1].start, 0)}
-        theirs = facts.stay_facts(db, since, limits, since)[last.stay.id]
+        here, id_ = own.occupancies[-1], last.stay.id
+        since = {id_: nextafter(here.start, 0)} if here.anonymous else None
+        theirs = facts.stay_facts(db, [id_], limits, since)[id_]
         state = fold(theirs, now).state
         if last.stay.end is None:
             record.last_transfer = LastTransfer(last.stay, True, state.due_at, state.is_restricted)
-        if own.occupancies[-1].anonymous:
+        if here.anonymous:
             whole = facts.stay_facts(db, [own.stay.id], limits, {own.stay.id: -NEVER})
             record.facts = as_if_not_moved(whole[own.stay.id], theirs, state)
 

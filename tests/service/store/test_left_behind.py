@@ -5,9 +5,9 @@ from contextlib import closing
 import pytest
 from msgspec.structs import replace
 
-from smartbed_service.actions import admissions, charting, corrections, pausing, plans
+from smartbed_service.actions import admissions, charting, corrections, mats, pausing, plans
 from smartbed_service.care.records import ChartKind, Patient, PauseReason, Plan, WoundEntry
-from smartbed_service.store import history
+from smartbed_service.store import alerts, history
 from tests.service.care.scenes import HOUR, MIN, START, Scene
 
 
@@ -70,6 +70,20 @@ class TestAfterAnEarlyTransfer:
         scene.lie("supine", HOUR, 20, b="empty")
         assert [scene.due(bed) for bed in "ab"] == [2 * HOUR, 2 * HOUR]
         assert ["prolonged_posture" in kinds(scene, bed) for bed in "ab"] == [False, True]
+
+    def test_a_short_stop_brings_no_second_alert(self, scene, stay):
+        scene.lie("supine", HOUR, 20, b="empty")
+        scene.restart(after_s=MIN)
+        scene.lie("supine", 2 * MIN, b="empty")
+        assert [
+            alert.bed for alert in scene.read(alerts.alerts, kind="prolonged_posture").items
+        ] == ["b"]
+        assert scene.state().not_moved.id == stay.id
+
+    def test_another_mat_on_that_bed_does_not_know_the_patient(self, scene, stay):
+        scene.do(mats.place_mat, "a", "c")
+        scene.lie("supine", 2 * MIN, bed="c", b="empty")
+        assert scene.state().not_moved is None
 
     @pytest.mark.parametrize("charted_in", "ab")
     @pytest.mark.parametrize("is_made", [False, True])

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from smartbed_service.care.folding.fold import fold
 from smartbed_service.care.folding.stay_facts import StayFacts
 from smartbed_service.care.folding.stay_state import StayState
-from smartbed_service.care.records import NEVER, Plan
+from smartbed_service.care.records import NEVER, Gap, Plan
 
 
 def as_if_not_moved(own: StayFacts, theirs: StayFacts, present: StayState) -> StayFacts:
@@ -21,8 +21,8 @@ def as_if_not_moved(own: StayFacts, theirs: StayFacts, present: StayState) -> St
     state = fold(theirs, nextafter(at, 0)).state
     if not state.is_on_mat or state.mat not in own.stretches:
         return own
-    others = (s for s in own.stretches[state.mat] if s.end > at and (s.body_since or NEVER) > at)
-    gone_at = min((stretch.start for stretch in others), default=NEVER)
+    known = (s for s in own.stretches[state.mat] if s.end > at and s.gap is not Gap.UNCONFIRMED)
+    gone_at = next((s.start for s in known if (s.body_since or NEVER) > at), NEVER)
     plans = [replace(v, plan=_nameless(v.plan)) for v in theirs.plans if at <= v.start < gone_at]
     running = state.pause.id if state.pause and state.pause.lasts(at) else None
     pauses = [p for p in theirs.pauses if at <= p.start < gone_at or p.id == running]

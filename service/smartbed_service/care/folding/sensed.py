@@ -46,7 +46,9 @@ class SensedFold:
         if view.is_first:
             self._enter(view, at)
         body_since = stretch.body_since if stretch else None
-        if state.leftover_until and body_since and body_since >= state.leftover_until:
+        # After a short silence, the mat knows a body again only once it has confirmed it.
+        may_be_same = state.gap in SILENT and stretch and stretch.gap is Gap.UNCONFIRMED
+        if body_since and body_since >= (state.leftover_until or NEVER) and not may_be_same:
             self._end_leftover()
         state.mat_is_empty = bool(stretch and not stretch.gap and stretch.posture is Posture.EMPTY)
         gap = evidence.gap_in(view, state, self._is_admitted, at)
@@ -136,6 +138,7 @@ class SensedFold:
         if not is_new_mat:
             return
         if had_begun:
+            self._end_leftover()
             state.is_awaited = state.weight.surface is not None and state.seated_at is None
             state.mat_sites, state.vanished_at = (0, ALL_SITES), None
             state.bed_head_deg, state.slid_mm, state.mat_movements = None, 0, None
