@@ -164,6 +164,10 @@ class Scene:
     def open(self, bed="a"):
         return {alert.kind.value: alert for alert in self.state(bed).alerts}
 
+    def kinds(self, bed="a"):
+        """Those of the open alerts, but for a mat that the scene gives no frames."""
+        return set(self.open(bed)) - {"no_signal"}
+
     def alerts(self, kind, bed="a"):
         return self.read(alerts.alerts, bed=bed, kind=kind).items[::-1]
 

@@ -6,6 +6,9 @@ from tests.service.care.scenes import Scene
 
 
 @pytest.fixture
-def scene(tmp_path):
-    with closing(Scene(f"sqlite:///{tmp_path / 'ward.db'}", "abc", stale_after="40s")) as scene:
+def scene(request, tmp_path):
+    url = f"sqlite:///{tmp_path / 'ward.db'}"
+    if getattr(request, "param", None) == "postgresql":
+        url = request.getfixturevalue("postgres").new_database()
+    with closing(Scene(url, "abc", stale_after="40s")) as scene:
         yield scene

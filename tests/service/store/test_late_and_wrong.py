@@ -19,10 +19,6 @@ from smartbed_service.store import history, poses
 from tests.service.care.scenes import HOUR, MIN, START, settings_for
 
 
-def kinds(scene, bed):
-    return set(scene.open(bed)) - {"no_signal"}
-
-
 def test_a_stricter_plan_makes_no_earlier_hour_overdue(scene):
     stay = scene.admit(turn_every_s=4 * HOUR)
     scene.lie("supine", 210 * MIN, 20)
@@ -56,7 +52,7 @@ def test_forbidden_time_counts_from_when_it_is_forbidden_until_it_is_allowed(sce
     scene.lie("left", 30 * MIN, 20)
     scene.do(plans.change_plan, stay.id, Plan(forbidden=("left",)))
     scene.lie("left", 10 * MIN, 20)
-    assert (scene.handover().state.must_turn_now, kinds(scene, "a")) == (
+    assert (scene.handover().state.must_turn_now, scene.kinds("a")) == (
         True,
         {"restricted_posture"},
     )

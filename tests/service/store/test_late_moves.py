@@ -1,7 +1,5 @@
 """Admissions, transfers, swaps and discharges that are entered late, early or wrongly."""
 
-from contextlib import closing
-
 import pytest
 
 from smartbed_core.settings.server import Role
@@ -19,20 +17,7 @@ from smartbed_service.care.records import ChartKind, Patient
 from smartbed_service.store import history, poses
 from smartbed_service.store.people import my_patients, users
 from smartbed_service.workers.care.saving import Batch, save
-from tests.service.care.scenes import HOUR, MIN, SATURATED, START, Scene, observation
-
-
-@pytest.fixture
-def scene(request, tmp_path):
-    url = f"sqlite:///{tmp_path / 'ward.db'}"
-    if getattr(request, "param", None) == "postgresql":
-        url = request.getfixturevalue("postgres").new_database()
-    with closing(Scene(url, "abc", stale_after="40s")) as scene:
-        yield scene
-
-
-def kinds(scene, bed):
-    return set(scene.open(bed)) - {"no_signal"}
+from tests.service.care.scenes import HOUR, MIN, SATURATED, START, observation
 
 
 class TestAnOverduePatientIsTransferred:
@@ -49,7 +34,7 @@ class TestAnOverduePatientIsTransferred:
             "overdue",
             2 * HOUR,
         )
-        assert kinds(scene, "b") == {"prolonged_posture"}
+        assert scene.kinds("b") == {"prolonged_posture"}
         assert scene.handover("b").totals.within_plan_s == 2 * HOUR
 
     def test_before_he_is_moved(self, scene, stay):
@@ -58,7 +43,7 @@ class TestAnOverduePatientIsTransferred:
         self.assert_still_overdue(scene, stay)
         assert (scene.state("b").gap, scene.state("b").posture) == ("awaited", "supine")
         scene.get_up(10, b="empty")
-        assert kinds(scene, "a") == {"bed_exit"}, "he is a fall risk in his old bed too"
+        assert scene.kinds("a") == {"bed_exit"}, "he is a fall risk in his old bed too"
 
     def test_with_his_bed_and_its_mat(self, scene, stay):
         scene.do(admissions.transfer, stay.id, "b", with_mat=True)
@@ -67,7 +52,7 @@ class TestAnOverduePatientIsTransferred:
         assert (scene.state("b").mat_id, scene.state("b").observed) == ("a", True)
         assert (scene.state("a").status, scene.open("a")) == ("no_mat", {})
         scene.get_up(10, b="empty")
-        assert "bed_exit" in kinds(scene, "b")
+        assert "bed_exit" in scene.kinds("b")
 
     def test_with_the_mat_forgotten_and_then_corrected(self, scene, stay):
         scene.do(admissions.transfer, stay.id, "b")
@@ -75,7 +60,7 @@ class TestAnOverduePatientIsTransferred:
         scene.lie("right", 10 * MIN, 20, b="empty")
         move = scene.read(history.stay_moves, stay.id)[-1]
         scene.do(corrections.correct_move, move.id, with_mat=True)
-        assert (scene.state("b").posture, kinds(scene, "b")) == ("right", set())
+        assert (scene.state("b").posture, scene.kinds("b")) == ("right", set())
         assert scene.read(poses.pose_at, stay.id).pose.posture == "right"
 
 
@@ -148,7 +133,7 @@ def test_a_message_keeps_the_alert_of_an_awaited_patient_who_may_be_the_body_the
     assert scene.state("b").gap == "awaited"
     scene.do(admissions.discharge, stay.id, keep_watching=True)
     scene.lie("empty", 2 * MIN, b="left")
-    assert "prolonged_posture" in kinds(scene, "b")
+    assert "prolonged_posture" in scene.kinds("b")
 
 
 def test_a_discharged_patients_long_interval_does_not_pass_to_the_next_body(scene):

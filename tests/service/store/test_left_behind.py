@@ -1,27 +1,12 @@
 """A patient who has left a bed only on paper, and the plan that a patient leaves in one."""
 
-from contextlib import closing
-
 import pytest
 from msgspec.structs import replace
 
 from smartbed_service.actions import admissions, charting, corrections, mats, pausing, plans
 from smartbed_service.care.records import ChartKind, Patient, PauseReason, Plan, WoundEntry
 from smartbed_service.store import alerts, history
-from tests.service.care.scenes import HOUR, MIN, START, Scene
-
-
-@pytest.fixture
-def scene(request, tmp_path):
-    url = f"sqlite:///{tmp_path / 'ward.db'}"
-    if getattr(request, "param", None) == "postgresql":
-        url = request.getfixturevalue("postgres").new_database()
-    with closing(Scene(url, "abc", stale_after="40s")) as scene:
-        yield scene
-
-
-def kinds(scene, bed):
-    return set(scene.open(bed)) - {"no_signal"}
+from tests.service.care.scenes import HOUR, MIN, START
 
 
 def beds_of(scene, stay):
@@ -44,22 +29,22 @@ class TestAfterAnEarlyTransfer:
         scene.lie("empty", 2 * MIN, b="supine")
         scene.wait(0)
         scene.lie("left", 2 * MIN, b="supine")
-        assert (scene.state().not_moved, kinds(scene, "a")) == (None, set())
+        assert (scene.state().not_moved, scene.kinds("a")) == (None, set())
 
     def test_a_forbidden_side_there_alerts(self, scene, stay):
         scene.lie("left", 2 * MIN, b="empty")
-        assert (kinds(scene, "a"), scene.state().must_turn_now) == ({"restricted_posture"}, True)
+        assert (scene.kinds("a"), scene.state().must_turn_now) == ({"restricted_posture"}, True)
         scene.do(plans.change_plan, stay.id, Plan())
-        assert (kinds(scene, "a"), scene.state().must_turn_now) == (set(), False)
+        assert (scene.kinds("a"), scene.state().must_turn_now) == (set(), False)
 
     def test_a_side_from_before_it_has_one_alert(self, scene, stay):
         scene.do(plans.change_plan, stay.id, Plan(forbidden=("supine",)))
-        assert (kinds(scene, "a"), kinds(scene, "b")) == (set(), {"restricted_posture"})
+        assert (scene.kinds("a"), scene.kinds("b")) == (set(), {"restricted_posture"})
 
     def test_a_fall_risk_that_is_set_afterwards_holds_there(self, scene, stay):
         scene.do(plans.change_plan, stay.id, Plan(fall_risk=True))
         scene.get_up(10, b="empty")
-        assert kinds(scene, "a") == {"bed_exit"}
+        assert scene.kinds("a") == {"bed_exit"}
 
     def test_a_turn_that_is_charted_there_is_the_patients(self, scene, stay):
         turned_at = scene.t
@@ -69,7 +54,7 @@ class TestAfterAnEarlyTransfer:
     def test_an_overdue_turn_has_one_alert_and_shows_in_both_beds(self, scene, stay):
         scene.lie("supine", HOUR, 20, b="empty")
         assert [scene.due(bed) for bed in "ab"] == [2 * HOUR, 2 * HOUR]
-        assert ["prolonged_posture" in kinds(scene, bed) for bed in "ab"] == [False, True]
+        assert ["prolonged_posture" in scene.kinds(bed) for bed in "ab"] == [False, True]
 
     def test_a_short_stop_brings_no_second_alert(self, scene, stay):
         scene.lie("supine", HOUR, 20, b="empty")
@@ -94,7 +79,7 @@ class TestAfterAnEarlyTransfer:
         scene.lie("right" if is_made else "supine", 2 * MIN, b="empty")
         scene.do(charting.chart, scene.state(charted_in).stay.id, ChartKind.TURNED, posture="right")
         scene.lie("right" if is_made else "supine", 2 * MIN, b="empty")
-        assert ("prolonged_posture" in kinds(scene, "a") | kinds(scene, "b")) != is_made
+        assert ("prolonged_posture" in scene.kinds("a") | scene.kinds("b")) != is_made
 
     @pytest.mark.parametrize("paused_in", "ab")
     def test_a_pause_is_the_patients_and_loses_no_exit(self, scene, stay, paused_in):
@@ -102,10 +87,10 @@ class TestAfterAnEarlyTransfer:
         there = scene.state(paused_in).stay.id
         assert scene.do(pausing.pause, there, PauseReason.PROCEDURE).stay_id == stay.id
         scene.get_up(3 * MIN, b="empty")
-        assert kinds(scene, "a") == set()
+        assert scene.kinds("a") == set()
         scene.do(pausing.resume, there)
         scene.lie("empty", 5, b="empty")
-        assert (kinds(scene, "a"), scene.state("b").pause) == ({"bed_exit"}, None)
+        assert (scene.kinds("a"), scene.state("b").pause) == ({"bed_exit"}, None)
 
     def test_their_pause_does_not_pass_to_the_next_body(self, scene, stay):
         scene.do(pausing.pause, stay.id, PauseReason.PROCEDURE)
@@ -119,10 +104,10 @@ class TestAfterAnEarlyTransfer:
         assert [each.site for each in scene.state().wounds] == ["left_hip"]
         scene.get_up(3 * MIN, b="empty")
         scene.lie("left", 2 * MIN, b="empty")
-        assert (kinds(scene, "a"), scene.state().wounds) == ({"restricted_posture"}, ())
+        assert (scene.kinds("a"), scene.state().wounds) == ({"restricted_posture"}, ())
         scene.lie("left", 2 * MIN, b="supine")
         scene.wait(0)
-        assert kinds(scene, "a") == set()
+        assert scene.kinds("a") == set()
 
     def test_a_transfer_back_gives_the_patient_all_that_the_mat_saw(self, scene, stay):
         turned_at = scene.t
@@ -145,7 +130,7 @@ def test_a_discharge_that_is_undone_into_another_bed_has_one_overdue_alert(scene
     scene.lie("supine", 2 * MIN, b="empty")
     scene.do(corrections.reopen, stay.id, "b")
     scene.lie("supine", 2 * MIN, b="empty")
-    assert sum("prolonged_posture" in kinds(scene, bed) for bed in "ab") == 1
+    assert sum("prolonged_posture" in scene.kinds(bed) for bed in "ab") == 1
 
 
 def test_the_body_in_the_old_bed_is_not_a_patient_who_was_seen_in_the_new_one(scene):
@@ -158,7 +143,7 @@ def test_the_body_in_the_old_bed_is_not_a_patient_who_was_seen_in_the_new_one(sc
     scene.do(admissions.transfer, stay.id, "b", time=moved_at)
     scene.lie("left", 2 * MIN, b="supine")
     entry = scene.do(charting.chart, scene.state().stay.id, ChartKind.REFUSED)
-    assert (scene.state().not_moved, kinds(scene, "a")) == (None, set())
+    assert (scene.state().not_moved, scene.kinds("a")) == (None, set())
     assert entry.stay_id != stay.id
 
 
@@ -178,7 +163,7 @@ class TestAfterAWrongSwap:
 
     def test_a_forbidden_side_alerts_where_the_patient_lies(self, scene, stays):
         scene.lie("right", 2 * MIN, b="left")
-        assert (kinds(scene, "a"), kinds(scene, "b")) == ({"restricted_posture"}, set())
+        assert (scene.kinds("a"), scene.kinds("b")) == ({"restricted_posture"}, set())
 
     @pytest.mark.parametrize("entered_for", [0, 1])
     @pytest.mark.parametrize("is_dated", [False, True])
