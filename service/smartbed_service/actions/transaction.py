@@ -122,8 +122,10 @@ class Act:
     def cared_for(self, stay_id: str) -> Stay:
         """The stay, or the transferred patient whom the mat still feels in its nameless bed."""
         stay = self.recorded_stay(stay_id)
-        is_nameless = stay.patient is None and stay.end is None
-        return (self.monitor(stay.bed).not_moved if is_nameless else None) or stay
+        if stay.patient or stay.end is not None:
+            return stay
+        bed = self.monitor(stay.bed)
+        return bed.not_moved if bed.not_moved and bed.left_behind else stay
 
     def occupancy_at(self, stay_id: str, at: float) -> Occupancy:
         """Where a stay was at a time within it."""

@@ -86,9 +86,8 @@ class BedMonitor:
     def left_behind(self) -> LastTransfer | None:
         """The transfer from this bed that came early, while the mat still has its body."""
         state, last = self.folded.state, self.record.last_transfer
-        return (
-            last if last and last.is_unseen and (state.is_borrowed or self.has_last_body) else None
-        )
+        is_there = state.is_borrowed or self.has_last_body
+        return last if is_there and last and last.is_unseen else None
 
     @property
     def has_last_body(self) -> bool:
@@ -98,9 +97,13 @@ class BedMonitor:
 
     @property
     def not_moved(self) -> Stay | None:
-        """That transfer's stay, if it has not ended and the bed has no other patient."""
-        left = self.left_behind.stay if self.left_behind and not self.stay.patient else None
-        return left if left and left.end is None else None
+        """The transferred stay that no mat has felt since, while this free bed has a body.
+
+        That body is theirs if it is `left_behind`, and may be if it came later.
+        """
+        last, state = self.record.last_transfer, self.folded.state
+        has_body = state.body_since is not None and not self.stay.patient
+        return last.stay if has_body and last and last.is_unseen and not last.stay.end else None
 
     @property
     def newcomer(self) -> Stay:

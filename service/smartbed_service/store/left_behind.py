@@ -10,7 +10,7 @@ from smartbed_service.care.folding.fold import fold
 from smartbed_service.care.folding.not_moved import as_if_not_moved
 from smartbed_service.care.limits import Limits
 from smartbed_service.care.monitor import BedRecord
-from smartbed_service.care.records import NEVER, Gap, LastTransfer, MoveKind
+from smartbed_service.care.records import NEVER, LastTransfer, MoveKind
 from smartbed_service.store import facts
 from smartbed_service.store.rows import STAY_COLUMNS, as_stay, stands
 from smartbed_service.store.tables import episodes, moves, occupancies, stays
@@ -30,8 +30,7 @@ _FOLLOWS_A_TRANSFER = (
 _IS_UNSEEN = ~(
     select(episodes.c.id)
     .where(episodes.c.stay_id == moves.c.stay_id, episodes.c.start >= moves.c.time)
-    .where(episodes.c.gap.is_(None) | (episodes.c.gap == Gap.UNCONFIRMED))
-    .where(episodes.c.posture != Posture.EMPTY)
+    .where(episodes.c.gap.is_(None), episodes.c.posture != Posture.EMPTY)
     .exists()
 )
 _BEDS_LEFT = select(_LAST.bed).where(*_FOLLOWS_A_TRANSFER)

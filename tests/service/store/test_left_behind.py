@@ -56,6 +56,21 @@ class TestAfterAnEarlyTransfer:
         assert [scene.due(bed) for bed in "ab"] == [2 * HOUR, 2 * HOUR]
         assert ["prolonged_posture" in scene.kinds(bed) for bed in "ab"] == [False, True]
 
+    def test_somebody_who_sits_on_the_new_bed_ends_no_alert(self, scene, stay):
+        scene.lie("supine", HOUR, 20, b="empty")
+        for posture, seconds in (("unknown", 20), ("edge", 5 * MIN), ("empty", 20 * MIN)):
+            scene.lie("supine", seconds, b=posture)
+            assert scene.open("b")["prolonged_posture"].raised_at == START + 2 * HOUR
+        assert scene.open("b")["prolonged_posture"].detail.endswith("may still be in bed a.")
+        assert (scene.due("b"), scene.state().not_moved.id) == (2 * HOUR, stay.id)
+
+    def test_a_body_that_comes_later_is_only_perhaps_the_patient(self, scene, stay):
+        scene.get_up(3 * MIN, b="empty")
+        scene.lie("supine", 2 * MIN, b="empty")
+        assert (scene.state().not_moved.id, scene.state().leftover) == (stay.id, False)
+        there = scene.state().stay.id
+        assert scene.do(charting.chart, there, ChartKind.REFUSED).stay_id == there
+
     def test_a_short_stop_brings_no_second_alert(self, scene, stay):
         scene.lie("supine", HOUR, 20, b="empty")
         scene.restart(after_s=MIN)
@@ -68,7 +83,8 @@ class TestAfterAnEarlyTransfer:
     def test_another_mat_on_that_bed_does_not_know_the_patient(self, scene, stay):
         scene.do(mats.place_mat, "a", "c")
         scene.lie("supine", 2 * MIN, bed="c", b="empty")
-        assert scene.state().not_moved is None
+        there = scene.state().stay.id
+        assert scene.do(charting.chart, there, ChartKind.REFUSED).stay_id == there
 
     @pytest.mark.parametrize("charted_in", "ab")
     @pytest.mark.parametrize("is_made", [False, True])

@@ -334,8 +334,14 @@ def test_the_old_bed_names_a_patient_who_has_not_moved_and_charts_for_them(open_
     expect(dialog).to_be_hidden()
 
     page = visit(board, "/beds/a")
+    expect(page.get_by_role("heading", name="Skin and risk")).to_be_hidden()
     page.get_by_role("link", name="Open b").click()
     expect(log_line(page, "Turned to right side by")).to_be_visible()
+
+    for posture in ("edge", "empty", "supine"):
+        ward.lie("a", posture)
+    press(visit(page, "/beds/a"), "Chart")
+    expect(page.get_by_role("dialog")).to_contain_text("If this is Patient One, chart under b.")
 
 
 def test_admitting_keeps_what_was_planned_for_the_newcomer_alone(open_page, admit, ward):

@@ -102,7 +102,7 @@ class BedState(_Clocks):
 
     stay: Stay
     last_discharge: Discharge | None
-    not_moved: Stay | None = Field(description="Transferred, but still felt in this free bed.")
+    not_moved: Stay | None = Field(description="Transferred from here, and felt nowhere since.")
     plan_in_force: Plan | None = Field(description="A nameless body's, if not that of `stay`.")
     newcomer: Stay | None = Field(description="`stay`, less what its plan has of the last patient.")
     last_turn: TurnOutcome | None = Field(description="The last one that a mat sensed.")
@@ -150,6 +150,10 @@ class _WallStay(Output):
     plan: _WallPlan
 
 
+class _WallTransfer(Output):
+    bed: str
+
+
 class _WallPause(Output):
     reason: records.PauseReason
     until: Time
@@ -159,11 +163,12 @@ class WallBed(_OnBoard, _Clocks):
     """All that a wall display may know of a bed."""
 
     stay: _WallStay
+    not_moved: _WallTransfer | None
     pause: _WallPause | None
     alerts: list[AnonymousAlert]
 
     @classmethod
     def of(cls, state: records.BedState, settings: Settings, **more: Any) -> Self:
-        stay = state.stay
-        nameless = {"id": stay.id, "admitted": stay.patient is not None, "plan": stay.plan}
+        stay, plan = state.stay, state.plan_in_force or state.stay.plan
+        nameless = {"id": stay.id, "admitted": stay.patient is not None, "plan": plan}
         return super().of(state, settings, stay=nameless, **more)

@@ -67,7 +67,7 @@ def prolonged_posture(bed: Situation) -> Need | None:
     interval_s = min(clock.passed_s or NEVER, state.interval_s)
     return Need(
         Priority.MEDIUM if reached(due_at + limits.medium_after_s) else Priority.LOW,
-        _overdue_in_words(state, surface, in_words(interval_s)),
+        _overdue_in_words(state, surface, in_words(interval_s)) + _where_else(state),
         reopens_from=clock.began if clock.banked_s >= interval_s else due_at,
         escalated=reached(due_at + limits.escalate_after_s),
         surface=surface,
@@ -83,6 +83,11 @@ def _overdue_in_words(state: StayState, surface: Surface, interval: str) -> str:
         return f"On the {_SIDE[surface]} for longer than {interval}."
     how = "charted" if state.weight.charted else "seen"
     return f"Last {how} on the {_SIDE[surface]}, with no turn known for longer than {interval}."
+
+
+def _where_else(state: StayState) -> str:
+    is_unseen = state.gap is Gap.AWAITED and state.came_from
+    return f" They may still be in bed {state.came_from}." if is_unseen else ""
 
 
 def site_not_relieved(bed: Situation) -> Need | None:
@@ -142,7 +147,11 @@ def restricted_posture(bed: Situation) -> Need | None:
     lying, since = _LYING[state.known_posture], state.since
     if state.weight.charted:
         lying, since = f"Charted as {lying.lower()}", state.last_turn_at
-    return Need(Priority.MEDIUM, f"{lying}, which the plan forbids.", happened_at=since or -NEVER)
+    return Need(
+        Priority.MEDIUM,
+        f"{lying}, which the plan forbids.{_where_else(state)}",
+        happened_at=since or -NEVER,
+    )
 
 
 def bed_exit(bed: Situation) -> Need | None:

@@ -19,6 +19,8 @@ def gap_in(view: View, state: StayState, is_admitted: bool, at: float) -> Gap | 
         return stretch.gap
     if _shows_stranger(stretch, view, state):
         return Gap.AWAITED
+    if state.is_awaited and not stretch.gap and stretch.posture is Posture.EDGE:
+        return Gap.AWAITED  # Anybody may sit on a free bed.
     if stretch.gap or stretch.posture is not Posture.EMPTY:
         return stretch.gap
     if _is_said_to_be_out(state, at):

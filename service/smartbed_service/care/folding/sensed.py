@@ -59,7 +59,8 @@ class SensedFold:
             state.weight.doubt(max(stretch.start, body_since, state.since or at))
         if gap:
             self._lose_sight(gap, at)
-            if body_since and gap not in SILENT and gap is not Gap.AWAITED:
+            may_be_other = gap is Gap.AWAITED or (state.is_awaited and gap is Gap.UNCONFIRMED)
+            if body_since and gap not in SILENT and not may_be_other:
                 self._note_body(body_since, at)
                 state.weight.expect_body(at)
         elif stretch and body_since:
@@ -134,6 +135,7 @@ class SensedFold:
         state, occupancy, mat = self.state, view.segment.occupancy, view.segment.mat
         is_new_mat = state.entered_at == -NEVER or state.bed is None or mat != state.mat
         had_begun = state.entered_at > -NEVER
+        state.came_from = state.bed if state.bed != occupancy.bed else None
         state.bed, state.mat = occupancy.bed, mat
         if not is_new_mat:
             return

@@ -82,6 +82,8 @@ class StayState(Struct, forbid_unknown_fields=True):
 
     bed: str | None = None
     mat: str | None = None
+    came_from: str | None = None
+    """The bed before, if it was a transfer that brought them to this mat."""
     entered_at: float = -NEVER
     """When the stay came to this mat."""
     first_here_at: float | None = None

@@ -69,7 +69,7 @@ class BedState(Struct, frozen=True, kw_only=True):
     stay: Stay
     last_discharge: Discharge | None
     not_moved: Stay | None
-    """The patient who was transferred, but whom the mat still feels in this nameless bed."""
+    """A transferred patient whom no mat has felt since. A `leftover` is their body."""
     plan_in_force: Plan | None
     """That of a nameless body, if it is not its stay's."""
     newcomer: Stay | None

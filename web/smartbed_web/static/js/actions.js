@@ -102,8 +102,11 @@ export function warnOfLastPatient(note, bed) {
 export function prepareSharedDialogs(feed) {
   const bedOf = (/** @type {string | undefined} */ stayId) => [...feed.beds.values()].find(({ stay }) => stay.id === stayId);
   prepareSkinDialogs(bedOf);
-  onOpening("chart", ({ form }, { target }) => {
+  onOpening("chart", ({ form, whose }, { target }) => {
     const bed = bedOf(target);
+    const unseen = !bed?.leftover && bed?.not_moved;
+    show(whose, unseen);
+    setText(whose, unseen ? `If this is ${unseen.patient?.name ?? "the last patient"}, chart under ${bedName(unseen.bed)}. What you chart here stays with this bed.` : "");
     for (const button of findAll("[data-posture]", form)) {
       const posture = /** @type {import("api").Posture} */ (button.dataset.posture);
       const suggested = bed && posture === bed.turn_to;

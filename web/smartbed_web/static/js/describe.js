@@ -20,11 +20,13 @@ export function isVacant(bed) {
 }
 
 /**
- * The patient who was transferred, but whom the mat still feels here. A wall is not told.
- * @param {Bed} bed
+ * The stay that was transferred, but whose body the mat still feels here.
+ * @template {Bed} B
+ * @param {B} bed
+ * @returns {B["not_moved"]}
  */
 export function notMoved(bed) {
-  return "not_moved" in bed ? bed.not_moved : null;
+  return bed.leftover ? bed.not_moved : null;
 }
 
 /**
@@ -39,8 +41,8 @@ export function planOf(bed) {
 
 /** @param {Bed} bed */
 export function whoIsIn(bed) {
-  const left = notMoved(bed)?.patient;
-  if (left) return `Probably ${left.name}`;
+  const left = bed.not_moved && "patient" in bed.not_moved && bed.not_moved.patient;
+  if (left) return bed.leftover ? `Probably ${left.name}` : `Nobody admitted; is it ${left.name}?`;
   const patient = "patient" in bed.stay ? bed.stay.patient : null;
   const discharge = "last_discharge" in bed && bed.last_discharge;
   if (!patient && discharge) return `${bed.occupied ? "Occupied; discharge" : "Last discharge"} ${timeOfDay(discharge.time)}`;

@@ -3,7 +3,7 @@
 import { openAdmit, openEntry, openForStay, openReopen, undoableDischarge } from "../actions.js";
 import { alertTitle } from "../alerts.js";
 import { dayAndTime, interval } from "../clock.js";
-import { headLimits, isAdmitted, isVacant, planOf, whoIsIn } from "../describe.js";
+import { headLimits, isAdmitted, isVacant, notMoved, planOf, whoIsIn } from "../describe.js";
 import { find, findAll, offerFields, partsOf, setAttribute, setText, show } from "../dom.js";
 import { onOpening } from "../forms/dialogs.js";
 import { bedName, words } from "../page.js";
@@ -22,10 +22,10 @@ const ACTIONS = {
   chart: { run: (bed) => openForStay("chart", bed), applies: (bed) => !isVacant(bed) },
   pause: { run: (bed) => openForStay("pause", bed), applies: (bed) => !isVacant(bed) },
   resume: { run: (bed) => call("POST", `/stays/${bed.stay.id}/resume`).then(() => toast(`Alerts resumed: ${bedName(bed.id)}`)), applies: () => true },
-  plan: { run: (bed) => openForStay("edit-plan", bed, planOf(bed)), applies: (bed) => !isVacant(bed) && !bed.not_moved },
+  plan: { run: (bed) => openForStay("edit-plan", bed, planOf(bed)), applies: (bed) => !isVacant(bed) && !notMoved(bed) },
   ...Object.fromEntries(["skin_checked", "wound", "risk_scored"].map((kind) => [kind, { run: (bed) => openEntry(kind, bed), applies: (bed) => !isVacant(bed) }])),
   patient: { run: (bed) => openForStay("edit-patient", bed, bed.stay.patient ?? {}), applies: isAdmitted },
-  transfer: { run: openTransfer, applies: (bed) => !isVacant(bed) && !bed.not_moved },
+  transfer: { run: openTransfer, applies: (bed) => !isVacant(bed) && !notMoved(bed) },
   discharge: { run: (bed) => openForStay("discharge", bed), applies: (bed) => isAdmitted(bed) || !(isVacant(bed) || bed.may_be_in_bed) },
   reopen: { run: openReopen, applies: () => true },
   claim: { run: claimBody, applies: (bed) => bed.gap === "awaited" && Boolean(bed.body_since) },
@@ -62,10 +62,16 @@ function fallAlarm(bed) {
 }
 
 /** @param {Bed} bed */
-function showNotMoved({ not_moved: stay }) {
-  const [notice, there] = [find("#not-moved"), stay ? bedName(stay.bed) : ""];
+function showNotMoved(bed) {
+  const [notice, stay] = [find("#not-moved"), bed.not_moved];
   show(notice, stay);
-  setText(find("p", notice), stay ? `${stay.patient?.name ?? "This patient"} was transferred to ${there}, but the mat still feels them here. What you chart here goes to their log, which is under ${there} with their alerts and plan.` : "");
+  // This bed's own record would pass for the patient's.
+  for (const panel of findAll("[data-own-record]")) show(panel, !notMoved(bed));
+  const there = stay ? bedName(stay.bed) : "";
+  const rest = bed.leftover
+    ? `the mat still feels them here. What you chart here goes to their log, which is under ${there} with their alerts and plan.`
+    : `has not been seen there. If this is them, chart under ${there}, since what you chart here stays with this bed.`;
+  setText(find("p", notice), stay ? `${stay.patient?.name ?? "The last patient"} was transferred to ${there}, but ${rest}` : "");
   setText(find("a", notice), `Open ${there}`);
   setAttribute(find("a", notice), "href", stay && bedPath(stay.bed));
 }
@@ -88,7 +94,7 @@ export function showStay(bed) {
   setText(plan.head, (headLimits(planOf(bed)) || "No limit") + (bed.head_in_doubt ? ". The mat cannot tell the angle now, so check it yourself." : ""));
   setText(plan.fall, fall_risk ? fallAlarm(bed) : "No");
   setText(plan.walks, walks_alone ? "Yes" : "No");
-  setText(plan.notes, (bed.not_moved?.plan.notes ?? notes) || "None");
+  setText(plan.notes, (notMoved(bed)?.plan.notes ?? notes) || "None");
   show(plan.slow, bed.too_slow_for_exit);
   for (const { element, applies } of buttons) show(element, applies(bed));
 }
