@@ -13,7 +13,10 @@ def admitted_at(bed: BedMonitor, patient: Patient, same_body: bool | None, now: 
     """A body that is in the bed is this patient, unless it is the last one, still waiting to go."""
     if same_body is False:
         return now
-    if bed.folded.state.vanished_at and (at := _lost_arrival(bed)):
+    state = bed.folded.state
+    # A load that went is more likely the last patient's leaving than a newcomer's mat failing.
+    is_newcomer = same_body or not state.may_be_leftover
+    if state.vanished_at and is_newcomer and (at := _lost_arrival(bed)):
         return at
     return _arrival(bed, bool(same_body) or is_back(bed, patient)) or now
 

@@ -365,3 +365,15 @@ def test_a_late_transfer_takes_up_a_body_that_the_new_mat_has_lost(scene, lost_b
     scene.wait(1)
     assert list(scene.open("b")) == [alert]
     assert scene.due("b") == pytest.approx(12 * MIN + 2 * HOUR, abs=5)
+
+
+def test_a_turn_loads_its_sites_though_no_worker_lasts_long_enough_to_confirm_them(scene):
+    scene.admit()
+    scene.lie("left", 5 * MIN)
+    turned_at = scene.t
+    scene.lie("supine", 48)
+    assert (scene.state().posture, Site.SACRUM in scene.state().sites) == ("supine", False)
+    for _ in range(5):
+        scene.restart(after_s=2)
+        scene.lie("supine", 25)
+    assert scene.state().sites[Site.SACRUM].loaded_s == scene.t - turned_at

@@ -174,6 +174,16 @@ def test_a_body_on_a_mat_that_was_long_saturated_is_not_the_last_patient(scene, 
     assert (stay.start - START, scene.due()) == (recovered_at, recovered_at + 2 * HOUR)
 
 
+def test_a_body_that_outlasted_a_long_stop_and_then_went_is_not_the_next_patient(scene):
+    first = scene.admit()
+    scene.lie("supine", 10 * MIN, 20)
+    scene.do(admissions.discharge, first.id, keep_watching=True)
+    scene.restart(after_s=HOUR)
+    scene.lie("supine", 30 * MIN, 20)
+    scene.lie("empty", 10 * MIN, 20)
+    assert scene.admit(name="Simulated patient 2").start == START + scene.t
+
+
 @pytest.mark.parametrize("answered", [False, True])
 def test_an_undone_discharge_brings_back_a_bed_exit_that_nobody_had_closed(scene, answered):
     stay = scene.admit(fall_risk=True)

@@ -50,6 +50,7 @@ class SensedFold:
         may_be_same = state.gap in SILENT and stretch and stretch.gap is Gap.UNCONFIRMED
         if body_since and body_since >= (state.leftover_until or NEVER) and not may_be_same:
             self._end_leftover()
+            state.may_be_leftover = state.blind_since is not None
         state.mat_is_empty = bool(stretch and not stretch.gap and stretch.posture is Posture.EMPTY)
         gap = evidence.gap_in(view, state, self._is_admitted, at)
         if stretch and state.posture in SURFACE_OF and stretch.maybe_from < at:
@@ -152,7 +153,7 @@ class SensedFold:
     def _end_leftover(self) -> None:
         """The next body may be anybody's, so it gets no longer than the ward allows."""
         state, was_there = self.state, self.state.leftover_until is not None
-        state.leftover_until = None
+        state.leftover_until, state.may_be_leftover = None, False
         if was_there and not self._is_admitted:
             state.plan_of_last = state.plan
             if state.is_borrowed:

@@ -127,6 +127,8 @@ class StayState(Struct, forbid_unknown_fields=True):
     """A body that got onto the mat at this time or before is somebody else."""
     leftover_until: float | None = None
     """The same for the last occupant's body, which is expected to go."""
+    may_be_leftover: bool = False
+    """The mat was blind between that body and the present one, so they may be the same."""
     plan_of_last: Plan | None = None
     """The plan as it was for that body. Only what staff have changed since is another's."""
     is_borrowed: bool = False

@@ -61,6 +61,8 @@ class MatSensor:
             # The window is not stored, so a turn may have been waiting to be confirmed.
             away_since = state.seen_at - limits.confirm_after_s
             self._confirmation.away_since = min(away_since, state.unsure_since or NEVER)
+            if not last.gap and last.start > state.seen_at - limits.settled_s:
+                self._sites.resume_after(last.start)
 
     @property
     def stale_at(self) -> float:

@@ -25,6 +25,7 @@ class SiteChanges:
         self._differing = 0
         self._rolled_since: float | None = None
         self._due_at = NEVER
+        self._turned_at: float | None = None
         position = Position(*(getattr(last, name) for name in Position._fields))
         self._position = PositionWatch(position, self._lasting_s)
 
@@ -32,6 +33,10 @@ class SiteChanges:
         """Take a frame with a body in it. It gives the stretches that this confirms."""
         last = self._last
         differing = (pose.loaded_sites ^ last.loaded) | (pose.unseen_sites ^ last.unseen)
+        if (turned_at := self._turned_at) is not None:
+            pressed = differing & pose.loaded_sites
+            self._watch({bit: turned_at for bit in SITE_BIT.values() if bit & pressed})
+            self._turned_at = None
         if differing != self._differing:
             bits = (bit for bit in SITE_BIT.values() if bit & differing)
             self._watch({bit: self._changing.get(bit, at) for bit in bits})
@@ -43,6 +48,10 @@ class SiteChanges:
         if is_confirmed and pose.roll_deg is not None:
             self._follow_roll(pose.roll_deg, at, found)
         return found
+
+    def resume_after(self, turned_at: float) -> None:
+        """The last worker may have confirmed a turn, but not the loads that it brought."""
+        self._turned_at = turned_at if self._last.start < turned_at - self._lasting_s else None
 
     def begin_posture(self, roll_deg: float | None) -> None:
         """A new posture brings its own roll."""
