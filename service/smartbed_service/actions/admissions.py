@@ -158,8 +158,7 @@ def _keep_watch(act: Act, stay: Stay, state: StayState, discharge: Move) -> None
         watched_id, at = present.id, present.start  # The bed has only been set up since then.
     entries.set_opening(act.db, watched_id, opening_of(state, at))
     wounds = tuple(wound.site for wound in state.assessments.open_wounds)
-    nameless = replace(stay.plan, wounds=wounds, risk_scale="", risk_score=None, notes="")
-    plans.add_plan(act, watched_id, nameless, at)
+    plans.add_plan(act, watched_id, stay.plan.nameless(wounds), at)
 
 
 def cancel_admission(act: Act, stay_id: str) -> Stay:

@@ -40,6 +40,7 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
     advised = turn_to(state.weight, surfaces, state.plan, wounds) if has_plan else None
     is_seen_in_bed = not state.gap and posture in IN_BED
     alerts = sorted(monitor.book.open.values(), key=lambda a: (-a.priority.rank, a.kind.technical))
+    has_own_plan = monitor.stay.patient or state.plan == monitor.stay.plan
     newcomer = monitor.newcomer
     status = BedStatus.LIVE if mat.live else BedStatus.NO_SIGNAL
     return BedState(
@@ -53,9 +54,7 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
         stay=monitor.stay,
         last_discharge=monitor.record.last_discharge,
         not_moved=monitor.not_moved,
-        plan_in_force=None
-        if monitor.stay.patient or state.plan == monitor.stay.plan
-        else state.plan,
+        plan_in_force=None if has_own_plan else state.plan,
         newcomer=None if newcomer == monitor.stay else newcomer,
         occupied=state.body_since is not None and not state.is_awaited,
         leftover=is_leftover,

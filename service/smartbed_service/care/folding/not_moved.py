@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from smartbed_service.care.folding.fold import fold
 from smartbed_service.care.folding.stay_facts import StayFacts
 from smartbed_service.care.folding.stay_state import StayState
-from smartbed_service.care.records import NEVER, Gap, Plan
+from smartbed_service.care.records import NEVER, Gap
 
 
 def as_if_not_moved(own: StayFacts, theirs: StayFacts, present: StayState) -> StayFacts:
@@ -23,11 +23,11 @@ def as_if_not_moved(own: StayFacts, theirs: StayFacts, present: StayState) -> St
         return own
     known = (s for s in own.stretches[state.mat] if s.end > at and s.gap is not Gap.UNCONFIRMED)
     gone_at = next((s.start for s in known if (s.body_since or NEVER) > at), NEVER)
-    plans = [replace(v, plan=_nameless(v.plan)) for v in theirs.plans if at <= v.start < gone_at]
+    plans = [replace(v, plan=v.plan.nameless()) for v in theirs.plans if at <= v.start < gone_at]
     running = state.pause.id if state.pause and state.pause.lasts(at) else None
     pauses = [p for p in theirs.pauses if at <= p.start < gone_at or p.id == running]
     state.at = state.entered_at = state.leftover_until = at
-    state.plan, state.assessments = _nameless(state.plan), present.assessments
+    state.plan, state.assessments = state.plan.nameless(), present.assessments
     state.plan_of_last = plans[-1].plan if plans else state.plan
     state.left_at, state.is_borrowed = None, True
     return replace(
@@ -41,7 +41,3 @@ def as_if_not_moved(own: StayFacts, theirs: StayFacts, present: StayState) -> St
             *own.charted,
         ],
     )
-
-
-def _nameless(plan: Plan) -> Plan:
-    return replace(plan, wounds=(), risk_scale="", risk_score=None, notes="")

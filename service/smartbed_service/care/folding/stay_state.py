@@ -132,7 +132,7 @@ class StayState(Struct, forbid_unknown_fields=True):
     plan_of_last: Plan | None = None
     """The plan as it was for that body. Only what staff have changed since is another's."""
     is_borrowed: bool = False
-    """The assessments are those of that body's patient, who was transferred."""
+    """That body's patient was transferred, and these clocks and assessments are theirs."""
 
     @property
     def interval_s(self) -> float:

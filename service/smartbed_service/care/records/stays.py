@@ -34,6 +34,10 @@ class Plan(Struct, frozen=True, forbid_unknown_fields=True):
     head_least_deg: float | None = None
     head_most_deg: float | None = None
 
+    def nameless(self, wounds: tuple[Site, ...] = ()) -> "Plan":
+        """What a body that is watched with no name keeps of its patient's plan."""
+        return replace(self, wounds=wounds, risk_scale="", risk_score=None, notes="")
+
     def with_changes(self, before: "Plan", after: "Plan") -> "Plan":
         """This plan, with the changes that made one other plan into another."""
         fields = asdict(after).items()
