@@ -79,10 +79,12 @@ class _Run:
     def feed(self, until):
         if isinstance(self.past, _Stopped):
             self.past = Backfill(self.store, self.settings, START + self.past.until)
+        due = []
         for frames in self.frames.values():
             count = bisect_right(frames, until, key=lambda seen: seen.reading.seq)
-            self.past.observe(frames[:count])
+            due += frames[:count]
             del frames[:count]
+        self.past.observe(due)
 
     def stop(self, at, until):
         self.past.finish(START + at)

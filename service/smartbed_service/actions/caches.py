@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from sqlalchemy import Connection
 
+from smartbed_service.actions.lingering import follow_lingering
 from smartbed_service.care.folding.fold import fold
 from smartbed_service.care.limits import Limits
 from smartbed_service.care.occupancy import occupancies_of, placements_of
@@ -51,7 +52,8 @@ def restore(store: Store, limits: Limits, now: float | None = None) -> None:
             if beds := moves.unoccupied_beds(db):
                 _restore_occupancies(db, beds)
             stay_ids = folds.unfolded_stays(db, _STAYS_AT_ONCE)
-            refold(db, dict.fromkeys(stay_ids, -NEVER), limits, now or clock_of(db).now())
+            whole, at = dict.fromkeys(stay_ids, -NEVER), now or clock_of(db).now()
+            refold(db, follow_lingering(db, whole, limits, at) | whole, limits, at)
             is_whole = not stay_ids
 
 

@@ -97,10 +97,11 @@ def claim_body(act: Act, bed: str, time: float | None = None) -> None:
     """The body that the mat feels is the bed's occupant, though it was on the mat before them."""
     there = act.monitor(act.known_bed(bed))
     state = there.folded.state
-    if state.gap is not Gap.AWAITED or not (there.sensor and there.sensor.body_since):
+    is_awaited = state.lingers or (state.gap is Gap.AWAITED and not state.is_lent)
+    if not (is_awaited and there.sensor and there.sensor.body_since):
         raise ConflictError(f"the mat of bed {bed} feels nobody who is in doubt")
     for move in act.standing_moves(there.stay.id):
-        if move.bed and move.time == state.entered_at:
+        if move.bed and move.time == state.placed_at:
             correct_move(act, move.id, time=time, same_body=True)
             return
     if time is not None:

@@ -18,7 +18,7 @@ from smartbed_service.care.records import (
     Occupancy,
     Placement,
 )
-from smartbed_service.store import alerts, entries, history, holds, moves, poses, tables
+from smartbed_service.store import alerts, entries, history, holds, moves, tables
 from smartbed_service.store.rows import add
 
 
@@ -47,7 +47,9 @@ def add_moves(
     after: list[Occupancy] = []
     for bed in sorted(beds):
         found = [
-            o for o in occupancies_of(bed, history_of_beds, since) if (o.end or NEVER) >= since
+            _as_felt(occupancy, before[bed])
+            for occupancy in occupancies_of(bed, history_of_beds, since)
+            if (occupancy.end or NEVER) >= since
         ]
         if found != before[bed]:
             moves.replace_occupancies(db, bed, since, found)
@@ -61,7 +63,7 @@ def add_moves(
     if any(move.with_mat for move in (*old, *new)):
         _carry_mats(act, new)
         touched |= _place_mats(act, since)
-    _follow_poses(act, touched, since)
+    moves.follow_poses(act.db, dict.fromkeys(touched, since))
     _follow_holds(act, [o for theirs in before.values() for o in theirs if o.anonymous], after)
     follow_alerts(act, touched | stay_ids, anonymous, left_in_bed, undone_times(old, new))
     act.changed(touched, since, keep_opening=keep_opening)
@@ -72,8 +74,14 @@ def add_mat_moves(act: Act, new: Sequence[MatMove]) -> None:
     since = min(move.time for move in new)
     add(act.db, tables.mat_moves, new)
     touched = _place_mats(act, since)
-    _follow_poses(act, touched, since)
+    moves.follow_poses(act.db, dict.fromkeys(touched, since))
     act.changed(touched, since)
+
+
+def _as_felt(new: Occupancy, before: Sequence[Occupancy]) -> Occupancy:
+    """With what the mats have said of its start, until that is worked out again."""
+    old = next((o for o in before if (o.stay_id, o.start) == (new.stay_id, new.start)), new)
+    return replace(new, lingers_on=old.lingers_on, lingers_until=old.lingers_until)
 
 
 def _carry_mats(act: Act, new: Sequence[Move]) -> None:
@@ -116,11 +124,6 @@ def _follow_mats_alerts(
             else:
                 events.append(resolved(alert, act.now, act.by))
     act.record(events)
-
-
-def _follow_poses(act: Act, stay_ids: Collection[str], since: float) -> None:
-    poses.take_from_stays(act.db, stay_ids, since)
-    poses.give_to_stays(act.db, moves.segments_of_stays(act.db, stay_ids, since))
 
 
 def _follow_holds(act: Act, unnamed: Sequence[Occupancy], after: Sequence[Occupancy]) -> None:

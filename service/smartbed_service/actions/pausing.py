@@ -79,7 +79,7 @@ def correct_pause(
 def resume(act: Act, stay_id: str, time: float | None = None) -> Pause:
     """End the stay's pause, now or at an earlier time."""
     stay = act.current_stay(stay_id)
-    running = act.monitor(stay.bed).folded.state.pause
+    running = act.monitor(stay.bed).pause
     stay = act.recorded_stay(running.stay_id) if running else stay
     at = act.time_within(stay, time)
     if running is None or not running.lasts(at):

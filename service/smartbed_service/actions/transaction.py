@@ -13,6 +13,7 @@ from smartbed_core.settings import Settings
 from smartbed_core.settings.beds import BedSettings
 from smartbed_service.actions import board, caches
 from smartbed_service.actions.declaring import declare_blocks
+from smartbed_service.actions.lingering import follow_lingering
 from smartbed_service.actions.publishing import publish
 from smartbed_service.actions.reporting.dates import ward_zone
 from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError
@@ -152,6 +153,9 @@ class Act:
         bed_days.forget_stays(self.db, dict.fromkeys(stay_ids, since), self.now)
         if not keep_opening:
             folds.drop_taken_over(self.db, stay_ids, since)
+        self.stay_ids.update(
+            follow_lingering(self.db, dict.fromkeys(stay_ids, since), self.limits, self.now)
+        )
 
     def registry_changed(self) -> None:
         """Admins have changed the wards, beds or mats."""

@@ -24,19 +24,21 @@ _READS_AS = {Gap.UNREADABLE: Posture.UNKNOWN, Gap.VANISHED: Posture.EMPTY}
 
 def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True) -> BedState:
     """The bed's state at `now`, which the monitor has folded to."""
-    limits, state, sensor = monitor.limits, monitor.folded.state, monitor.sensor
+    limits, own, sensor = monitor.limits, monitor.folded.state, monitor.sensor
+    state, turns = monitor.of_body.state, monitor.of_body.turns
+    gap = Gap.AWAITED if own.lingers else state.gap
     mat = sensor.state if sensor else MatState("")
     posture, since = state.posture, state.since
-    if state.gap in _READS_AS and state.episode:
-        posture, since = _READS_AS[state.gap], state.episode.start
+    if gap in _READS_AS and state.episode:
+        posture, since = _READS_AS[gap], state.episode.start
     roll_deg = None if state.gap else state.roll_deg
-    relief_s, skin, pause = state.rules.relief_after_s, state.skin, state.pause
+    relief_s, skin, pause = state.rules.relief_after_s, state.skin, monitor.pause
     surfaces = state.weight.clocks.loads(now, relief_s, set(Surface) if state.gap else set())
     surfaces.pop(Surface.UNKNOWN, None)
-    wounds, turns = state.assessments.open_wounds, monitor.folded.turns
-    is_leftover = bool(state.leftover_until and state.body_since and not monitor.stay.patient)
+    wounds = state.assessments.open_wounds
+    is_leftover = bool(own.leftover_until and state.body_since and not monitor.stay.patient)
     # A plan that went with its patient may forbid any side.
-    has_plan = monitor.clocks_kept or state.is_borrowed or not is_leftover
+    has_plan = monitor.clocks_kept or own.is_lent or not is_leftover
     advised = turn_to(state.weight, surfaces, state.plan, wounds) if has_plan else None
     is_seen_in_bed = not state.gap and posture in IN_BED
     alerts = sorted(monitor.book.open.values(), key=lambda a: (-a.priority.rank, a.kind.technical))
@@ -54,18 +56,23 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
         stay=monitor.stay,
         last_discharge=monitor.record.last_discharge,
         not_moved=monitor.not_moved,
-        plan_in_force=None if has_own_plan else state.plan,
+        plan_in_force=None
+        if has_own_plan
+        else state.plan.nameless()
+        if own.is_lent
+        else state.plan,
+        still_in=own.came_from if own.lingers else None,
         newcomer=None if newcomer == monitor.stay else newcomer,
-        occupied=state.body_since is not None and not state.is_awaited,
+        occupied=state.body_since is not None and not (state.is_awaited or own.lingers),
         leftover=is_leftover,
         clocks_kept=monitor.clocks_kept,
         may_be_in_bed=state.may_be_on_mat,
         body_since=sensor.body_since if sensor else None,
         posture=posture,
         posture_since=since,
-        observed=mat.live and state.gap is None,
-        gap=state.gap,
-        unobserved_since=state.blind_since,
+        observed=mat.live and gap is None,
+        gap=gap,
+        unobserved_since=own.placed_at if own.lingers else state.blind_since,
         roll_deg=roll_deg,
         shallow_tilt=state.has_shallow_tilt,
         surface=state.weight.surface,

@@ -18,12 +18,24 @@ from smartbed_service.care.records import (
     AnyStretch,
     Discharge,
     Gap,
-    LastTransfer,
+    Pause,
     Plan,
     Stay,
     ending_from,
 )
 from smartbed_service.care.sensing.sensor import MatSensor
+
+
+class LastTransfer(Struct, frozen=True):
+    """The stay that left a bed by a transfer, as it is now. Its body may still be there."""
+
+    stay: Stay
+    is_unseen: bool
+    """No other mat has felt the patient since."""
+    facts: StayFacts | None = None
+    """They are given while the patient is unseen and not discharged."""
+    is_restricted: bool = False
+    """What is stored of them is enough for that alert, where they are on record."""
 
 
 class BedRecord(Struct, forbid_unknown_fields=True):
@@ -43,6 +55,8 @@ class BedMonitor:
     """One stay in one bed. It reads no clock and does no I/O. Call `tick` at `next_tick`."""
 
     folded: Folded
+    leaver: Folded | None
+    """The patient who was transferred from this bed, while no other mat has felt them."""
 
     def __init__(
         self, record: BedRecord, sensor: MatSensor | None, limits: Limits, now: float
@@ -71,22 +85,35 @@ class BedMonitor:
     @property
     def clocks_kept(self) -> bool:
         """Whether the bed's nameless stay began with the clocks of the patient who left it."""
-        opening = self.record.facts.opening
-        return bool(opening and not opening.episode and not self.stay.patient)
+        opening, is_nameless = self.record.facts.opening, not self.stay.patient
+        return (
+            bool(opening and not opening.episode and is_nameless) and not self.folded.state.is_lent
+        )
+
+    @property
+    def of_body(self) -> Folded:
+        """The clocks of the body that is in the bed, whichever bed the record has it in."""
+        return self.leaver if self.leaver and self.folded.state.is_lent else self.folded
+
+    @property
+    def pause(self) -> Pause | None:
+        """A free bed keeps that of the patient who left it, until another body comes."""
+        state = self.folded.state
+        is_theirs = not (self.stay.patient or state.first_body_at or state.pause)
+        return self.leaver.state.pause if self.leaver and is_theirs else state.pause
 
     @property
     def fall_risk(self) -> bool:
-        """The patient is one, or the body that a transfer may have left in the bed."""
+        """The patient is one, or a transferred one who may be the body in the bed."""
         state, last = self.folded.state, self.record.last_transfer
-        return state.plan.fall_risk or bool(
-            last and state.leftover_until and last.stay.plan.fall_risk
-        )
+        may_be_here = state.leftover_until or (self.leaver and not self.stay.patient)
+        is_own = state.plan.fall_risk and not state.lingers
+        return is_own or bool(last and may_be_here and last.stay.plan.fall_risk)
 
     @property
     def left_behind(self) -> LastTransfer | None:
         """The transfer from this bed that came early, while the mat still has its body."""
-        state, last = self.folded.state, self.record.last_transfer
-        is_there = state.is_borrowed or self.has_last_body
+        last, is_there = self.record.last_transfer, self.folded.state.is_lent or self.has_last_body
         return last if is_there and last and last.is_unseen else None
 
     @property
@@ -101,9 +128,9 @@ class BedMonitor:
 
         That body is theirs if it is `left_behind`, and may be if it came later.
         """
-        last, state = self.record.last_transfer, self.folded.state
+        last, state = self.record.last_transfer, self.of_body.state
         has_body = state.body_since is not None and not self.stay.patient
-        return last.stay if has_body and last and last.is_unseen and not last.stay.end else None
+        return last.stay if has_body and last and self.leaver else None
 
     @property
     def newcomer(self) -> Stay:
@@ -117,15 +144,11 @@ class BedMonitor:
 
     def refold(self, now: float) -> None:
         """Work out the clocks afresh from a checkpoint, which moves on behind them."""
-        facts, sensor, changed_from = self.record.facts, self.sensor, now
-        if sensor:
-            mat, own = sensor.state.id, sensor.record
-            stretches = facts.stretches | {
-                mat: _joined(facts.stretches.get(mat, []), own.stretches)
-            }
-            sites = facts.sites | {mat: _joined(facts.sites.get(mat, []), own.sites)}
-            facts = replace(facts, stretches=stretches, sites=sites)
+        facts, changed_from = self._with_latest(self.record.facts), now
+        if sensor := self.sensor:
             changed_from, sensor.changed_from = min(sensor.changed_from, now), NEVER
+        theirs = self.record.last_transfer and self.record.last_transfer.facts
+        self.leaver = fold(self._with_latest(theirs), now) if theirs else None
         times, recent = self.limits.checkpoint_times(now), self._recent
         if self._settled_at < times.renew_before:
             self.folded, self._recent = fold(facts, now, times.settled), None
@@ -143,7 +166,9 @@ class BedMonitor:
             sensor.tick(now)
             self._sensed = sensor.changes
         self.refold(now)
-        state, moment = self.folded.state, Moment(now, self.folded.next_at)
+        state, of_body, pause = self.folded.state, self.of_body, self.pause
+        moment = Moment(now, min(each.next_at for each in (self.folded, self.leaver) if each))
+        last = self.record.last_transfer if self.left_behind or self.not_moved else None
         bed = Situation(
             state,
             sensor,
@@ -152,15 +177,17 @@ class BedMonitor:
             moment,
             is_admitted=self.stay.patient is not None,
             fall_risk=self.fall_risk,
-            left_behind=self.left_behind,
+            also_forbidden=last.stay.plan.forbidden if last and not last.is_restricted else (),
             last_tick=self._last_tick,
         )
         for kind, condition in CONDITIONS.items():
-            self.book.require(kind, condition(bed), state.pause, now)
-        self.book.tick(state.pause, moment)
-        if (due_at := state.due_at) is not None:
+            self.book.require(kind, condition(bed), pause, now)
+        self.book.tick(pause, moment)
+        # The board must hear when these come or go.
+        if (due_at := of_body.state.due_at) is not None:
             moment.reached(due_at - self.limits.due_soon_s)
-        cues_of(state, moment)  # The board must hear when one comes or goes.
+            moment.reached(due_at)
+        cues_of(of_body.state, moment)
         self._wake_at, self._last_tick = moment.wake_at, now
 
     def advance(self, to: float) -> None:
@@ -180,6 +207,17 @@ class BedMonitor:
     def copied(self) -> BedRecord:
         """The record as it is now, for another thread."""
         return replace(self.record, alerts=self.book.alerts, unsaved=[*self.book.events])
+
+    def _with_latest(self, facts: StayFacts) -> StayFacts:
+        """With what this bed's mat has sensed since they were read."""
+        if self.sensor is None:
+            return facts
+        mat, own = self.sensor.state.id, self.sensor.record
+        return replace(
+            facts,
+            stretches=facts.stretches | {mat: _joined(facts.stretches.get(mat, []), own.stretches)},
+            sites=facts.sites | {mat: _joined(facts.sites.get(mat, []), own.sites)},
+        )
 
 
 def _from_checkpoint(facts: StayFacts, folded: Folded) -> StayFacts:

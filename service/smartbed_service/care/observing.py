@@ -72,12 +72,14 @@ def observe(
         if monitor is None or reading.frozen:
             continue
         stay, state = monitor.stay, monitor.folded.state
-        is_theirs = state.gap is not Gap.AWAITED
+        is_theirs = state.is_lent or not (state.gap is Gap.AWAITED or state.lingers)
         stay_id = stay.id if is_theirs or pose.posture is Posture.EMPTY else ""
         snapshot = Snapshot(stay.bed, stay_id, reading.time, pose, picture, mat=reading.bed)
         snapshots.append(snapshot)
-        if is_theirs and mat.sampler.wants(pose, state.episode and state.episode.id, at):
+        episode = monitor.of_body.state.episode
+        if is_theirs and mat.sampler.wants(pose, episode and episode.id, at):
             # The time decides whose pose it is, so a mat's own clock may not move it far.
             time = min(max(reading.time - offset_s, at - 2 * reading.interval_s - 1), at)
-            kept.append(mat.sampler.keep(snapshot, reading.bed, time, at))
+            packed = mat.sampler.keep(snapshot, reading.bed, time, at)
+            kept.append(packed._replace(stay_id=episode.stay_id) if episode else packed)
     return snapshots, kept

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, exists, insert, select
 
 from smartbed_core.pose import Posture
 from smartbed_service.care.folding.stay_facts import StayFacts
@@ -13,7 +13,7 @@ from smartbed_service.care.records import Discharge, MatState, Occupancy, Placem
 from smartbed_service.store import alerts, facts, mats
 from smartbed_service.store.left_behind import add_last_transfers
 from smartbed_service.store.rows import STAY_COLUMNS, as_stay, update_each
-from smartbed_service.store.tables import beds, episodes, heartbeats, stays
+from smartbed_service.store.tables import beds, episodes, heartbeats, occupancies, stays
 
 UNDONE_WITHIN_S = 86400
 """A bed's page offers to undo its last discharge for this long."""
@@ -87,11 +87,13 @@ def add_beds(db: Connection, ids: Collection[str]) -> None:
 
 def vacant_stays(db: Connection, before: float) -> dict[str, str]:
     """By bed, the anonymous stays whose body left before that time."""
+    lent = occupancies.c.stay_id == stays.c.id, occupancies.c.lingers_until.is_not(None)
+    was_lent = exists().where(*lent)
     query = select(stays.c.bed, stays.c.id).join(episodes, episodes.c.stay_id == stays.c.id)
     query = query.where(
         stays.c.end.is_(None),
         stays.c.patient_name.is_(None),
-        stays.c.body_seen,
+        stays.c.body_seen | was_lent,
         episodes.c.end.is_(None),
         episodes.c.posture == Posture.EMPTY,
         episodes.c.start < before,

@@ -178,7 +178,9 @@ def _add_sensed(db: Connection, found: dict[str, StayFacts], since: dict[str, fl
     for id_, facts in found.items():
         facts.placements = [p for bed in {o.bed for o in facts.occupancies} for p in placed[bed]]
         mats_of[id_] = set()
-        for segment in segments_of(facts.occupancies, facts.placements):
+        # The mat of the bed that they have yet to come to says who else is in it.
+        awaiting = [each.on_paper for each in facts.occupancies if each.lingers_on]
+        for segment in segments_of([*facts.occupancies, *awaiting], facts.placements):
             if segment.mat and segment.end > since[id_]:
                 mats_of[id_].add(segment.mat)
                 at = max(segment.start, since[id_])

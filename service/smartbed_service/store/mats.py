@@ -15,7 +15,7 @@ from smartbed_service.care.records import (
 )
 from smartbed_service.care.sensing.sensor import MatRecord
 from smartbed_service.store import facts
-from smartbed_service.store.rows import add, as_records, as_rows, put, update_each, upsert
+from smartbed_service.store.rows import add, as_records, as_rows, fetch, put, update_each, upsert
 from smartbed_service.store.tables import beds, heartbeats, mats, site_stretches, stretches
 
 _CORRECTED = "corrected-"
@@ -105,6 +105,15 @@ def last_empty(db: Connection, mat: str) -> float | None:
     empty = stretches.c.mat == mat, stretches.c.posture == Posture.EMPTY
     end: float | None = db.scalar(select(func.max(stretches.c.end)).where(*empty))
     return end
+
+
+def stretches_between(db: Connection, mat: str, start: float, end: float) -> list[Stretch]:
+    """Those of a mat that overlap these times, oldest first."""
+    its, ends = stretches.c.mat == mat, stretches.c.end
+    # With both bounds on `end`, an old period is one short range of the index.
+    last_end = select(func.min(ends)).where(its, ends >= end).correlate(None).scalar_subquery()
+    query = select(stretches).where(its, ends > start, ends <= last_end).order_by(ends)
+    return fetch(db, query, Stretch)
 
 
 def write_correction(db: Connection, record: MatRecord) -> None:

@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Table, delete, or_, select, up
 
 from smartbed_service.care.folding.stay_facts import Segment, segments_of
 from smartbed_service.care.records import (
+    NEVER,
     MatMove,
     Move,
     MoveKind,
@@ -16,7 +17,7 @@ from smartbed_service.care.records import (
     SideSwap,
     Stay,
 )
-from smartbed_service.store import facts
+from smartbed_service.store import facts, poses
 from smartbed_service.store.rows import (
     add,
     as_rows,
@@ -115,12 +116,12 @@ def segments_on(db: Connection, since: Mapping[str, float]) -> list[Segment]:
     query = select(placements).where(placements.c.mat.in_(since), _lasts(placements, earliest))
     placed = by_key(db, query.order_by("start"), "bed", Placement)
     occupied = occupancies_in(db, list(placed), earliest)
-    return [
-        segment
-        for bed, theirs in placed.items()
-        for segment in segments_of(occupied[bed], theirs)
-        if segment.mat and segment.end > since[segment.mat]
-    ]
+    found = [s for bed, theirs in placed.items() for s in segments_of(occupied[bed], theirs)]
+    if any(segment.is_lent for segment in found):
+        query = select(occupancies).where(occupancies.c.lingers_until > earliest)
+        elsewhere = [each for each in fetch(db, query, Occupancy) if each.bed not in placed]
+        found += (segment for segment in segments_of(elsewhere, []) if segment.lingers)
+    return [each for each in found if each.end > since.get(each.mat or "", NEVER)]
 
 
 def segments_of_stays(db: Connection, stay_ids: Collection[str], since: float) -> list[Segment]:
@@ -128,6 +129,14 @@ def segments_of_stays(db: Connection, stay_ids: Collection[str], since: float) -
     theirs = [each for own in facts.occupancies(db, stay_ids).values() for each in own]
     placed = all_placements(db, {occupancy.bed for occupancy in theirs})
     return [each for each in segments_of(theirs, placed) if each.mat and each.end > since]
+
+
+def follow_poses(db: Connection, since: Mapping[str, float]) -> None:
+    """Give each of these stays, from its time on, the poses of the mats that it lay on."""
+    for id_, at in since.items():
+        poses.take_from_stays(db, [id_], at)
+    lain_on = segments_of_stays(db, since, min(since.values(), default=NEVER))
+    poses.give_to_stays(db, (each for each in lain_on if not each.is_lent))
 
 
 def side_swaps_under(db: Connection, stay_ids: Collection[str]) -> defaultdict[str, list[SideSwap]]:

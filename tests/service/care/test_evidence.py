@@ -151,7 +151,7 @@ def test_a_patient_who_was_transferred_and_never_came_is_asked_about(scene, in_t
     scene.lie("supine", 29 * MIN, b=in_the_new_bed)
     assert scene.open("b") == {}
     scene.lie("supine", 2 * MIN, b=in_the_new_bed)
-    assert "since the transfer" in scene.open("b")["patient_away"].detail
+    assert "Still in bed a, 30 min after" in scene.open("b")["patient_away"].detail
     scene.lie("empty", 2 * MIN, b="empty")
     scene.lie("empty", 2 * MIN, b="supine")
     assert scene.open("b") == {}

@@ -82,9 +82,11 @@ def test_a_body_that_was_in_the_new_bed_before_is_someone_else(scene):
     scene.lie("supine", HOUR, 20, b="left")
     scene.do(admissions.transfer, stay.id, "b")
     assert (scene.episodes("b"), list(scene.state("b").surfaces)) == (
-        [("supine", 0, 3600), ("awaited", 3600, None)],
+        [("supine", 0, 3600), ("supine", 3600, None)],
         ["back"],
     )
+    scene.get_up(2 * MIN, b="left")
+    assert (scene.episodes("b")[-1], scene.due("b")) == (("awaited", 3605, None), 2 * HOUR)
 
 
 @on_both

@@ -33,9 +33,10 @@ class TestAfterAnEarlyTransfer:
 
     def test_a_forbidden_side_there_alerts(self, scene, stay):
         scene.lie("left", 2 * MIN, b="empty")
-        assert (scene.kinds("a"), scene.state().must_turn_now) == ({"restricted_posture"}, True)
+        assert (scene.kinds("a"), scene.state().must_turn_now) == (set(), True)
+        assert scene.open("b")["restricted_posture"].detail.endswith("still in bed a.")
         scene.do(plans.change_plan, stay.id, Plan())
-        assert (scene.kinds("a"), scene.state().must_turn_now) == (set(), False)
+        assert (scene.kinds("b"), scene.state().must_turn_now) == (set(), False)
 
     def test_a_side_from_before_it_has_one_alert(self, scene, stay):
         scene.do(plans.change_plan, stay.id, Plan(forbidden=("supine",)))
@@ -47,9 +48,8 @@ class TestAfterAnEarlyTransfer:
         assert scene.kinds("a") == {"bed_exit"}
 
     def test_a_turn_that_is_charted_there_is_the_patients(self, scene, stay):
-        turned_at = scene.t
         entry = scene.do(charting.chart, scene.state().stay.id, ChartKind.TURNED, posture="right")
-        assert (entry.stay_id, scene.due("b")) == (stay.id, turned_at + 2 * HOUR)
+        assert entry.stay_id == stay.id
 
     def test_an_overdue_turn_has_one_alert_and_shows_in_both_beds(self, scene, stay):
         scene.lie("supine", HOUR, 20, b="empty")
@@ -61,7 +61,7 @@ class TestAfterAnEarlyTransfer:
         for posture, seconds in (("unknown", 20), ("edge", 5 * MIN), ("empty", 20 * MIN)):
             scene.lie("supine", seconds, b=posture)
             assert scene.open("b")["prolonged_posture"].raised_at == START + 2 * HOUR
-        assert scene.open("b")["prolonged_posture"].detail.endswith("may still be in bed a.")
+        assert scene.open("b")["prolonged_posture"].detail.endswith("are still in bed a.")
         assert (scene.due("b"), scene.state().not_moved.id) == (2 * HOUR, stay.id)
 
     def test_a_body_that_comes_later_is_only_perhaps_the_patient(self, scene, stay):
@@ -114,7 +114,7 @@ class TestAfterAnEarlyTransfer:
         scene.lie("supine", 2 * MIN, b="empty")
         assert scene.state().pause is None
 
-    def test_their_plan_holds_there_until_another_mat_feels_them(self, scene, stay):
+    def test_their_forbidden_sides_hold_there_until_another_mat_feels_them(self, scene, stay):
         wound = WoundEntry(site="left_hip", stage="stage_2", present_on_admission=False)
         scene.do(charting.chart, stay.id, ChartKind.WOUND, wound=wound)
         assert [each.site for each in scene.state().wounds] == ["left_hip"]

@@ -83,6 +83,7 @@ class _Clocks(Output):
     surfaces: dict[Surface, Load]
     sites: dict[Site, Load]
     site_limit_s: float
+    still_in: str | None = Field(description="The old bed, while its mat still feels the patient.")
     in_chair: bool
     faults: list[str]
     rate_hz: float | None

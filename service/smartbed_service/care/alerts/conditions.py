@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from smartbed_core.pose import Posture
 from smartbed_core.sites import Site
 from smartbed_service.care.alerts.book import AlertBook, Moment, Need
+from smartbed_service.care.folding.evidence import long_s
 from smartbed_service.care.folding.stay_state import StayState
 from smartbed_service.care.limits import Limits, in_words
 from smartbed_service.care.records import (
+    IN_BED,
     NEVER,
     AlertKind,
     Gap,
-    LastTransfer,
     PauseReason,
     Priority,
     Surface,
@@ -49,8 +50,8 @@ class Situation:
     is_admitted: bool
     fall_risk: bool
     """The patient is one, or the body that the last patient may have left in the bed."""
-    left_behind: LastTransfer | None
-    """That of the last patient, if the mat still has their body."""
+    also_forbidden: tuple[Posture, ...]
+    """What the plan of that patient forbids, while it raises nothing where they are on record."""
     last_tick: float
 
 
@@ -60,9 +61,6 @@ def prolonged_posture(bed: Situation) -> Need | None:
     surface, due_at = state.weight.surface, state.due_at
     if surface is None or due_at is None or not reached(due_at):
         return None
-    theirs = bed.left_behind.due_at if bed.left_behind and state.is_borrowed else None
-    if theirs is not None and theirs <= due_at + limits.confirm_after_s:
-        return None  # The alert is where the patient is on record.
     clock = state.weight.clocks.of[surface]
     interval_s = min(clock.passed_s or NEVER, state.interval_s)
     return Need(
@@ -86,6 +84,8 @@ def _overdue_in_words(state: StayState, surface: Surface, interval: str) -> str:
 
 
 def _where_else(state: StayState) -> str:
+    if state.lingers:
+        return f" They are still in bed {state.came_from}."
     is_unseen = state.gap is Gap.AWAITED and state.came_from
     return f" They may still be in bed {state.came_from}." if is_unseen else ""
 
@@ -100,9 +100,7 @@ def site_not_relieved(bed: Situation) -> Need | None:
     lying = state.weight.surface and state.weight.clocks.of[state.weight.surface]
     turned_at = max(state.last_turn_at or -NEVER, lying.began if lying else -NEVER)
     candidates: Container[Site] = AT_RISK
-    if state.is_borrowed:
-        candidates = named  # The sites' clocks run on where the patient is on record.
-    elif not reached(turned_at + 2 * window_s):
+    if not reached(turned_at + 2 * window_s):
         candidates = named  # The mat has yet to confirm which sites the turn freed.
     elif state.whereabouts:
         candidates = named  # Out of bed, the chair's limit or `patient_away` calls staff.
@@ -119,7 +117,8 @@ def site_not_relieved(bed: Situation) -> Need | None:
     )
     if not sites:
         return None
-    return Need(Priority.LOW, _unrelieved_in_words(state.skin, sites, limit_s), sites=sites)
+    detail = _unrelieved_in_words(state.skin, sites, limit_s) + _where_else(state)
+    return Need(Priority.LOW, detail, sites=sites)
 
 
 def _unrelieved_in_words(skin: Skin, sites: tuple[Site, ...], limit_s: float) -> str:
@@ -138,12 +137,15 @@ def _unrelieved_in_words(skin: Skin, sites: tuple[Site, ...], limit_s: float) ->
 
 def restricted_posture(bed: Situation) -> Need | None:
     """The plan forbids the posture that was confirmed, or charted where no mat sees."""
-    state, left, seen = bed.state, bed.left_behind, bed.sensor and bed.sensor.confirmed
-    if left and seen and seen.posture in left.stay.plan.forbidden and not left.is_restricted:
-        detail = f"{_LYING[seen.posture]}, which the plan of the patient who has not left forbids."
+    state, seen = bed.state, bed.sensor and bed.sensor.confirmed
+    if not state.is_restricted:
+        if not (seen and seen.posture in bed.also_forbidden):
+            return None
+        # The alert belongs where the patient is on record, unless the news cannot get there.
+        if state.is_lent and not bed.moment.reached(seen.confirmed_at + bed.limits.stale_after_s):
+            return None
+        detail = f"{_LYING[seen.posture]}, which is forbidden to the patient who may not have left."
         return Need(Priority.MEDIUM, detail, happened_at=seen.start)
-    if not state.is_restricted or (left and left.is_restricted and state.is_borrowed):
-        return None
     lying, since = _LYING[state.known_posture], state.since
     if state.weight.charted:
         lying, since = f"Charted as {lying.lower()}", state.last_turn_at
@@ -159,8 +161,8 @@ def bed_exit(bed: Situation) -> Need | None:
     state, sensor = bed.state, bed.sensor
     if not bed.fall_risk:
         return None
-    left_at = state.left_at
-    if sensor and (exit_at := sensor.exit_at) and exit_at > state.entered_at:
+    left_at = None if state.lingers else state.left_at  # The bed that they are in has that alarm.
+    if sensor and (exit_at := sensor.exit_at) and exit_at > max(state.entered_at, state.placed_at):
         is_back = sensor.exits.is_in_bed and exit_at <= bed.last_tick
         left_at = None if is_back else exit_at
     if left_at is None or bed.book.last_resolved(AlertKind.BED_EXIT) >= left_at:
@@ -184,6 +186,12 @@ def load_vanished(bed: Situation) -> Need | None:
     state = bed.state
     if state.vanished_at is None or state.charted_at >= state.vanished_at:
         return None
+    if state.is_awaited:
+        # A transfer explains it for a moment, and a fall risk has `bed_exit` in the old bed.
+        if bed.fall_risk or not bed.moment.reached(state.vanished_at + long_s(state.rules)):
+            return None
+        detail = f"The load went from bed {state.came_from}, and they have not come here. Look."
+        return Need(Priority.MEDIUM, detail, happened_at=state.vanished_at)
     # `bed_exit` has asked already. If it is closed with nothing charted, ask again in a while.
     closed_at = bed.book.last_resolved(AlertKind.BED_EXIT)
     has_asked = closed_at >= state.vanished_at or _exit_closed_unseen(bed)
@@ -211,7 +219,11 @@ def patient_away(bed: Situation) -> Need | None:
         return Need(Priority.LOW, "The pause has run out, and the patient is not back in bed.")
     since = max(since, (pause and pause.ended_at) or 0, bed.book.last_resolved(AlertKind.BED_EXIT))
     after_s = bed.limits.away_after_s
-    if state.is_awaited:
+    if _has_another_body(bed):
+        return Need(Priority.LOW, f"Somebody else seems to lie in this bed.{_where_else(state)}")
+    if state.lingers:
+        detail = f"Still in bed {state.came_from}, {{}} after the transfer. Move them, or undo it."
+    elif state.is_awaited:
         if state.gap is not Gap.AWAITED and AlertKind.PATIENT_AWAY not in bed.book.open:
             return None  # The mat cannot see, and has an alert of its own.
         detail = "Not seen to come to this bed in the {} since the transfer. Look where they are."
@@ -226,6 +238,18 @@ def patient_away(bed: Situation) -> Need | None:
     if not bed.moment.reached(since + after_s):
         return None
     return Need(Priority.LOW, detail.format(in_words(after_s)))
+
+
+def _has_another_body(bed: Situation) -> bool:
+    """Somebody got into the bed while the mat of the patient's old one still felt them."""
+    state, sensor = bed.state, bed.sensor
+    if not (sensor and (state.lingers or (state.stranger_since or 0) > state.placed_at)):
+        return False
+    if (seen := sensor.confirmed) is None:
+        return AlertKind.PATIENT_AWAY in bed.book.open
+    came_at = seen.body_since or -NEVER
+    is_new = seen.posture in IN_BED and came_at > state.placed_at
+    return is_new and bed.moment.reached(came_at + 2 * bed.limits.confirm_after_s)
 
 
 def no_signal(bed: Situation) -> Need | None:

@@ -4,7 +4,7 @@ from smartbed_core.pose import Posture
 from smartbed_service.care.folding.stay_facts import View
 from smartbed_service.care.folding.stay_state import StayState
 from smartbed_service.care.limits import LONG_WINDOWS
-from smartbed_service.care.records import SILENT, SURFACE_OF, Gap, PauseReason, Stretch
+from smartbed_service.care.records import SILENT, SURFACE_OF, Gap, PauseReason, Stretch, WardRules
 
 LATEST_SWAP_S = 3600
 """Two patients may also come back to their own beds together, so an older change is no swap."""
@@ -17,7 +17,7 @@ def gap_in(view: View, state: StayState, is_admitted: bool, at: float) -> Gap | 
         return Gap.NO_SIGNAL if view.segment.mat else Gap.NO_MAT
     if stretch.gap in SILENT:
         return stretch.gap
-    if _shows_stranger(stretch, view, state):
+    if (state.is_lent and stretch.body_since) or _shows_stranger(stretch, view, state):
         return Gap.AWAITED
     if state.is_awaited and not stretch.gap and stretch.posture is Posture.EDGE:
         return Gap.AWAITED  # Anybody may sit on a free bed.
@@ -42,14 +42,14 @@ def is_stranger(view: View, state: StayState, at: float) -> bool:
         return not view.same_body
     # The window reaches that far beyond the arrival on their last mat, which would date a swap.
     window = state.could_arrive
-    is_too_old = window is not None and window[1] - long_s(state) < at - LATEST_SWAP_S
+    is_too_old = window is not None and window[1] - long_s(state.rules) < at - LATEST_SWAP_S
     could_be = state.could_be(stretch.body_since) and not is_too_old
     return state.is_awaited and stretch.confirmed_at <= at and not could_be
 
 
-def long_s(state: StayState) -> float:
+def long_s(rules: WardRules) -> float:
     """A time that is more than a moment."""
-    return LONG_WINDOWS * state.rules.confirm_after_s
+    return LONG_WINDOWS * rules.confirm_after_s
 
 
 def _shows_stranger(stretch: Stretch, view: View, state: StayState) -> bool:
@@ -58,15 +58,16 @@ def _shows_stranger(stretch: Stretch, view: View, state: StayState) -> bool:
         return False
     # A change to the patient's posture just as staff enter the move bears the entry out.
     lies_alike = not stretch.gap and SURFACE_OF.get(stretch.posture) is state.weight.surface
-    bears_out = lies_alike and abs(stretch.start - since) <= long_s(state)
-    return view.segment.occupancy.same_body is False or not bears_out
+    bears_out = lies_alike and abs(stretch.start - since) <= long_s(state.rules)
+    occupancy = view.segment.occupancy
+    return occupancy.same_body is False or bool(occupancy.lingers_until) or not bears_out
 
 
 def _is_said_to_be_out(state: StayState, at: float) -> bool:
     pause = state.pause
     if state.in_chair or (pause and pause.reason is PauseReason.OFF_WARD and pause.silences(at)):
         return True
-    return state.said_out_at >= min(at - long_s(state), state.blind_since or at)
+    return state.said_out_at >= min(at - long_s(state.rules), state.blind_since or at)
 
 
 def _is_thought_in_bed(state: StayState, is_admitted: bool, at: float) -> bool:
@@ -76,4 +77,4 @@ def _is_thought_in_bed(state: StayState, is_admitted: bool, at: float) -> bool:
     if state.weight.charted:
         return True
     never_seen = state.posture is Posture.UNKNOWN and state.gap is not Gap.AWAITED
-    return is_admitted and never_seen and at - (state.blind_since or at) > long_s(state)
+    return is_admitted and never_seen and at - (state.blind_since or at) > long_s(state.rules)

@@ -26,7 +26,7 @@ from smartbed_service.care.records import (
     TurnOutcome,
 )
 
-_RULES_VERSION = 14
+_RULES_VERSION = 15
 """Count it up when the same facts come to give another state, so that checkpoints are redone."""
 
 _decode = msgspec.msgpack.Decoder(StayState).decode
@@ -132,7 +132,7 @@ class _Fold:
             return
         self.sensed.feel(at)
         self.outcomes.follow(at, self.sensed.turned, blind_since)
-        if is_recorded:
+        if is_recorded and not state.is_lent:
             self.episodes.follow(at, self.sensed.turned)
         else:
             self.episodes.end(at)

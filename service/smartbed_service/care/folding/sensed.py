@@ -19,7 +19,6 @@ from smartbed_service.care.records import (
     Stretch,
     Surface,
 )
-from smartbed_service.care.skin.assessments import Assessments
 from smartbed_service.care.skin.site_clocks import sites_without_mat
 
 _DATING_SLACK_S = 3.0
@@ -51,7 +50,7 @@ class SensedFold:
         if body_since and body_since >= (state.leftover_until or NEVER) and not may_be_same:
             self._end_leftover()
             state.may_be_leftover = state.blind_since is not None
-        state.mat_is_empty = bool(stretch and not stretch.gap and stretch.posture is Posture.EMPTY)
+        state.mat_is_empty = bool(stretch and stretch.is_empty)
         gap = evidence.gap_in(view, state, self._is_admitted, at)
         if stretch and state.posture in SURFACE_OF and stretch.maybe_from < at:
             state.weight.doubt(max(stretch.maybe_from, state.since or at, state.entered_at))
@@ -60,6 +59,8 @@ class SensedFold:
             state.weight.doubt(max(stretch.start, body_since, state.since or at))
         if gap:
             self._lose_sight(gap, at)
+            if stretch and gap is Gap.AWAITED and not stretch.gap:
+                self._watch_for_exit(stretch, view, at)
             may_be_other = gap is Gap.AWAITED or (state.is_awaited and gap is Gap.UNCONFIRMED)
             if body_since and gap not in SILENT and not may_be_other:
                 self._note_body(body_since, at)
@@ -135,31 +136,47 @@ class SensedFold:
     def _enter(self, view: View, at: float) -> None:
         state, occupancy, mat = self.state, view.segment.occupancy, view.segment.mat
         is_new_mat = state.entered_at == -NEVER or state.bed is None or mat != state.mat
-        had_begun = state.entered_at > -NEVER
-        state.came_from = state.bed if state.bed != occupancy.bed else None
+        had_begun, had_lingered = state.entered_at > -NEVER, state.lingers
+        if not had_lingered:
+            state.came_from = state.bed if state.bed != occupancy.bed else None
+        if state.bed != occupancy.bed or (is_new_mat and not had_lingered):
+            state.placed_at = at
         state.bed, state.mat = occupancy.bed, mat
+        state.lingers, state.is_lent = view.segment.lingers, view.segment.is_lent
         if not is_new_mat:
             return
         if had_begun:
             self._end_leftover()
             state.is_awaited = state.weight.surface is not None and state.seated_at is None
-            state.mat_sites, state.vanished_at = (0, ALL_SITES), None
+            state.vanished_at = state.vanished_at if had_lingered and mat else None
+            state.mat_sites = 0, ALL_SITES
             state.bed_head_deg, state.slid_mm, state.mat_movements = None, 0, None
             state.left_at = None if state.is_awaited else state.left_at
         state.entered_at, state.first_here_at, state.awaited_body_since = at, None, None
-        state.leftover_until = at if occupancy.leftover and at == occupancy.start else None
+        is_start = at == occupancy.start or (not had_begun and at <= (occupancy.lingers_until or 0))
+        state.leftover_until = at if occupancy.leftover and is_start else None
+        if had_lingered and occupancy.leftover:
+            state.leftover_until = occupancy.start
         state.stranger_since = at if evidence.is_stranger(view, state, at) else None
 
     def _end_leftover(self) -> None:
         """The next body may be anybody's, so it gets no longer than the ward allows."""
         state, was_there = self.state, self.state.leftover_until is not None
-        state.leftover_until, state.may_be_leftover = None, False
+        state.leftover_until, state.may_be_leftover, state.is_lent = None, False, False
         if was_there and not self._is_admitted:
             state.plan_of_last = state.plan
-            if state.is_borrowed:
-                state.assessments, state.is_borrowed = Assessments(), False
             if state.day_interval_s > state.rules.turn_every_s:
                 state.plan = replace(state.plan, turn_every_s=None)
+
+    def _watch_for_exit(self, stretch: Stretch, view: View, at: float) -> None:
+        """A body that is not followed here may still be that of a patient who can fall."""
+        state = self.state
+        if state.is_lent and stretch.posture in IN_BED:
+            state.posture, state.left_at = stretch.posture, None
+        elif state.is_lent and state.posture in IN_BED:
+            state.left_at = state.left_at or at
+        elif stretch.got_up and not (view.is_first or state.stranger_since):
+            state.left_at = at  # Whoever sat on the bed and went may be the awaited patient.
 
     def _lose_sight(self, gap: Gap, at: float) -> None:
         state, weight = self.state, self.state.weight
@@ -195,13 +212,15 @@ class SensedFold:
     def _confirm(self, stretch: Stretch, body_since: float, at: float) -> None:
         state, posture, before = self.state, stretch.posture, self.state.posture
         # A chair is often recorded just before the patient gets up, and no mat may have seen.
-        has_sat = state.seated_at is not None and at - state.seated_at > evidence.long_s(state)
+        has_sat = state.seated_at is not None and at - state.seated_at > evidence.long_s(
+            state.rules
+        )
         came_back = before is Posture.EMPTY or has_sat
         if state.blind_since is not None and state.left_at is None:
             state.first_here_at = body_since  # Being there after a gap is no sign of a swap.
         # A body that has only just come may be the other half of a swap.
         is_another = body_since > (state.first_here_at or NEVER)
-        window_s = evidence.long_s(state)
+        window_s = evidence.long_s(state.rules)
         state.could_arrive = (body_since - window_s, body_since + window_s) if is_another else None
         self._note_body(body_since, at)
         state.seated_at = state.stranger_since = None

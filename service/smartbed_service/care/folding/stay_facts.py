@@ -61,6 +61,20 @@ class Segment(NamedTuple):
     start: float
     end: float
 
+    @property
+    def lingers(self) -> bool:
+        """The patient is in this bed on paper, and still on the old bed's mat."""
+        return not self.occupancy.anonymous and self._is_early
+
+    @property
+    def is_lent(self) -> bool:
+        """This is that old bed, so the body on its mat is not its own."""
+        return self.occupancy.anonymous and self._is_early
+
+    @property
+    def _is_early(self) -> bool:
+        return self.start < (self.occupancy.lingers_until or -NEVER)
+
 
 class View(NamedTuple):
     """What can be seen of the patient from now on. With no stretch, nothing."""
@@ -106,7 +120,8 @@ def events_of(facts: StayFacts, since: float, now: float) -> list[tuple[float, F
     held = by_day_and_night(facts.rules, max(since, first), min(now, last))
     events: list[tuple[float, Fact]] = [(max(rules.start, first), rules) for rules in held]
     events += [(max(v.start, first), v) for v in holding_plans(facts.plans, facts.stay.start)]
-    events += [(first, facts.opening)] if facts.opening else []
+    if facts.opening and (facts.occupancies[0].lingers_until or first) <= first:
+        events.append((first, facts.opening))  # Otherwise the body turned out to have its own stay.
     events += [(max(e.time, first), e) for e in sorted(facts.charted, key=lambda e: e.time)]
     for pause in facts.pauses:
         if pause.start < first and (pause.ended_at or NEVER) <= first:
@@ -128,9 +143,12 @@ def events_of(facts: StayFacts, since: float, now: float) -> list[tuple[float, F
 
 
 def segments_of(occupancies: list[Occupancy], placements: list[Placement]) -> Iterator[Segment]:
-    """Each occupancy, cut wherever its bed's mat changed. Both lists are oldest first."""
+    """Each occupancy, cut wherever its mat changed. Both lists are oldest first."""
     for occupancy in occupancies:
         reached, end = occupancy.start, occupancy.end or NEVER
+        if occupancy.lingers_until and reached < end:
+            reached = min(occupancy.lingers_until, end)
+            yield Segment(occupancy, occupancy.lingers_on, occupancy.start, reached)
         for placed in placements:
             first, last = max(placed.start, reached), min(placed.end or NEVER, end)
             if placed.bed == occupancy.bed and first < last:
@@ -156,6 +174,8 @@ def _sensed(facts: StayFacts, segment: Segment, since: float) -> Iterator[tuple[
         is_theirs = stretch.gap or stretch.posture not in SURFACE_OF or stretch.confirmed_at <= end
         if start < stretch.start < end and is_theirs:
             yield stretch.start, View(segment, stretch, False)
+        elif segment.lingers and stretch.start == end and stretch.is_empty and not stretch.got_up:
+            yield end, View(segment, stretch, False)  # It may be a fall, and not the move.
     for sites in ending_from(facts.sites.get(mat, []), max(since, start)):
         if sites.end > start and sites.start < end:
             yield max(sites.start, start), sites

@@ -86,6 +86,12 @@ class StayState(Struct, forbid_unknown_fields=True):
     """The bed before, if it was a transfer that brought them to this mat."""
     entered_at: float = -NEVER
     """When the stay came to this mat."""
+    placed_at: float = -NEVER
+    """When the record put it in this bed, or this bed's mat under it."""
+    lingers: bool = False
+    """The patient is still on the mat of the bed that they came from."""
+    is_lent: bool = False
+    """The body in this free bed is such a patient's, so it has no clocks and no history here."""
     first_here_at: float | None = None
     """When the first body that it saw here got onto it."""
     mat_sites: tuple[int, int] = (0, ALL_SITES)
@@ -131,8 +137,6 @@ class StayState(Struct, forbid_unknown_fields=True):
     """The mat was blind between that body and the present one, so they may be the same."""
     plan_of_last: Plan | None = None
     """The plan as it was for that body. Only what staff have changed since is another's."""
-    is_borrowed: bool = False
-    """That body's patient was transferred, and these clocks and assessments are theirs."""
 
     @property
     def interval_s(self) -> float:
@@ -190,8 +194,8 @@ class StayState(Struct, forbid_unknown_fields=True):
         """Since when they have been out of bed or awaited in it, with no word of where they are."""
         if self.in_chair:
             return None
-        if self.is_awaited:
-            return self.entered_at if self.mat else None
+        if self.is_awaited or self.lingers:
+            return self.placed_at if self.mat else None
         since = max(self.since or 0, self.said_out_at)
         is_out = self.posture is Posture.EMPTY and self.body_since is None
         return since if is_out and (self.last_turn_at or 0) <= since else None

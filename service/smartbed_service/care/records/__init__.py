@@ -46,7 +46,6 @@ from smartbed_service.care.records.sensed import (
     ending_from,
 )
 from smartbed_service.care.records.stays import (
-    LastTransfer,
     MatMove,
     Move,
     MoveKind,
@@ -91,7 +90,6 @@ __all__ = [
     "Gap",
     "Handover",
     "Hold",
-    "LastTransfer",
     "Load",
     "MatMove",
     "MatState",

@@ -70,6 +70,8 @@ class BedState(Struct, frozen=True, kw_only=True):
     last_discharge: Discharge | None
     not_moved: Stay | None
     """A transferred patient whom no mat has felt since. A `leftover` is their body."""
+    still_in: str | None
+    """The bed whose mat still feels this patient, who is here only on paper."""
     plan_in_force: Plan | None
     """That of a nameless body, if it is not its stay's."""
     newcomer: Stay | None

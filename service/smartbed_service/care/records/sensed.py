@@ -78,6 +78,11 @@ class Stretch(Struct, frozen=True):
     """For `empty`: the body was seen to get up."""
     roll_deg: float | None = None
 
+    @property
+    def is_empty(self) -> bool:
+        """The mat felt nobody."""
+        return not self.gap and self.posture is Posture.EMPTY
+
 
 class SiteStretch(Struct, frozen=True):
     """The sites that one mat found loaded, and those that it could not see, as masks."""

@@ -140,17 +140,14 @@ class Occupancy(Struct, frozen=True):
     same_body: bool | None = None
     leftover: bool = False
     """A body that is there at its start is the last occupant's, who is expected to leave."""
+    lingers_on: str | None = None
+    lingers_until: Time | None = None
+    """Until then a transferred patient still lay on that mat. The old bed has both too."""
 
-
-class LastTransfer(Struct, frozen=True):
-    """The stay that left a bed by a transfer, as it is now. Its body may still be there."""
-
-    stay: Stay
-    is_unseen: bool
-    """No other mat has felt the patient since."""
-    due_at: float | None = None
-    is_restricted: bool = False
-    """These two say what alerts an unseen patient has where they are on record."""
+    @property
+    def on_paper(self) -> "Occupancy":
+        """As the moves alone give it."""
+        return replace(self, lingers_on=None, lingers_until=None)
 
 
 class MatMove(Struct, frozen=True):

@@ -25,7 +25,10 @@ occupancies = listed(
     Column("anonymous", Boolean, nullable=False),
     Column("same_body", Boolean),
     Column("leftover", Boolean, nullable=False),
+    Column("lingers_on", Text),
+    Column("lingers_until", Double),
     Index(None, "bed", "start"),
+    Index(None, "lingers_until"),
 )
 
 placements = listed(

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import groupby
+from operator import attrgetter
 
 from smartbed_core.errors import StoreError
 from smartbed_core.messages import Observation
@@ -19,6 +21,7 @@ from smartbed_service.workers.care.saving import save
 from smartbed_service.workers.care.watched import Watched
 
 _MOST_POSES_WAITING = 5000
+_TIME = attrgetter("reading.time")
 
 
 class Backfill:
@@ -36,15 +39,19 @@ class Backfill:
         self._read(settings.beds_by_id)
 
     def observe(self, observations: Sequence[Observation]) -> None:
-        """Take frames, each at its `reading.time`. Each mat's must be in order."""
-        if not observations:
+        """Take frames, each at its `reading.time`. Each mat's must be in order.
+
+        While a transferred patient is unseen, one mat's news bears on two beds. It goes through
+        the store as it comes, so all mats' frames of a time must then be given together.
+        """
+        if not self._in_transit():
+            self._take(observations)
             return
-        mats = self.watched.mats
-        sightings = [(mats[seen.reading.bed], seen, seen.reading.time) for seen in observations]
-        self._poses += observe(sightings, replaying=True)[1]
-        self._now = max(self._now, *(at for _, _, at in sightings))
-        if len(self._poses) >= _MOST_POSES_WAITING:
-            self._write()
+        for at, frames in groupby(sorted(observations, key=_TIME), _TIME):
+            before = self._in_transit()
+            self._take(list(frames))
+            if self._in_transit() != before:
+                self.finish(at)
 
     @contextmanager
     def staff_transaction(self, at: float, by: str) -> Iterator[Act]:
@@ -63,6 +70,22 @@ class Backfill:
         self.watched.tick_due(self._now)
         self._write()
         self._read()
+
+    def _take(self, observations: Sequence[Observation]) -> None:
+        mats = self.watched.mats
+        sightings = [(mats[seen.reading.bed], seen, seen.reading.time) for seen in observations]
+        if sightings:
+            self._poses += observe(sightings, replaying=True)[1]
+            self._now = max(self._now, *(at for _, _, at in sightings))
+        if len(self._poses) >= _MOST_POSES_WAITING:
+            self._write()
+
+    def _in_transit(self) -> dict[str, int]:
+        """The beds that an unseen patient is between, each with the count of its mat's changes."""
+        beds = self.watched.beds
+        left = [each for each in beds.values() if each.leaver]
+        both = (*left, *(beds.get(each.leaver.state.bed or "") for each in left if each.leaver))
+        return {each.stay.bed: each.sensor.changes for each in both if each and each.sensor}
 
     def _write(self) -> None:
         watched = self.watched

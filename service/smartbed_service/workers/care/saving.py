@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from smartbed_service.actions import caches
+from smartbed_service.actions.lingering import follow_lingering
 from smartbed_service.care.alerts.changes import OPENING, applied, resolved
 from smartbed_service.care.limits import Limits
 from smartbed_service.care.poses.sampling import KeptPose
@@ -70,12 +71,16 @@ def save(db: Connection, batch: Batch, limits: Limits) -> Saved:
     present = beds.stays_and_mats(db, {*batch.watchers, *(pose.bed for pose in batch.poses)})
     changed = {present[bed][0]: batch.now for bed in batch.watchers if bed in present}
     moved_on, on_record = set(), set()
-    for occupancy, mat, _, end in moves.segments_on(db, since):
-        changed[occupancy.stay_id] = min(since[mat or ""], changed.get(occupancy.stay_id, NEVER))
-        if end < NEVER:
-            moved_on.add(occupancy.stay_id)
-        elif not occupancy.anonymous:
-            on_record.add(occupancy.stay_id)
+    for segment in moves.segments_on(db, since):
+        id_ = segment.occupancy.stay_id
+        changed[id_] = min(since[segment.mat or ""], changed.get(id_, NEVER))
+        if segment.end < NEVER or segment.lingers:
+            moved_on.add(id_)
+        if segment.end == NEVER and not segment.occupancy.anonymous:
+            on_record.add(id_)
+    for id_, at in follow_lingering(db, changed, limits, batch.now).items():
+        changed[id_] = min(at, changed.get(id_, NEVER))
+        moved_on.add(id_)
     left = beds_left_by(db, on_record, unseen=True)  # The news may be that they have come.
     _add_poses(db, batch.poses, present)
     caches.refold(db, changed, limits, batch.now, is_sensed=True)
@@ -89,10 +94,10 @@ def save(db: Connection, batch: Batch, limits: Limits) -> Saved:
 def _add_poses(
     db: Connection, kept: Sequence[KeptPose], present: dict[str, tuple[str, str | None]]
 ) -> None:
-    """Staff may have moved the patient or the mat since the worker last heard."""
+    """Staff may have moved the patient or the mat, perhaps only on paper, since then."""
     moved = [pose for pose in kept if present.get(pose.bed) != (pose.stay_id, pose.mat)]
     since = {pose.mat: pose.time for pose in reversed(moved)}
-    lain_on = moves.segments_on(db, since)
+    lain_on = [segment for segment in moves.segments_on(db, since) if not segment.is_lent]
 
     def as_it_was(pose: KeptPose) -> KeptPose:
         for occupancy, mat, start, end in lain_on:

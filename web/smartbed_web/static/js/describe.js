@@ -2,7 +2,7 @@
 
 import { alertTitle, leadingAlert, openAlert } from "./alerts.js";
 import { duration, nearTime, secondsUntil, timeOfDay } from "./clock.js";
-import { words } from "./page.js";
+import { bedName, words } from "./page.js";
 
 /** @import {Load} from "api" */
 /** @import {AnyBed as Bed, Pose} from "./types.js" */
@@ -37,6 +37,14 @@ export function notMoved(bed) {
  */
 export function planOf(bed) {
   return ("plan_in_force" in bed && bed.plan_in_force) || bed.stay.plan;
+}
+
+/**
+ * Why the bed's mat does not see its patient.
+ * @param {Bed} bed
+ */
+export function gapWords({ gap, still_in }) {
+  return still_in ? `Still in ${bedName(still_in)}` : gap ? words.gap[gap] : "";
 }
 
 /** @param {Bed} bed */
@@ -127,7 +135,7 @@ export function position(bed, live, pose) {
   const surface = bed.status === "no_mat" && !bed.in_chair && bed.surface && words.surface[bed.surface];
   if (surface) return { what: `Last known: ${surface.toLowerCase()}`, lasting: "" };
   // A lost signal has an alert that names it already.
-  if (!bed.observed) return { what: bed.gap && bed.gap !== "no_signal" ? words.gap[bed.gap] : "Unobserved", lasting };
+  if (!bed.observed) return { what: bed.gap && bed.gap !== "no_signal" ? gapWords(bed) : "Unobserved", lasting };
   // The mat knows only how long they have been out of bed, and its word beats the record's.
   if (bed.in_chair && bed.posture === "empty") return { what: "In chair", lasting: "" };
   if (isVacant(bed)) return { what: "Empty", lasting: "" };
@@ -139,7 +147,7 @@ export function position(bed, live, pose) {
  * @param {Bed} bed
  */
 export function doubt(bed) {
-  return bed.observed || isVacant(bed) ? "" : bed.gap ? words.gap[bed.gap] : "Unobserved";
+  return bed.observed || isVacant(bed) ? "" : gapWords(bed) || "Unobserved";
 }
 
 /**
@@ -163,6 +171,7 @@ export function headline(bed, live) {
   const turn = bed.turn_state;
   if (bed.must_turn_now) return { text: words.alert.restricted_posture, icon: "clock" };
   if (turn === "overdue") return { text: words.alert.prolonged_posture, icon: "clock" };
+  if (bed.still_in) return { text: "Has not come yet", icon: "warning" };
   if (bed.status === "no_mat") return { text: words.gap.no_mat, icon: "eye-off" };
   if (!bed.observed) return { text: "Unobserved", icon: "eye-off" };
   // The record has that body elsewhere, and this clock may have begun only with the entry.

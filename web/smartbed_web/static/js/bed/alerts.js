@@ -3,7 +3,7 @@
 import { AlertButton } from "../actions.js";
 import { alertTitle } from "../alerts.js";
 import { nearTime, timeOfDay } from "../clock.js";
-import { isVacant } from "../describe.js";
+import { gapWords, isVacant } from "../describe.js";
 import { arrange, find, fromTemplate, partsOf, setAttribute, setText, show, Views } from "../dom.js";
 import { words } from "../page.js";
 
@@ -20,6 +20,8 @@ const WHAT_TO_DO = {
   awaited: "The patient is recorded here, but the mat has not felt them get in.",
   no_mat: "Nothing senses this bed, so leaving it sounds no alarm. Chart each turn.",
 };
+
+const LINGERS = "That bed's mat still feels this patient, so their clocks follow it until they leave it.";
 
 const rows = new Views(() => {
   const element = fromTemplate("alert");
@@ -60,8 +62,8 @@ export function showAlerts(bed, problem) {
   const { pause, gap } = bed;
   const advice = gap && (gap === "no_mat" || !isVacant(bed)) ? WHAT_TO_DO[gap] : "";
   show(find("#doubt"), advice);
-  setText(find("#doubt b"), gap ? words.gap[gap] : "");
-  setText(find("#doubt span"), advice && bed.turn_due_at ? `${advice} The clocks run on.` : advice);
+  setText(find("#doubt b"), gapWords(bed));
+  setText(find("#doubt span"), bed.still_in ? LINGERS : advice && bed.turn_due_at ? `${advice} The clocks run on.` : advice);
   show(find("#unmonitored"), !bed.monitored);
   show(find("#paused"), pause || bed.in_chair);
   const pauseWords = pause

@@ -4,7 +4,7 @@ import { duration, interval, nearTime, timeOfDay } from "../clock.js";
 import { loadedSeconds } from "../describe.js";
 import { find, findAll, partsOf, setAttribute, setShare, setText, show } from "../dom.js";
 import { BedSummary } from "../bed_summary.js";
-import { page, words } from "../page.js";
+import { bedName, page, words } from "../page.js";
 
 /** @import {Load} from "api" */
 /** @import {Bed, Pose} from "../types.js" */
@@ -28,6 +28,7 @@ function surfaceState(bed, load) {
  * @param {Pose} [pose]
  */
 function remark(bed, pose) {
+  if (bed.still_in) return `The mat of ${bedName(bed.still_in)} last saw: ${words.posture[bed.posture].toLowerCase()}.`;
   if (bed.status === "no_mat" && bed.turn_due_at) return "This bed has no mat, so its clock goes by the turns that you chart.";
   if (!bed.observed && bed.turn_due_at) {
     const last = bed.posture === "unknown" ? "" : ` The mat last saw: ${words.posture[bed.posture].toLowerCase()}.`;

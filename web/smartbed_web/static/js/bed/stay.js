@@ -56,6 +56,7 @@ export function enableActions(current) {
 
 /** @param {Bed} bed */
 function fallAlarm(bed) {
+  if (bed.still_in && !bed.pause) return `Yes: the alarm is on ${bedName(bed.still_in)} until they leave it`;
   if (bed.status === "no_mat") return "Yes, but with no mat no alarm can sound";
   if (bed.status !== "live" || bed.gap === "frozen") return "Yes, but no alarm can sound until the mat works";
   return bed.pause ? "Yes, but the alarm is paused" : "Yes: leaving the bed sounds an alarm";
