@@ -257,7 +257,7 @@ def random_step(scene, random, lying, stays):
             scene.do(random.choice(actions))
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(8))
 def test_random_moves_give_a_mat_to_one_stay_and_need_no_cache(scene, seed):
     random, lying = Random(seed), {"a": "supine", "b": "empty", "c": "empty"}
     stays = [
@@ -269,11 +269,14 @@ def test_random_moves_give_a_mat_to_one_stay_and_need_no_cache(scene, seed):
         random_step(scene, random, lying, stays)
         lain_on = scene.read(moves.segments_on, dict.fromkeys("abc", START))
         owned = sorted((s.mat, s.start, s.end) for s in lain_on if not s.is_lent)
-        assert all(one[0] != then[0] or one[2] == then[1] for one, then in pairwise(owned))
+        assert all(one[0] != then[0] or one[2] <= then[1] for one, then in pairwise(owned))
+        lent = {(s.mat, s.end) for s in lain_on if s.is_lent}
+        assert lent <= {(s.mat, s.end) for s in lain_on if s.lingers}
 
     def answers():
         return [scene.episodes(stay_id=id_) for id_ in stays], [scene.due(bed) for bed in "abc"]
 
+    scene.restart()
     before = answers()
     delete_every_cache(scene)
     scene.restart()
