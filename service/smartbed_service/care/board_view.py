@@ -26,6 +26,7 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
     """The bed's state at `now`, which the monitor has folded to."""
     limits, own, sensor = monitor.limits, monitor.folded.state, monitor.sensor
     state, turns = monitor.of_body.state, monitor.of_body.turns
+    plan = monitor.plan
     gap = Gap.AWAITED if own.lingers else state.gap
     mat = sensor.state if sensor else MatState("")
     posture, since = state.posture, state.since
@@ -39,10 +40,10 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
     is_leftover = bool(own.leftover_until and state.body_since and not monitor.stay.patient)
     # A plan that went with its patient may forbid any side.
     has_plan = monitor.clocks_kept or own.is_lent or not is_leftover
-    advised = turn_to(state.weight, surfaces, state.plan, wounds) if has_plan else None
+    advised = turn_to(state.weight, surfaces, plan, wounds) if has_plan else None
     is_seen_in_bed = not state.gap and posture in IN_BED
     alerts = sorted(monitor.book.open.values(), key=lambda a: (-a.priority.rank, a.kind.technical))
-    has_own_plan = monitor.stay.patient or state.plan == monitor.stay.plan
+    has_own_plan = monitor.stay.patient or plan == monitor.stay.plan
     newcomer = monitor.newcomer
     status = BedStatus.LIVE if mat.live else BedStatus.NO_SIGNAL
     return BedState(
@@ -56,11 +57,7 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
         stay=monitor.stay,
         last_discharge=monitor.record.last_discharge,
         not_moved=monitor.not_moved,
-        plan_in_force=None
-        if has_own_plan
-        else state.plan.nameless()
-        if own.is_lent
-        else state.plan,
+        plan_in_force=None if has_own_plan else plan,
         still_in=own.came_from if own.lingers else None,
         newcomer=None if newcomer == monitor.stay else newcomer,
         occupied=state.body_since is not None and not (state.is_awaited or own.lingers),
@@ -79,7 +76,7 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
         turn_every_s=state.interval_s,
         turn_due_at=state.due_at,
         turn_state=_turn_state(state.due_at, now, limits.due_soon_s),
-        must_turn_now=state.is_restricted,
+        must_turn_now=state.is_restricted or (is_seen_in_bed and posture in plan.forbidden),
         turn_to=advised,
         turn_to_wounds=wounds_under(advised, wounds),
         last_turn_at=state.last_turn_at,

@@ -111,6 +111,17 @@ class BedMonitor:
         return is_own or bool(last and may_be_here and last.stay.plan.fall_risk)
 
     @property
+    def plan(self) -> Plan:
+        """That of the body in the bed. One that may be a transferred patient has their limits."""
+        state, unseen = self.of_body.state, self.not_moved
+        if self.folded.state.is_lent:
+            return state.plan.nameless()
+        if unseen is None:
+            return state.plan
+        forbidden = tuple(dict.fromkeys((*state.plan.forbidden, *unseen.plan.forbidden)))
+        return replace(state.plan, forbidden=forbidden, fall_risk=self.fall_risk)
+
+    @property
     def left_behind(self) -> LastTransfer | None:
         """The transfer from this bed that came early, while the mat still has its body."""
         last, is_there = self.record.last_transfer, self.folded.state.is_lent or self.has_last_body

@@ -189,12 +189,18 @@ def test_an_admission_of_that_body_takes_back_what_the_mat_gave_them(scene, stay
     assert [posture for posture, _, _ in scene.episodes()] == ["supine", "right"]
 
 
-def test_a_newcomer_in_the_old_bed_gets_neither_their_interval_nor_their_charting(scene, stay):
+def test_a_newcomer_in_the_old_bed_has_a_clock_of_its_own(scene, stay):
     scene.do(plans.change_plan, stay.id, Plan(turn_every_s=HOUR))
     scene.get_up(3 * MIN, b="empty")
     came_at = scene.t
     scene.lie("supine", 2 * MIN, b="empty")
     assert (scene.due(), scene.due("b")) == (came_at + 2 * HOUR, 2 * HOUR)
+
+
+def test_a_body_that_may_be_theirs_is_not_to_be_turned_to_their_forbidden_side(scene, stay):
+    scene.get_up(3 * MIN, b="empty")
+    scene.lie("supine", 2 * MIN, b="empty")
+    assert (scene.state().turn_to, scene.state().plan_in_force.forbidden) == ("right", ("left",))
 
 
 def test_a_transfer_back_gives_one_who_returned_what_was_charted_there(scene, stay):
