@@ -54,7 +54,8 @@ def one_day(day: int, severity: float, seed: int) -> Result:
     clip, _ = simulated_day(day, severity, seed, REST_S)
     seen = infer(clip.frames, clip.grid)
     bearing = clip.patient_share >= 0.5
-    called_empty = bearing & np.array([each.pose.posture is Posture.EMPTY for each in seen])
+    reads_empty = np.array([each.pose.posture is Posture.EMPTY for each in seen])
+    called_empty, vacant = bearing & reads_empty, clip.posture == POSTURES.index(Posture.EMPTY)
     out = np.isin(clip.posture, [POSTURES.index(Posture.EDGE), POSTURES.index(Posture.EMPTY)])
     away = stretches(out | (clip.movement == MOVEMENTS.index(Movement.LEAVING)))
     exits = [range(each.start, each.stop + LATE_S) for each in away]
@@ -69,6 +70,8 @@ def one_day(day: int, severity: float, seed: int) -> Result:
     }
     counts = Counter({name: len(rows) for name, rows in failures.items()})
     counts["frames that bear half the patient's weight"] = int(bearing.sum())
+    counts["frames of an empty bed"] = int(vacant.sum())
+    counts["frames of an empty bed not read as empty"] = int((vacant & ~reads_empty).sum())
     counts["exits"] = sum(each.start > 0 for each in exits)
     counts["movements of the trunk in bed"] = len(
         stretches(clip.movement == MOVEMENTS.index(Movement.TURNING))

@@ -147,7 +147,7 @@ class Occupancy:
             return None if is_sure else Posture.UNKNOWN
         is_new = has_grown and self._absent_s >= _DOUBT_S
         if not is_new and (self._is_vacant or self._last not in LYING or share < _NOTHING):
-            return Posture.EMPTY
+            return Posture.UNKNOWN if self._is_no_imprint(posture, reading) else Posture.EMPTY
         # No exit was seen, so this may be the patient on another scale. An imprint does not turn.
         if is_sure and posture in LYING:
             self._faint_posture = self._faint_posture or posture
@@ -155,6 +155,11 @@ class Occupancy:
                 self._usual = self._load
                 return None
         return Posture.UNKNOWN
+
+    def _is_no_imprint(self, posture: Posture, reading: Reading) -> bool:
+        """A wide dead band leaves as little of a body as an imprint is, but that little presses."""
+        may_lie = posture in LYING or (posture is Posture.UNKNOWN and self._last != Posture.EDGE)
+        return may_lie and self._pressed_share(reading) >= _LEAST_IN_SPOTS
 
     def _may_be_newcomer(self, confidence: float) -> bool:
         """Whether to doubt the model's `empty` before any usual load is known."""
@@ -206,9 +211,12 @@ class Occupancy:
     def _is_heavy(self, reading: Reading, least_share: float) -> bool:
         if self._kept is None or self._load < least_share * self._usual:
             return False
+        return self._pressed_share(reading) >= least_share / 4
+
+    def _pressed_share(self, reading: Reading) -> float:
         if self._pressed is None:
             self._pressed = float(self._pressed_loads(reading.values, reading).sum())
-        return self._pressed >= least_share * self._usual / 4
+        return self._pressed / self._usual
 
     def _pressed_loads(self, values: NDArray[np.float32], reading: Reading) -> NDArray[np.float32]:
         assert self._kept is not None

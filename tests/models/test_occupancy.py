@@ -104,6 +104,15 @@ def test_the_spots_that_a_dead_band_leaves_of_a_patient_are_empty_only_after_an_
     assert occupied.sees("empty", spots) == "empty"
 
 
+def test_one_who_lies_back_on_a_mat_that_feels_only_the_head_is_no_imprint(occupied):
+    head = np.zeros_like(BODY)
+    head[4:8, 14:19] = 300
+    assert occupied.sees("sitting", PATCH * 0.6, 5) == "sitting"
+    assert occupied.sees("supine", head, 600, confidence=0.7) == "unknown"
+    assert occupied.sees("unknown", head, confidence=0.6) == "unknown"
+    assert occupied.sees("supine", BODY * head.sum() / BODY.sum(), confidence=0.7) == "empty"
+
+
 def test_the_things_that_a_fallen_patient_leaves_behind_are_empty(occupied):
     things = sum(np.roll(PATCH, rows, 0) for rows in (-20, 0, 20)) * 0.08
     assert occupied.sees("empty", things, 20) == "empty"
