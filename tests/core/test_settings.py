@@ -107,8 +107,9 @@ def test_a_mistake_is_named(path, text, message):
         load_settings(path)
 
 
-def test_an_error_shows_no_password(path):
-    path.write_text('redis_url = "http://:hunter2@host"')
+@pytest.mark.parametrize("url", ["http://:hunter2@host", "redis://:hunter2/x@host"])
+def test_an_error_shows_no_password(path, url):
+    path.write_text(f'redis_url = "{url}"')
     with pytest.raises(SettingsError, match="redis_url") as error:
         load_settings(path)
     assert "hunter2" not in str(error.value)
