@@ -99,7 +99,9 @@ class Stream:
     def finish(self) -> FramePose | None:
         """End the stream, and give the pose of its last frame."""
         was_finished, self._is_finished = self._is_finished, True
-        return self._pose(self._window.last()) if self._window and not was_finished else None
+        if was_finished or not (self._window and self._count):
+            return None
+        return self._pose(self._window.last())
 
     @property
     def episodes(self) -> Records:
@@ -143,7 +145,8 @@ class Stream:
             recording = recording_of({"frames": values}, self._job.options, name)
             frames, times = next(recording.chunks())
             if frames.shape != (1, *(self._shape or frames.shape[1:])):
-                raise RecordingError(f"{name} has the shape {np.shape(frame)}, not {self._shape}")
+                wanted = self._shape or "that of one frame"
+                raise RecordingError(f"{name} has the shape {values.shape}, not {wanted}")
             if self._job.options.order is None:
                 self._notes.has_rows = values.squeeze().ndim > 1
                 with explained(name):

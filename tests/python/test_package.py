@@ -226,6 +226,15 @@ def test_a_stream_refuses_what_is_no_time_and_goes_on(frames):
     assert stream.finish().time == 1
 
 
+def test_a_stream_whose_every_frame_was_refused_finishes_with_no_pose(frames):
+    stream = smartbed.Stream("above")
+    with pytest.raises(smartbed.RecordingError, match="not that of one frame"):
+        stream.add(frames[:2])
+    with pytest.raises(smartbed.RecordingError, match="not a time"):
+        stream.add(frames[0], "noon")
+    assert stream.finish() is None
+
+
 def test_a_stream_uses_a_time_beside_the_cells(frames):
     rows = np.column_stack([times := START + 5 * np.arange(3), frames[:3].reshape(3, -1)])
     assert streamed_times(rows, [None] * 3) == times.tolist()
