@@ -193,6 +193,11 @@ def test_options_settle_what_a_file_leaves_open(read):
     assert recording.grid == Grid(20, 48, 35, 35)
 
 
+def test_a_coarse_mats_short_frames_are_not_joined_into_standard_ones(read):
+    short = FRAMES.reshape(8, 24, 27)
+    assert np.array_equal(read(grids("\n", short), pitch_mm=(25, 62))[0], short)
+
+
 def test_tekscan(read):
     header = (
         "DATA_TYPE MOVIE\nROWS 50\nCOLS 20\nROW_SPACING 1.2 inches\nCOL_SPACING 3.5 centimeters\n"

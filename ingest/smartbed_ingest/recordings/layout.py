@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from smartbed_core.errors import FrameError
+from smartbed_core.mat import MAX_PITCH_MM, MIN_LENGTH_MM
 from smartbed_ingest.formats.numbers import FEWEST_IN_A_ROW, fields_of, is_number, shown
 from smartbed_ingest.recordings.columns import (
     MOST_EXTRA_COLUMNS,
@@ -22,7 +23,7 @@ _NO_VALUE = re.compile(rb"\s*(?:B|#[A-Z/0]+[!?]?|(?i:n/?a|null|none)|[-?])\s*")
 _FIELDS_LOOKED_AT = 16
 _LONGEST_ROW = 256
 _LONGEST_LABEL = 256
-_FEWEST_ROWS = 26  # Fewer cannot hold a body at the coarsest pitch that is allowed.
+_FEWEST_ROWS = MIN_LENGTH_MM / MAX_PITCH_MM  # Fewer cannot hold a body.
 
 
 class Row(NamedTuple):
