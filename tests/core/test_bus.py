@@ -18,12 +18,6 @@ from tests.support.waiting import free_port, wait_for
 FIRST = frozenset({0})
 
 
-@pytest.fixture
-def on_redis(redis_server):
-    with closing(RedisBus(redis_server.url)) as bus:
-        yield bus
-
-
 @pytest.fixture(params=["memory", "redis"])
 def bus(request):
     return MemoryBus() if request.param == "memory" else request.getfixturevalue("on_redis")

@@ -51,12 +51,6 @@ def test_no_partition_has_two_holders_and_all_find_one(file, steps):
     assert max(shares) - min(shares) <= 1
 
 
-@pytest.fixture
-def on_redis(redis_server):
-    with closing(RedisBus(redis_server.url)) as bus:
-        yield bus
-
-
 @pytest.mark.parametrize("is_one_process", [True, False])
 def test_a_frame_arrives_whole_and_older(file, on_redis, is_one_process):
     bus = MemoryBus() if is_one_process else on_redis

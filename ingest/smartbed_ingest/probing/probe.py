@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from smartbed_core.errors import FrameError, SettingsError, SmartbedError, as_sentence
 from smartbed_core.mat import Grid
-from smartbed_core.pose import Posture
+from smartbed_core.pose import LYING, Posture
 from smartbed_core.probes import UNWATCHED_S, RawPicture, Report, Start
 from smartbed_core.settings import Settings
 from smartbed_core.settings.beds import BedSettings
@@ -27,7 +27,6 @@ from smartbed_ingest.probing.recognising import recognised_frames
 
 _LOOK_HZ = 5
 _WAIT_S = 0.2
-_BODIES = {Posture.SUPINE, Posture.LEFT, Posture.RIGHT, Posture.PRONE}
 _SENDING = "This is its picture. To be sure that it is the right mat, press on it and watch."
 _OCCUPIED = "Somebody seems to be lying on the mat. Say which side they are on, or empty the bed."
 
@@ -162,7 +161,7 @@ class _EmptyMatFinder(PressFinder):
         self._latest.append(frame)
         if len(self._latest) == 3:
             seen = sightings(np.array(self._latest), self._grid, self._estimate)
-            self._is_empty = _BODIES.isdisjoint(each.posture for each in seen)
+            self._is_empty = LYING.isdisjoint(each.posture for each in seen)
             self.advice = KEEP_EMPTY if self._is_empty else _OCCUPIED
         return None
 
