@@ -2,7 +2,7 @@
 
 import { timeOfDay } from "../clock.js";
 import { arrange, find, fromTemplate, partsOf, setText, show, Views } from "../dom.js";
-import { openDialog } from "../forms/dialogs.js";
+import { onOpening, openDialog } from "../forms/dialogs.js";
 import { page } from "../page.js";
 import { call, link } from "../rest.js";
 
@@ -48,13 +48,15 @@ class Row {
     setText(this.#parts.what, `${what(question)}.${question.was_applied ? " Look who is in the bed." : ""}`);
     setText(this.#parts.why, why(question));
     if (!this.#parts.settle) return;
-    this.#parts.settle.onclick = () => {
-      const parts = partsOf(openDialog("settle", { target: question.id, subject: what(question) }));
-      setText(parts.why, why(question));
-      show(parts.apply, question.can_apply);
-    };
+    this.#parts.settle.onclick = () => openDialog("settle", { target: question.id, subject: what(question), values: question });
   }
 }
+
+onOpening("settle", (parts, { values }) => {
+  const question = /** @type {Hl7Question} */ (values);
+  setText(parts.why, why(question));
+  show(parts.apply, question.can_apply);
+});
 
 /** Keep the list current until the page locks. A board with no HL7 feed has none. */
 export function watchHl7Questions() {

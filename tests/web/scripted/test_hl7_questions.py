@@ -1,0 +1,62 @@
+"""A refused HL7 message shows on the board until a nurse settles it."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.service.api.ward import Ward
+from tests.service.integrations.adt import adt, answer_to
+from tests.web.ward import card, press, visit
+
+
+@pytest.fixture
+def ward(tmp_path):
+    with Ward(tmp_path, integrations={"hl7": {"enabled": True}}) as ward:
+        yield ward
+
+
+def test_a_nurse_applies_an_admission_once_she_has_freed_its_bed(open_page, ward):
+    stay = ward.admit("a")
+    answer_to(ward, adt("A01", 1, ("222", "<b>Two", "East^^a")))
+    answer_to(ward, b"not HL7")
+    page = open_page()
+    rows, dialog = page.locator("#hl7-questions li"), page.locator("#settle")
+    expect(rows).to_have_count(2)
+    expect(rows.first).to_contain_text("a: Admission of <b>Two (222)")
+
+    rows.first.get_by_role("button").click()
+    dialog.get_by_role("button", name="apply it").click()
+    expect(dialog.locator(".problem")).to_contain_text("has a patient")
+    ward.post(f"stays/{stay['id']}/discharge")
+    dialog.get_by_role("button", name="apply it").click()
+    expect(card(page, "a")).to_contain_text("<b>Two")
+
+    expect(rows).to_have_count(1)
+    rows.get_by_role("button").click()
+    expect(dialog.get_by_role("button", name="apply it")).to_be_hidden()
+    dialog.get_by_role("button", name="Dismiss it").click()
+    expect(page.locator("#hl7-questions")).to_be_hidden()
+
+
+def test_a_nurse_is_asked_to_look_when_a_bed_that_was_not_left_is_given_away(open_page, ward):
+    ward.lie("a", "supine")
+    ward.post(f"stays/{ward.admit('a')['id']}/discharge", keep_watching=True)
+    answer_to(ward, adt("A01", 1, ("222", "Two", "East^^a")))
+    row = open_page().locator("#hl7-questions li")
+    expect(row).to_contain_text("a: Admission of Two (222). Look who is in the bed.")
+    expect(row).to_contain_text("applied, but the last patient in this bed was still")
+
+
+def test_a_message_that_was_open_at_a_lock_comes_back_as_it_was(open_page, sign_in_as, ward):
+    answer_to(ward, b"not HL7")
+    page = open_page()
+    dialog = page.get_by_role("dialog")
+    press(page, "Settle")
+    ward.leave_idle("Ana")
+    expect(page.get_by_text("Locked.")).to_be_visible()
+
+    sign_in_as("Ana")
+    visit(page, "/")
+
+    expect(dialog).to_contain_text("The page locked while this was open")
+    assert "not applied:" in dialog.inner_text()
+    expect(dialog.get_by_role("button", name="apply it")).to_be_hidden()
