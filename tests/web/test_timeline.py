@@ -44,8 +44,8 @@ def test_figures_never_round_up_to_look_better():
     assert [duration(s) for s in (0, 0.2, 59, 3599, 7200, 7500)] == [
         *("0 min", "1 s", "59 s", "59 min", "2 h", "2 h 05 min")
     ]
-    shares = None, 0, 0.001, 0.978, 0.999, 1
-    assert list(map(percent, shares)) == ["n/a", "0%", "<1%", "98%", "99%", "100%"]
+    shares = None, 0, 0.001, 0.005, 0.978, 0.999, 1
+    assert list(map(percent, shares)) == ["n/a", "0%", "<1%", "<1%", "98%", "99%", "100%"]
 
 
 def test_an_interval_is_given_whole():

@@ -35,7 +35,7 @@ def percent(share: float | None) -> str:
     """To the nearest, but 0% means none of it and 100% all."""
     if share is None:
         return "n/a"
-    if 1e-6 < share < 0.005:
+    if 1e-6 < share <= 0.005:
         return "<1%"
     return f"{min(round(share * 100), 99 if share < 1 - 1e-6 else 100)}%"
 
