@@ -26,7 +26,7 @@ let askedAtMs = -Infinity;
  */
 function drawRestored(context, { columns, rows, levels }) {
   // The model's levels are the root of the pressure.
-  drawHeatmap(context, { columns, rows, peak: 1, levels: bytesOf(levels).map((level) => level ** 2 / 255) });
+  drawHeatmap(context, { columns, rows, levels: bytesOf(levels).map((level) => level ** 2 / 255) });
 }
 
 /**

@@ -88,7 +88,7 @@ export class ProbeView {
     Object.assign(this.#canvas, { height: PICTURE_HEIGHT_PX, width: Math.round((PICTURE_HEIGHT_PX * columns) / rows) });
     this.#canvas.style.scale = `${isTurned === (seen_from === "below") ? 1 : -1} ${isTurned ? -1 : 1}`;
     figure.style.setProperty("--shape", String(columns / rows));
-    drawHeatmap(/** @type {CanvasRenderingContext2D} */ (this.#canvas.getContext("2d")), { columns, rows, levels: Uint8Array.from(levels), peak: highest });
+    drawHeatmap(/** @type {CanvasRenderingContext2D} */ (this.#canvas.getContext("2d")), { columns, rows, levels: Uint8Array.from(levels) });
     const values = [lowest, highest].map((value) => Number(value.toPrecision(4))).join(" to ");
     setText(caption, `${seen_from ? "Seen from above" : "As the mat sends it"}. ${columns}x${rows} cells, reading ${values}.`);
   }

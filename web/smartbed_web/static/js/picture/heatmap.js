@@ -36,7 +36,7 @@ function stretchAndTranspose(values, length, stretched) {
 /**
  * Fill a canvas with a picture.
  * @param {CanvasRenderingContext2D} context
- * @param {import("../types.js").Picture} picture
+ * @param {Omit<import("../types.js").Picture, "peak">} picture
  */
 export function drawHeatmap(context, { levels, columns, rows }) {
   const { width, height } = context.canvas;
@@ -54,5 +54,5 @@ export function drawHeatmap(context, { levels, columns, rows }) {
  */
 export function drawScale(canvas) {
   const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-  drawHeatmap(context, { levels: Uint8Array.of(...PIXELS.keys()), columns: PIXELS.length, rows: 1, peak: 1 });
+  drawHeatmap(context, { levels: Uint8Array.of(...PIXELS.keys()), columns: PIXELS.length, rows: 1 });
 }
