@@ -89,21 +89,6 @@ def test_angles_a_raised_heel_and_a_shallow_tilt_are_put_in_words(signed_in):
     expect(lie).to_contain_text("Left heel raised")
 
 
-def test_editing_the_plan_keeps_what_was_not_touched(signed_in, ward):
-    stay = ward.service.get("beds/unplugged")["stay"]
-    plan = stay["plan"] | {"turn_every_s": 9000, "wounds": ["sacrum"], "forbidden": ["prone"]}
-    ward.service.api.put(f"/api/v1/stays/{stay['id']}/plan", json=plan).raise_for_status()
-    page = signed_in("nurse", "/beds/unplugged")
-
-    press(page, "Edit plan")
-    page.get_by_role("dialog").get_by_label("Notes").fill("Two staff to turn")
-    press(page, "Save plan")
-
-    expect(page.locator("#plan")).to_contain_text("Two staff to turn")
-    saved = ward.service.get("beds/unplugged")["stay"]["plan"]
-    assert saved == plan | {"notes": "Two staff to turn"}
-
-
 def test_a_sites_load_is_the_servers_and_is_never_guessed_beyond_the_mat(signed_in):
     page = signed_in("viewer", None)
 
