@@ -48,6 +48,16 @@ def test_a_turn_charted_as_one_shift_becomes_the_next_counts_once(scene):
         assert handover.totals.charted_turns == report.totals.charted_turns == count
 
 
+def test_an_entry_that_was_struck_out_is_in_no_lane_of_a_review(scene):
+    stay = scene.admit()
+    scene.wait(MIN)
+    wrong = scene.do(charting.chart, stay.id, ChartKind.TURNED)
+    scene.wait(MIN)
+    assert any(reviewed(scene, stay, 2 * MIN).lanes["charted"])
+    scene.do(charting.correct, wrong.id, None)
+    assert not any(reviewed(scene, stay, 2 * MIN).lanes["charted"])
+
+
 def test_no_site_is_loaded_between_a_discharge_and_a_return(scene):
     stay = scene.admit()
     scene.lie("supine", 2 * MIN)

@@ -39,7 +39,8 @@ def lanes_of(handover: Handover, sites: Iterable[SiteTotals]) -> dict[str, list[
         heights = np.clip(np.array(angles) / HIGHEST_HEAD_DEG, 0.06, 1)
         lanes[ShearKind.BED_HEAD] = shares(named[ShearKind.BED_HEAD], heights)
     lanes["head unread"] = [1 - share for share in shares(named[ShearKind.BED_HEAD])]
-    counts = np.histogram([e.time for e in handover.charted if not e.corrected_by], edges)[0]
+    standing = [entry.time for entry in handover.charted if entry.kind and not entry.corrected_by]
+    counts = np.histogram(standing, edges)[0]
     lanes["charted"] = (counts / max(counts.max(), 1)).tolist()
     for totals in sites:
         lanes[totals.site] = shares(totals.loaded)
