@@ -16,13 +16,11 @@ from smartbed_service.care.limits import limits_of
 from smartbed_service.care.monitor import BedMonitor, BedRecord
 from smartbed_service.care.records import (
     Alert,
-    AlertEvent,
     BedState,
     Episode,
     Handover,
     MatState,
     Occupancy,
-    Patient,
     Placement,
     Plan,
     PlanVersion,
@@ -49,15 +47,10 @@ class Course:
     """One bed's stay. Give it observations in order, and read its records at any time."""
 
     def __init__(
-        self,
-        care: CareSettings,
-        start: float,
-        bed: str = "bed",
-        patient: Patient | None = None,
-        plan: Plan = _DEFAULT_PLAN,
+        self, care: CareSettings, start: float, bed: str = "bed", plan: Plan = _DEFAULT_PLAN
     ) -> None:
         self.now = start
-        self.stay = Stay(new_id(), bed, start, None, patient, plan)
+        self.stay = Stay(new_id(), bed, start, plan=plan)
         limits = limits_of(care)
         self._mat = MatRecord(MatState(bed, awaited_since=start))
         self._facts = StayFacts(
@@ -80,12 +73,6 @@ class Course:
             if seen.pose.restlessness >= self._restlessness.get(step, 0):
                 self._restlessness[step] = seen.pose.restlessness
             self.now = max(self.now, at)
-
-    def advance(self, to: float) -> None:
-        """Let time pass with no frames."""
-        self.now = max(self.now, to)
-        self._monitor.advance(self.now)
-        self._monitor.tick(self.now)
 
     def folded(self) -> Folded:
         """What all so far comes to."""
@@ -111,14 +98,9 @@ class Course:
         return [Turn(b.start, a.posture, b.posture) for a, b in pairwise(seen) if b.turn]
 
     @property
-    def alert_events(self) -> list[AlertEvent]:
-        """The history of all alerts, oldest first."""
-        return list(self._monitor.book.events)
-
-    @property
     def alerts(self) -> list[Alert]:
         """Each alert as it stands, in the order of raising."""
-        return list({event.alert.id: event.alert for event in self.alert_events}.values())
+        return list({event.alert.id: event.alert for event in self._monitor.book.events}.values())
 
     def state(self) -> BedState:
         """The bed as a board would show it now."""

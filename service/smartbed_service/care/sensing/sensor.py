@@ -198,9 +198,8 @@ class MatSensor:
             before = stretches[-2] if len(stretches) > 1 else last
             may_change = last.start >= at - limits.settled_s
             if may_change and not before.gap and before.posture is posture is Posture.EMPTY:
-                self._write(
-                    stretches, replace(before, end=NEVER), last.start
-                )  # Someone leant on it.
+                # Someone leant on it.
+                self._write(stretches, replace(before, end=NEVER), last.start)
                 return
             if began - last.start < slack_s:
                 began = last.start
