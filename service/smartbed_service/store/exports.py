@@ -42,7 +42,7 @@ def occupied(db: Connection, beds: Collection[str], start: float, end: float) ->
 
 
 def sensed_sites(
-    db: Connection, occupancies: list[Occupancy], start: float = 0.0, end: float = NEVER
+    db: Connection, occupancies: list[Occupancy], start: float, end: float
 ) -> list[SensedSites]:
     """What the mats under a stay found, cut to its times on each of them. Oldest first."""
     placements = all_placements(db, {each.bed for each in occupancies})

@@ -43,6 +43,7 @@ from smartbed_service.store.rows import (
     overlapping,
 )
 
+_CHARTED = select(tables.charted, correction_id(tables.charted))
 _PAUSE = tables.pauses.c
 _HAS_LAPSED = _PAUSE.lapsed_at < func.coalesce(_PAUSE.ended_at, _PAUSE.lapsed_at + 1)
 _PAUSE_ENDED = case((_HAS_LAPSED, _PAUSE.lapsed_at), else_=_PAUSE.ended_at)
@@ -197,10 +198,10 @@ def last_episode(
 
 def charted_event(db: Connection, settings: Settings, event_id: str) -> ChartedEvent:
     """One charted event on the record's time, or NotFoundError."""
-    rows = db.execute(_charted_query().where(tables.charted.c.id == event_id)).all()
-    if not rows:
-        raise NotFoundError("there is no such charted event")
-    return _as_charted(db, settings, rows)[0]
+    event = fetch_one(
+        db, _CHARTED.where(tables.charted.c.id == event_id), ChartedEvent, "charted event"
+    )
+    return _with_sensed(db, settings, [event])[0]
 
 
 def charted(
@@ -217,14 +218,14 @@ def charted(
     """What was charted for one stay or for all, in the order of recording, corrections too."""
     column, clock = tables.charted.c, clock_of(db)
     then = during(column.time, column.time, clock.recorded(start), clock.recorded(end))
-    query = _charted_query().where(*then)
+    query = _CHARTED.where(*then)
     if stay_id is not None:
         query = query.where(column.stay_id == stay_id)
     if kind is not None:
         query = query.where(column.kind == kind)
 
     def convert(rows: Sequence[AnyRow]) -> list[ChartedEvent]:
-        return clock.shown(_as_charted(db, settings, rows))
+        return clock.shown(_with_sensed(db, settings, as_records(rows, ChartedEvent)))
 
     return page(db, query, [column.seq], convert, cursor, limit)
 
@@ -234,7 +235,7 @@ def charted_by_stay(
 ) -> defaultdict[str, list[ChartedEvent]]:
     """What was charted for these stays between these times, on the record's time."""
     column = tables.charted.c
-    query = _charted_query().where(column.stay_id.in_(stay_ids), column.time.between(start, end))
+    query = _CHARTED.where(column.stay_id.in_(stay_ids), column.time.between(start, end))
     return by_key(db, query, "stay_id", ChartedEvent)
 
 
@@ -244,14 +245,10 @@ def with_wounds_charted(db: Connection, since: float) -> set[str]:
     return set(db.scalars(select(column.stay_id).where(tables.IS_WOUND, column.time >= since)))
 
 
-def _charted_query() -> AnySelect:
-    """Charted events, each with the id of its correction."""
-    return select(tables.charted, correction_id(tables.charted))
-
-
-def _as_charted(db: Connection, settings: Settings, rows: Sequence[AnyRow]) -> list[ChartedEvent]:
-    """Rows of `_charted_query`, with what the mat made of each turn."""
-    events = as_records(rows, ChartedEvent)
+def _with_sensed(
+    db: Connection, settings: Settings, events: list[ChartedEvent]
+) -> list[ChartedEvent]:
+    """The same entries, with what the mat made of each turn."""
     turns = [event for event in events if event.kind is ChartKind.TURNED]
     if not turns:
         return events

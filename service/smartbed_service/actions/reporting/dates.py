@@ -44,6 +44,11 @@ class Period:
         return min(max(since, stay.start), until), until
 
 
+def recorded_span(clock: Clock, start: float | None, end: float | None) -> tuple[float, float]:
+    """These times on the record's time. One that is not given sets no bound."""
+    return clock.recorded(start or 0), NEVER if end is None else clock.recorded(end)
+
+
 def ward_zone(settings: Settings) -> tzinfo:
     """The time zone in which pages give times, and reports count dates."""
     return settings.care.time_zone or tzlocal.get_localzone()

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from smartbed_core.settings import Settings
 from smartbed_core.sites import SITE_INDEX
 from smartbed_service.actions.reporting import reports
+from smartbed_service.actions.reporting.dates import recorded_span
 from smartbed_service.care.records import NEVER, Episode, Occupancy
 from smartbed_service.care.skin.site_history import SitePeriod, site_periods
 from smartbed_service.store import exports, facts, registry
@@ -75,9 +76,8 @@ def sites_of_stay(
 
 def _recorded(db: Connection, start: float | None, end: float | None) -> tuple[float, float]:
     clock = clock_of(db)
-    return clock.recorded(start or 0), min(
-        clock.now(), NEVER if end is None else clock.recorded(end)
-    )
+    first, last = recorded_span(clock, start, end)
+    return first, min(last, clock.now())
 
 
 def _sites(

@@ -6,9 +6,10 @@ from sqlalchemy import Connection
 
 from smartbed_core.settings import Settings
 from smartbed_service.actions.reporting import reports
+from smartbed_service.actions.reporting.dates import recorded_span
 from smartbed_service.actions.reporting.stay_records import StayRecords
 from smartbed_service.care.folding.fold import Folded
-from smartbed_service.care.records import NEVER, RiskScore, ShearPeriod, TurnOutcome, Wound
+from smartbed_service.care.records import RiskScore, ShearPeriod, TurnOutcome, Wound
 from smartbed_service.care.reporting.unaided import UnaidedDay, unaided_by_day
 from smartbed_service.care.reporting.ward_calendar import midnight
 from smartbed_service.store import history, outcomes
@@ -19,7 +20,7 @@ def turns(
     db: Connection, settings: Settings, stay_id: str, start: float | None, end: float | None
 ) -> list[TurnOutcome]:
     """Those that overlap these times, oldest first."""
-    span, latest = _span(db, start, end), _latest(db, settings, stay_id)
+    span, latest = recorded_span(clock_of(db), start, end), _latest(db, settings, stay_id)
     return clock_of(db).shown(outcomes.turns_by_stay(db, [stay_id], *span, latest)[stay_id])
 
 
@@ -27,7 +28,7 @@ def shear(
     db: Connection, settings: Settings, stay_id: str, start: float | None, end: float | None
 ) -> list[ShearPeriod]:
     """Likewise."""
-    span, latest = _span(db, start, end), _latest(db, settings, stay_id)
+    span, latest = recorded_span(clock_of(db), start, end), _latest(db, settings, stay_id)
     return clock_of(db).shown(outcomes.shear_by_stay(db, [stay_id], *span, latest)[stay_id])
 
 
@@ -50,11 +51,6 @@ def unaided(
     made = outcomes.turns_by_stay(db, [stay_id], start, end, {})[stay_id]
     found = clock.shown((reports.timeline(db, settings, stay_id, start, end), made), as_of=end)
     return unaided_by_day(*found, start + offset_s, end + offset_s, zone)
-
-
-def _span(db: Connection, start: float | None, end: float | None) -> tuple[float, float]:
-    clock = clock_of(db)
-    return clock.recorded(start or 0), NEVER if end is None else clock.recorded(end)
 
 
 def _latest(db: Connection, settings: Settings, stay_id: str) -> dict[str, Folded]:

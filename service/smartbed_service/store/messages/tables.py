@@ -2,7 +2,7 @@
 
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, Table, Text
 
-from smartbed_service.store.tables import Serial, metadata
+from smartbed_service.store.tables import listed, metadata
 
 # How far into the alert history each receiver's deliveries have been made.
 receivers = Table(
@@ -19,10 +19,8 @@ added_receivers = Table(
     Column("settings", JSON, nullable=False),
 )
 
-deliveries = Table(
+deliveries = listed(
     "deliveries",
-    metadata,
-    Column("seq", Serial, primary_key=True),
     Column("id", Text, nullable=False),
     Column("receiver", Text, nullable=False),
     Column("event", BigInteger, nullable=False),

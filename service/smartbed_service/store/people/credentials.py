@@ -16,6 +16,7 @@ from smartbed_core.settings.server import Role
 from smartbed_service.care.errors import InvalidError, NotFoundError
 from smartbed_service.care.records import new_id
 from smartbed_service.store.people.tables import credentials
+from smartbed_service.store.rows import fetch
 
 MAX_NAME_LENGTH = 64
 MAX_TOKEN_DAYS = 3650
@@ -226,5 +227,5 @@ def revoke_all(
 
 
 def _select(db: Connection, *where: ColumnElement[bool]) -> list[Credential]:
-    rows = db.execute(select(credentials).where(*where).order_by(credentials.c.created_at))
-    return convert(rows.all(), list[Credential], from_attributes=True)
+    query = select(credentials).where(*where).order_by(credentials.c.created_at)
+    return fetch(db, query, Credential)

@@ -14,7 +14,7 @@ from sqlalchemy import (
     false,
 )
 
-from smartbed_service.store.tables import Serial, metadata
+from smartbed_service.store.tables import listed, metadata
 
 _WARDS = JSON(none_as_null=True)
 """A list of names, or null for every ward."""
@@ -62,10 +62,8 @@ displays = Table(
     Column("address", Text, nullable=False),
 )
 
-sign_in_attempts = Table(
+sign_in_attempts = listed(
     "sign_in_attempts",
-    metadata,
-    Column("seq", Serial, primary_key=True),
     Column("name_digest", Text, nullable=False),
     Column("address", Text, nullable=False),
     Column("time", Double, nullable=False),
@@ -90,10 +88,8 @@ my_patients = Table(
     Column("passed_on", Boolean, nullable=False, server_default=false()),
 )
 
-audit = Table(
+audit = listed(
     "audit",
-    metadata,
-    Column("seq", Serial, primary_key=True),
     Column("time", Double, nullable=False),
     Column("actor", Text, nullable=False, index=True),
     Column("role", Text),

@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from msgspec import UNSET, Struct, UnsetType, convert
+from msgspec import UNSET, Struct, UnsetType
 from sqlalchemy import ColumnElement, Connection, insert, select, update
 
 from smartbed_core.settings import Settings
@@ -19,6 +19,7 @@ from smartbed_service.store.people.credentials import (
     wards_in_words,
 )
 from smartbed_service.store.people.tables import users
+from smartbed_service.store.rows import fetch
 
 _SIGN_INS = (Kind.SESSION, Kind.LINK)
 _ALL = (*_SIGN_INS, Kind.PHONE)
@@ -213,5 +214,4 @@ def _update(db: Connection, user_id: str, **values: Any) -> User:
 
 
 def _select(db: Connection, *where: ColumnElement[bool]) -> list[User]:
-    rows = db.execute(select(users).where(*where).order_by(users.c.folded_name))
-    return convert(rows.all(), list[User], from_attributes=True)
+    return fetch(db, select(users).where(*where).order_by(users.c.folded_name), User)

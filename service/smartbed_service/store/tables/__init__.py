@@ -1,6 +1,6 @@
 """Care's tables. Times are seconds since the Unix epoch, on the clock of store/clock.py."""
 
-from smartbed_service.store.tables.base import Serial, metadata
+from smartbed_service.store.tables.base import listed, metadata
 from smartbed_service.store.tables.beds_and_stays import beds, mats, stays, wards
 from smartbed_service.store.tables.caches import (
     bed_days,
@@ -36,7 +36,6 @@ from smartbed_service.store.tables.writers import clock, heartbeats, revision
 
 __all__ = [
     "IS_WOUND",
-    "Serial",
     "alert_events",
     "alerts",
     "bed_days",
@@ -48,6 +47,7 @@ __all__ = [
     "folds",
     "heartbeats",
     "holds",
+    "listed",
     "mat_moves",
     "mats",
     "metadata",

@@ -21,13 +21,13 @@ metadata = MetaData(
     }
 )
 
-Serial = BigInteger().with_variant(Integer, "sqlite")
+_SERIAL = BigInteger().with_variant(Integer, "sqlite")
 """A key that counts up by itself. SQLite does that only for INTEGER."""
 
 
 def listed(name: str, *parts: Any) -> Table:
     """A table whose rows are numbered in the order of writing."""
-    return Table(name, metadata, Column("seq", Serial, primary_key=True), *parts)
+    return Table(name, metadata, Column("seq", _SERIAL, primary_key=True), *parts)
 
 
 def entered() -> tuple[Column[Any], ...]:
