@@ -1,7 +1,5 @@
 """Admitting, moving and discharging."""
 
-from contextlib import closing
-
 import pytest
 from msgspec.structs import replace
 
@@ -26,18 +24,9 @@ from smartbed_service.care.records import (
     WoundEntry,
 )
 from smartbed_service.store import alerts, history, poses
-from tests.service.care.scenes import HOUR, MIN, START, Scene
+from tests.service.care.scenes import HOUR, MIN, START
 
 on_both = pytest.mark.parametrize("scene", ["sqlite", "postgresql"], indirect=True)
-
-
-@pytest.fixture
-def scene(request, tmp_path):
-    url = f"sqlite:///{tmp_path / 'ward.db'}"
-    if getattr(request, "param", None) == "postgresql":
-        url = request.getfixturevalue("postgres").new_database()
-    with closing(Scene(url, stale_after="40s")) as scene:
-        yield scene
 
 
 def overdue_patient(scene):

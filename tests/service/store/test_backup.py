@@ -1,4 +1,4 @@
-"""Backups under load, restoring them, and upgrading the oldest database."""
+"""Backups under load, and restoring them."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
