@@ -85,6 +85,23 @@ def test_lost_signals_are_gathered_and_hold_up_no_other_alert(site, count, outag
     assert ("Pose estimation has stopped" in later[0].text) == bool(outage)
 
 
+@pytest.mark.parametrize(
+    ("beds", "titles", "words"),
+    [
+        ("aaa", ["No signal, bed a"] * 3, "Turn."),
+        ("abac", ["No signal, 3 beds"], "3 beds lost their signal: a, b, c."),
+    ],
+)
+def test_a_bed_that_lost_its_signal_again_while_the_receiver_was_down_counts_once(
+    site, beds, titles, words
+):
+    queue, _ = site.queue()
+    queue.add([lost_signal(bed, T0) for bed in beds], {}, site.settings, T0)
+    sent = pages(site, queue, T0 + 60)
+    assert [page.title for page in sent] == titles
+    assert words in sent[0].text
+
+
 def test_a_steady_trickle_is_not_gathered_for_ever_and_takes_the_highest_priority(site):
     queue, _ = site.queue()
     for second in range(17):

@@ -36,6 +36,7 @@ def _gathered(entries: list[Entry], now: float) -> list[list[Entry]]:
     if min(waits_s) < QUIET_S and max(waits_s) < _LONGEST_GATHERING_S:
         return []
     has_cause = any(entry.cause for entry in entries)
-    if len(entries) < (_FEWEST_BEDS_IN_AN_OUTAGE if has_cause else _FEWEST_BEDS):
+    beds = {entry.delivery.bed for entry in entries}
+    if len(beds) < (_FEWEST_BEDS_IN_AN_OUTAGE if has_cause else _FEWEST_BEDS):
         return [[entry] for entry in entries]
     return [sorted(entries, key=lambda entry: (-entry.delivery.urgency, entry.delivery.bed))]

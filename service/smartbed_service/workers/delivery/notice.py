@@ -54,7 +54,7 @@ def notice_of(entries: Sequence[Entry], settings: Settings, with_patient: bool) 
     """The message of one delivery, or of several whose beds lost their signal together."""
     first, change = entries[0], entries[0].change
     alert, name = first.event.alert, first.delivery.id
-    beds = [entry.delivery.bed for entry in entries]
+    beds = list(dict.fromkeys(entry.delivery.bed for entry in entries))
     wards = [bed.ward if (bed := settings.beds_by_id.get(id_)) else None for id_ in beds]
     subject, url = f"bed {alert.bed}", f"{settings.server.url}/beds/{quote(alert.bed)}"
     cause = next((entry.cause for entry in entries if entry.cause), None)
