@@ -47,7 +47,6 @@ class Server:
     def __init__(self):
         self.port = free_port()
         self.process = None
-        self.env = None
 
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="smartbed-server-"))
@@ -69,12 +68,7 @@ class Server:
         log_path = self.folder / "log"
         with log_path.open("ab") as log:
             self.process = subprocess.Popen(
-                self.command(),
-                cwd=self.folder,
-                stdout=log,
-                stderr=log,
-                user=self.user,
-                env=self.env,
+                self.command(), cwd=self.folder, stdout=log, stderr=log, user=self.user
             )
         wait_for(lambda: self.process.poll() is not None or self.is_ready(), 60)
         assert self.process.poll() is None, log_path.read_text()

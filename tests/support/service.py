@@ -111,8 +111,8 @@ class Service(AbstractContextManager):
             items += page["items"]
         return items
 
-    def live(self, query=""):
-        url = f"ws://127.0.0.1:{self.port}/api/v1/live{query}"
+    def live(self):
+        url = f"ws://127.0.0.1:{self.port}/api/v1/live"
         return connect(url, additional_headers=self.headers, max_queue=None)
 
 

@@ -31,5 +31,5 @@ def outages(workers: Sequence[WorkerStatus] | None) -> list[str]:
 
 
 def any_reports_trouble(workers: Sequence[WorkerStatus], server: str) -> bool:
-    """Whether a worker cannot use the "broker" or the "database"."""
+    """Whether a worker cannot use the "broker", the "database" or one of the "receivers"."""
     return any(worker.details.get(server, "ok") != "ok" for worker in workers)

@@ -88,10 +88,10 @@ class DeliveryQueue:
                 if alert and (known := alert.entries.get(entry.delivery.id)) and known.is_pending:
                     self._put(entry.about(known.event))
 
-    def failing(self) -> int:
-        """How many deliveries have failed and are still being tried."""
+    def failing(self) -> bool:
+        """Whether a delivery has failed and is still being tried."""
         with self._lock:
-            return sum(entry.is_pending and bool(entry.delivery.error) for entry in self._entries())
+            return any(entry.is_pending and entry.delivery.error for entry in self._entries())
 
     def active_alerts(self) -> set[str]:
         """The alerts of which anything is left to send or to save."""
