@@ -1,21 +1,26 @@
 """`smartbed doctor`, with real servers and without them."""
 
 import json
+import os
+import pty
 import time
+import tty
 from contextlib import closing
+from functools import partial
 
 import pytest
 import tomli_w
 
 from smartbed_core.errors import SmartbedError
 from smartbed_core.settings import load_settings
+from smartbed_service.cli.doctor.mats import check_mats
 from smartbed_service.cli.doctor.servers import check_broker, check_clock
 from smartbed_service.store import open_store
 from smartbed_service.store.messages import audience
 from smartbed_service.store.people import audit
-from tests.support.mats import Mats, publisher
-from tests.support.service import mqtt_bed, smartbed
-from tests.support.waiting import free_port
+from tests.support.mats import Mats, lying, publisher
+from tests.support.service import Service, mqtt_bed, smartbed
+from tests.support.waiting import free_port, wait_for
 from tests.support.webhooks import Webhook
 
 FRAME = {"pressure": [0] * 2048}
@@ -63,6 +68,23 @@ def test_each_bad_mat_is_named_and_nothing_is_created(tmp_path, mosquitto):
     assert unplugged.startswith("FAIL mats bed unplugged:")
     assert "ttyUSB9" in unplugged
     assert not (tmp_path / "data").exists()
+
+
+def test_a_port_that_the_service_reads_is_left_alone_while_its_mat_is_on_no_bed(tmp_path, request):
+    controller, device = pty.openpty()
+    for end in (controller, device):
+        request.addfinalizer(partial(os.close, end))
+    tty.setraw(device)
+    bed = mqtt_bed("a", source={"type": "serial", "port": os.ttyname(device), "format": "text"})
+    lines = [" ".join(f"{value:.0f}" for value in frame.ravel()) for frame in lying("empty")]
+    with Service(tmp_path, beds=[bed]) as service:
+        service.start()
+        service.wait_until_ready()
+        with Mats(lambda _, line: os.write(controller, f"{line}\n".encode())) as mats:
+            mats.play("a", lines)
+            service.api.put("/api/v1/beds/a/mat", json={"mat": None}).raise_for_status()
+            wait_for(lambda: service.items("mats")[0]["live"])
+            assert list(check_mats(load_settings(service.config))) == [("ok", "1 of 1 send frames")]
 
 
 def test_each_server_that_is_down_is_a_failure_and_no_password_is_shown(tmp_path):

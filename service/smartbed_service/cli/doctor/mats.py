@@ -4,6 +4,8 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 
+from sqlalchemy import Connection
+
 from smartbed_core.errors import FrameError
 from smartbed_core.settings import Settings
 from smartbed_core.settings.beds import BedSettings
@@ -15,6 +17,8 @@ from smartbed_service.actions.board import bed_states
 from smartbed_service.care.records import BedState, BedStatus
 from smartbed_service.cli.doctor import Finding
 from smartbed_service.cli.doctor.servers import usable_database
+from smartbed_service.store.clock import clock_of
+from smartbed_service.store.mats import mat_states
 
 
 def check_mats(settings: Settings) -> Iterator[Finding]:
@@ -24,10 +28,12 @@ def check_mats(settings: Settings) -> Iterator[Finding]:
         return
     with usable_database(settings) as db:
         states = [] if db is None else bed_states(db, settings)
+        live = set() if db is None else _live_mats(db, settings)
     watched = {state.mat_id: state for state in states if state.monitored}
     # A port or a device that the service is reading must not be disturbed, so ask the service.
-    asked = [mat for mat in mats if mat in watched and not isinstance(mats[mat].source, MqttSource)]
-    findings = {mat: _as_the_service_sees(watched[mat]) for mat in asked}
+    devices = {mat.id for mat in mats.values() if not isinstance(mat.source, MqttSource)}
+    findings = dict.fromkeys(devices & live, Finding("ok", ""))
+    findings |= {mat: _as_the_service_sees(watched[mat]) for mat in devices if mat in watched}
     heard = [mat for mat in mats.values() if mat.id not in findings]
     findings |= _listen(settings, [m for m in heard if not isinstance(m.source, SimulatedSource)])
     for mat in mats:
@@ -41,6 +47,13 @@ def check_mats(settings: Settings) -> Iterator[Finding]:
         if (finding := findings.get(mat)) and finding.verdict != "ok":
             name = f"bed {mat}" if mat in settings.beds_by_id else f"mat {mat}"
             yield Finding(finding.verdict, f"{name}: {finding.text}")
+
+
+def _live_mats(db: Connection, settings: Settings) -> set[str]:
+    """Those that the service hears now. It reads a mat that is on no bed too."""
+    oldest = clock_of(db).now() - settings.care.stale_after.total_seconds()
+    states = (mat.record.state for mat in mat_states(db, list(settings.mats_by_id)).values())
+    return {state.id for state in states if state.live and (state.seen_at or 0) > oldest}
 
 
 def _as_the_service_sees(state: BedState) -> Finding:
