@@ -9,6 +9,9 @@ from smartbed_core.errors import reason_of
 
 _MOST_PROBLEMS = 10
 _LONGEST_FIELD = 100
+# Where a value may take several forms, pydantic puts each in the path as if it were a field.
+_FORMS = ("constrained-", "tuple[")
+_KEY = "[key]"
 
 _SENTENCES = {
     "missing": "is needed",
@@ -42,7 +45,20 @@ _LABELS = {
 
 def problems_in(error: ValidationException) -> list[dict[str, str]]:
     """For each bad value, its `field` for a program and a `message` for a person."""
-    return [_described(problem) for problem in error.errors()[:_MOST_PROBLEMS]]
+    return [_described(problem) for problem in _in_one_form(error.errors())[:_MOST_PROBLEMS]]
+
+
+def _in_one_form(problems: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    """A value that may take several forms fails as each. Only the form that it has is told."""
+    told: dict[tuple[str | int, ...], Mapping[str, Any]] = {}
+    for problem in problems:
+        path = problem["loc"]
+        at = next((i for i, part in enumerate(path) if str(part).startswith(_FORMS)), None)
+        if at is None or problem["type"] == "extra_forbidden":
+            told[path] = problem
+        elif path[:at] not in told or not problem["type"].endswith("_type"):
+            told[path[:at]] = {**problem, "loc": path[:at] + path[at + 1 :]}
+    return list(told.values())
 
 
 def _described(problem: Mapping[str, Any]) -> dict[str, str]:
@@ -60,6 +76,8 @@ def _described(problem: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _label(path: Sequence[str | int]) -> str:
+    if path[-1] == _KEY:
+        return f"a key of {_name(path[:-2]).replace('_', ' ')}"
     return _LABELS.get(name := _name(path)) or f"the value of {name.replace('_', ' ')}"
 
 

@@ -55,7 +55,7 @@ def stay(tmp_path_factory):
         ({"kind": "wound", "wound": WOUND | {"stage": "healed"}}, "none can heal"),
         ({"kind": "wound", "wound": WOUND | {"stage": "5"}}, "stage"),
         ({"kind": "skin_checked", "findings": {}}, "at least one site"),
-        ({"kind": "skin_checked", "findings": {"tail": "normal"}}, "findings"),
+        ({"kind": "skin_checked", "findings": {"tail": "normal"}}, "A key of findings must be"),
         ({"kind": "risk_scored", "risk": {"scale": "Braden", "score": 99}}, "from 6 to 23"),
     ],
 )
