@@ -17,6 +17,10 @@ def mat(id_, **more):
     return {"id": id_, "size": "32x64", "seen_from": "above", "source": source} | more
 
 
+def night(begins, ends, time_zone="UTC"):
+    return {"night": {"turn_every_s": 9, "begins": begins, "ends": ends, "time_zone": time_zone}}
+
+
 def send(ward, method, path, /, **body):
     return ward.admin.request(method, f"/api/v1/{path}", json=body or None)
 
@@ -153,12 +157,9 @@ def test_an_edit_from_an_older_copy_of_a_mat_or_of_rules_is_refused(ward):
         ("POST", "beds", {"id": "A", "ward": "East"}, "a bed of that name"),
         ("POST", "beds", {"id": "a/b", "ward": "East"}, "letters, digits"),
         ("POST", "wards", {"name": "east"}, "a ward of that name"),
-        (
-            "PUT",
-            "wards/East/rules",
-            {"night": {"turn_every_s": 9, "begins": "10:00", "ends": "06:00", "time_zone": "UTC"}},
-            "night: from 10:00 to 06:00 is 20 hours",
-        ),
+        ("PUT", "wards/East/rules", night("10:00", "06:00"), "night: from 10:00 to 06:00 is 20 h"),
+        ("PUT", "wards/East/rules", night("22:00:30", "22:00:10"), "is 24 hours"),
+        ("PUT", "wards/East/rules", night("22:00", "06:00", "UK"), "time zone"),
         ("PATCH", "beds/a", {"id": "z"}, "settings file"),
         ("PATCH", "wards/East", {"name": "Z"}, "settings file"),
         ("DELETE", "mats/a", {}, "settings file"),
@@ -172,12 +173,6 @@ def test_an_edit_from_an_older_copy_of_a_mat_or_of_rules_is_refused(ward):
             "mat a reads",
         ),
         ("POST", "mats", mat("x", dead_rows=[64]), "dead_rows"),
-        (
-            "PUT",
-            "wards/East/rules",
-            {"night": {"turn_every_s": 9, "begins": "22:00", "ends": "06:00", "time_zone": "UK"}},
-            "time zone",
-        ),
     ],
 )
 def test_a_slip_is_refused_in_words(ward, method, path, body, words):

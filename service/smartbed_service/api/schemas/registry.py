@@ -2,6 +2,7 @@
 
 import re
 import zoneinfo
+from datetime import date, datetime
 from typing import Annotated, Any, ClassVar, Self
 
 from msgspec import convert
@@ -154,8 +155,8 @@ class NightIn(Input, _Night):
     def _check_hours(self) -> Self:
         if self.begins.tzinfo or self.ends.tzinfo or self.begins == self.ends:
             raise ValueError("a night begins and ends at two times of day, such as 22:00 and 06:00")
-        begins, ends = (time.hour + time.minute / 60 for time in (self.begins, self.ends))
-        if (hours := (ends - begins) % 24) > _LONGEST_NIGHT_H:
+        begins, ends = (datetime.combine(date.min, time) for time in (self.begins, self.ends))
+        if (hours := (ends - begins).total_seconds() / 3600 % 24) > _LONGEST_NIGHT_H:
             raise ValueError(
                 f"from {self.begins:%H:%M} to {self.ends:%H:%M} is {hours:.3g} hours, and a night "
                 f"may have at most {_LONGEST_NIGHT_H}"
