@@ -44,7 +44,14 @@ def test_a_bad_query_is_explained(ward, query, words):
 
 
 @pytest.mark.parametrize(
-    "path", ["stays?record_number=111", "alerts?ward=East", "beds/a/poses.csv?start=1", "me?x="]
+    "path",
+    [
+        "stays?record_number=111",
+        "alerts?ward=East",
+        "status?ward=East",
+        "beds/a/poses.csv?start=1",
+        "me?x=",
+    ],
 )
 def test_a_filter_that_a_route_does_not_know_is_refused_and_not_ignored(ward, path):
     response = ward.viewer.get(f"/api/v1/{path}")
@@ -66,6 +73,12 @@ def test_a_socket_refuses_an_unknown_filter_but_any_list_takes_a_limit(ward):
 )
 def test_an_unescaped_plus_and_the_ends_of_time_are_fine(ward, query):
     assert ok(ward.viewer.get(f"/api/v1/beds/a/poses?{query}")) == {"items": [], "next": None}
+
+
+def test_a_fhir_search_may_reach_to_the_ends_of_time(ward):
+    ward.post(f"stays/{ward.admit('c')['id']}/charted", kind="turned")
+    assert ok(ward.viewer.get("/fhir/Procedure?date=ge0001-01-01&date=le9999-12-31"))["total"] == 1
+    assert ok(ward.viewer.get("/fhir/Procedure?date=9999"))["total"] == 0
 
 
 @pytest.mark.parametrize(
@@ -96,6 +109,20 @@ def test_an_error_does_not_repeat_a_password(ward):
     response = ward.admin.post("/api/v1/users", json=new)
     assert response.json()["errors"][0]["field"] == "password"
     assert "tooshort" not in response.text
+
+
+@pytest.mark.parametrize(
+    ("pitch_mm", "field", "words"),
+    [
+        (0, "pitch_mm", "must be more than 0"),
+        ([25, 0], "pitch_mm.1", "must be more than 0"),
+        ("wide", "pitch_mm", "must be a number"),
+    ],
+)
+def test_a_value_that_may_take_two_forms_is_refused_once_by_its_name(ward, pitch_mm, field, words):
+    probe = {"source": {"type": "mqtt", "topic": "new"}, "pitch_mm": pitch_mm}
+    refusal = ward.admin.post("/api/v1/probes", json=probe).json()
+    assert refusal["errors"] == [{"field": field, "message": f"The value of pitch mm {words}."}]
 
 
 @given(st.text(" \t\r\n=+-@1a;,\"'"))

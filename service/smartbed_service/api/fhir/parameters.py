@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import MAXYEAR, MINYEAR, UTC, datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, false, func, true
@@ -90,6 +90,8 @@ def _read_date(value: str, settings: Settings) -> tuple[str, float, float]:
         day = f"{part['year']}-{part['month'] or '01'}-{part['day'] or '01'}"
         zone = (part["zone"] or "").replace(" ", "+")  # An unescaped + arrives as a space.
         first = datetime.fromisoformat(f"{day}T{part['clock'] or '00:00'}{zone}")
+        # Searches use the first and last years for "any time", and those would overflow.
+        first = first.replace(year=min(max(first.year, MINYEAR + 1), MAXYEAR - 2))
         if first.tzinfo is None:
             first = first.replace(tzinfo=settings.care.time_zone)
         low, high = (time.astimezone(UTC).timestamp() for time in (first, _after(first, part)))

@@ -1,11 +1,12 @@
 """Readiness, the service's status and its metrics."""
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import PlainTextResponse
 
 from smartbed_service.api.auth.ward_limits import visible_beds
 from smartbed_service.api.dependencies import UNAUDITED, CurrentService, DbIfAble
 from smartbed_service.api.schemas.status import Readiness, Status
+from smartbed_service.api.unknown_filters import refuse_unknown_filters
 
 router = APIRouter(tags=["service"], dependencies=[UNAUDITED])
 
@@ -19,7 +20,7 @@ def read_readiness(service: CurrentService, response: Response) -> Readiness:
     return Readiness(ready=not missing, missing=missing)
 
 
-@router.get("/api/v1/status")
+@router.get("/api/v1/status", dependencies=[Depends(refuse_unknown_filters)])
 def read_status(request: Request, service: CurrentService) -> Status:
     """What is wrong with the service, if anything. The WebSocket sends the same each second."""
     service.health.read_roster()
