@@ -95,7 +95,8 @@ def _optional_headers(method: str, path: str) -> list[dict[str, Any]]:
     headers = {}
     if method == "post":
         headers[idempotency.HEADER] = "A repeat with this key gets the first answer."
-    is_edit = method in ("put", "patch") and path.endswith(("{mat_id}", "/rules", "/v1/beds/{bed}"))
+    edits = "{mat_id}", "/rules", "/v1/beds/{bed}", "/admit"
+    is_edit = method in ("post", "put", "patch") and path.endswith(edits)
     if is_edit or (method != "get" and ("{stay}" in path or "{user_id}" in path)):
         headers["If-Match"] = "The `etag` of the copy that this change was made from."
     return [

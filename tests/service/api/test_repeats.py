@@ -100,6 +100,11 @@ def test_the_second_of_two_edits_of_a_stay_is_shown_the_first(ward, bed, part, m
     ok(ward.admin.put(f"{path}/{part}", json=mine))
 
 
+def test_the_schema_offers_if_match_for_an_admission(ward):
+    admit = ok(ward.admin.get("/openapi.json"))["paths"]["/api/v1/beds/{bed}/admit"]["post"]
+    assert "If-Match" in [each["name"] for each in admit["parameters"]]
+
+
 def test_an_old_copy_of_a_user_does_not_enable_a_leaver(ward):
     path = f"/api/v1/users/{ward.add_user('leaver').id}"
     opened = {"If-Match": ward.admin.get(path).headers["etag"]}
