@@ -17,7 +17,7 @@ from smartbed_core.errors import StoreError
 from smartbed_service.api.auth.ward_limits import OtherWardError, without_other_beds
 from smartbed_service.api.fhir.routes import outcome
 from smartbed_service.api.invalid_values import problems_in
-from smartbed_service.api.pages.rendering import render
+from smartbed_service.api.pages.rendering import address_of, render
 from smartbed_service.api.preconditions import OutOfDateError
 from smartbed_service.api.queries import NoSuchWardError
 from smartbed_service.care.errors import ConflictError, InvalidError, NotFoundError, QuestionError
@@ -83,7 +83,7 @@ def respond(connection: HTTPConnection, error: Exception) -> Response:
 
 def _to_sign_in(connection: HTTPConnection, locked: bool) -> Response:
     """A locked screen goes to the wall, since the sign-in page sounds no alarm."""
-    here = f"{connection.url.path}?{connection.url.query}".removesuffix("?")
+    here = address_of(connection)
     if locked:
         ward = connection.query_params.get("ward")
         return RedirectResponse(link("/wall", {"ward": ward, "next": here}), 303)

@@ -102,8 +102,7 @@ def test_a_display_outlasts_whoever_set_it_up_and_is_seen_only_while_connected(w
 
     browser = ward.signed_in("a leaver")
     browser.get("/wall?ward=West")
-    [user] = [user for user in ward.get("users")["items"] if user["name"] == "a leaver"]
-    ok(ward.admin.patch(f"/api/v1/users/{user['id']}", json={"disabled": True}))
+    ok(ward.admin.patch(ward.user_path("a leaver"), json={"disabled": True}))
     assert browser.get("/static/js/rest.js").status_code == 200
     ok(ward.admin.patch(f"/api/v1/displays/{display()['id']}", json={"place": "By the door"}))
     ward.get("audit")
@@ -153,8 +152,7 @@ def test_a_revoked_token_ends_its_socket(ward):
 def test_a_change_to_a_user_signs_them_out(ward, change):
     name = f"changed {change}"
     browser = ward.signed_in(name)
-    [user] = [user for user in ward.get("users")["items"] if user["name"] == name]
-    ok(ward.admin.patch(f"/api/v1/users/{user['id']}", json=change))
+    ok(ward.admin.patch(ward.user_path(name), json=change))
     assert not is_signed_in(browser)
     assert sign_in(browser, name).status_code == (303 if "role" in change else 401)
 

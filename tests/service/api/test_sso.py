@@ -76,8 +76,7 @@ def test_too_many_groups_to_list_is_said_and_ends_nothing(sign_on):
 
 def test_a_disabled_user_stays_out(ward, sign_on):
     sign_on("3", name="Left us", **STAFF)
-    [user] = [user for user in ward.get("users")["items"] if user["name"] == "Left us"]
-    ok(ward.admin.patch(f"/api/v1/users/{user['id']}", json={"disabled": True}))
+    ok(ward.admin.patch(ward.user_path("Left us"), json={"disabled": True}))
     assert sign_on("3", name="Left us", **STAFF)[1].status_code == 403
 
 

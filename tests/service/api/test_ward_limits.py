@@ -193,9 +193,8 @@ def test_an_emergency_opens_a_ward_for_a_time_and_is_audited(ward, ids, monkeypa
 
 def test_an_admin_sets_wards_and_a_display_keeps_those_of_whoever_opened_it(ward):
     browser, admin = ward.signed_in("moves wards"), ward.admin
-    [user] = [user for user in ward.get("users")["items"] if user["name"] == "moves wards"]
-    path = f"/api/v1/users/{user['id']}"
-    assert user["wards"] is None
+    path = ward.user_path("moves wards")
+    assert ok(admin.get(path))["wards"] is None
     for wrong in ({"wards": ["west"]}, {"wards": ["West"], "role": "admin"}):
         assert admin.patch(path, json=wrong).status_code == 422
     ok(admin.patch(path, json={"wards": ["West"]}))

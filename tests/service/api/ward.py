@@ -135,6 +135,10 @@ class Ward(ExitStack):
         with self.store.writing() as db:
             return users.add(db, name, Role(role), PASSWORD_HASH, wards=wards)
 
+    def user_path(self, name):
+        [user] = [user for user in self.get("users")["items"] if user["name"] == name]
+        return f"/api/v1/users/{user['id']}"
+
     def signed_in(self, name, role="nurse", wards=None):
         """The browser of a new user."""
         self.add_user(name, role, wards)

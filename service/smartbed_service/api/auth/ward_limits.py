@@ -121,6 +121,11 @@ def visible_beds(connection: HTTPConnection) -> set[str] | None:
     return {bed.id for bed in service_of(connection).settings.beds if caller.sees(bed.ward)}
 
 
+def visible_wards(connection: HTTPConnection) -> list[str]:
+    """The wards with beds that the caller may see, in the order of the settings."""
+    return list(filter(connection.user.sees, service_of(connection).settings.bed_ids_by_ward))
+
+
 def without_other_beds(connection: HTTPConnection, message: str) -> str:
     """A refusal may say that a patient is in the way, but not where on another ward."""
     if (caller := connection.scope["user"]) is None or caller.wards is None:

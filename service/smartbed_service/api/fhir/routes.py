@@ -28,8 +28,6 @@ _ISSUES = {
     405: "not-supported",
     406: "not-supported",
     413: "too-long",
-    429: "throttled",
-    500: "exception",
     503: "transient",
 }
 

@@ -55,7 +55,7 @@ class View:
         asked = self.ward or self.lost_ward
         if not (self.screen and asked):
             return self
-        if self.may_see(asked) and any(bed.ward == asked for bed in settings.beds):
+        if self.may_see(asked) and asked in settings.bed_ids_by_ward:
             return replace(self, ward=asked, lost_ward=None)
         return replace(self, ward=None, lost_ward=asked)
 

@@ -4,10 +4,10 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse
 
 from smartbed_service.api import audit
+from smartbed_service.api.auth.ward_limits import visible_wards
 from smartbed_service.api.dependencies import (
     ACTIVITY,
     ADMINS_ONLY,
-    UNAUDITED,
     CurrentService,
     CurrentSettings,
     Db,
@@ -30,7 +30,7 @@ def open_shift(
 ) -> Response:
     """A nurse takes her patients, and has their alerts sent to this phone."""
     settings, phone = service.settings, phone_of(request, db)
-    wards = [bed.ward for bed in settings.beds if nurse.sees(bed.ward)]
+    wards = visible_wards(request)
     ward = next((each for each in (phone and phone.ward, ward, *wards) if each in wards), "")
     states = service.latest.bed_states(db, settings, beds_of(settings, ward) if ward else [])
     audit.note_seen(request, (state.stay.id for state in states))
@@ -60,7 +60,7 @@ def open_receivers(request: Request, db: Db, settings: CurrentSettings) -> Respo
     return render(request, "receivers.html", 200, **shown)
 
 
-@router.get("/service-worker.js", dependencies=[UNAUDITED])
+@router.get("/service-worker.js")
 def read_service_worker() -> Response:
     """It is served from the root, so that it belongs to the whole installed site."""
     return FileResponse(STATIC_DIR / "public/service_worker.js")

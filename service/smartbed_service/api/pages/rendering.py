@@ -10,6 +10,7 @@ from starlette.responses import HTMLResponse
 from smartbed_core.settings.server import Role
 from smartbed_service.actions.reporting.dates import ward_zone
 from smartbed_service.api.auth import cookies
+from smartbed_service.api.auth.ward_limits import visible_wards
 from smartbed_service.api.service import service_of
 from smartbed_service.store.people.credentials import Credential, Kind
 from smartbed_web import environment
@@ -34,12 +35,11 @@ def render(
     settings = service_of(connection).settings
     caller: Credential | None = connection.scope.get("user")
     zone = ward_zone(settings)
-    every_ward = dict.fromkeys(bed.ward for bed in settings.beds)
     shared = {
         "user": page_user(caller),
         "csrf_token": cookies.csrf_token(connection.cookies.get(cookies.SESSION, "")),
         "simulated": settings.simulated,
-        "wards": [ward for ward in every_ward if caller and caller.sees(ward)],
+        "wards": visible_wards(connection) if caller else [],
         "opened_wards": caller.opened_wards if caller else {},
         "care": settings.care,
         "now": datetime.now(zone),
@@ -47,7 +47,7 @@ def render(
         "time_zone": getattr(zone, "key", None),
         "idle_s": settings.server.sign_out_after.total_seconds(),
         "path": connection.scope["path"],
-        "sign_in_url": link("/sign-in", {"next": context.get("next") or _address(connection)}),
+        "sign_in_url": link("/sign-in", {"next": context.get("next") or address_of(connection)}),
     }
     return HTMLResponse(environment().get_template(template).render(shared | context), status_code)
 
@@ -67,5 +67,6 @@ def page_user(caller: Credential | None, has_password: bool = False) -> PageUser
     )
 
 
-def _address(connection: HTTPConnection) -> str:
+def address_of(connection: HTTPConnection) -> str:
+    """The path and query that lead back to this page."""
     return f"{quote(connection.scope['path'])}?{connection.url.query}".removesuffix("?")

@@ -35,7 +35,7 @@ def list_hl7_questions(
     request: Request, db: Db, settings: CurrentSettings, ward: str | None = None
 ) -> Listing[Hl7Question]:
     """Oldest first. Those about no bed are listed for every ward, and an unknown ward gets all."""
-    beds = {bed.id for bed in settings.beds if bed.ward == ward}
+    beds = settings.bed_ids_by_ward.get(ward or "", ())
     found = [q for q in questions.open_questions(db) if not beds or q.bed in (None, *beds)]
     if (visible := visible_beds(request)) is not None:
         theirs = (q for q in found if q.bed is None or q.bed in visible)

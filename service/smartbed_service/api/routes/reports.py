@@ -11,6 +11,7 @@ from smartbed_core.settings import Settings
 from smartbed_service.actions.reporting import reports
 from smartbed_service.actions.reporting.dates import ward_zone
 from smartbed_service.api import audit, queries
+from smartbed_service.api.auth.ward_limits import visible_wards
 from smartbed_service.api.dependencies import BULK_READING, Caller, CurrentSettings, Db
 from smartbed_service.api.long_reads import read_in_thread, read_long
 from smartbed_service.api.queries import LONGEST_REPORT_DAYS, ChosenBeds, Span, SpanQuery
@@ -37,6 +38,7 @@ class _Scope(NamedTuple):
 
 
 async def _scope(
+    request: Request,
     settings: CurrentSettings,
     caller: Caller,
     beds: ChosenBeds,
@@ -47,7 +49,7 @@ async def _scope(
     last_day: queries.Day = None,
 ) -> _Scope:
     span = queries.with_days(span, first_day, last_day, ward_zone(settings))
-    seen = None if caller.wards is None else [b.ward for b in settings.beds if caller.sees(b.ward)]
+    seen = None if caller.wards is None else visible_wards(request)
     return _Scope(span, ward or None, [ward] if ward else seen, beds if mine else None)
 
 
@@ -68,7 +70,9 @@ def handovers_of(
     return found
 
 
-async def ward_report_of(request: Request, settings: Settings, scope: _Scope) -> records.WardReport:
+async def ward_report_of(
+    request: Request, settings: CurrentSettings, scope: ReportScope
+) -> records.WardReport:
     """The report, however long it takes."""
     start, end = queries.bounded(scope.span, _WEEK_S, LONGEST_REPORT_DAYS)
     covered = {"start": start, "end": end, "beds": scope.beds, "wards": scope.wards}
@@ -77,13 +81,7 @@ async def ward_report_of(request: Request, settings: Settings, scope: _Scope) ->
     return await read_long(request, partial(reports.ward_report, **asked), effort)
 
 
-async def _report(
-    request: Request, settings: CurrentSettings, scope: ReportScope
-) -> records.WardReport:
-    return await ward_report_of(request, settings, scope)
-
-
-_Report = Annotated[records.WardReport, Depends(_report)]
+_Report = Annotated[records.WardReport, Depends(ward_report_of)]
 
 
 @router.get("/handovers", dependencies=[BULK_READING])
