@@ -4,10 +4,11 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Annotated, Any, Literal, Protocol
 
 import msgspec
 import torch
+from msgspec import Meta
 from rich.console import Console
 from rich.progress import Progress, TextColumn
 from torch import Tensor, nn
@@ -40,12 +41,12 @@ class Task(Protocol):
 class Schedule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """How long and how fast to learn."""
 
-    steps: int
-    learning_rate: float = 1e-3
+    steps: Annotated[int, Meta(ge=1)]
+    learning_rate: Annotated[float, Meta(ge=0)] = 1e-3
     decay: Literal["cosine", "paper"] = "cosine"
     """`paper` multiplies the rate by 0.95 every 1,000 steps; `cosine` warms up and ends at 0."""
-    weight_decay: float = 0.0
-    max_seconds: float = math.inf
+    weight_decay: Annotated[float, Meta(ge=0)] = 0.0
+    max_seconds: Annotated[float, Meta(gt=0)] = math.inf
     """On a machine too slow for `steps` in this time, the schedule is shortened to fit."""
 
     def rate_at(self, step: int, progress: float) -> float:

@@ -1,7 +1,7 @@
 """A recipe: the phases of a training run, as a TOML file."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
@@ -34,14 +34,17 @@ class Phase(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """An earlier phase, `shipped-weights`, or a .pt or float .onnx file."""
     labels_from: str | None = None
     """Likewise: the network that places joints on real frames, which come with none."""
-    frozen: tuple[str, ...] = ()
-    """Any of `polish`, `estimator` and `heads`."""
+    frozen: tuple[Literal["polish", "estimator", "heads"], ...] = ()
     frames_seed: _Count = 0
     """Phases with the same one share their simulated frames."""
     simulated_frames: _Frames | None = None
     """In place of the recipe's."""
     shares: Shares = Shares()
     weights: LossWeights = LossWeights()
+
+    def __post_init__(self) -> None:
+        if not (self.simulated or self.own or any(self.real.values())):
+            raise ValueError("a batch needs some `simulated`, `real` or `own` frames")
 
 
 class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -19,6 +19,7 @@ from smartbed_training.loop import best_device, fit
 from smartbed_training.losses import LossWeights
 from smartbed_training.model_labels import with_model_labels
 from smartbed_training.networks.pose_network import PoseNetwork
+from smartbed_training.networks.presets import preset_named
 from smartbed_training.pose_task import PoseTask, Source
 from smartbed_training.recipe import SHIPPED_WEIGHTS, Phase, Recipe
 from smartbed_training.weights import load_network, preset_of, save_network, start_from
@@ -52,7 +53,7 @@ class Run:
         to_do = [each for each in phases if not self._weights_of(each).exists()]
         # Whatever is missing should stop the run now, and not after an hour.
         for each in to_do:
-            self._check_data(each, self.recipe.phases[each])
+            self._check_phase(each, self.recipe.phases[each])
         for each in to_do:
             self._train_phase(each, self.recipe.phases[each])
         return self._weights_of(name)
@@ -93,7 +94,9 @@ class Run:
         self.folder.mkdir(parents=True, exist_ok=True)
         note.write_bytes(wanted)
 
-    def _check_data(self, name: str, phase: Phase) -> None:
+    def _check_phase(self, name: str, phase: Phase) -> None:
+        if phase.preset:
+            preset_named(phase.preset)
         if phase.own and not self._own:
             raise ModelError(f"phase {name} trains on your own frames; give --frames and --labels")
         for dataset in phase.real.keys() - self._real.keys():

@@ -157,7 +157,21 @@ def test_what_a_phase_leaves_out_reaches_it_by_no_other_way(last, unseen):
     assert not any(unseen & set(recipe.phases[name].real) for name in recipe.leading_to(last))
 
 
-def test_a_recipes_unknown_key_is_named(tmp_path):
-    (tmp_path / "recipe.toml").write_text(RECIPE.replace("steps", "stepz"))
-    with pytest.raises(ModelError, match="stepz"):
-        load_recipe(tmp_path / "recipe.toml")
+@pytest.mark.parametrize(
+    ("sound", "faulty", "message"),
+    [
+        ("steps", "stepz", "stepz"),
+        ("steps = 3", "steps = 0", "steps"),
+        ("steps = 3", "steps = 3, max_seconds = 0", "max_seconds"),
+        ("own = 8", 'frozen = ["head"]', "'head'"),
+        ("simulated = 8\nown = 8", "simulated = 0", "a batch needs"),
+        ("own = 8", 'preset = "matt"', "no preset 'matt'"),
+    ],
+)
+def test_a_recipes_fault_is_named_before_any_phase_is_trained(tmp_path, sound, faulty, message):
+    first = "[phases.first]\nsimulated = 2\nschedule = { steps = 1 }\n[phases.tuned]"
+    recipe = RECIPE.replace(sound, faulty).replace("[phases.tuned]", first)
+    (tmp_path / "recipe.toml").write_text(recipe.replace("shipped-weights", "first"))
+    with pytest.raises(ModelError, match=message):
+        model("train", "--recipe", tmp_path / "recipe.toml", "--out", tmp_path)
+    assert not (tmp_path / "first.pt").exists()
