@@ -142,6 +142,12 @@ def test_the_empty_bed_before_the_person_lies_down_is_not_learnt_as_a_posture(fo
     assert ["left-1.npy" in each and "no load" in each for each in warnings] == [True]
 
 
+def test_single_frames_with_no_load_show_nobody(tmp_path):
+    np.save(tmp_path / "left.npy", np.zeros((1, 64, 27)))
+    with pytest.raises(RecordingError, match="no recording shows a person"):
+        split(positions_in(tmp_path, []))
+
+
 def test_a_recording_that_never_holds_still_is_named(folder):
     np.save(folder / "prone.npy", np.random.default_rng(0).random((6, 64, 27)))
     warnings = []

@@ -59,7 +59,8 @@ def read_positions(
         if not (still := _still_frames(whole, max(1, _MOST_FRAMES // len(paths)))):
             warn(f"{path} is left out: its picture never holds still")
         frames += still
-    return positions_of(_with_a_body(frames, warn)) if frames else []
+    frames = frames and _with_a_body(frames, warn)
+    return positions_of(frames) if frames else []
 
 
 def positions_of(frames: Sequence[Clip]) -> list[Position]:
