@@ -3,7 +3,7 @@
 import numpy as np
 
 from smartbed_core.regions import Region
-from smartbed_simulator.anatomy import LEGS, Body
+from smartbed_simulator.anatomy import LEGS, REFERENCE_WEIGHT_KG, Body
 from smartbed_simulator.batch import Floats, ramp
 from smartbed_simulator.bedding import GRAVITY, OBJECTS, Bedding, pad
 from smartbed_simulator.skeleton import (
@@ -61,7 +61,7 @@ _ALWAYS, _STACKED, _HOISTED = _bearers()
 def _own_weights(body: Body, stance: Stance) -> Floats:
     shares = _SHARES * np.exp(stance.effort)
     shares[:, PELVIS] *= 1 + 0.12 * body.female
-    shares[:, HEAD] *= 72 / body.weight_kg
+    shares[:, HEAD] *= REFERENCE_WEIGHT_KG / body.weight_kg
     shares[:, 4:] *= ramp(body.limb_kept[..., None], np.array([0, 1]), np.array([1.5, 2])).reshape(
         -1, 8
     )

@@ -86,15 +86,10 @@ def _hinge_mm(stance: Stance, skeleton: Skeleton) -> Floats:
 
 
 def _bolsters_mm(stance: Stance, skeleton: Skeleton, ys: Floats) -> Floats:
-    """How thick the pillows under the trunk are at these places along the bed, (K,) or (N, K)."""
+    """(N, rows): how thick the pillows under the trunk are."""
     middles_mm = skeleton.nodes[:, [PELVIS, CHEST], 1] + [-30, 130]
     under = 1 - ramp(np.abs(ys[..., None] - middles_mm[:, None]), 110, 200)
     return np.asarray((under * stance.bolster_mm[:, None]).max(2))
-
-
-def over_bolsters(stance: Stance, skeleton: Skeleton, ys: Floats) -> Floats:
-    """From 0 to 1: how far a pillow under the trunk spreads the load at these places."""
-    return ramp(_bolsters_mm(stance, skeleton, ys), 0, 15)
 
 
 def through_sheet(
@@ -103,7 +98,7 @@ def through_sheet(
     """Add what pillows, sheets and clothes do. A raised bed head drags and folds them."""
     raised = (stance.bed_head_deg / 60)[:, None]
     ys = cell_centres(grid)[1]
-    soft = np.maximum(over_bolsters(stance, skeleton, ys), bedding.topper[:, None])
+    soft = np.maximum(ramp(_bolsters_mm(stance, skeleton, ys), 0, 15), bedding.topper[:, None])
     softened = pressure * soft[..., None].astype(np.float32)
     spread = pressure - softened + blur(softened, 48 / grid.row_pitch_mm)
     ys = ys - _hinge_mm(stance, skeleton)[:, None] - 250 * bedding.fold[:, :1]

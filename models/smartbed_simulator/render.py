@@ -58,8 +58,6 @@ class Rendering(Batch):
     """(N, sites, 3): x and y in cells, and the skin's peak pressure in mmHg, even off the mat."""
     site_visibility: NDArray[np.uint8]
     """(N, sites) of Visibility."""
-    site_cushioned: NDArray[np.bool_]
-    """(N, sites): the site's load passes through a pillow."""
     patient_share: NDArray[np.float32]
     """The share of the patient's weight that lies on the mat."""
     top_mm: NDArray[np.float32] | None
@@ -117,8 +115,7 @@ def render(
     kept &= here[:, None]
     joints = _in_cells(skeleton.joints(imprint.sunk_mm), grid)
     held = skeleton.held[:, _JOINT_NODES] > 0.6
-    sites_mm, cushioned = measure_sites(body, stance, skeleton, flesh, touches)
-    sites = _in_cells(sites_mm, grid)
+    sites = _in_cells(measure_sites(body, stance, skeleton, flesh, touches), grid)
     free = sites[..., 2] < LOADED_FROM_MMHG
     tops = _tops(flesh, imprint.sunk_mm, here, grid)
     return Rendering(
@@ -133,7 +130,6 @@ def render(
         outline=tops > _NO_BODY_MM,
         sites=sites,
         site_visibility=_visibility(sites, kept[:, SITE_NODES], free, grid),
-        site_cushioned=cushioned & ~free,
         patient_share=(carried_n / (body.weight_kg * GRAVITY)).astype(np.float32),
         top_mm=tops.clip(0) if with_top else None,
     )

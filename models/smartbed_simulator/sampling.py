@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,10 +18,8 @@ from smartbed_simulator.sensor import Sensor
 from smartbed_simulator.stance import POSTURES, Stance
 from smartbed_simulator.textures import Frames
 from smartbed_simulator.variants import Variant
-from smartbed_simulator.views import depth_image, under_mattress_sheet
+from smartbed_simulator.views import depth_image
 from smartbed_simulator.visitors import add_visitors, random_visitors
-
-SecondView = Literal["sheet", "depth"]
 
 
 class _Kind(NamedTuple):
@@ -92,7 +90,8 @@ class Samples(Rendering):
 
     frames: Frames
     """(N, rows, columns) in each mat's own unit, not filtered."""
-    second_view: Frames | None
+    depth_mm: Frames | None
+    """What an overhead camera sees, where it was asked for."""
 
 
 def _stances(body: Body, grid: Grid, rng: Rng) -> Stance:
@@ -116,7 +115,7 @@ def _moving_stances(body: Body, grid: Grid, rng: Rng) -> Stance:
 
 
 def _chunk(
-    count: int, rng: Rng, grid: Grid, view: SecondView | None, severity: float, moving_share: float
+    count: int, rng: Rng, grid: Grid, with_depth: bool, severity: float, moving_share: float
 ) -> Samples:
     body = random_bodies(count, rng)
     moving = np.arange(count) < rng.binomial(count, moving_share)
@@ -131,7 +130,7 @@ def _chunk(
     bedding.objects = random_objects(count, grid, rng, share=0.04)
     bedding.objects[..., 5] *= 0.4
     bedding.objects[empty] = random_objects(int(empty.sum()), grid, rng, share=0.7)
-    truth = render(body, stance, bedding, grid, with_top=view == "depth")
+    truth = render(body, stance, bedding, grid, with_top=with_depth)
     in_bed = ~empty & (np.abs(stance.yaw_deg) < 36)
     visited = np.flatnonzero(
         chance(rng, np.where(stance.pitch_deg > 0, _VISITED_UP, _VISITED), count) & in_bed
@@ -139,21 +138,17 @@ def _chunk(
     visitors_mmhg = random_visitors(truth.take(visited), bedding.take(visited), rng)
     add_visitors(truth, visited, visitors_mmhg)
     frames = Sensor.random(count, grid, rng, severity).read(truth.pressure_mmhg, rng)
-    # A stream of its own, so that asking for a second view changes nothing else.
-    view_rng = rng.spawn(1)[0]
-    second = None
-    if truth.top_mm is not None:
-        second = depth_image(truth.top_mm, view_rng)
-    elif view == "sheet":
-        second = under_mattress_sheet(truth.pressure_mmhg, view_rng)
-    return Samples(**vars(truth), frames=frames, second_view=second)
+    # A stream of its own, so that asking for the depth changes nothing else.
+    depth_rng = rng.spawn(1)[0]
+    depth_mm = None if truth.top_mm is None else depth_image(truth.top_mm, depth_rng)
+    return Samples(**vars(truth), frames=frames, depth_mm=depth_mm)
 
 
 def sample(
     count: int,
     seed: int | Sequence[int],
     grid: Grid = GRID_32X64,
-    second_view: SecondView | None = None,
+    with_depth: bool = False,
     severity: float = 1.0,
     moving_share: float = 0.14,
 ) -> Samples:
@@ -164,5 +159,5 @@ def sample(
     rng = np.random.default_rng(seed)
     sizes = [min(_CHUNK, count - done) for done in range(0, count, _CHUNK)]
     return Samples.join(
-        [_chunk(size, rng, grid, second_view, severity, moving_share) for size in sizes]
+        [_chunk(size, rng, grid, with_depth, severity, moving_share) for size in sizes]
     )

@@ -3,14 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from smartbed_core.regions import Region
 from smartbed_core.sites import SITES
 from smartbed_simulator.anatomy import SIDES, Body
 from smartbed_simulator.batch import Floats, ramp
 from smartbed_simulator.flesh import Flesh
-from smartbed_simulator.mattress import over_bolsters
 from smartbed_simulator.region_map import Touches
 from smartbed_simulator.skeleton import CHEST, HEAD, LIMB_NODES, PELVIS, Skeleton
 from smartbed_simulator.stance import Stance
@@ -114,8 +112,8 @@ def _facing(stance: Stance) -> Floats:
 
 def measure_sites(
     body: Body, stance: Stance, skeleton: Skeleton, flesh: Flesh, touches: Touches
-) -> tuple[Floats, NDArray[np.bool_]]:
-    """Each site's x and y in mm and peak pressure (N, sites, 3), and whether a pillow bears it."""
+) -> Floats:
+    """(N, sites, 3): each site's x and y in mm, and its peak pressure."""
     sites = _places_mm(body, skeleton, flesh)
     # The head is one surface, so how it is turned alone says which of its sites bears it.
     regions = np.where(touches.regions == Region.FACE, Region.HEAD, touches.regions)
@@ -128,5 +126,4 @@ def measure_sites(
         np.maximum.at(peaks[:, site], (frames, touches.padded[own].astype(int)), felt)
     peaks[..., 1] /= _UNDER_PILLOW
     sites[..., 2] = peaks.max(2) * _facing(stance)
-    bolstered = over_bolsters(stance, skeleton, sites[..., 1]) * (SITE_NODES <= CHEST) > 0.5
-    return sites, (peaks[..., 1] > peaks[..., 0]) | bolstered
+    return sites

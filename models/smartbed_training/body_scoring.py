@@ -12,10 +12,10 @@ from smartbed_core.pose import Pose
 from smartbed_core.regions import OUTLINE_LEVEL, Region
 from smartbed_core.sites import SITES, STATE_CODE, SiteState
 from smartbed_ingest.colour import to_levels
-from smartbed_ingest.filter import median_of_windows
 from smartbed_models.reader import PoseReader
 from smartbed_simulator.render import Visibility
 from smartbed_simulator.sampling import Samples
+from smartbed_training.datasets import still_levels
 from smartbed_training.playback import read_stills
 from smartbed_training.simulated import held_out
 
@@ -66,7 +66,7 @@ def _compared(made: Samples, poses: Sequence[Pose]) -> tuple[NDArray[np.generic]
     right = (load * (regions == on_canvas(made.regions))).sum((1, 2)) / load.sum((1, 2)).clip(1e-9)
 
     true = to_levels(pressure, made.grid).astype(np.float32)
-    filtered = to_levels(median_of_windows(made.frames, made.frames, made.frames), made.grid)
+    filtered = still_levels(made.frames, made.grid)
     restored = levels * (levels > OUTLINE_LEVEL)
     errors = [np.abs(each - true).mean((1, 2), where=body) for each in (filtered, restored)]
     drawn = levels >= OUTLINE_LEVEL

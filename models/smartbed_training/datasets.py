@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from smartbed_core.errors import ModelError
 from smartbed_core.mat import GRID_27X64, GRID_32X64, Grid, orient
 from smartbed_core.pose import JOINT_INDEX, JOINTS, Posture
-from smartbed_ingest.colour import FLOOR_QUANTILE, TOP_QUANTILE
+from smartbed_ingest.colour import range_of, to_levels
+from smartbed_ingest.filter import median_of_windows
 
 Split = Literal["train", "test"]
 DatasetName = Literal["pmat-i", "pmat-ii", "popu"]
@@ -89,10 +90,14 @@ def load_softline(data: Path) -> list[Clip]:
 
 def normalised(frames: NDArray[np.float32]) -> NDArray[np.float32]:
     """Frames (N, rows, columns) with 0 for the unloaded mat and 1 for the top quantile."""
-    ordered = np.sort(frames.reshape(len(frames), -1))[..., None, None]
-    floor, top = (ordered[:, int(q * ordered.shape[1])] for q in (FLOOR_QUANTILE, TOP_QUANTILE))
-    span = np.where(top > floor, top, ordered[:, -1]) - floor
+    floor, top, peak = (level[:, None, None] for level in range_of(frames))
+    span = np.where(top > floor, top, peak) - floor
     return np.asarray(((frames - floor) / span.clip(min=1e-30)).clip(0, 4), np.float32)
+
+
+def still_levels(frames: NDArray[np.float32], grid: Grid) -> NDArray[np.uint8]:
+    """Frames that have nothing to do with each other, filtered, as 0..255 on the canvas."""
+    return to_levels(median_of_windows(frames, frames, frames), grid)
 
 
 def _existing(path: Path) -> Path:

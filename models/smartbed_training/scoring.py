@@ -12,11 +12,9 @@ from numpy.typing import NDArray
 from smartbed_core.mat import STANDARD_GRIDS, Grid
 from smartbed_core.pose import Pose, Posture
 from smartbed_core.regions import OUTLINE_LEVEL
-from smartbed_ingest.colour import to_levels
-from smartbed_ingest.filter import median_of_windows
 from smartbed_models.contract import POSTURES
 from smartbed_models.reader import PoseReader
-from smartbed_training.datasets import Clip
+from smartbed_training.datasets import Clip, still_levels
 from smartbed_training.metrics import JointErrors, calibration_error, confusion
 from smartbed_training.playback import Spoiler, on_cheap_mat, play, read_stills
 
@@ -179,14 +177,14 @@ def score_simulated(reader: PoseReader, count: int, worn: bool) -> Results:
     return Results(frames)
 
 
-def unsettled_mm(reader: PoseReader, clips: Sequence[Clip], after: int = 2) -> float:
+def unsettled_mm(reader: PoseReader, clips: Sequence[Clip]) -> float:
     """Cut from each clip to the next. At worst, how far the median keypoint then lags behind.
 
-    It is measured on the new clip's frame number `after`, against that frame read by itself.
+    It is measured on the new clip's third frame, against that frame read by itself.
     """
     lags = []
     for first, second in pairwise(clips):
-        start = second.frames[second.settled_from :][: after + 2]
+        start = second.frames[second.settled_from :][:4]
         cut = play(reader, np.concatenate([first.frames[-5:], start]), second.grid)[-2]
         alone = play(reader, start, second.grid, forgetful=True)[-2]
         lags.append(np.median(_apart_mm(cut, alone, second.grid)))
@@ -203,7 +201,7 @@ def restoring_errors(
     rng, errors = np.random.default_rng(0), []
     for clip in clips:
         frames = np.concatenate([clip.frames[-1:], spoiler(clip.frames[-1:], rng)])
-        whole, spoilt = to_levels(median_of_windows(frames, frames, frames), clip.grid).astype(int)
+        whole, spoilt = still_levels(frames, clip.grid).astype(int)
         body_map = read_stills(reader, frames[1:], clip.grid)[0].body_map
         restored = spoilt if body_map is None else body_map[0]
         blanked = (spoilt == 0) & (whole > OUTLINE_LEVEL)

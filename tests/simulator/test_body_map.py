@@ -57,7 +57,6 @@ def test_a_head_on_a_pillow_is_loaded_and_floated_heels_are_free():
     stance.pillow[:] = stance.leg_pillow[:] = 1
     made = render(body, stance, bedding, grid)
     assert loaded_share(made, Site.OCCIPUT) > 0.9
-    assert made.site_cushioned[:, SITE_INDEX[Site.OCCIPUT]].all()
     assert loaded_share(made, Site.LEFT_HEEL) == 0
 
 

@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -7,6 +6,7 @@ from smartbed_core.mat import GRID_27X64, GRID_32X64, Grid
 from smartbed_core.pose import JOINT_INDEX, Posture
 from smartbed_simulator.render import POSTURES, Visibility
 from smartbed_simulator.sampling import sample
+from smartbed_simulator.views import under_mattress_sheet
 
 
 @settings(max_examples=20, deadline=None, derandomize=True)
@@ -37,11 +37,11 @@ def test_samples_cover_every_posture_and_visibility_and_agree_with_their_roll():
     assert 0 < loaded.mean() < 1
 
 
-@pytest.mark.parametrize("view", ["sheet", "depth"])
-def test_a_second_view_is_aligned_with_the_mat_and_changes_nothing_else(view):
-    made = sample(300, 1, second_view=view)
+def test_the_second_views_are_aligned_with_the_mat_and_change_nothing_else():
+    made = sample(300, 1, with_depth=True)
     assert np.array_equal(made.frames, sample(300, 1).frames)
     lying = made.take(made.posture == POSTURES.index(Posture.LEFT))
     x, y = lying.joints[:, JOINT_INDEX["left_hip"], :2].round().astype(int).T
-    at_hip = lying.second_view[np.arange(len(x)), y, x.clip(0, 31)]
-    assert np.median(at_hip / lying.second_view.mean((1, 2))) > 2
+    for view in lying.depth_mm, under_mattress_sheet(lying.pressure_mmhg, np.random.default_rng(0)):
+        at_hip = view[np.arange(len(x)), y, x.clip(0, 31)]
+        assert np.median(at_hip / view.mean((1, 2))) > 2

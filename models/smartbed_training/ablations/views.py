@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from smartbed_core.mat import GRID_32X64, Grid
 from smartbed_ingest.colour import to_level, to_levels
-from smartbed_ingest.filter import median_of_windows
 from smartbed_simulator.sampling import sample
 from smartbed_simulator.sensor import Sensor
 from smartbed_simulator.textures import Frames, blur_matrix, smooth_noise
 from smartbed_simulator.views import under_mattress_sheet
-from smartbed_training.simulated import true_joints
+from smartbed_training.datasets import still_levels
+from smartbed_training.simulated import Job, true_joints
 
 View = Literal["mat", "new mat", "sheet", "depth"]
 VIEWS: tuple[View, ...] = get_args(View)
@@ -47,26 +47,22 @@ def new_mat(grid: Grid) -> Sensor:
     return replace(sound, **like_sound)
 
 
-def simulate_views(job: tuple[int, int, int]) -> tuple[NDArray[Any], ...]:
+def simulate_views(job: Job) -> tuple[NDArray[Any], ...]:
     """Levels (N, 64, 32) for each of VIEWS, then joints (N, 14, 3). Empty beds are left out."""
     count, seed, start = job
-    made = sample(count, [_STREAM, seed, start], GRID, second_view="depth", severity=0)
-    assert made.second_view is not None
+    made = sample(count, [_STREAM, seed, start], GRID, with_depth=True, severity=0)
+    assert made.depth_mm is not None
     rng = np.random.default_rng([_STREAM, seed, start, 1])
     levels = (
-        _filtered_levels(made.frames),
-        _filtered_levels(_on_new_mat(made.pressure_mmhg, rng)),
+        still_levels(made.frames, GRID),
+        still_levels(_on_new_mat(made.pressure_mmhg, rng), GRID),
         to_levels(under_mattress_sheet(made.pressure_mmhg, rng), GRID),
         # Heights keep one scale for all frames: unlike a mat's unit, it means something.
-        to_level((made.second_view / _HIGHEST_MM).clip(0, 1)).astype(np.uint8),
+        to_level((made.depth_mm / _HIGHEST_MM).clip(0, 1)).astype(np.uint8),
     )
     joints = true_joints(made)
     occupied = np.isfinite(joints).any((1, 2))
     return tuple(part[occupied] for part in (*levels, joints))
-
-
-def _filtered_levels(frames: Frames) -> NDArray[np.uint8]:
-    return to_levels(median_of_windows(frames, frames, frames), GRID)
 
 
 def _on_new_mat(pressure_mmhg: Frames, rng: np.random.Generator) -> Frames:
