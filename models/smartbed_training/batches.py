@@ -61,10 +61,10 @@ class BatchMaker(nn.Module):
     other_region: Tensor
     half_size: Tensor
 
-    def __init__(self, colour_map: str = "viridis", shares: Shares | None = None) -> None:
+    def __init__(self, shares: Shares | None = None) -> None:
         super().__init__()
         self._shares = shares or Shares()
-        self.register_buffer("colours", torch.tensor(colour_table(colour_map)))
+        self.register_buffer("colours", torch.tensor(colour_table()))
         self.register_buffer("other_joint", torch.tensor(MIRRORED_JOINTS))
         self.register_buffer("other_posture", torch.tensor([*MIRRORED_POSTURES, NO_POSTURE]))
         self.register_buffer("other_site", torch.tensor(MIRRORED_SITES))

@@ -42,13 +42,13 @@ class JointErrors:
         errors = self.errors_mm[:, [JOINT_INDEX[name] for name in joints]]
         return _mean(errors[np.isfinite(errors)])
 
-    def pck(self, joints: Sequence[str] = JOINTS, share: float = 0.2) -> float:
-        """The share of keypoints that are within `share` of the torso's length."""
-        return _mean(self._hits(joints, share)[0])
+    def pck(self, joints: Sequence[str] = JOINTS) -> float:
+        """The share of keypoints that are within 20% of the torso's length."""
+        return _mean(self._hits(joints, 0.2)[0])
 
-    def average_precision(self, joints: Sequence[str] = JOINTS, share: float = 0.05) -> float:
-        """The area under the precision-recall curve, with keypoints taken in order of score."""
-        hits, scores = self._hits(joints, share)
+    def average_precision(self, joints: Sequence[str] = JOINTS) -> float:
+        """The area under the precision-recall curve, by score, for hits within 5% of the torso."""
+        hits, scores = self._hits(joints, 0.05)
         hits = hits[np.argsort(-scores, kind="stable")]
         return _mean(hits * hits.cumsum() / np.arange(1, len(hits) + 1))
 

@@ -33,12 +33,11 @@ class PoseTask:
         sources: Sequence[Source],
         weights: LossWeights,
         device: torch.device,
-        colour_map: str = "viridis",
         shares: Shares | None = None,
     ) -> None:
         self.network: PoseNetwork = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._sources = [each._replace(examples=each.examples.to(device)) for each in sources]
-        self._maker = BatchMaker(colour_map, shares).to(device)
+        self._maker = BatchMaker(shares).to(device)
         self._loss = PoseLoss(weights).to(device)
         reaches = [torch.full((each.per_batch, 1, 1), each.reach) for each in sources]
         self._reach = torch.cat(reaches).to(device)
