@@ -43,6 +43,7 @@ def reopen(act: Act, stay_id: str, to_bed: str | None = None) -> Stay:
     add_moves(act, [undone], stay.end)
     for nameless_id in nameless:
         plans.carry_changes(act, nameless_id, stay_id, stay.end)
+    claims.end_watch(act, stay_id, stay.end)
     return act.stay(stay_id)
 
 
@@ -85,6 +86,8 @@ def correct_move(
             new.append(correction_of(act, half, **shared))
     add_moves(act, new, min(at, old.time), was_not_there=[stay.id] * bool(is_disowned))
     _follow_marks(act, old, new[0])
+    if struck and old.kind is MoveKind.DISCHARGED:
+        claims.end_watch(act, stay.id, old.time)
     made = [next(m for m in history.stay_moves(act.db, n.stay_id) if m.id == n.id) for n in new]
     if len(made) > 1 and not struck and [m.bed for m in made] != [m.from_bed for m in made[::-1]]:
         raise ConflictError(

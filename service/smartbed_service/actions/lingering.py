@@ -7,10 +7,11 @@ from math import nextafter
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
+from smartbed_service.care.folding.evidence import long_s
 from smartbed_service.care.folding.fold import fold
 from smartbed_service.care.folding.stay_facts import segments_of
 from smartbed_service.care.limits import Limits
-from smartbed_service.care.lingering import lingers_until, may_linger
+from smartbed_service.care.lingering import exchanged_at, lingers_until, may_be_next, may_linger
 from smartbed_service.care.records import NEVER, Occupancy
 from smartbed_service.store import bed_days, facts, folds, left_behind, mats, moves
 
@@ -22,14 +23,17 @@ def follow_lingering(
 
     It gives the stays that now lie on another mat than they did, each with the time from when.
     """
-    leavers, moved = left_behind.leavers(db, changed_from, _reach_s(limits)), dict[str, float]()
-    for id_, theirs in facts.occupancies(db, leavers).items() if leavers else ():
-        for old, new in _changes(db, theirs, leavers[id_], limits):
-            if old != new:
-                left_behind.set_lingering(db, new)
-                at = min(each.lingers_until or each.start for each in (old, new))
-                folds.drop_checkpoints(db, [new.stay_id], at - limits.settled_s)
-                moved[new.stay_id] = min(at, moved.get(new.stay_id, at))
+    moved, news = dict[str, float](), dict(changed_from)
+    # One patient's lingering bears on that of whoever has their bed.
+    while leavers := left_behind.leavers(db, news, _reach_s(limits)):
+        news = {}
+        for id_, theirs in facts.occupancies(db, leavers).items():
+            for old, new in _changes(db, theirs, leavers[id_], limits):
+                if old != new:
+                    left_behind.change_occupancy(db, old, new)
+                    at = min(_differs_from(old, new), moved.get(new.stay_id, NEVER))
+                    folds.drop_checkpoints(db, [new.stay_id], at - limits.settled_s)
+                    moved[new.stay_id] = news[new.stay_id] = at
     if moved:
         moves.follow_poses(db, moved)
         bed_days.forget_stays(db, moved, now)
@@ -41,44 +45,63 @@ def _reach_s(limits: Limits) -> float:
     return 2 * limits.settled_s
 
 
+def _differs_from(old: Occupancy, new: Occupancy) -> float:
+    ends = (old.lingers_until, new.lingers_until), (old.lent_until, new.lent_until)
+    differing = (end or new.start for both in ends if both[0] != both[1] for end in both)
+    return min(differing, default=new.start)
+
+
 def _changes(
     db: Connection, theirs: list[Occupancy], changed_from: float, limits: Limits
 ) -> Iterator[tuple[Occupancy, Occupancy]]:
-    """Both occupancies that each move of one stay began, as they are and as they should be."""
+    """The occupancies that each move of one stay bears on, as they are and as they should be."""
     mat, until = None, -NEVER
     for index, (left, came) in enumerate(pairwise(theirs), 1):
-        had_left = until <= came.start
-        if had_left and (came.lingers_until or came.start) < changed_from - _reach_s(limits):
+        at, had_left = came.start, until <= came.start
+        if had_left and (came.lingers_until or at) < changed_from - _reach_s(limits):
             mat, until = came.lingers_on, came.lingers_until or -NEVER
             continue
-        vacancy = left_behind.vacancy_after(db, left)
-        if had_left and vacancy and vacancy.leftover and left.end == came.start:
-            mat, until = _lingering(db, vacancy, theirs[index:], changed_from, limits)
-        for each in filter(None, (came, vacancy)):
-            lingers = until > came.start and (had_left or each is came)
-            wanted = replace(each, lingers_on=mat, lingers_until=until)
-            yield each, wanted if lingers else each.on_paper
+        hosts = [o for o in moves.occupancies_in(db, [left.bed], at)[left.bed] if o.start >= at]
+        hosts = [each for each in hosts if each.end != at]
+        if had_left and left.end == at and hosts and hosts[0].leftover:
+            mat, until = _lingering(db, left, theirs[index:], hosts, changed_from, limits)
+        lingers = {"lingers_on": mat, "lingers_until": until}
+        yield came, replace(came, **(lingers if until > at else dict.fromkeys(lingers)))
+        for host in hosts:
+            if had_left and host.start < until:
+                yield host, replace(host, lent_from=at, lent_until=until)
+            elif host.lent_from == at:
+                yield host, replace(host, lent_from=None, lent_until=None)
 
 
 def _lingering(
-    db: Connection, vacancy: Occupancy, later: list[Occupancy], changed_from: float, limits: Limits
+    db: Connection,
+    left: Occupancy,
+    later: list[Occupancy],
+    hosts: list[Occupancy],
+    changed_from: float,
+    limits: Limits,
 ) -> tuple[str | None, float]:
     """The mat that a transfer left, and until when the patient lay on it."""
-    at, came = vacancy.start, later[0]
-    placed = moves.all_placements(db, {each.bed for each in (vacancy, *later)})
-    there = next(segments_of([vacancy.on_paper], placed), None)
-    if there is None or there.mat is None:
+    came, at, rules = later[0], later[0].start, limits.ward_rules(0)
+    placed = moves.all_placements(db, {each.bed for each in (left, *later)})
+    there = next((p for p in placed if p.bed == left.bed and p.start < at < (p.end or NEVER)), None)
+    if there is None:
         return None, at
-    last = min(there.end, _said_to_have_left(later))
+    last = min(there.end or NEVER, _said_to_have_left(later), _given_away(db, came, hosts))
+    old = mats.stretches_between(db, there.mat, at - long_s(rules), last)
     new = [
         stretch
         for _, mat, start, end in segments_of([each.on_paper for each in later], placed)
         if mat and start < last
-        for stretch in mats.stretches_between(db, mat, start, min(end, last))
+        for stretch in mats.stretches_between(db, mat, start - long_s(rules), min(end, last))
     ]
-    old = mats.stretches_between(db, there.mat, at, last)
-    until = min(last, lingers_until(at, old, new, limits.ward_rules(at)))
-    is_known = vacancy.lingers_on and at < changed_from - _reach_s(limits)
+    unsaid = (o for o in hosts if not (o.anonymous or o.lingers_on) and o.same_body is None)
+    taken = [
+        each.start for each in unsaid if each.start > at and may_be_next(left, old, each.start)
+    ]
+    until = min(last, lingers_until(at, old, new, rules), exchanged_at(at, old, new, rules), *taken)
+    is_known = came.lingers_on and at < changed_from - _reach_s(limits)
     if until > at and not is_known:
         id_, just_before = came.stay_id, nextafter(at, 0)
         theirs = facts.stay_facts(db, [id_], limits, {id_: min(changed_from, just_before)})[id_]
@@ -86,6 +109,18 @@ def _lingering(
         if before.mat != there.mat or not may_linger(before, rivals, at):
             return None, at
     return there.mat, until
+
+
+def _given_away(db: Connection, came: Occupancy, hosts: list[Occupancy]) -> float:
+    """When staff first have the body in the old bed as that of its patient."""
+    for host in (each for each in hosts if not each.anonymous):
+        if host.same_body or host.stay_id == came.stay_id:
+            return host.start
+        theirs = facts.occupancies(db, [host.stay_id])[host.stay_id]
+        is_admission = all(each.end != host.start for each in theirs)
+        if is_admission and host.same_body is None:
+            return host.start
+    return NEVER
 
 
 def _said_to_have_left(later: list[Occupancy]) -> float:

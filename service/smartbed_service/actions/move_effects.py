@@ -47,7 +47,7 @@ def add_moves(
     after: list[Occupancy] = []
     for bed in sorted(beds):
         found = [
-            _as_felt(occupancy, before[bed])
+            _as_felt(occupancy, before[bed], since)
             for occupancy in occupancies_of(bed, history_of_beds, since)
             if (occupancy.end or NEVER) >= since
         ]
@@ -78,9 +78,11 @@ def add_mat_moves(act: Act, new: Sequence[MatMove]) -> None:
     act.changed(touched, since)
 
 
-def _as_felt(new: Occupancy, before: Sequence[Occupancy]) -> Occupancy:
+def _as_felt(new: Occupancy, before: Sequence[Occupancy], since: float) -> Occupancy:
     """With what the mats have said of its start, until that is worked out again."""
     old = next((o for o in before if (o.stay_id, o.start) == (new.stay_id, new.start)), new)
+    if old.lent_from and old.lent_from < since:  # A later transfer may be gone.
+        new = replace(new, lent_from=old.lent_from, lent_until=old.lent_until)
     return replace(new, lingers_on=old.lingers_on, lingers_until=old.lingers_until)
 
 

@@ -1,23 +1,46 @@
 """How long a patient who was transferred on paper went on lying in the old bed."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from smartbed_service.care.folding.evidence import LATEST_SWAP_S, long_s
 from smartbed_service.care.folding.stay_state import StayState
-from smartbed_service.care.records import IN_BED, NEVER, Stretch, WardRules
+from smartbed_service.care.records import IN_BED, NEVER, Occupancy, Stretch, WardRules
 
 
 def may_linger(before: StayState, new: Sequence[Stretch], at: float) -> bool:
     """Whether the body on the old mat at a transfer is the patient, and none on the `new` one.
 
-    A body that has only lately got into the old bed may be the next patient's.
+    If both beds got their bodies at about one time, the move may have been made then.
     """
-    if not before.is_on_mat:
-        return False
-    is_replacement = (before.body_since or 0) > max(before.first_here_at or 0, at - LATEST_SWAP_S)
-    lately = at - LATEST_SWAP_S, at + long_s(before.rules)
-    there = (each.body_since for each in new if each.end > at and _lies(each))
-    return not (is_replacement and any(lately[0] < (since or 0) <= lately[1] for since in there))
+    came_at = before.body_since or 0
+    there = (s.body_since or 0 for s in new if s.end > at and _lies(s))
+    rivals = (since for since in there if since <= at + long_s(before.rules))
+    has_rival = any(abs(since - came_at) <= LATEST_SWAP_S for since in rivals)
+    return before.is_on_mat and not (has_rival and came_at > (before.first_here_at or 0))
+
+
+def may_be_next(left: Occupancy, old: Sequence[Stretch], at: float) -> bool:
+    """Whether the body that was in a bed as it was `left` can be one's who came on paper `at`."""
+    came_at = next((s.body_since for s in old if s.body_since and s.end > (left.end or 0)), 0)
+    return came_at > max(left.start, at - LATEST_SWAP_S)
+
+
+def exchanged_at(
+    at: float, old: Sequence[Stretch], new: Sequence[Stretch], rules: WardRules
+) -> float:
+    """When each mat got the other's posture, by a swap that was too quick to empty them."""
+    ours, theirs = (
+        [(a, b) for a, b in pairwise(lane) if _lies(a) and _lies(b)] for lane in (old, new)
+    )
+    times = (
+        max(now.start, their_now.start)
+        for was, now in ours
+        for their_was, their_now in theirs
+        if was.posture is their_now.posture is not now.posture is their_was.posture
+        and abs(now.start - their_now.start) <= rules.confirm_after_s / 2
+    )
+    return next((max(time, at) for time in times if time > at - long_s(rules)), NEVER)
 
 
 def lingers_until(
@@ -29,7 +52,7 @@ def lingers_until(
     """
     felt_until, gone_at = at, NEVER
     for stretch in (each for each in old if each.end > at and not each.gap):
-        if stretch.start > felt_until + long_s(rules) or (stretch.body_since or NEVER) > at:
+        if stretch.start > felt_until + long_s(rules) or (stretch.body_since or NEVER) >= at:
             gone_at = stretch.start
             break
         felt_until = stretch.end

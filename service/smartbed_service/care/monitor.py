@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from smartbed_core.messages import Reading
 from smartbed_core.pose import Pose
 from smartbed_service.care.alerts.book import AlertBook, Moment
-from smartbed_service.care.alerts.conditions import CONDITIONS, Situation
+from smartbed_service.care.alerts.conditions import CONDITIONS, Lent, Situation
 from smartbed_service.care.cues import cues_of
 from smartbed_service.care.folding.fold import Folded, fold
 from smartbed_service.care.folding.stay_facts import StayFacts
@@ -34,8 +34,10 @@ class LastTransfer(Struct, frozen=True):
     """No other mat has felt the patient since."""
     facts: StayFacts | None = None
     """They are given while the patient is unseen and not discharged."""
-    is_restricted: bool = False
-    """What is stored of them is enough for that alert, where they are on record."""
+    is_far: bool = False
+    """They are on record in another ward, so their alerts do not reach this one."""
+    is_told: bool = False
+    """This ward has the alert of their forbidden posture, where they are on record."""
 
 
 class BedRecord(Struct, forbid_unknown_fields=True):
@@ -91,9 +93,16 @@ class BedMonitor:
         )
 
     @property
+    def guest(self) -> Folded | None:
+        """That patient, while they still lie on this bed's mat."""
+        leaver, own = self.leaver, self.folded.state
+        is_here = leaver and leaver.state.lingers and leaver.state.mat == self.record.mat
+        return leaver if own.is_lent or (is_here and self.stay.patient) else None
+
+    @property
     def of_body(self) -> Folded:
-        """The clocks of the body that is in the bed, whichever bed the record has it in."""
-        return self.leaver if self.leaver and self.folded.state.is_lent else self.folded
+        """The clocks that the bed shows. A free one has those of its guest."""
+        return (self.folded.state.is_lent and self.leaver) or self.folded
 
     @property
     def pause(self) -> Pause | None:
@@ -106,14 +115,16 @@ class BedMonitor:
     def fall_risk(self) -> bool:
         """The patient is one, or a transferred one who may be the body in the bed."""
         state, last = self.folded.state, self.record.last_transfer
-        may_be_here = state.leftover_until or (self.leaver and not self.stay.patient)
+        is_free = self.leaver and not self.stay.patient
+        may_be_here = state.leftover_until or is_free or self.has_last_body
         is_own = state.plan.fall_risk and not state.lingers
         return is_own or bool(last and may_be_here and last.stay.plan.fall_risk)
 
     @property
     def plan(self) -> Plan:
         """That of the body in the bed. One that may be a transferred patient has their limits."""
-        state, unseen = self.of_body.state, self.not_moved
+        state, left = self.of_body.state, self.left_behind
+        unseen = self.not_moved or (left.stay if left and not state.lingers else None)
         if self.folded.state.is_lent:
             return state.plan.nameless()
         if unseen is None:
@@ -130,7 +141,9 @@ class BedMonitor:
     @property
     def has_last_body(self) -> bool:
         """The bed's patient is awaited, and the mat has felt another body since before that."""
-        state = self.folded.state
+        state, body_since = self.folded.state, self.sensor and self.sensor.body_since
+        if state.lingers:
+            return bool(self.guest) or (body_since or NEVER) < state.placed_at
         return bool(state.leftover_until and state.gap is Gap.AWAITED and not state.mat_is_empty)
 
     @property
@@ -141,7 +154,10 @@ class BedMonitor:
         """
         last, state = self.record.last_transfer, self.of_body.state
         has_body = state.body_since is not None and not self.stay.patient
-        return last.stay if has_body and last and self.leaver else None
+        has_left = not self.stay.patient and any(
+            a.stay_id == (last and last.stay.id) for a in self.book.open.values()
+        )
+        return last.stay if last and self.leaver and (has_body or has_left) else None
 
     @property
     def newcomer(self) -> Stay:
@@ -181,19 +197,23 @@ class BedMonitor:
         moment = Moment(now, min(each.next_at for each in (self.folded, self.leaver) if each))
         last = self.record.last_transfer if self.left_behind or self.not_moved else None
         bed = Situation(
-            state,
+            of_body.state if last and last.is_far else state,
             sensor,
             self.book,
             self.limits,
             moment,
             is_admitted=self.stay.patient is not None,
             fall_risk=self.fall_risk,
-            also_forbidden=last.stay.plan.forbidden if last and not last.is_restricted else (),
+            also_forbidden=last.stay.plan.forbidden if last and not last.is_told else (),
+            lent=self._lent,
             last_tick=self._last_tick,
         )
+        pauses: dict[str | None, Pause | None] = {self.stay.id: pause}
+        if (lent := bed.lent) and self.leaver:
+            pauses[lent.to.id] = self.leaver.state.pause
         for kind, condition in CONDITIONS.items():
-            self.book.require(kind, condition(bed), pause, now)
-        self.book.tick(pause, moment)
+            self.book.require(kind, condition(bed), pauses, now)
+        self.book.tick(pauses, moment)
         # The board must hear when these come or go.
         if (due_at := of_body.state.due_at) is not None:
             moment.reached(due_at - self.limits.due_soon_s)
@@ -218,6 +238,11 @@ class BedMonitor:
     def copied(self) -> BedRecord:
         """The record as it is now, for another thread."""
         return replace(self.record, alerts=self.book.alerts, unsaved=[*self.book.events])
+
+    @property
+    def _lent(self) -> Lent | None:
+        last, until = self.record.last_transfer, self.record.facts.occupancies[-1].lent_until
+        return Lent(last.stay, until) if last and self.leaver and until else None
 
     def _with_latest(self, facts: StayFacts) -> StayFacts:
         """With what this bed's mat has sensed since they were read."""

@@ -76,8 +76,9 @@ def observe(
         stay_id = stay.id if is_theirs or pose.posture is Posture.EMPTY else ""
         snapshot = Snapshot(stay.bed, stay_id, reading.time, pose, picture, mat=reading.bed)
         snapshots.append(snapshot)
-        episode = monitor.of_body.state.episode
-        if is_theirs and mat.sampler.wants(pose, episode and episode.id, at):
+        guest = monitor.leaver and monitor.guest
+        episode = guest.state.episode if guest else state.episode
+        if (is_theirs or guest) and mat.sampler.wants(pose, episode and episode.id, at):
             # The time decides whose pose it is, so a mat's own clock may not move it far.
             time = min(max(reading.time - offset_s, at - 2 * reading.interval_s - 1), at)
             packed = mat.sampler.keep(snapshot, reading.bed, time, at)

@@ -55,14 +55,16 @@ def alerts(
 ) -> Page[Alert]:
     """Alerts that were open between these times, newest first.
 
-    A bed's are those of its current stay. A stay's include the technical ones of its beds.
+    A bed's are its current stay's and any open exit. A stay's include its beds' technical ones.
     """
     column, clock = tables.alerts.c, clock_of(db)
     then = during(column.raised_at, column.resolved_at, clock.recorded(start), clock.recorded(end))
     query = select(tables.alerts).where(*then, within(tables.alerts, in_beds))
     if bed is not None:
         current = db.scalar(select(tables.beds.c.stay_id).where(tables.beds.c.id == bed))
-        query = query.where(_of_stay(db, current or ""))
+        # An exit stays in the bed that its patient got up from.
+        is_exit = (column.bed == bed) & (column.kind == AlertKind.BED_EXIT)
+        query = query.where(_of_stay(db, current or "") | (is_exit & column.resolved_at.is_(None)))
     if stay_id is not None:
         query = query.where(_of_stay(db, stay_id))
     if states:

@@ -87,7 +87,7 @@ def add_beds(db: Connection, ids: Collection[str]) -> None:
 
 def vacant_stays(db: Connection, before: float) -> dict[str, str]:
     """By bed, the anonymous stays whose body left before that time."""
-    lent = occupancies.c.stay_id == stays.c.id, occupancies.c.lingers_until.is_not(None)
+    lent = occupancies.c.stay_id == stays.c.id, occupancies.c.lent_until.is_not(None)
     was_lent = exists().where(*lent)
     query = select(stays.c.bed, stays.c.id).join(episodes, episodes.c.stay_id == stays.c.id)
     query = query.where(

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
+from msgspec.structs import asdict
 from sqlalchemy import Connection, func, select, update
 
 from smartbed_core.pose import Posture
@@ -9,17 +10,19 @@ from smartbed_service.care.folding.fold import fold
 from smartbed_service.care.limits import Limits
 from smartbed_service.care.monitor import BedRecord, LastTransfer
 from smartbed_service.care.records import NEVER, MoveKind, Occupancy
-from smartbed_service.store import facts
-from smartbed_service.store.rows import STAY_COLUMNS, as_stay, fetch, stands
+from smartbed_service.store import alerts, facts, registry
+from smartbed_service.store.rows import STAY_COLUMNS, as_stay, stands
 from smartbed_service.store.tables import episodes, moves, occupancies, stays
 
 _NEXT, _LEFT = occupancies.alias(), occupancies.alias()
 _PRESENT, _LAST = _NEXT.c, _LEFT.c
-_IS_NEXT = (_LAST.bed == _PRESENT.bed) & (_LAST.end == _PRESENT.start)
-_LEFT_AT = func.coalesce(_PRESENT.lingers_until, _PRESENT.start)
+_IS_NEXT = (_LAST.bed == _PRESENT.bed) & (
+    _LAST.end == func.coalesce(_PRESENT.lent_from, _PRESENT.start)
+)
+_LEFT_AT = func.coalesce(_PRESENT.lent_until, _PRESENT.start)
 _FOLLOWS_A_TRANSFER = (
     _PRESENT.end.is_(None),
-    _PRESENT.leftover,
+    _PRESENT.leftover | _PRESENT.lent_from.is_not(None),
     _IS_NEXT,
     moves.c.stay_id == _LAST.stay_id,
     moves.c.time == _LAST.end,
@@ -35,7 +38,7 @@ _IS_UNSEEN = ~(
 )
 _BEDS_LEFT = select(_LAST.bed).where(*_FOLLOWS_A_TRANSFER)
 _NEIGHBOURS = (
-    select(_PRESENT.stay_id, _PRESENT.anonymous, _LAST.stay_id, _LEFT_AT)
+    select(_PRESENT.stay_id, _PRESENT.anonymous, _LAST.stay_id, _LEFT_AT, _PRESENT.lingers_until)
     .select_from(_NEXT.outerjoin(_LEFT, _IS_NEXT & ~_LAST.anonymous))
     .where(~_PRESENT.anonymous | _LAST.stay_id.is_not(None))
 )
@@ -56,13 +59,21 @@ def add_last_transfers(
     db: Connection, records: Mapping[str, BedRecord], limits: Limits, now: float
 ) -> None:
     """Give each bed its last transfer, with the facts of a patient whom no mat has felt since."""
-    beds = [b for b, r in records.items() if any(o.leftover for o in r.facts.occupancies[-1:])]
-    found = last_transfers(db, beds)
-    unseen = {last.stay.id for last in found.values() if last.is_unseen and not last.stay.end}
-    theirs = facts.stay_facts(db, unseen, limits)
+    latest = (each for record in records.values() for each in record.facts.occupancies[-1:])
+    found = last_transfers(db, [each.bed for each in latest if each.leftover or each.lent_from])
+    unseen = {bed: last.stay for bed, last in found.items() if last.is_unseen and not last.stay.end}
+    if unseen:
+        theirs = facts.stay_facts(db, {stay.id for stay in unseen.values()}, limits)
+        wards = registry.wards_of(db, {*unseen, *(stay.bed for stay in unseen.values())})
+        ward_of = {bed: its[-1].ward for bed, its in wards.items() if its}
+        for bed, stay in unseen.items():
+            is_far = ward_of.get(bed) != ward_of.get(stay.bed)
+            is_told = not is_far and fold(theirs[stay.id], now).state.is_restricted
+            found[bed] = LastTransfer(stay, True, theirs[stay.id], is_far, is_told)
+        for alert in alerts.latest_of_each_kind(db, (), theirs):
+            if alert.kind.waits_for_person and alert.resolved_at and alert.bed in unseen:
+                records[alert.bed].alerts.append(alert)
     for bed, last in found.items():
-        if last.is_unseen and (own := theirs.get(last.stay.id)):
-            last = LastTransfer(last.stay, True, own, fold(own, now).state.is_restricted)
         records[bed].last_transfer = last
 
 
@@ -76,24 +87,18 @@ def leavers(db: Connection, since: Mapping[str, float], reach_s: float) -> dict[
     """Of these stays and those whose beds they took, the ones that moved about then or later."""
     found: dict[str, float] = {}
     earliest = min(since.values(), default=NEVER) - reach_s
-    query = _NEIGHBOURS.where(_PRESENT.stay_id.in_(since), earliest <= _LEFT_AT)
-    for id_, is_anonymous, last_id, left_at in db.execute(query) if since else ():
-        if left_at >= since[id_] - reach_s:
+    is_recent = (earliest <= _LEFT_AT) | (earliest <= _PRESENT.lingers_until)
+    query = _NEIGHBOURS.where(_PRESENT.stay_id.in_(since), is_recent)
+    for id_, is_anonymous, last_id, left_at, came_at in db.execute(query) if since else ():
+        if max(left_at, came_at or 0) >= since[id_] - reach_s:
             for each in filter(None, (None if is_anonymous else id_, last_id)):
                 found[each] = min(since[id_], found.get(each, NEVER))
     return found
 
 
-def vacancy_after(db: Connection, left: Occupancy) -> Occupancy | None:
-    """The free time of a bed that began as this occupancy ended."""
+def change_occupancy(db: Connection, old: Occupancy, new: Occupancy) -> None:
+    """Store only what differs, since two patients' lingerings can bear on one row."""
     placed = occupancies.c
-    query = select(occupancies).where(placed.bed == left.bed, placed.start == left.end)
-    return next(iter(fetch(db, query.where(placed.anonymous), Occupancy)), None)
-
-
-def set_lingering(db: Connection, new: Occupancy) -> None:
-    """Store on which mat, and until when, an occupancy's body lingered."""
-    placed = occupancies.c
-    row = placed.stay_id == new.stay_id, placed.bed == new.bed, placed.start == new.start
-    values = {"lingers_on": new.lingers_on, "lingers_until": new.lingers_until}
+    row = placed.stay_id == old.stay_id, placed.bed == old.bed, placed.start == old.start
+    values = {name: value for name, value in asdict(new).items() if value != getattr(old, name)}
     db.execute(update(occupancies).where(*row).values(values))

@@ -117,7 +117,7 @@ def segments_on(db: Connection, since: Mapping[str, float]) -> list[Segment]:
     placed = by_key(db, query.order_by("start"), "bed", Placement)
     occupied = occupancies_in(db, list(placed), earliest)
     found = [s for bed, theirs in placed.items() for s in segments_of(occupied[bed], theirs)]
-    if any(segment.is_lent for segment in found):
+    if any((each.occupancy.lent_until or 0) > earliest for each in found):
         query = select(occupancies).where(occupancies.c.lingers_until > earliest)
         elsewhere = [each for each in fetch(db, query, Occupancy) if each.bed not in placed]
         found += (segment for segment in segments_of(elsewhere, []) if segment.lingers)

@@ -157,6 +157,16 @@ def test_a_patient_who_was_transferred_and_never_came_is_asked_about(scene, in_t
     assert scene.open("b") == {}
 
 
+@pytest.mark.parametrize(("out_s", "is_overdue"), [(2 * MIN, True), (20 * MIN, False)])
+def test_time_on_an_unknown_surface_is_cleared_only_by_a_rest(scene, out_s, is_overdue):
+    stay = scene.admit()
+    scene.wait(150 * MIN)
+    scene.do(pausing.pause, stay.id, PauseReason.OFF_WARD)
+    scene.lie("empty", out_s)
+    scene.lie("supine", 2 * MIN)
+    assert ("prolonged_posture" in scene.kinds()) == is_overdue
+
+
 def test_an_overdue_turn_says_how_the_side_is_known(scene):
     stay = overdue(scene)
     scene.wait(MIN)

@@ -118,7 +118,8 @@ def test_the_worker_finds_staff_actions_with_no_broadcast(tmp_path, sqlite_url):
         ward.lie("left", "b")
         wait_for(lambda: ward.read(alerts.alert, alert.id).state == "resolved")
         # The time until the new mat first sees him is a gap, if it lasts long enough.
-        assert [each.posture for each in ward.episodes("b") if not each.gap] == ["supine", "left"]
+        seen = [each.posture for each in ward.episodes("b") if not each.gap]
+        assert list(dict.fromkeys(seen)) == ["supine", "left"]
         assert not ward.alerts("prolonged_posture", "a")
 
 

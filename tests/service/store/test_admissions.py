@@ -48,7 +48,7 @@ def test_history_clocks_and_alerts_follow_a_transfer_and_leave_nothing_behind(sc
     assert [placed.bed for placed in scene.read(history.occupancies, stay.id)] == ["a", "b"]
     left = scene.handover("a")
     assert (left.stay.patient, left.charted, left.state.sites) == (None, (), {})
-    assert [alert.kind for alert in left.alerts] == ["bed_exit"], "he was still a fall risk there"
+    assert (left.alerts, scene.open()["bed_exit"].stay_id) == ((), stay.id)
 
 
 def test_a_transfer_recorded_late_takes_up_the_time_in_the_new_bed(scene):

@@ -113,11 +113,11 @@ class TestAPatientGetsUpAfterTheirTransferOnPaper:
     @pytest.mark.parametrize("entry", [{}, {"with_mat": True, "time": START + 330}])
     def test_the_alarm_outlasts_another_patients_move_into_that_bed(self, scene, entry):
         scene.do(admissions.transfer, self.other.id, "a", **entry)
-        assert scene.open("b")["bed_exit"].id == self.alert.id
+        assert scene.open()["bed_exit"].id == self.alert.id
         scene.wait(5)
         correct(scene, self.other, struck=True)
         assert [alert.id for alert in patients_alerts(scene, self.stay)] == [self.alert.id]
-        assert "bed_exit" in scene.open("b")
+        assert "bed_exit" in scene.open()
         assert patients_alerts(scene, self.other) == []
 
 

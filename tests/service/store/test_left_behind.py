@@ -177,9 +177,10 @@ class TestAfterAWrongSwap:
         found = {bed: scene.open(bed).get("bed_exit") for bed in "abc"}
         return {bed: alert.stay_id for bed, alert in found.items() if alert}
 
-    def test_a_forbidden_side_alerts_where_the_patient_lies(self, scene, stays):
+    def test_a_forbidden_side_alerts_for_its_patient_and_says_where(self, scene, stays):
         scene.lie("right", 2 * MIN, b="left")
-        assert (scene.kinds("a"), scene.kinds("b")) == ({"restricted_posture"}, set())
+        assert scene.kinds("a") == set()
+        assert scene.open("b")["restricted_posture"].detail.endswith("still in bed a.")
 
     @pytest.mark.parametrize("entered_for", [0, 1])
     @pytest.mark.parametrize("is_dated", [False, True])

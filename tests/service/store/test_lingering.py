@@ -7,11 +7,19 @@ from random import Random
 
 import pytest
 
-from smartbed_service.actions import admissions, charting, corrections, mats, pausing, plans
+from smartbed_service.actions import (
+    admissions,
+    alert_answers,
+    charting,
+    corrections,
+    mats,
+    pausing,
+    plans,
+)
 from smartbed_service.actions.reporting import exports, reports
 from smartbed_service.care.errors import ConflictError, InvalidError
 from smartbed_service.care.records import ChartKind, Patient, PauseReason, Plan
-from smartbed_service.store import alerts, history, moves, poses
+from smartbed_service.store import alerts, history, moves, poses, registry
 from tests.service.care.scenes import HOUR, MIN, START, observation
 from tests.service.store.test_corrected_shifts import delete_every_cache
 
@@ -148,6 +156,91 @@ class TestALoadThatGoesFromTheOldBed:
         assert (scene.kinds("a"), scene.kinds("b")) == ({"bed_exit"}, {"prolonged_posture"})
 
 
+class TestAnExitFromTheOldBed:
+    @pytest.fixture
+    def alert(self, scene, stay):
+        scene.do(plans.change_plan, stay.id, Plan(fall_risk=True))
+        scene.get_up(2 * MIN, b="empty")
+        return scene.open("a")["bed_exit"]
+
+    def test_sounds_there_and_is_in_their_record(self, scene, stay, alert):
+        assert (alert.stay_id, scene.state().not_moved.id) == (stay.id, stay.id)
+        assert scene.alerts("bed_exit") == [alert]
+        scene.lie("empty", 3 * MIN, b="supine")
+        assert (scene.open("a")["bed_exit"].id, scene.kinds("b")) == (
+            alert.id,
+            {"prolonged_posture"},
+        )
+        assert alert.id in [each.id for each in scene.handover("b").alerts]
+
+    def test_does_not_come_again_once_it_is_resolved(self, scene, alert):
+        scene.do(alert_answers.resolve, alert.id)
+        scene.restart()
+        scene.lie("empty", 2 * MIN, b="empty")
+        assert [each.id for each in scene.read(alerts.alerts, kind="bed_exit").items] == [alert.id]
+
+
+@pytest.mark.parametrize("is_swap", [True, False], ids=["swap", "one takes the other's bed"])
+class TestTwoPatientsWhoHaveNotMoved:
+    @pytest.fixture
+    def stays(self, scene, is_swap):
+        """The first lies on the back in bed a, and the second on the left in b."""
+        one = scene.admit(fall_risk=True, forbidden=("left",))
+        other = scene.admit("b", "Simulated patient 2")
+        scene.lie("supine", HOUR, 20, b="left")
+        scene.do(admissions.transfer, one.id, "b" if is_swap else "c", swap=is_swap)
+        if not is_swap:
+            scene.do(admissions.transfer, other.id, "a")
+        return one, other
+
+    def alerts(self, scene):
+        found = (each for bed in "abc" for each in scene.state(bed).alerts)
+        return [(a.kind, a.stay_id) for a in found if not a.kind.technical]
+
+    def test_each_keeps_their_own_turns_and_alerts(self, scene, stays):
+        one, other = stays
+        scene.lie("left", 2 * MIN, b="left")
+        assert self.alerts(scene) == [("restricted_posture", one.id)]
+        assert [scene.episodes(stay_id=each.id)[-1][:2] for each in stays] == [("left", HOUR)] * 2
+        assert (scene.state().stay.id, scene.state().still_in) == (other.id, "b")
+        kept = scene.read(poses.poses, one.id, start=START + HOUR + 1).items
+        assert {each.pose.posture for each in kept} == {"left"}
+
+    def test_an_exit_is_of_the_one_who_got_up_whatever_the_others_pause(self, scene, stays):
+        one, other = stays
+        scene.do(pausing.pause, other.id, PauseReason.PROCEDURE)
+        scene.get_up(2 * MIN, b="left")
+        assert self.alerts(scene) == [("bed_exit", one.id)]
+        assert scene.open("a")["bed_exit"].state == "active"
+
+    def test_one_who_is_no_fall_risk_gets_up_with_no_alarm(self, scene, stays):
+        scene.lie("supine", 5, b="edge")
+        scene.lie("supine", 2 * MIN, b="empty")
+        assert self.alerts(scene) == []
+
+
+def test_a_swap_that_is_too_quick_to_empty_the_mats_is_followed(scene):
+    one, _ = scene.admit(), scene.admit("b", "Simulated patient 2")
+    scene.lie("supine", HOUR, 20, b="left")
+    scene.do(admissions.transfer, one.id, "b", swap=True)
+    scene.lie("supine", 10 * MIN, b="left")
+    scene.lie("left", 3 * MIN, b="supine")
+    states = [scene.state(bed) for bed in "ab"]
+    assert [(s.posture, s.observed, s.last_turn_at) for s in states] == [
+        ("left", True, None),
+        ("supine", True, None),
+    ]
+
+
+def test_the_ward_where_they_lie_is_alerted_too(scene, stay):
+    scene.do(lambda act: registry.note_wards(act.db, {"b": "West"}, act.now))
+    scene.do(plans.change_plan, stay.id, Plan(forbidden=("supine",)))
+    scene.lie("supine", MIN, b="empty")
+    assert scene.kinds("a") == scene.kinds("b") == {"prolonged_posture", "restricted_posture"}
+    move(scene)
+    assert scene.kinds("a") == set()
+
+
 def test_a_fall_risk_who_only_sits_on_the_new_bed_and_goes_has_an_alarm(scene, stay):
     scene.do(plans.change_plan, stay.id, Plan(fall_risk=True))
     scene.get_up(2 * MIN, b="empty")
@@ -220,6 +313,9 @@ def test_a_discharge_leaves_their_clocks_where_they_lie_and_can_be_undone(scene,
     scene.lie("supine", 2 * MIN, b="empty")
     assert (scene.kinds("a"), scene.kinds("b")) == (set(), {"prolonged_posture"})
     assert (scene.state("b").still_in, scene.state().leftover) == ("a", True)
+    scene.lie("left", 2 * MIN, b="empty")
+    assert (scene.kinds("a"), scene.kinds("b")) == (set(), {"restricted_posture"})
+    assert scene.state().stay.plan == Plan()
 
 
 def test_a_body_that_lately_replaced_them_is_not_followed(scene):
@@ -276,8 +372,8 @@ def test_random_moves_give_a_mat_to_one_stay_and_need_no_cache(scene, seed):
         lain_on = scene.read(moves.segments_on, dict.fromkeys("abc", START))
         owned = sorted((s.mat, s.start, s.end) for s in lain_on if not s.is_lent)
         assert all(one[0] != then[0] or one[2] <= then[1] for one, then in pairwise(owned))
-        lent = {(s.mat, s.end) for s in lain_on if s.is_lent}
-        assert lent <= {(s.mat, s.end) for s in lain_on if s.lingers}
+        lent = {(s.mat, s.occupancy.lent_until) for s in lain_on if s.is_lent}
+        assert lent <= {(s.mat, s.occupancy.lingers_until) for s in lain_on if s.lingers}
 
     def answers():
         return [scene.episodes(stay_id=id_) for id_ in stays], [scene.due(bed) for bed in "abc"]

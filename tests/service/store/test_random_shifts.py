@@ -56,7 +56,9 @@ def assert_whole(db, states):
     current = {state.id: state.stay.id for state in states}
     open_alerts = alerts.open_alerts(db)
     assert set(Counter((alert.bed, alert.kind) for alert in open_alerts).values()) <= {1}
-    assert all(alert.stay_id in (None, current[alert.bed]) for alert in open_alerts)
+    for alert in open_alerts:  # An exit stays in the bed that its patient got up from.
+        whose = current.values() if alert.kind == "bed_exit" else (None, current[alert.bed])
+        assert alert.stay_id in whose
     episodes = history.episodes(db, None, limit=100_000).items
     for stay_id in {episode.stay_id for episode in episodes}:
         theirs = [episode for episode in episodes if episode.stay_id == stay_id]

@@ -1,6 +1,6 @@
 """One bed's alerts: at most one open of each kind, and no flapping."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -57,6 +57,12 @@ class Need:
     sites: tuple[Site, ...] = ()
     happened_at: float = -NEVER
     """An acknowledgement from before this was of an earlier cause, and silences nothing."""
+    stay_id: str | None = None
+    """Whose it is, if not the bed's own stay's."""
+
+
+Pauses = Mapping[str | None, Pause | None]
+"""By stay."""
 
 
 class AlertBook:
@@ -75,7 +81,8 @@ class AlertBook:
             if again := applied(event, alerts.get(event.alert.id)):
                 alerts[again.alert.id] = again.alert
         for alert in sorted(alerts.values(), key=lambda alert: alert.resolved_at or NEVER):
-            if alert.stay_id in (None, stay.id):
+            is_guests = alert.kind.waits_for_person and alert.bed == stay.bed
+            if alert.stay_id in (None, stay.id) or is_guests:
                 self._keep(alert)
 
     @property
@@ -88,14 +95,14 @@ class AlertBook:
         alert = self._resolved.get((kind, None))
         return (alert and alert.raised_at >= raised_from and alert.resolved_at) or -NEVER
 
-    def require(self, kind: AlertKind, need: Need | None, pause: Pause | None, now: float) -> None:
+    def require(self, kind: AlertKind, need: Need | None, pauses: Pauses, now: float) -> None:
         """Make the kind's alert match the need. A pause holds back all but its resolving."""
         alert = self.open.get(kind)
         surfaces = {alert and alert.surface, need and need.surface} - {Surface.UNKNOWN}
         if alert and (need is None or len(surfaces) > 1) and not kind.waits_for_person:
             self._record(resolved(alert, now))
             alert = None
-        if need is None or is_paused(kind, pause, now):
+        if need is None or is_paused(kind, pauses.get(need.stay_id or self._stay.id), now):
             return
         alert = self._update(alert, need, now) if alert else self._open(kind, need, now)
         if alert.silenced_until and (alert.acknowledged_at or now) < need.happened_at:
@@ -103,11 +110,13 @@ class AlertBook:
         if need.escalated:
             self._escalate(alert, now)
 
-    def tick(self, pause: Pause | None, moment: Moment) -> None:
+    def tick(self, pauses: Pauses, moment: Moment) -> None:
         """Begin and end silences, and escalate what nobody has answered."""
         now, limits = moment.now, self._limits
         for alert in tuple(self.open.values()):
-            if event := following_pause(alert, pause, now, limits.silence_for_s):
+            if event := following_pause(
+                alert, pauses.get(alert.stay_id), now, limits.silence_for_s
+            ):
                 alert = self._record(event)
             if alert.silenced_until and moment.reached(alert.silenced_until):
                 alert = self._record(sounding(alert, now))
@@ -133,7 +142,7 @@ class AlertBook:
         return event.alert
 
     def _open(self, kind: AlertKind, need: Need, now: float) -> Alert:
-        stay_id = None if kind.technical else self._stay.id
+        stay_id = None if kind.technical else need.stay_id or self._stay.id
         alert = Alert(
             new_id(), self._stay.bed, stay_id, kind, need.priority, AlertState.ACTIVE, now
         )

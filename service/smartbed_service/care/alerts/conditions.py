@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from smartbed_core.pose import Posture
 from smartbed_core.sites import Site
@@ -16,6 +17,7 @@ from smartbed_service.care.records import (
     Gap,
     PauseReason,
     Priority,
+    Stay,
     Surface,
 )
 from smartbed_service.care.sensing.health import faults_of
@@ -38,6 +40,13 @@ _LYING = {
 }
 
 
+class Lent(NamedTuple):
+    """The body in a bed was that of a patient who is on record in another, until that time."""
+
+    to: Stay
+    until: float
+
+
 @dataclass(frozen=True, slots=True)
 class Situation:
     """All that a condition may look at."""
@@ -52,6 +61,7 @@ class Situation:
     """The patient is one, or the body that the last patient may have left in the bed."""
     also_forbidden: tuple[Posture, ...]
     """What the plan of that patient forbids, while it raises nothing where they are on record."""
+    lent: Lent | None
     last_tick: float
 
 
@@ -142,7 +152,8 @@ def restricted_posture(bed: Situation) -> Need | None:
         if not (seen and seen.posture in bed.also_forbidden):
             return None
         # The alert belongs where the patient is on record, unless the news cannot get there.
-        if state.is_lent and not bed.moment.reached(seen.confirmed_at + bed.limits.stale_after_s):
+        is_lent = bed.lent and seen.start < bed.lent.until
+        if is_lent and not bed.moment.reached(seen.confirmed_at + bed.limits.stale_after_s):
             return None
         detail = f"{_LYING[seen.posture]}, which is forbidden to the patient who may not have left."
         return Need(Priority.MEDIUM, detail, happened_at=seen.start)
@@ -159,8 +170,6 @@ def restricted_posture(bed: Situation) -> Need | None:
 def bed_exit(bed: Situation) -> Need | None:
     """A patient at risk of falling has left the bed, and nobody has answered for it."""
     state, sensor = bed.state, bed.sensor
-    if not bed.fall_risk:
-        return None
     left_at = None if state.lingers else state.left_at  # The bed that they are in has that alarm.
     if sensor and (exit_at := sensor.exit_at) and exit_at > max(state.entered_at, state.placed_at):
         is_back = sensor.exits.is_in_bed and exit_at <= bed.last_tick
@@ -170,7 +179,12 @@ def bed_exit(bed: Situation) -> Need | None:
     if _exit_closed_unseen(bed) and not (sensor and sensor.exits.saw_body_leave):
         return None
     detail = "A patient at risk of falling is at the edge or out of bed."
-    return Need(Priority.HIGH, detail, happened_at=left_at)
+    if bed.lent and left_at <= bed.lent.until + bed.limits.confirm_after_s:
+        guest = bed.lent.to
+        detail += f" They were here, but are on record in bed {guest.bed}."
+        need = Need(Priority.HIGH, detail, happened_at=left_at, stay_id=guest.id)
+        return need if guest.plan.fall_risk else None
+    return Need(Priority.HIGH, detail, happened_at=left_at) if bed.fall_risk else None
 
 
 def _exit_closed_unseen(bed: Situation) -> bool:

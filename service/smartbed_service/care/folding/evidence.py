@@ -60,7 +60,8 @@ def _shows_stranger(stretch: Stretch, view: View, state: StayState) -> bool:
     lies_alike = not stretch.gap and SURFACE_OF.get(stretch.posture) is state.weight.surface
     bears_out = lies_alike and abs(stretch.start - since) <= long_s(state.rules)
     occupancy = view.segment.occupancy
-    return occupancy.same_body is False or bool(occupancy.lingers_until) or not bears_out
+    was_felt_elsewhere = occupancy.lingers_until or occupancy.lent_until
+    return occupancy.same_body is False or bool(was_felt_elsewhere) or not bears_out
 
 
 def _is_said_to_be_out(state: StayState, at: float) -> bool:

@@ -142,7 +142,10 @@ class SensedFold:
         if state.bed != occupancy.bed or (is_new_mat and not had_lingered):
             state.placed_at = at
         state.bed, state.mat = occupancy.bed, mat
-        state.lingers, state.is_lent = view.segment.lingers, view.segment.is_lent
+        state.lingers, state.is_lent = (
+            view.segment.lingers,
+            view.segment.is_lent and occupancy.anonymous,
+        )
         if not is_new_mat:
             return
         if had_begun:
@@ -153,7 +156,7 @@ class SensedFold:
             state.bed_head_deg, state.slid_mm, state.mat_movements = None, 0, None
             state.left_at = None if state.is_awaited else state.left_at
         state.entered_at, state.first_here_at, state.awaited_body_since = at, None, None
-        is_start = at == occupancy.start or (not had_begun and at <= (occupancy.lingers_until or 0))
+        is_start = at == occupancy.start or (not had_begun and at <= (occupancy.lent_until or 0))
         state.leftover_until = at if occupancy.leftover and is_start else None
         if had_lingered and occupancy.leftover:
             state.leftover_until = occupancy.start
@@ -249,7 +252,10 @@ class SensedFold:
 
     def _settle(self, posture: Posture, surface: Surface | None, at: float) -> None:
         state = self.state
+        unknown_s = state.weight.unknown_s(at) if self._is_admitted and not surface else 0
         state.weight.confirm(surface, at, state.blind_since is not None, self._relief_s)
+        if unknown_s:
+            state.weight.hold_over(unknown_s, at)
         if state.posture in IN_BED and posture not in IN_BED:
             state.left_at = state.left_at or at
         if posture is not state.posture:

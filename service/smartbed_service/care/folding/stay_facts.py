@@ -64,16 +64,12 @@ class Segment(NamedTuple):
     @property
     def lingers(self) -> bool:
         """The patient is in this bed on paper, and still on the old bed's mat."""
-        return not self.occupancy.anonymous and self._is_early
+        return self.start < (self.occupancy.lingers_until or -NEVER)
 
     @property
     def is_lent(self) -> bool:
-        """This is that old bed, so the body on its mat is not its own."""
-        return self.occupancy.anonymous and self._is_early
-
-    @property
-    def _is_early(self) -> bool:
-        return self.start < (self.occupancy.lingers_until or -NEVER)
+        """The body on the mat is that of such a patient, and not the occupant's."""
+        return not self.lingers and self.start < (self.occupancy.lent_until or -NEVER)
 
 
 class View(NamedTuple):
@@ -120,8 +116,7 @@ def events_of(facts: StayFacts, since: float, now: float) -> list[tuple[float, F
     held = by_day_and_night(facts.rules, max(since, first), min(now, last))
     events: list[tuple[float, Fact]] = [(max(rules.start, first), rules) for rules in held]
     events += [(max(v.start, first), v) for v in holding_plans(facts.plans, facts.stay.start)]
-    if facts.opening and (facts.occupancies[0].lingers_until or first) <= first:
-        events.append((first, facts.opening))  # Otherwise the body turned out to have its own stay.
+    events += [(first, facts.opening)] if facts.opening else []
     events += [(max(e.time, first), e) for e in sorted(facts.charted, key=lambda e: e.time)]
     for pause in facts.pauses:
         if pause.start < first and (pause.ended_at or NEVER) <= first:
@@ -143,21 +138,30 @@ def events_of(facts: StayFacts, since: float, now: float) -> list[tuple[float, F
 
 
 def segments_of(occupancies: list[Occupancy], placements: list[Placement]) -> Iterator[Segment]:
-    """Each occupancy, cut wherever its mat changed. Both lists are oldest first."""
+    """Each occupancy, cut wherever its mat changed or was lent. Both lists are oldest first."""
     for occupancy in occupancies:
-        reached, end = occupancy.start, occupancy.end or NEVER
-        if occupancy.lingers_until and reached < end:
-            reached = min(occupancy.lingers_until, end)
-            yield Segment(occupancy, occupancy.lingers_on, occupancy.start, reached)
-        for placed in placements:
-            first, last = max(placed.start, reached), min(placed.end or NEVER, end)
-            if placed.bed == occupancy.bed and first < last:
-                if first > reached:
-                    yield Segment(occupancy, None, reached, first)
-                yield Segment(occupancy, placed.mat, first, last)
-                reached = last
-        if reached < end:
-            yield Segment(occupancy, None, reached, end)
+        for segment in _on_mats(occupancy, placements):
+            cut = occupancy.lent_until
+            if cut and segment.start < cut < segment.end:
+                yield from (segment._replace(end=cut), segment._replace(start=cut))
+            else:
+                yield segment
+
+
+def _on_mats(occupancy: Occupancy, placements: list[Placement]) -> Iterator[Segment]:
+    reached, end = occupancy.start, occupancy.end or NEVER
+    if occupancy.lingers_until and reached < end:
+        reached = min(occupancy.lingers_until, end)
+        yield Segment(occupancy, occupancy.lingers_on, occupancy.start, reached)
+    for placed in placements:
+        first, last = max(placed.start, reached), min(placed.end or NEVER, end)
+        if placed.bed == occupancy.bed and first < last:
+            if first > reached:
+                yield Segment(occupancy, None, reached, first)
+            yield Segment(occupancy, placed.mat, first, last)
+            reached = last
+    if reached < end:
+        yield Segment(occupancy, None, reached, end)
 
 
 def _sensed(facts: StayFacts, segment: Segment, since: float) -> Iterator[tuple[float, Fact]]:
@@ -167,7 +171,7 @@ def _sensed(facts: StayFacts, segment: Segment, since: float) -> Iterator[tuple[
     same_body = segment.occupancy.same_body if start == segment.occupancy.start else None
     if any(p.same_body and (p.mat, p.start) == (mat, start) for p in facts.placements):
         same_body = True
-    yield start, View(segment, covering, True, same_body)
+    yield start, View(segment, covering, True, False if segment.is_lent else same_body)
     yield from ((s.since, s) for s in facts.side_swaps if s.mat == mat and start < s.since < end)
     for stretch in stretches:
         # A posture that was confirmed only after the patient had left may be the next one's.

@@ -142,12 +142,15 @@ class Occupancy(Struct, frozen=True):
     """A body that is there at its start is the last occupant's, who is expected to leave."""
     lingers_on: str | None = None
     lingers_until: Time | None = None
-    """Until then a transferred patient still lay on that mat. The old bed has both too."""
+    """Until then its transferred patient still lay on that mat, in their old bed."""
+    lent_from: Time | None = None
+    lent_until: Time | None = None
+    """The body in this bed was such a patient's, from their transfer until then."""
 
     @property
     def on_paper(self) -> "Occupancy":
         """As the moves alone give it."""
-        return replace(self, lingers_on=None, lingers_until=None)
+        return replace(self, lingers_on=None, lingers_until=None, lent_from=None, lent_until=None)
 
 
 class MatMove(Struct, frozen=True):

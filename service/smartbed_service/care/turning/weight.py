@@ -16,12 +16,14 @@ class Weight(Struct, forbid_unknown_fields=True):
     charted: bool = False
     """A charted turn put it there, while no mat could see."""
     unplaced_s: float = 0.0
-    """The time on an unknown surface that the charted turn ended."""
+    """The time on an unknown surface that the charted turn, or getting out of bed, ended."""
     last_left: dict[Surface, float] = {}
 
     def confirm(self, surface: Surface | None, at: float, was_blind: bool, relief_s: float) -> None:
         """The weight is seen on this surface, or off the bed."""
         charged_from = at if self.unsure_since is None else min(at, self.unsure_since)
+        if not self.charted and charged_from - self.last_left.get(Surface.UNKNOWN, 0) >= relief_s:
+            self.unplaced_s = 0.0
         borne_out = self.charted and surface is self.surface
         self.clocks.settle(at if borne_out else charged_from, relief_s)
         self.move(surface, at, charged_from)
@@ -31,13 +33,21 @@ class Weight(Struct, forbid_unknown_fields=True):
             self.clocks.regain_sight(at)
         self.unsure_since, self.charted, self.unplaced_s = None, False, 0.0
 
+    def unknown_s(self, at: float) -> float:
+        """For how long the weight has been on a surface that nobody knows."""
+        clock = self.clocks.of.get(Surface.UNKNOWN)
+        return clock.loaded_s(at) if clock else 0.0
+
+    def hold_over(self, unknown_s: float, at: float) -> None:
+        """That time ended with an empty bed. Without a rest, the next surface is charged for it."""
+        self.unplaced_s, self.last_left[Surface.UNKNOWN] = unknown_s, at
+
     def stand_in(self, surface: Surface, at: float, relief_s: float) -> None:
         """A charted turn stands in for a sensed one."""
         if surface is self.surface and surface is not Surface.UNKNOWN:
             return
         self.clocks.settle(at, relief_s)
-        unknown = None if surface is Surface.UNKNOWN else self.clocks.of.get(Surface.UNKNOWN)
-        self.unplaced_s = unknown.loaded_s(at) if unknown else 0.0
+        self.unplaced_s = 0.0 if surface is Surface.UNKNOWN else self.unknown_s(at)
         self.move(None, at, at)
         self.move(surface, at, at)
         for part in self.clocks.of.keys() - {surface}:

@@ -27,6 +27,8 @@ occupancies = listed(
     Column("leftover", Boolean, nullable=False),
     Column("lingers_on", Text),
     Column("lingers_until", Double),
+    Column("lent_from", Double),
+    Column("lent_until", Double),
     Index(None, "bed", "start"),
     Index(None, "lingers_until"),
 )

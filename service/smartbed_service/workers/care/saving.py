@@ -126,7 +126,7 @@ def _merged(
         made = [again] if again else []
         if again and event.change in OPENING:
             stay = stays.get(event.alert.stay_id or "")
-            made = [] if _has_rival(again, stored) else _with_stay(again, stay)
+            made = [] if _has_rival(again, stored) else _with_stay(db, again, stay)
             void += [] if made else [event]
         stored.update((each.alert.id, each.alert) for each in made)
         kept += made
@@ -140,20 +140,26 @@ def _has_rival(event: AlertEvent, stored: dict[str, Alert]) -> bool:
     ours = event.alert
     return any(
         (other.kind, other.stay_id) == (ours.kind, ours.stay_id)
-        and (ours.stay_id or other.bed == ours.bed)
+        and (other.bed == ours.bed or not (ours.kind.technical or ours.kind.waits_for_person))
         and other.id != ours.id
         and (other.resolved_at or NEVER) > event.time
         for other in stored.values()
     )
 
 
-def _with_stay(event: AlertEvent, stay: Stay | None) -> list[AlertEvent]:
+def _with_stay(db: Connection, event: AlertEvent, stay: Stay | None) -> list[AlertEvent]:
     """An alert that was raised as its patient was being moved goes with them."""
     alert = event.alert
     if alert.kind.technical:
         return [event]
     if stay is None or (stay.end or NEVER) <= event.time:
         return []
+    if (
+        alert.kind.waits_for_person
+        and stay.end is None
+        and alert.bed in beds_left_by(db, [stay.id])
+    ):
+        return [event]  # Staff must go to where they got up.
     if stay.end is None:
         return [replace(event, alert=replace(alert, bed=stay.bed))]
     return [event, resolved(alert, stay.end)]

@@ -96,17 +96,27 @@ export function warnOfLastPatient(note, bed) {
 }
 
 /**
- * Fill in what the Chart and Admit dialogs say of their bed, each time that they open.
+ * Say where to enter care, if the body in a free bed may be a patient who is on record in another.
+ * @param {HTMLElement} note
+ * @param {Bed | undefined} bed
+ */
+function warnWhose(note, bed) {
+  const unseen = !bed?.leftover && bed?.not_moved;
+  show(note, unseen);
+  setText(note, unseen ? `If this is for ${unseen.patient?.name ?? "the last patient"}, enter it under ${bedName(unseen.bed)}. Here it stays with this bed.` : "");
+}
+
+/**
+ * Fill in what the Chart, Pause and Admit dialogs say of their bed, each time that they open.
  * @param {import("./shell/feed.js").Feed} feed
  */
 export function prepareSharedDialogs(feed) {
   const bedOf = (/** @type {string | undefined} */ stayId) => [...feed.beds.values()].find(({ stay }) => stay.id === stayId);
   prepareSkinDialogs(bedOf);
+  onOpening("pause", ({ whose }, { target }) => warnWhose(whose, bedOf(target)));
   onOpening("chart", ({ form, whose }, { target }) => {
     const bed = bedOf(target);
-    const unseen = !bed?.leftover && bed?.not_moved;
-    show(whose, unseen);
-    setText(whose, unseen ? `If this is ${unseen.patient?.name ?? "the last patient"}, chart under ${bedName(unseen.bed)}. What you chart here stays with this bed.` : "");
+    warnWhose(whose, bed);
     for (const button of findAll("[data-posture]", form)) {
       const posture = /** @type {import("api").Posture} */ (button.dataset.posture);
       const suggested = bed && posture === bed.turn_to;

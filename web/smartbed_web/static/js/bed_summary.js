@@ -39,7 +39,7 @@ export class BedSummary {
       more: alert && bed.alerts.length > 1 ? `+${bed.alerts.length - 1}` : "",
       lead,
       amount,
-      side: turnTo ? words.turn_to[turnTo] : "",
+      side: turnTo ? words.turn_to[turnTo] + (bed.still_in ? `, in ${bedName(bed.still_in)}` : "") : "",
       caution: turnTo ? woundWarning(bed) : "",
       doubt: doubt(bed) === text ? "" : doubt(bed),
       position: cue || what,

@@ -50,7 +50,7 @@ export function gapWords({ gap, still_in }) {
 /** @param {Bed} bed */
 export function whoIsIn(bed) {
   const left = bed.not_moved && "patient" in bed.not_moved && bed.not_moved.patient;
-  if (left) return bed.leftover ? `Probably ${left.name}` : `Is it ${left.name}?`;
+  if (left) return bed.leftover ? `Probably ${left.name}` : bed.occupied ? `Is it ${left.name}?` : `Left by ${left.name}`;
   const patient = "patient" in bed.stay ? bed.stay.patient : null;
   const discharge = "last_discharge" in bed && bed.last_discharge;
   if (!patient && discharge) return `${bed.occupied ? "Occupied; discharge" : "Last discharge"} ${timeOfDay(discharge.time)}`;

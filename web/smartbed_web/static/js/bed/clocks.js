@@ -32,7 +32,8 @@ function remark(bed, pose) {
   if (bed.status === "no_mat" && bed.turn_due_at) return "This bed has no mat, so its clock goes by the turns that you chart.";
   if (!bed.observed && bed.turn_due_at) {
     const last = bed.posture === "unknown" ? "" : ` The mat last saw: ${words.posture[bed.posture].toLowerCase()}.`;
-    return `The mat cannot tell the posture, so the clock runs on and nothing is relieved.${last}`;
+    const why = bed.gap === "awaited" ? "No mat feels the patient" : "The mat cannot tell the posture";
+    return `${why}, so the clock runs on and nothing is relieved.${last}`;
   }
   if (bed.leftover && !bed.not_moved) {
     const clock = bed.clocks_kept ? "Their clocks and plan go on here." : "This clock began with that entry, so turn them by their own clock and plan.";

@@ -71,7 +71,7 @@ function showNotMoved(bed) {
   const there = stay ? bedName(stay.bed) : "";
   const rest = bed.leftover
     ? `the mat still feels them here. What you chart here goes to their log, which is under ${there} with their alerts and plan.`
-    : `has not been seen there. If this is them, chart under ${there}, since what you chart here stays with this bed.`;
+    : `has not been seen there.${bed.occupied ? ` If this is them, chart under ${there}, since what you chart here stays with this bed.` : ""}`;
   setText(find("p", notice), stay ? `${stay.patient?.name ?? "The last patient"} was transferred to ${there}, but ${rest}` : "");
   setText(find("a", notice), `Open ${there}`);
   setAttribute(find("a", notice), "href", stay && bedPath(stay.bed));

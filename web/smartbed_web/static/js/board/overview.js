@@ -23,7 +23,7 @@ export class Overview {
       const bed = queue[index];
       show(place.element, bed);
       if (!bed) return;
-      place.update(bed, live);
+      place.update({ ...bed, id: bed.still_in ?? bed.id, still_in: null }, live);
       if (place.element.matches("a")) setAttribute(place.element, "href", bedPath(bed.id));
     });
     show(find("#no-turns"), beds.length && !queue.length);
