@@ -11,7 +11,7 @@ from smartbed_service.care.folding.evidence import long_s
 from smartbed_service.care.folding.fold import fold
 from smartbed_service.care.folding.stay_facts import segments_of
 from smartbed_service.care.limits import Limits
-from smartbed_service.care.lingering import exchanged_at, lingers_until, may_be_next, may_linger
+from smartbed_service.care.lingering import exchanged_at, lingers_until, may_be_next, may_have_moved
 from smartbed_service.care.records import NEVER, Occupancy
 from smartbed_service.store import bed_days, facts, folds, left_behind, mats, moves
 
@@ -105,8 +105,9 @@ def _lingering(
     if until > at and not is_known:
         id_, just_before = came.stay_id, nextafter(at, 0)
         theirs = facts.stay_facts(db, [id_], limits, {id_: min(changed_from, just_before)})[id_]
-        before, rivals = fold(theirs, just_before).state, [] if came.same_body is False else new
-        if before.mat != there.mat or not may_linger(before, rivals, at):
+        before, is_swap = fold(theirs, just_before).state, not hosts[0].anonymous
+        is_doubt = came.same_body is None and may_have_moved(before, new, at, is_swap)
+        if is_doubt or before.mat != there.mat or not before.is_on_mat:
             return None, at
     return there.mat, until
 

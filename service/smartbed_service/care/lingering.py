@@ -8,16 +8,22 @@ from smartbed_service.care.folding.stay_state import StayState
 from smartbed_service.care.records import IN_BED, NEVER, Occupancy, Stretch, WardRules
 
 
-def may_linger(before: StayState, new: Sequence[Stretch], at: float) -> bool:
-    """Whether the body on the old mat at a transfer is the patient, and none on the `new` one.
+def may_have_moved(before: StayState, new: Sequence[Stretch], at: float, is_swap: bool) -> bool:
+    """Whether a transfer may have been made already, so that the old bed has somebody else.
 
-    If both beds got their bodies at about one time, the move may have been made then.
+    That body must have taken the patient's place, at about the time when the `new` mat got one.
+    In a swap it is enough that it came lately, unless the other mat shows that nobody left it.
     """
-    came_at = before.body_since or 0
-    there = (s.body_since or 0 for s in new if s.end > at and _lies(s))
-    rivals = (since for since in there if since <= at + long_s(before.rules))
-    has_rival = any(abs(since - came_at) <= LATEST_SWAP_S for since in rivals)
-    return before.is_on_mat and not (has_rival and came_at > (before.first_here_at or 0))
+    came_at, moment_s = before.body_since or 0, long_s(before.rules)
+    if came_at <= max(
+        before.first_body_at or 0, before.entered_at + moment_s * bool(before.came_from)
+    ):
+        return False
+    bodies = (each.body_since or 0 for each in new if each.end > at and _lies(each))
+    there = [since for since in bodies if since <= at + moment_s]
+    if any(abs(since - came_at) <= LATEST_SWAP_S for since in there):
+        return True
+    return is_swap and came_at > at - LATEST_SWAP_S and not there
 
 
 def may_be_next(left: Occupancy, old: Sequence[Stretch], at: float) -> bool:

@@ -232,6 +232,16 @@ def test_a_swap_that_is_too_quick_to_empty_the_mats_is_followed(scene):
     ]
 
 
+def test_a_swap_that_one_mat_may_have_missed_follows_neither_body(scene):
+    one, _ = scene.admit(), scene.admit("b", "Simulated patient 2")
+    scene.lie("supine", 2 * HOUR, 20, b="left")
+    scene.get_up(2 * MIN)
+    scene.lie("left", 10 * MIN)
+    scene.do(admissions.transfer, one.id, "b", swap=True)
+    scene.lie("right", 2 * MIN)
+    assert (scene.state("b").still_in, scene.episodes("b")[-1][0]) == (None, "no_signal")
+
+
 def test_the_ward_where_they_lie_is_alerted_too(scene, stay):
     scene.do(lambda act: registry.note_wards(act.db, {"b": "West"}, act.now))
     scene.do(plans.change_plan, stay.id, Plan(forbidden=("supine",)))
