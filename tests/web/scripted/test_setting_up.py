@@ -19,6 +19,8 @@ def test_an_admin_adds_a_bed_and_gives_its_ward_a_night_rule(admin_page, ward):
     press(visit(page, "/beds"), "Rules: North/2")
     dialog.get_by_label("Another interval at night").check()
     dialog.get_by_label("At night, every").select_option(label="4 h")
+    page.reload()
+    expect(dialog).to_contain_text("The page was left while this was open")
     save(page, "Save")
 
     expect(page.get_by_role("main")).to_contain_text("every 4 h from 22:00 to 06:00 Europe/London")

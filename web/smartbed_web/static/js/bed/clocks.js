@@ -68,8 +68,9 @@ export function showClocks(bed, live, pose) {
   setText(summary.parts.due, bed.must_turn_now ? "Now" : bed.turn_due_at ? nearTime(bed.turn_due_at) : "No clock");
   setText(summary.parts.last, bed.last_turn_at ? nearTime(bed.last_turn_at) : "None yet");
   setText(summary.parts.outcome, outcome(bed));
-  setText(summary.parts.remark, remark(bed, pose));
-  show(summary.parts.remark, remark(bed, pose));
+  const said = remark(bed, pose);
+  setText(summary.parts.remark, said);
+  show(summary.parts.remark, said);
 
   for (const { element, parts } of surfaces) {
     const { surface = "" } = element.dataset;

@@ -18,31 +18,27 @@ let otherBeds = [];
 
 /**
  * @param {string} label
- * @param {Bed[]} beds
+ * @param {HTMLOptionElement[]} options
  */
-function group(label, beds) {
+function group(label, options) {
   const element = Object.assign(document.createElement("optgroup"), { label });
-  element.append(...beds.map((bed) => new Option(bedAndOccupant(bed), bed.id)));
-  return beds.length ? [element] : [];
+  element.append(...options);
+  return options.length ? [element] : [];
 }
 
 /** Of the wards that are not hers, she learns only which beds are free. */
 async function groupsOfOtherWards() {
   const { items } = /** @type {ListingWard} */ (await call("GET", "/wards"));
   return items
-    .filter(({ yours, free_beds }) => !yours && free_beds.length)
-    .map(({ name, free_beds }) => {
-      const element = Object.assign(document.createElement("optgroup"), { label: `Free in ${name}` });
-      element.append(...free_beds.map((id) => new Option(`${bedName(id)} · ${name}`, id)));
-      return element;
-    });
+    .filter(({ yours }) => !yours)
+    .flatMap(({ name, free_beds }) => group(`Free in ${name}`, free_beds.map((id) => new Option(`${bedName(id)} · ${name}`, id))));
 }
 
 /** @param {Bed} bed */
 export async function openTransfer(bed) {
   const { items } = /** @type {ListingBed} */ (await call("GET", "/beds"));
   otherBeds = items.filter(({ id }) => id !== bed.id).sort(byName);
-  const [free, taken] = [false, true].map((admitted) => otherBeds.filter(({ stay }) => Boolean(stay.patient) === admitted));
+  const [free, taken] = [false, true].map((admitted) => otherBeds.filter(({ stay }) => Boolean(stay.patient) === admitted).map((each) => new Option(bedAndOccupant(each), each.id)));
   const groups = [...group("Free", free), ...(await groupsOfOtherWards()), ...group("Swap with a patient", taken)];
   find("#transfer [name=to_bed]").replaceChildren(new Option("Choose a bed", ""), ...groups);
   setAttribute(find("#transfer [name=from_bed]"), "value", bed.id);
@@ -64,10 +60,10 @@ export async function openPlaceMat(bed) {
  * @param {Bed} bed
  */
 export function claimBody(bed) {
-  const felt = `The mat has felt somebody since ${dayAndTime(bed.body_since ?? "")}.`;
-  setText(find("#claim-body [data-part=felt]"), felt);
-  openDialog("claim-body", { target: bed.id, subject: subjectOf(bed) });
+  openDialog("claim-body", { target: bed.id, subject: subjectOf(bed), values: { since: bed.body_since } });
 }
+
+onOpening("claim-body", ({ felt }, { values = {} }) => setText(felt, `The mat has felt somebody since ${dayAndTime(values.since)}.`));
 
 onOpening("transfer", ({ form, swap, body, last }, { target }) => {
   const list = /** @type {HTMLSelectElement} */ (find("[name=to_bed]", form));

@@ -3,7 +3,7 @@
 import { timeOfDay } from "../clock.js";
 import { arrange, find, fromTemplate, partsOf, setText, show, Views } from "../dom.js";
 import { onOpening, openDialog } from "../forms/dialogs.js";
-import { page } from "../page.js";
+import { bedName, page } from "../page.js";
 import { call, link } from "../rest.js";
 
 /** @import {Hl7Question, ListingHl7Question} from "api" */
@@ -30,7 +30,7 @@ const EVENTS = {
 function what({ bed, event, patient_name, record_number, authority }) {
   if (!bed) return "A refused message";
   const number = [authority, record_number].filter(Boolean).join(" ");
-  return `${bed}: ${EVENTS[event] ?? "Change of number"} of ${patient_name || "a patient"} (${number})`;
+  return `${bedName(bed)}: ${EVENTS[event] ?? "Change of number"} of ${patient_name || "a patient"} (${number})`;
 }
 
 /** @param {Hl7Question} question */

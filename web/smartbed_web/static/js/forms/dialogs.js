@@ -122,13 +122,21 @@ async function submit(form, submitter) {
 }
 
 /**
+ * The boxes that only open a part of a form, and are not sent.
+ * @param {HTMLFormElement} form
+ */
+function switchesOf(form) {
+  return /** @type {HTMLInputElement[]} */ (findAll("[type=checkbox]:not([name], [required])", form));
+}
+
+/**
  * Keep the open dialog for when the same person is back. A password is not kept.
  * @param {"locked" | "was left"} because what happened to the page
  */
 export function saveDraft(because) {
   const [form] = /** @type {HTMLFormElement[]} */ (findAll("dialog[open] form[data-call]:not(:has([type=password]))"));
   if (!form || (because === "was left" && !touched.has(form))) return;
-  const draft = { user: page.user, path: location.pathname, because, id: form.closest("dialog")?.id, opening: openings.get(form), typed: readForm(form, null) };
+  const draft = { user: page.user, path: location.pathname, because, id: form.closest("dialog")?.id, opening: openings.get(form), typed: readForm(form, null), ticked: switchesOf(form).map((box) => box.checked) };
   sessionStorage.setItem("draft", JSON.stringify(draft));
 }
 
@@ -143,7 +151,11 @@ export function reopenDraft() {
   const form = openDialog(draft.id, draft.opening);
   // A list that is fetched for each opening, such as that of the free beds, is not there yet.
   if (form.querySelector("select:enabled:empty")) return closeDialog(form);
+  switchesOf(form).forEach((box, index) => (box.checked = draft.ticked[index]));
+  form.dispatchEvent(new Event("change"));
   fillForm(form, draft.typed);
+  // A choice may bring up a question or a warning, as it did when it was made.
+  for (const list of findAll("select:enabled", form)) list.dispatchEvent(new Event("change", { bubbles: true }));
   touched.add(form);
   setText(find(".problem", form), `The page ${draft.because} while this was open, so it may not have been saved.`);
 }
