@@ -38,6 +38,8 @@ def make_account(broker: MqttSettings, mat: str, topic: str) -> str:
     user, password = user_name(mat), secrets.token_hex(24)
     with _controlling(broker) as send:
         _delete(send, lambda client: client["username"] == user or _is_for(client, topic))
+        if user in send("listRoles")["roles"]:  # An attempt that broke off has left it.
+            send("deleteRole", rolename=user)
         send("createRole", **role(user, write=[topic]))
         about = {"textname": topic, "textdescription": MADE_ON_PAGE}
         send("createClient", username=user, password=password, roles=[{"rolename": user}], **about)

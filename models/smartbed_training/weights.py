@@ -14,8 +14,10 @@ _SERVED_PREFIX = "network."
 
 
 def save_network(network: PoseNetwork, path: Path) -> None:
-    """Write the weights and the name of their preset."""
-    torch.save({"preset": network.preset_name, "weights": network.state_dict()}, path)
+    """Write the weights and the name of their preset. The file is whole, or else not there."""
+    partial = path.with_suffix(".partial")
+    torch.save({"preset": network.preset_name, "weights": network.state_dict()}, partial)
+    partial.replace(path)
 
 
 def load_network(path: Path) -> PoseNetwork:

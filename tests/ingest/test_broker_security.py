@@ -1,10 +1,13 @@
 import json
 import subprocess
+from contextlib import closing
 
 import pytest
 
 from smartbed_core.errors import SettingsError
 from smartbed_core.mqtt import BrokerError
+from smartbed_core.settings import Settings
+from smartbed_ingest.sources.receiver import Receiver
 from tests.support.servers import Mosquitto, program
 from tests.support.waiting import wait_for
 
@@ -82,3 +85,20 @@ def test_the_brokers_name_must_be_the_one_in_its_certificate(mqtt, mat_client):
 def test_a_missing_certificate_file_names_its_key(mqtt, mat_client, tmp_path):
     with pytest.raises(SettingsError, match=r"mqtt\.cert_file"):
         mat_client(**{**mqtt, "cert_file": tmp_path / "none.crt"})
+
+
+def test_a_first_mqtt_mat_with_a_bad_certificate_file_stops_no_serial_mat(tmp_path):
+    mat = {"size": "32x64", "seen_from": "above"}
+    sources = {
+        "a": {"type": "serial", "port": str(tmp_path / "port")},
+        "b": {"type": "mqtt", "topic": "b"},
+    }
+    settings = Settings(
+        mqtt={"url": "mqtts://127.0.0.1:1", "ca_file": str(tmp_path / "missing.crt")},
+        beds=[{"id": id_, "mat": mat, "source": source} for id_, source in sources.items()],
+    )
+    serial, added = settings.mats_by_id.values()
+    with closing(Receiver(settings.mqtt)) as receiver:
+        receiver.follow([serial])
+        receiver.follow([serial, added])
+        assert "mqtt.ca_file" in receiver.problem_of(added)

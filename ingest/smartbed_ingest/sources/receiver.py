@@ -4,6 +4,7 @@ import selectors
 import time
 from collections.abc import Iterable
 
+from smartbed_core.errors import SettingsError
 from smartbed_core.settings.beds import BedSettings
 from smartbed_core.settings.ingest import MqttSettings
 from smartbed_core.settings.sources import BodiTrakSource, MqttSource, SerialSource
@@ -23,6 +24,7 @@ class Receiver:
         self._selector = selectors.DefaultSelector()
         self._selector.register(self.inbox.bell, selectors.EVENT_READ)
         self._mqtt: MqttReader | None = None
+        self._unusable: str | None = None
         self._devices: dict[str, DeviceReader] = {}
 
     @property
@@ -33,7 +35,7 @@ class Receiver:
     @property
     def broker_problem(self) -> str | None:
         """Why there is no connection to the broker, if any mat needs one."""
-        return self._mqtt.problem if self._mqtt else None
+        return self._mqtt.problem if self._mqtt else self._unusable
 
     def follow(self, beds: Iterable[BedSettings]) -> None:
         """Listen to just these beds. One whose mat and source are unchanged is not disturbed."""
@@ -44,7 +46,12 @@ class Receiver:
             elif isinstance(bed.source, SerialSource | BodiTrakSource):
                 devices[bed.id] = bed
         if topics and not self._mqtt:
-            self._mqtt = MqttReader(self._broker, self._selector, self.inbox.ring)
+            try:
+                self._mqtt = MqttReader(self._broker, self._selector, self.inbox.ring)
+            except SettingsError as error:
+                if not self._devices:
+                    raise
+                self._unusable = str(error)  # The mats that are being read must go on.
         if self._mqtt:
             self._mqtt.follow(topics)
         for bed_id, reader in list(self._devices.items()):
@@ -61,8 +68,8 @@ class Receiver:
 
     def problem_of(self, bed: BedSettings) -> str | None:
         """Why this bed's mat cannot be heard."""
-        if self._mqtt and isinstance(bed.source, MqttSource):
-            return self._mqtt.problem or self._mqtt.refusals.get(bed.id)
+        if isinstance(bed.source, MqttSource):
+            return self.broker_problem or (self._mqtt.refusals.get(bed.id) if self._mqtt else None)
         return reader.problem if (reader := self._devices.get(bed.id)) else None
 
     def close(self) -> None:

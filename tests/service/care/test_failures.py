@@ -13,6 +13,7 @@ from smartbed_service.actions.reporting import reports
 from smartbed_service.care.records import Patient, PauseReason, Plan, Surface
 from smartbed_service.store import alerts, poses
 from smartbed_service.workers.care import syncing
+from smartbed_service.workers.care.spooling import CareSpool
 from tests.service.care.scenes import HOUR, MIN, START
 from tests.service.care.workers import LiveWard
 from tests.support.servers import Postgres
@@ -119,6 +120,18 @@ def test_a_worker_that_starts_with_no_database_carries_on_from_its_spool(tmp_pat
                 assert ward.lie("edge").turn_due_at == due_at
         assert ward.alerts("bed_exit") == [alert]
         assert [event.change for event in ward.read(alerts.alert_history, alert.id)] == ["raised"]
+
+
+def test_a_bed_that_is_gone_leaves_no_name_in_the_spool(tmp_path):
+    def spooled_beds(ward):
+        with closing(CareSpool(ward.settings, "reader")) as spool:
+            return set(spool.read().beds)
+
+    for beds in ("ab", "a"):
+        with LiveWard(tmp_path, f"sqlite:///{tmp_path / 'ward.db'}", MemoryBus(), beds) as ward:
+            with ward.worker():
+                ward.lie("supine")
+            assert spooled_beds(ward) == set(beds)
 
 
 def test_a_worker_that_cannot_open_the_database_alerts_on_the_wards_defaults(tmp_path):

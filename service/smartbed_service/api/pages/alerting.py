@@ -30,7 +30,8 @@ def open_shift(
 ) -> Response:
     """A nurse takes her patients, and has their alerts sent to this phone."""
     settings, phone = service.settings, phone_of(request, db)
-    wards = visible_wards(request)
+    # One that is opened in an emergency cannot be her shift's.
+    wards = [each for each in visible_wards(request) if nurse.wards is None or each in nurse.wards]
     ward = next((each for each in (phone and phone.ward, ward, *wards) if each in wards), "")
     states = service.latest.bed_states(db, settings, beds_of(settings, ward) if ward else [])
     audit.note_seen(request, (state.stay.id for state in states))

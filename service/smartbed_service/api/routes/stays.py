@@ -38,7 +38,7 @@ def list_stays(
     current: bool | None = None,
 ) -> Listing[Stay]:
     """Stays, newest first."""
-    beds = visible_beds(request)
+    beds, bed = visible_beds(request), bed or None
     page = history.stays(db, bed=bed, admitted=admitted, current=current, in_beds=beds, **paging)
     audit.note_seen(request, (stay.id for stay in page.items))
     return Listing[Stay].model_validate(page)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from msgspec import Struct
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, delete, func, select
 
 from smartbed_service.store.messages.tables import hl7_facilities, hl7_questions
 from smartbed_service.store.rows import as_rows, fetch, fetch_one, upsert
@@ -66,7 +66,8 @@ def withdraw_of_message(db: Connection, fingerprint: str) -> None:
 
 def withdraw_of_patient(db: Connection, record_number: str, authorities: Collection[str]) -> None:
     """A later message has said where the patient is."""
-    theirs = _row.record_number == record_number, _row.authority.in_(["", *authorities])
+    names = ["", *(each.lower() for each in authorities)]
+    theirs = _row.record_number == record_number, func.lower(_row.authority).in_(names)
     db.execute(delete(hl7_questions).where(*theirs, ~_row.was_applied))
 
 

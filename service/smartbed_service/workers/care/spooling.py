@@ -113,6 +113,10 @@ class CareSpool:
             changes[f"mat {mat}"] = _SpooledMat(watched.mat_write(mat))
         self._thread.submit(self._spool.save, changes)
 
+    def forget_beds(self, beds: Iterable[str]) -> None:
+        """Drop these, so that a renamed or retired bed keeps no patient's name on disk."""
+        self._thread.submit(self._spool.save, {f"bed {bed}": None for bed in beds})
+
     def close(self) -> bool:
         """Finish writing. False if the disk refused."""
         with self._thread:

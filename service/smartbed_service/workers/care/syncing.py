@@ -210,6 +210,9 @@ class StoreSync:
         self._unknown -= outcome.loaded.beds.keys()
         if trip.is_new_share and outcome.saved:
             self._followed, self._tidied, self._urgent = trip.share, -NEVER, True
+            self._spool.forget_beds(
+                self._spooled.beds.keys() - trip.share.settings.beds_by_id.keys()
+            )
 
     def _fail(self, error: str) -> None:
         if self._error is None:
