@@ -138,6 +138,8 @@ class TestALoadThatGoesFromTheOldBed:
         assert scene.kinds("b") == {"prolonged_posture"}
         scene.lie("empty", 2 * MIN, b="empty")
         assert "went from bed a" in scene.open("b")["load_vanished"].detail
+        scene.lie("empty", 30 * MIN, 20, b="empty")
+        assert scene.kinds("b") == {"prolonged_posture", "load_vanished"}
         scene.lie("empty", 2 * MIN, b="supine")
         assert scene.kinds("b") == {"prolonged_posture"}
 

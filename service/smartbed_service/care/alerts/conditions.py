@@ -238,8 +238,9 @@ def patient_away(bed: Situation) -> Need | None:
     if state.lingers:
         detail = f"Still in bed {state.came_from}, {{}} after the transfer. Move them, or undo it."
     elif state.is_awaited:
-        if state.gap is not Gap.AWAITED and AlertKind.PATIENT_AWAY not in bed.book.open:
-            return None  # The mat cannot see, and has an alert of its own.
+        has_asked = state.gap is not Gap.AWAITED or AlertKind.LOAD_VANISHED in bed.book.open
+        if has_asked and AlertKind.PATIENT_AWAY not in bed.book.open:
+            return None  # A mat that cannot see has an alert of its own.
         detail = "Not seen to come to this bed in the {} since the transfer. Look where they are."
     elif not state.first_body_at:
         # An admission often comes early. But a mat that reads zeros looks just as empty.
