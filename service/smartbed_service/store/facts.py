@@ -181,7 +181,7 @@ def _add_sensed(db: Connection, found: dict[str, StayFacts], since: dict[str, fl
         # The mat of the bed that they have yet to come to says who else is in it.
         awaiting = [each.on_paper for each in facts.occupancies if each.lingers_on]
         for segment in segments_of([*facts.occupancies, *awaiting], facts.placements):
-            if segment.mat and segment.end > since[id_]:
+            if segment.mat and segment.end >= since[id_]:
                 mats_of[id_].add(segment.mat)
                 at = max(segment.start, since[id_])
                 wanted[segment.mat] = min(at, wanted.get(segment.mat, at))

@@ -128,7 +128,7 @@ def events_of(facts: StayFacts, since: float, now: float) -> list[tuple[float, F
         if pause.ended_at is not None:
             events.append((max(pause.ended_at, pause.start, first), PauseEnd(pause, True)))
     for segment in segments_of(facts.occupancies, facts.placements):
-        if segment.end > max(since, first):
+        if segment.end > first and segment.end >= since:
             events += _sensed(facts, segment._replace(start=max(segment.start, first)), since)
     for this, following in pairwise([*facts.occupancies, None]):
         if this and this.end and (following is None or following.start > this.end):
