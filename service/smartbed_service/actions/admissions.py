@@ -153,9 +153,10 @@ def _beds_to_watch(act: Act, stay: Stay, state: StayState) -> list[str]:
     """Those in which a patient who is being discharged may still lie."""
     bed = act.monitor(stay.bed)
     if state.lingers and state.came_from:
-        is_free = not act.standing_moves(act.monitor(state.came_from).stay.id)
-        has_body = bool(bed.sensor and bed.sensor.body_since) and not bed.guest
-        return [state.came_from] * is_free + [stay.bed] * has_body
+        if act.standing_moves(act.monitor(state.came_from).stay.id):
+            return [stay.bed]  # Their clocks run on unobserved, where the record had them.
+        has_body = bed.sensor and bed.sensor.body_since and not (bed.transit and bed.transit.guest)
+        return [state.came_from, stay.bed] if has_body else [state.came_from]
     # A mat that has been laid since cannot have seen them leave.
     latest = bed.folded.state if state.gap is Gap.NO_MAT else state
     return [stay.bed] * latest.may_be_on_mat

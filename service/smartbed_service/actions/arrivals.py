@@ -46,14 +46,16 @@ def transferred_at(old: BedMonitor, new: BedMonitor, same_body: bool | None, now
 
 def never_made(act: Act, here: BedMonitor, there: BedMonitor, at: float) -> Move | None:
     """The transfer or swap that a move to there would reverse, if a body never left its mat."""
-    last, left = next(reversed(act.standing_moves(here.stay.id)), None), there.record.last_transfer
-    if not (last and left and left.stay.id == here.stay.id and _entered(there) == last.time <= at):
+    last, left = next(reversed(act.standing_moves(here.stay.id)), None), there.transit
+    if not (
+        last and left and left.last.stay.id == here.stay.id and _entered(there) == last.time <= at
+    ):
         return None
     if last.swapped_with != (there.stay.id if act.standing_moves(there.stay.id) else None):
         return None
     if last.swap:
-        return last if here.has_last_body or there.has_last_body else None
-    return last if there.left_behind and there.sensor and there.sensor.body_since else None
+        return last if any(bed.transit and bed.transit.has_body for bed in (here, there)) else None
+    return last if left.is_left_behind and there.sensor and there.sensor.body_since else None
 
 
 def moved_after_discharge(act: Act, discharge: Move, old_bed: str, new_bed: str) -> float:

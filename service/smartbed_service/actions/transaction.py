@@ -126,7 +126,7 @@ class Act:
         if stay.patient or stay.end is not None:
             return stay
         bed = self.monitor(stay.bed)
-        return bed.not_moved if bed.not_moved and bed.left_behind else stay
+        return bed.transit.last.stay if bed.transit and bed.shows_guest else stay
 
     def occupancy_at(self, stay_id: str, at: float) -> Occupancy:
         """Where a stay was at a time within it."""

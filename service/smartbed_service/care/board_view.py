@@ -25,7 +25,7 @@ _READS_AS = {Gap.UNREADABLE: Posture.UNKNOWN, Gap.VANISHED: Posture.EMPTY}
 def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True) -> BedState:
     """The bed's state at `now`, which the monitor has folded to."""
     limits, own, sensor = monitor.limits, monitor.folded.state, monitor.sensor
-    state, turns = monitor.of_body.state, monitor.of_body.turns
+    state, turns = monitor.shown.state, monitor.shown.turns
     plan = monitor.plan
     gap = Gap.AWAITED if own.lingers else state.gap
     mat = sensor.state if sensor else MatState("")
@@ -39,7 +39,7 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
     wounds = state.assessments.open_wounds
     is_leftover = bool(own.leftover_until and state.body_since and not monitor.stay.patient)
     # A plan that went with its patient may forbid any side.
-    has_plan = monitor.clocks_kept or own.is_lent or not is_leftover
+    has_plan = monitor.clocks_kept or monitor.shows_guest or not is_leftover
     advised = turn_to(state.weight, surfaces, plan, wounds) if has_plan else None
     is_seen_in_bed = not state.gap and posture in IN_BED
     alerts = sorted(monitor.book.open.values(), key=lambda a: (-a.priority.rank, a.kind.technical))

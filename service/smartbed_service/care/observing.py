@@ -76,7 +76,7 @@ def observe(
         stay_id = stay.id if is_theirs or pose.posture is Posture.EMPTY else ""
         snapshot = Snapshot(stay.bed, stay_id, reading.time, pose, picture, mat=reading.bed)
         snapshots.append(snapshot)
-        guest = monitor.leaver and monitor.guest
+        guest = monitor.transit and monitor.transit.guest
         episode = guest.state.episode if guest else state.episode
         if (is_theirs or guest) and mat.sampler.wants(pose, episode and episode.id, at):
             # The time decides whose pose it is, so a mat's own clock may not move it far.

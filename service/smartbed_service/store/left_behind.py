@@ -8,8 +8,9 @@ from sqlalchemy import Connection, func, select, update
 from smartbed_core.pose import Posture
 from smartbed_service.care.folding.fold import fold
 from smartbed_service.care.limits import Limits
-from smartbed_service.care.monitor import BedRecord, LastTransfer
+from smartbed_service.care.monitor import BedRecord
 from smartbed_service.care.records import NEVER, MoveKind, Occupancy
+from smartbed_service.care.transit import LastTransfer
 from smartbed_service.store import alerts, facts, registry
 from smartbed_service.store.rows import STAY_COLUMNS, as_stay, stands
 from smartbed_service.store.tables import episodes, moves, occupancies, stays

@@ -215,10 +215,38 @@ class TestTwoPatientsWhoHaveNotMoved:
         assert self.alerts(scene) == [("bed_exit", one.id)]
         assert scene.open("a")["bed_exit"].state == "active"
 
+    def test_one_who_gets_up_and_returns_is_still_watched(self, scene, stays):
+        scene.get_up(2 * MIN, b="left")
+        scene.lie("left", 2 * MIN, b="left")
+        scene.do(alert_answers.resolve, scene.open("a")["bed_exit"].id)
+        assert "forbidden" in scene.open("a")["patient_away"].detail
+        scene.get_up(10, b="left")
+        assert ("bed_exit", stays[0].id) in self.alerts(scene)
+
+    def test_a_discharge_keeps_the_alert_and_says_where_they_lie(self, scene, stays):
+        one, _ = stays
+        paper_bed = scene.do(plans.change_plan, one.id, Plan(turn_every_s=MIN)).bed
+        scene.do(admissions.discharge, one.id, keep_watching=True)
+        scene.lie("supine", 2 * MIN, b="left")
+        assert ("prolonged_posture" in scene.kinds(paper_bed), scene.due(paper_bed)) == (True, MIN)
+        assert "were discharged" in scene.open("a")["patient_away"].detail
+
+    def test_the_ward_where_one_lies_hears_that_they_are_due(self, scene, stays):
+        scene.do(lambda act: registry.note_wards(act.db, dict.fromkeys("bc", "West"), act.now))
+        scene.do(plans.change_plan, stays[0].id, Plan(turn_every_s=MIN))
+        assert "due for a turn" in scene.open("a")["patient_away"].detail
+        assert scene.state().not_moved.id == stays[0].id
+
     def test_one_who_is_no_fall_risk_gets_up_with_no_alarm(self, scene, stays):
         scene.lie("supine", 5, b="edge")
         scene.lie("supine", 2 * MIN, b="empty")
         assert self.alerts(scene) == []
+
+
+def test_the_next_patients_turn_is_never_to_a_side_forbidden_to_the_one_in_the_bed(scene, stay):
+    scene.do(admissions.admit, "a", Patient("Simulated patient 2"), same_body=False)
+    scene.lie("supine", 2 * MIN, b="empty")
+    assert (scene.state("b").still_in, scene.state().turn_to) == ("a", "right")
 
 
 def test_a_swap_that_is_too_quick_to_empty_the_mats_is_followed(scene):

@@ -341,7 +341,24 @@ def test_the_old_bed_names_a_patient_who_has_not_moved_and_charts_for_them(open_
     for posture in ("edge", "empty", "supine"):
         ward.lie("a", posture)
     press(visit(page, "/beds/a"), "Chart")
-    expect(page.get_by_role("dialog")).to_contain_text("If this is Patient One, chart under b.")
+    expect(page.get_by_role("dialog")).to_contain_text("For Patient One, who may lie here, use b.")
+
+
+def test_after_an_early_swap_each_bed_says_who_lies_in_it(open_page, admit, ward):
+    stay, _ = admit("a", "Patient One", fall_risk=True), admit("b", "Patient Two")
+    ward.post(f"stays/{stay['id']}/transfer", to_bed="b", swap=True)
+    board = open_page()
+    for words in ("Patient One lies here", "Patient Two", "Still in b"):
+        expect(card(board, "a")).to_contain_text(words)
+
+    press(board, "Chart a")
+    note = "This is for Patient Two, who still lies in b. For Patient One, who may lie here, use b."
+    expect(board.get_by_role("dialog")).to_contain_text(note)
+    board.keyboard.press("Escape")
+
+    ward.lying["a"] = "edge"
+    for words in ("Bed exit", "Left by Patient One"):
+        expect(card(board, "a")).to_contain_text(words)
 
 
 def test_admitting_keeps_what_was_planned_for_the_newcomer_alone(open_page, admit, ward):

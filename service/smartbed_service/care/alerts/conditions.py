@@ -1,8 +1,7 @@
 """When each kind of alert is needed, and what it says. Each is asked again on every tick."""
 
 from collections.abc import Callable, Container
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from smartbed_core.pose import Posture
 from smartbed_core.sites import Site
@@ -17,12 +16,12 @@ from smartbed_service.care.records import (
     Gap,
     PauseReason,
     Priority,
-    Stay,
     Surface,
 )
 from smartbed_service.care.sensing.health import faults_of
 from smartbed_service.care.sensing.sensor import MatSensor
 from smartbed_service.care.skin.site_clocks import AT_RISK, HEELS, Skin
+from smartbed_service.care.transit import Transit
 
 _SIDE = {
     Surface.BACK: "back",
@@ -40,13 +39,6 @@ _LYING = {
 }
 
 
-class Lent(NamedTuple):
-    """The body in a bed was that of a patient who is on record in another, until that time."""
-
-    to: Stay
-    until: float
-
-
 @dataclass(frozen=True, slots=True)
 class Situation:
     """All that a condition may look at."""
@@ -59,9 +51,7 @@ class Situation:
     is_admitted: bool
     fall_risk: bool
     """The patient is one, or the body that the last patient may have left in the bed."""
-    also_forbidden: tuple[Posture, ...]
-    """What the plan of that patient forbids, while it raises nothing where they are on record."""
-    lent: Lent | None
+    transit: Transit | None
     last_tick: float
 
 
@@ -147,16 +137,9 @@ def _unrelieved_in_words(skin: Skin, sites: tuple[Site, ...], limit_s: float) ->
 
 def restricted_posture(bed: Situation) -> Need | None:
     """The plan forbids the posture that was confirmed, or charted where no mat sees."""
-    state, seen = bed.state, bed.sensor and bed.sensor.confirmed
+    state = bed.state
     if not state.is_restricted:
-        if not (seen and seen.posture in bed.also_forbidden):
-            return None
-        # The alert belongs where the patient is on record, unless the news cannot get there.
-        is_lent = bed.lent and seen.start < bed.lent.until
-        if is_lent and not bed.moment.reached(seen.confirmed_at + bed.limits.stale_after_s):
-            return None
-        detail = f"{_LYING[seen.posture]}, which is forbidden to the patient who may not have left."
-        return Need(Priority.MEDIUM, detail, happened_at=seen.start)
+        return None if bed.is_admitted else _forbidden_to_leaver(bed)
     lying, since = _LYING[state.known_posture], state.since
     if state.weight.charted:
         lying, since = f"Charted as {lying.lower()}", state.last_turn_at
@@ -165,6 +148,17 @@ def restricted_posture(bed: Situation) -> Need | None:
         f"{lying}, which the plan forbids.{_where_else(state)}",
         happened_at=since or -NEVER,
     )
+
+
+def _forbidden_to_leaver(bed: Situation) -> Need | None:
+    """The alert belongs where a transferred patient is on record, unless it cannot get there."""
+    transit, seen = bed.transit, bed.sensor and bed.sensor.confirmed
+    if not (transit and seen and seen.posture in transit.forbidden) or transit.last.is_told:
+        return None
+    if transit.guest and not bed.moment.reached(seen.confirmed_at + bed.limits.stale_after_s):
+        return None
+    detail = f"{_LYING[seen.posture]}, which is forbidden to a patient who may not have left."
+    return Need(Priority.MEDIUM, detail, happened_at=seen.start)
 
 
 def bed_exit(bed: Situation) -> Need | None:
@@ -179,8 +173,8 @@ def bed_exit(bed: Situation) -> Need | None:
     if _exit_closed_unseen(bed) and not (sensor and sensor.exits.saw_body_leave):
         return None
     detail = "A patient at risk of falling is at the edge or out of bed."
-    if bed.lent and left_at <= bed.lent.until + bed.limits.confirm_after_s:
-        guest = bed.lent.to
+    if bed.transit and bed.transit.owns_exit(left_at, bed.limits.confirm_after_s):
+        guest = bed.transit.last.stay
         detail += f" They were here, but are on record in bed {guest.bed}."
         need = Need(Priority.HIGH, detail, happened_at=left_at, stay_id=guest.id)
         return need if guest.plan.fall_risk else None
@@ -219,6 +213,8 @@ def load_vanished(bed: Situation) -> Need | None:
 def patient_away(bed: Situation) -> Need | None:
     """The mat has not had the patient for long, and nobody has said where they are."""
     state, pause = bed.state, bed.state.pause
+    if bed.is_admitted and (need := _need_of_leaver(bed)):
+        return need
     since = state.absent_since
     if since is None or not bed.is_admitted or AlertKind.BED_EXIT in bed.book.open:
         return None
@@ -253,6 +249,23 @@ def patient_away(bed: Situation) -> Need | None:
     if not bed.moment.reached(since + after_s):
         return None
     return Need(Priority.LOW, detail.format(in_words(after_s)))
+
+
+def _need_of_leaver(bed: Situation) -> Need | None:
+    """What another patient who lies in this one's bed needs, and nothing else tells this ward."""
+    another = "Another patient seems to lie here."
+    if need := _forbidden_to_leaver(bed):
+        return replace(need, detail=f"{another} {need.detail}")
+    if not (transit := bed.transit) or not transit.is_left_behind:
+        return None
+    if transit.last.stay.end:
+        return Need(Priority.LOW, f"{another} They were discharged, and no clock follows them.")
+    due_at = transit.leaver.state.due_at if transit.leaver and transit.last.is_far else None
+    if due_at is None or not bed.moment.reached(due_at):
+        return None
+    return Need(
+        Priority.LOW, f"{another} They are due for a turn. See bed {transit.last.stay.bed}."
+    )
 
 
 def _has_another_body(bed: Situation) -> bool:

@@ -89,7 +89,7 @@ def stays_by_bed(db: Connection) -> dict[str, list[str]]:
     free = [row.id for row in rows if row.patient_name is None]
     for bed, discharge in last_discharges(db, free, clock_of(db).now()).items():
         shown[bed].append(discharge.stay_id)
-    for bed, transfer in last_transfers(db, free).items():
+    for bed, transfer in last_transfers(db, shown).items():
         shown[bed] += [transfer.stay.id] * transfer.is_unseen
     return shown
 

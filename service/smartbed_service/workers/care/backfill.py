@@ -83,8 +83,8 @@ class Backfill:
     def _in_transit(self) -> dict[str, int]:
         """The beds that an unseen patient is between, each with the count of its mat's changes."""
         beds = self.watched.beds
-        left = [each for each in beds.values() if each.leaver]
-        both = (*left, *(beds.get(each.leaver.state.bed or "") for each in left if each.leaver))
+        left = {bed: t.last.stay.bed for bed, m in beds.items() if (t := m.transit) and t.leaver}
+        both = map(beds.get, (*left, *left.values()))
         return {each.stay.bed: each.sensor.changes for each in both if each and each.sensor}
 
     def _write(self) -> None:

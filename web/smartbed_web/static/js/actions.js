@@ -2,7 +2,7 @@
 
 import { alertTitle } from "./alerts.js";
 import { dayAndTime } from "./clock.js";
-import { planOf, whoIsIn, woundWarning } from "./describe.js";
+import { notMoved, planOf, whoIsIn, woundWarning } from "./describe.js";
 import { find, findAll, offerFields, setAttribute, setText, show } from "./dom.js";
 import { closeDialog, onOpening, openDialog } from "./forms/dialogs.js";
 import { readForm } from "./forms/values.js";
@@ -90,20 +90,22 @@ export function warnOfLastPatient(note, bed) {
   const unanswered = free?.alerts.filter((alert) => alert.waits_for_person).map(alertTitle) ?? [];
   const open = unanswered.length ? `Still open there: ${unanswered.join(", ")}. ` : "";
   let warning = open && `${open}Find whoever was in that bed first, since this can end it.`;
-  if (free?.leftover) warning = `${open}The last patient has not left this bed. Giving it to somebody else ends their alerts and any fall alarm, so wait until they have.`;
+  if (free?.leftover) warning = `${open}The last patient has not left this bed. Giving it to somebody else can end their alerts and any fall alarm, so wait until they have.`;
   show(note, warning);
   setText(note, warning);
 }
 
 /**
- * Say where to enter care, if the body in a free bed may be a patient who is on record in another.
+ * Say where to enter care, if the body in a bed may be a patient who is on record in another.
  * @param {HTMLElement} note
  * @param {Bed | undefined} bed
  */
 function warnWhose(note, bed) {
-  const unseen = !bed?.leftover && bed?.not_moved;
+  const unseen = bed && !notMoved(bed) && bed.not_moved;
+  const patient = bed?.stay.patient?.name;
+  const ours = patient ? `This is for ${patient}${bed.still_in ? `, who still lies in ${bedName(bed.still_in)}` : ""}.` : "This stays with this bed.";
   show(note, unseen);
-  setText(note, unseen ? `If this is for ${unseen.patient?.name ?? "the last patient"}, enter it under ${bedName(unseen.bed)}. Here it stays with this bed.` : "");
+  setText(note, unseen ? `${ours} For ${unseen.patient?.name ?? "the last patient"}, who may lie here, use ${bedName(unseen.bed)}.` : "");
 }
 
 /**

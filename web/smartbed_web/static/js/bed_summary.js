@@ -2,7 +2,7 @@
 
 import { openAlert } from "./alerts.js";
 import { nowMs, timeOfDay } from "./clock.js";
-import { bedsideCue, countdown, doubt, headline, isVacant, planOf, position, whoIsIn, woundWarning } from "./describe.js";
+import { bedsideCue, countdown, doubt, headline, isAdmitted, isVacant, leaverName, planOf, position, whoIsIn, woundWarning } from "./describe.js";
 import { changeDetector, partsOf, setAttribute, setShare, setText, show } from "./dom.js";
 import { bedName, words } from "./page.js";
 
@@ -34,7 +34,7 @@ export class BedSummary {
     const cue = live && parts.status && icon !== "info" ? bedsideCue(bed) : "";
     const texts = {
       bed: bedName(bed.id),
-      who: whoIsIn(bed),
+      who: exit?.kind === "bed_exit" && isAdmitted(bed) && leaverName(bed) ? `Left by ${leaverName(bed)}` : whoIsIn(bed),
       headline: text,
       more: alert && bed.alerts.length > 1 ? `+${bed.alerts.length - 1}` : "",
       lead,

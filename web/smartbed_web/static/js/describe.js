@@ -26,7 +26,7 @@ export function isVacant(bed) {
  * @returns {B["not_moved"]}
  */
 export function notMoved(bed) {
-  return bed.leftover ? bed.not_moved : null;
+  return bed.leftover && !bed.clocks_kept ? bed.not_moved : null;
 }
 
 /**
@@ -47,11 +47,19 @@ export function gapWords({ gap, still_in }) {
   return still_in ? `Still in ${bedName(still_in)}` : gap ? words.gap[gap] : "";
 }
 
+/**
+ * The name of the transferred patient who may not have gone. A wall display has none.
+ * @param {Bed} bed
+ */
+export function leaverName({ not_moved }) {
+  return (not_moved && "patient" in not_moved && not_moved.patient?.name) || "";
+}
+
 /** @param {Bed} bed */
 export function whoIsIn(bed) {
-  const left = bed.not_moved && "patient" in bed.not_moved && bed.not_moved.patient;
-  if (left) return bed.leftover ? `Probably ${left.name}` : bed.occupied ? `Is it ${left.name}?` : `Left by ${left.name}`;
   const patient = "patient" in bed.stay ? bed.stay.patient : null;
+  const left = !patient && leaverName(bed);
+  if (left) return bed.leftover ? `Probably ${left}` : bed.occupied ? `Is it ${left}?` : `Left by ${left}`;
   const discharge = "last_discharge" in bed && bed.last_discharge;
   if (!patient && discharge) return `${bed.occupied ? "Occupied; discharge" : "Last discharge"} ${timeOfDay(discharge.time)}`;
   if (bed.leftover) return "Probably the last patient";
@@ -171,6 +179,7 @@ export function headline(bed, live) {
   const turn = bed.turn_state;
   if (bed.must_turn_now) return { text: words.alert.restricted_posture, icon: "clock" };
   if (turn === "overdue") return { text: words.alert.prolonged_posture, icon: "clock" };
+  if (isAdmitted(bed) && bed.not_moved && bed.body_since) return { text: `${leaverName(bed) || "Another patient"} lies here`, icon: "warning" };
   if (bed.still_in) return { text: "Has not come yet", icon: "warning" };
   if (bed.status === "no_mat") return { text: words.gap.no_mat, icon: "eye-off" };
   if (!bed.observed) return { text: "Unobserved", icon: "eye-off" };

@@ -69,9 +69,10 @@ function showNotMoved(bed) {
   // This bed's own record would pass for the patient's.
   for (const panel of findAll("[data-own-record]")) show(panel, !notMoved(bed));
   const there = stay ? bedName(stay.bed) : "";
-  const rest = bed.leftover
+  const ours = bed.stay.patient ? `is ${bed.stay.patient.name}'s` : "stays with this bed";
+  const rest = notMoved(bed)
     ? `the mat still feels them here. What you chart here goes to their log, which is under ${there} with their alerts and plan.`
-    : `has not been seen there.${bed.occupied ? ` If this is them, chart under ${there}, since what you chart here stays with this bed.` : ""}`;
+    : `has not been seen there.${bed.body_since ? ` If they lie here, chart under ${there}, since what you chart here ${ours}.` : ""}`;
   setText(find("p", notice), stay ? `${stay.patient?.name ?? "The last patient"} was transferred to ${there}, but ${rest}` : "");
   setText(find("a", notice), `Open ${there}`);
   setAttribute(find("a", notice), "href", stay && bedPath(stay.bed));
