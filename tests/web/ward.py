@@ -171,7 +171,7 @@ def visit(page, path):
     if path.partition("?")[0] == "/":
         page.wait_for_selector(".card")
     if path.startswith("/beds/"):
-        page.wait_for_selector("#timeline .plot")
+        page.wait_for_selector("#timeline .plot", state="attached")
     return page
 
 

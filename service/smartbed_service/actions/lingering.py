@@ -15,6 +15,9 @@ from smartbed_service.care.lingering import exchanged_at, lingers_until, may_be_
 from smartbed_service.care.records import NEVER, Occupancy
 from smartbed_service.store import bed_days, facts, folds, left_behind, mats, moves
 
+_LONGEST_CHAIN = 10
+"""One patient's lingering bears on that of whoever has their bed, and so on."""
+
 
 def follow_lingering(
     db: Connection, changed_from: Mapping[str, float], limits: Limits, now: float
@@ -24,8 +27,9 @@ def follow_lingering(
     It gives the stays that now lie on another mat than they did, each with the time from when.
     """
     moved, news = dict[str, float](), dict(changed_from)
-    # One patient's lingering bears on that of whoever has their bed.
-    while leavers := left_behind.leavers(db, news, _reach_s(limits)):
+    for _ in range(_LONGEST_CHAIN):
+        if not (leavers := left_behind.leavers(db, news, _reach_s(limits))):
+            break
         news = {}
         for id_, theirs in facts.occupancies(db, leavers).items():
             for old, new in _changes(db, theirs, leavers[id_], limits):
@@ -61,8 +65,8 @@ def _changes(
         if had_left and (came.lingers_until or at) < changed_from - _reach_s(limits):
             mat, until = came.lingers_on, came.lingers_until or -NEVER
             continue
-        hosts = [o for o in moves.occupancies_in(db, [left.bed], at)[left.bed] if o.start >= at]
-        hosts = [each for each in hosts if each.end != at]
+        there = moves.occupancies_in(db, [left.bed], at)[left.bed] if left.start < at else []
+        hosts = [each for each in there if each.start >= at and each.end != at]
         if had_left and left.end == at and hosts and hosts[0].leftover:
             mat, until = _lingering(db, left, theirs[index:], hosts, changed_from, limits)
         lingers = {"lingers_on": mat, "lingers_until": until}
@@ -96,10 +100,8 @@ def _lingering(
         if mat and start < last
         for stretch in mats.stretches_between(db, mat, start - long_s(rules), min(end, last))
     ]
-    unsaid = (o for o in hosts if not (o.anonymous or o.lingers_on) and o.same_body is None)
-    taken = [
-        each.start for each in unsaid if each.start > at and may_be_next(left, old, each.start)
-    ]
+    unsaid = (o.start for o in hosts if not (o.anonymous or o.lingers_on) and o.same_body is None)
+    taken = [start for start in unsaid if start > at and may_be_next(left, old, start)]
     until = min(last, lingers_until(at, old, new, rules), exchanged_at(at, old, new, rules), *taken)
     is_known = came.lingers_on and at < changed_from - _reach_s(limits)
     if until > at and not is_known:

@@ -153,9 +153,8 @@ class Act:
         bed_days.forget_stays(self.db, dict.fromkeys(stay_ids, since), self.now)
         if not keep_opening:
             folds.drop_taken_over(self.db, stay_ids, since)
-        self.stay_ids.update(
-            follow_lingering(self.db, dict.fromkeys(stay_ids, since), self.limits, self.now)
-        )
+        news = dict.fromkeys(stay_ids, since)
+        self.stay_ids.update(follow_lingering(self.db, news, self.limits, self.now))
 
     def registry_changed(self) -> None:
         """Admins have changed the wards, beds or mats."""

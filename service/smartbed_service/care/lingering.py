@@ -15,9 +15,8 @@ def may_have_moved(before: StayState, new: Sequence[Stretch], at: float, is_swap
     In a swap it is enough that it came lately, unless the other mat shows that nobody left it.
     """
     came_at, moment_s = before.body_since or 0, long_s(before.rules)
-    if came_at <= max(
-        before.first_body_at or 0, before.entered_at + moment_s * bool(before.came_from)
-    ):
+    arrived_by = before.entered_at + (moment_s if before.came_from else 0)
+    if came_at <= max(before.first_body_at or 0, arrived_by):
         return False
     bodies = (each.body_since or 0 for each in new if each.end > at and _lies(each))
     there = [since for since in bodies if since <= at + moment_s]
@@ -27,7 +26,7 @@ def may_have_moved(before: StayState, new: Sequence[Stretch], at: float, is_swap
 
 
 def may_be_next(left: Occupancy, old: Sequence[Stretch], at: float) -> bool:
-    """Whether the body that was in a bed as it was `left` can be one's who came on paper `at`."""
+    """Whether the body in a bed that was `left` can be that of a patient who came `at` on paper."""
     came_at = next((s.body_since for s in old if s.body_since and s.end > (left.end or 0)), 0)
     return came_at > max(left.start, at - LATEST_SWAP_S)
 

@@ -17,9 +17,8 @@ from smartbed_service.store.tables import episodes, moves, occupancies, stays
 
 _NEXT, _LEFT = occupancies.alias(), occupancies.alias()
 _PRESENT, _LAST = _NEXT.c, _LEFT.c
-_IS_NEXT = (_LAST.bed == _PRESENT.bed) & (
-    _LAST.end == func.coalesce(_PRESENT.lent_from, _PRESENT.start)
-)
+_FREED_AT = func.coalesce(_PRESENT.lent_from, _PRESENT.start)
+_IS_NEXT = (_LAST.bed == _PRESENT.bed) & (_LAST.end == _FREED_AT)
 _LEFT_AT = func.coalesce(_PRESENT.lent_until, _PRESENT.start)
 _FOLLOWS_A_TRANSFER = (
     _PRESENT.end.is_(None),
@@ -46,7 +45,7 @@ _NEIGHBOURS = (
 
 
 def last_transfers(db: Connection, beds: Collection[str]) -> dict[str, LastTransfer]:
-    """By bed, the transfer that its present occupancy began with."""
+    """By bed, the transfer that its present occupancy began with, or whose body it had."""
     query = (
         select(*STAY_COLUMNS, _LAST.bed.label("left"), _IS_UNSEEN.label("is_unseen"))
         .where(*_FOLLOWS_A_TRANSFER, _PRESENT.bed.in_(beds), stays.c.id == _LAST.stay_id)
@@ -102,4 +101,4 @@ def change_occupancy(db: Connection, old: Occupancy, new: Occupancy) -> None:
     placed = occupancies.c
     row = placed.stay_id == old.stay_id, placed.bed == old.bed, placed.start == old.start
     values = {name: value for name, value in asdict(new).items() if value != getattr(old, name)}
-    db.execute(update(occupancies).where(*row).values(values))
+    db.execute(update(occupancies).where(*row, placed.end == old.end).values(values))

@@ -373,7 +373,7 @@ def random_step(scene, random, lying, stays):
     for mat in random.sample("abc", random.randint(0, 2)):
         lying[mat] = random.choice(["supine", "left", "edge", "empty", "empty", "unknown", None])
     frames = []
-    for _ in range(random.choice([2, 8, 30, 90])):
+    for _ in range(random.choice([0, 0, 2, 8, 30, 90])):
         scene.t += 5
         sending = ((mat, posture) for mat, posture in lying.items() if posture)
         frames += [observation(how, START + scene.t, mat, interval_s=5) for mat, how in sending]

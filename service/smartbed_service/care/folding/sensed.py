@@ -131,7 +131,7 @@ class SensedFold:
         """The patient leaves the ward."""
         self.lapse(at)
         self._lose_sight(Gap.NO_MAT, at)
-        self.state.bed = None
+        self.state.bed, self.state.lingers = None, False
 
     def _enter(self, view: View, at: float) -> None:
         state, occupancy, mat = self.state, view.segment.occupancy, view.segment.mat
@@ -142,10 +142,8 @@ class SensedFold:
         if state.bed != occupancy.bed or (is_new_mat and not had_lingered):
             state.placed_at = at
         state.bed, state.mat = occupancy.bed, mat
-        state.lingers, state.is_lent = (
-            view.segment.lingers,
-            view.segment.is_lent and occupancy.anonymous,
-        )
+        state.lingers = view.segment.lingers
+        state.is_lent = view.segment.is_lent and occupancy.anonymous
         if not is_new_mat:
             return
         if had_begun:
@@ -215,15 +213,13 @@ class SensedFold:
     def _confirm(self, stretch: Stretch, body_since: float, at: float) -> None:
         state, posture, before = self.state, stretch.posture, self.state.posture
         # A chair is often recorded just before the patient gets up, and no mat may have seen.
-        has_sat = state.seated_at is not None and at - state.seated_at > evidence.long_s(
-            state.rules
-        )
+        window_s = evidence.long_s(state.rules)
+        has_sat = state.seated_at is not None and at - state.seated_at > window_s
         came_back = before is Posture.EMPTY or has_sat
         if state.blind_since is not None and state.left_at is None:
             state.first_here_at = body_since  # Being there after a gap is no sign of a swap.
         # A body that has only just come may be the other half of a swap.
         is_another = body_since > (state.first_here_at or NEVER)
-        window_s = evidence.long_s(state.rules)
         state.could_arrive = (body_since - window_s, body_since + window_s) if is_another else None
         self._note_body(body_since, at)
         state.seated_at = state.stranger_since = None
