@@ -225,11 +225,13 @@ class TestTwoPatientsWhoHaveNotMoved:
 
     def test_a_discharge_keeps_the_alert_and_says_where_they_lie(self, scene, stays):
         one, _ = stays
-        paper_bed = scene.do(plans.change_plan, one.id, Plan(turn_every_s=MIN)).bed
+        paper_bed = scene.do(plans.change_plan, one.id, Plan(MIN, fall_risk=True)).bed
         scene.do(admissions.discharge, one.id, keep_watching=True)
         scene.lie("supine", 2 * MIN, b="left")
         assert ("prolonged_posture" in scene.kinds(paper_bed), scene.due(paper_bed)) == (True, MIN)
         assert "were discharged" in scene.open("a")["patient_away"].detail
+        scene.get_up(10, b="left")
+        assert "not this bed's patient" in scene.open("a")["bed_exit"].detail
 
     def test_the_ward_where_one_lies_hears_that_they_are_due(self, scene, stays):
         scene.do(lambda act: registry.note_wards(act.db, dict.fromkeys("bc", "West"), act.now))
@@ -279,6 +281,13 @@ def test_the_ward_where_they_lie_is_alerted_too(scene, stay):
     assert scene.kinds("a") == scene.kinds("b") == {"prolonged_posture", "restricted_posture"}
     move(scene)
     assert scene.kinds("a") == set()
+
+
+def test_that_ward_is_still_alerted_once_the_next_patient_is_admitted(scene, stay):
+    scene.do(lambda act: registry.note_wards(act.db, {"b": "West"}, act.now))
+    scene.lie("left", 2 * MIN, b="empty")
+    scene.do(admissions.admit, "a", Patient("Simulated patient 2"), same_body=False)
+    assert "forbidden" in scene.open("a")["patient_away"].detail
 
 
 def test_a_fall_risk_who_only_sits_on_the_new_bed_and_goes_has_an_alarm(scene, stay):

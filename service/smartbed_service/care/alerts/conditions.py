@@ -178,6 +178,8 @@ def bed_exit(bed: Situation) -> Need | None:
         detail += f" They were here, but are on record in bed {guest.bed}."
         need = Need(Priority.HIGH, detail, happened_at=left_at, stay_id=guest.id)
         return need if guest.plan.fall_risk else None
+    if state.lingers:
+        detail += f" It is not this bed's patient, who is still in bed {state.came_from}."
     return Need(Priority.HIGH, detail, happened_at=left_at) if bed.fall_risk else None
 
 

@@ -58,7 +58,7 @@ export function leaverName({ not_moved }) {
 /** @param {Bed} bed */
 export function whoIsIn(bed) {
   const patient = "patient" in bed.stay ? bed.stay.patient : null;
-  const left = !patient && leaverName(bed);
+  const left = !patient && !bed.clocks_kept && leaverName(bed);
   if (left) return bed.leftover ? `Probably ${left}` : bed.occupied ? `Is it ${left}?` : `Left by ${left}`;
   const discharge = "last_discharge" in bed && bed.last_discharge;
   if (!patient && discharge) return `${bed.occupied ? "Occupied; discharge" : "Last discharge"} ${timeOfDay(discharge.time)}`;
