@@ -170,7 +170,6 @@ def _keep_watch(act: Act, stay: Stay, state: StayState, bed: str, at: float) -> 
     entries.set_opening(act.db, watched.id, opening_of(state, at))
     wounds = tuple(wound.site for wound in state.assessments.open_wounds)
     plans.add_plan(act, watched.id, stay.plan.nameless(wounds), at)
-    act.changed([watched.id], at)
 
 
 def cancel_admission(act: Act, stay_id: str) -> Stay:
