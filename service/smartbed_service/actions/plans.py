@@ -37,6 +37,9 @@ def repeat_changes(act: Act, stay_id: str, before: Plan, versions: Iterable[Plan
     for version in versions:
         if (changed := plan.with_changes(before, version.plan)) != plan:
             plan = changed
+            if _has_crossed_limits(plan):  # The later word on the bed's head holds whole.
+                least, most = version.plan.head_least_deg, version.plan.head_most_deg
+                plan = replace(plan, head_least_deg=least, head_most_deg=most)
             entries.add_plan(act.db, replace(version, stay_id=stay_id, plan=plan))
             act.changed([stay_id], version.start)
         before = version.plan
@@ -48,10 +51,14 @@ def add_plan(act: Act, stay_id: str, plan: Plan, start: float) -> None:
         raise InvalidError("the turn interval must be more than zero, and at most 7 days")
     if not SURFACE_OF.keys() >= set(plan.forbidden):
         raise InvalidError("a plan can forbid only a posture of a body in the bed")
-    if (plan.head_least_deg or 0) > (90 if plan.head_most_deg is None else plan.head_most_deg):
+    if _has_crossed_limits(plan):
         raise InvalidError("the bed head's least angle must not be above its greatest")
     # A total that version 0.1 took must not stand in the way of another change.
     if (risk := risk_in(plan)) and risk != risk_in(act.recorded_stay(stay_id).plan):
         check_risk(risk)
     entries.add_plan(act.db, PlanVersion(stay_id, start, act.now, act.by, plan))
     act.changed([stay_id], start)
+
+
+def _has_crossed_limits(plan: Plan) -> bool:
+    return (plan.head_least_deg or 0) > (90 if plan.head_most_deg is None else plan.head_most_deg)

@@ -240,3 +240,11 @@ class TestThePlanThatADischargeLeaves:
     def test_also_if_the_mat_saw_nobody_leave(self, scene, left):
         self.change(scene, fall_risk=True)
         assert scene.state().newcomer.plan == Plan(fall_risk=True)
+
+
+def test_head_limits_that_are_carried_to_a_patient_never_cross(scene):
+    stay = scene.admit(head_most_deg=30)
+    scene.do(admissions.discharge, stay.id)
+    scene.lie("supine", 2 * MIN)
+    scene.do(plans.change_plan, scene.state().stay.id, Plan(head_least_deg=40))
+    assert scene.do(corrections.reopen, stay.id).plan == Plan(head_least_deg=40)
