@@ -92,7 +92,8 @@ def _lingering(
     there = next((p for p in placed if p.bed == left.bed and p.start < at < (p.end or NEVER)), None)
     if there is None:
         return None, at
-    last = min(there.end or NEVER, _said_to_have_left(later), _given_away(db, came, hosts))
+    claimed = (each.start for each in hosts if each.same_body or each.stay_id == came.stay_id)
+    last = min(there.end or NEVER, _said_to_have_left(later), *claimed)
     old = mats.stretches_between(db, there.mat, at - long_s(rules), last)
     new = [
         stretch
@@ -112,18 +113,6 @@ def _lingering(
         if is_doubt or before.mat != there.mat or not before.is_on_mat:
             return None, at
     return there.mat, until
-
-
-def _given_away(db: Connection, came: Occupancy, hosts: list[Occupancy]) -> float:
-    """When staff first have the body in the old bed as that of its patient."""
-    for host in (each for each in hosts if not each.anonymous):
-        if host.same_body or host.stay_id == came.stay_id:
-            return host.start
-        theirs = facts.occupancies(db, [host.stay_id])[host.stay_id]
-        is_admission = all(each.end != host.start for each in theirs)
-        if is_admission and host.same_body is None:
-            return host.start
-    return NEVER
 
 
 def _said_to_have_left(later: list[Occupancy]) -> float:

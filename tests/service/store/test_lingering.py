@@ -331,6 +331,17 @@ def test_an_admission_of_that_body_takes_back_what_the_mat_gave_them(scene, stay
     assert [posture for posture, _, _ in scene.episodes()] == ["supine", "right"]
 
 
+def test_an_admission_that_does_not_claim_the_body_leaves_it_theirs(scene, stay):
+    scene.do(plans.change_plan, stay.id, Plan(fall_risk=True))
+    scene.admit(name="Simulated patient 2")
+    scene.lie("right", 2 * MIN, b="empty")
+    assert (scene.episodes("b")[-1][0], scene.episodes()[-1][0]) == ("right", "awaited")
+    scene.get_up(2 * MIN, b="empty")
+    assert scene.open()["bed_exit"].stay_id == stay.id
+    scene.lie("left", 2 * MIN, b="empty")
+    assert (scene.state().posture, scene.state().observed) == ("left", True)
+
+
 def test_a_newcomer_in_the_old_bed_has_a_clock_of_its_own(scene, stay):
     scene.do(plans.change_plan, stay.id, Plan(turn_every_s=HOUR))
     scene.get_up(3 * MIN, b="empty")
