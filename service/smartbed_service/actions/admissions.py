@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from smartbed_service.actions import arrivals, corrections, plans
+from smartbed_service.actions import arrivals, corrections, plans, watching
 from smartbed_service.actions.declaring import clearing
 from smartbed_service.actions.move_effects import add_moves
 from smartbed_service.actions.moving import (
@@ -14,10 +14,8 @@ from smartbed_service.actions.moving import (
 )
 from smartbed_service.actions.transaction import Act
 from smartbed_service.care.errors import ConflictError
-from smartbed_service.care.folding.openings import opening_of
-from smartbed_service.care.folding.stay_state import StayState
 from smartbed_service.care.monitor import BedMonitor
-from smartbed_service.care.records import Gap, MoveKind, Patient, Plan, Stay, id_of, new_id
+from smartbed_service.care.records import MoveKind, Patient, Plan, Stay, new_id
 from smartbed_service.store import entries
 from smartbed_service.store.people import my_patients
 
@@ -142,34 +140,11 @@ def discharge(
         return act.stay(stay_id)
     move = new_move(act, stay_id, MoveKind.DISCHARGED, None, at)
     state = act.state_at(stay_id, at)
-    watched = _beds_to_watch(act, stay, state) if keep_watching else []
+    watched = watching.beds_to_watch(act, stay, state) if keep_watching else []
     add_moves(act, [move], at, left_in_bed=stay_id if stay.bed in watched else None)
     for bed in watched:
-        _keep_watch(act, stay, state, bed, at)
+        watching.keep_watch(act, stay, state, bed, at)
     return act.stay(stay_id)
-
-
-def _beds_to_watch(act: Act, stay: Stay, state: StayState) -> list[str]:
-    """Those in which a patient who is being discharged may still lie."""
-    bed = act.monitor(stay.bed)
-    if state.lingers and state.came_from:
-        if act.standing_moves(act.monitor(state.came_from).stay.id):
-            return [stay.bed]  # Their clocks run on unobserved, where the record had them.
-        has_body = bed.sensor and bed.sensor.body_since and not (bed.transit and bed.transit.guest)
-        return [state.came_from, stay.bed] if has_body else [state.came_from]
-    # A mat that has been laid since cannot have seen them leave.
-    latest = bed.folded.state if state.gap is Gap.NO_MAT else state
-    return [stay.bed] * latest.may_be_on_mat
-
-
-def _keep_watch(act: Act, stay: Stay, state: StayState, bed: str, at: float) -> None:
-    """Give the body that a discharge leaves in the bed its clocks and its plan."""
-    watched = act.occupant(bed, at)
-    if (present := act.occupant(bed, act.now)).id == id_of(bed):
-        watched, at = present, present.start  # The bed has only been set up since then.
-    entries.set_opening(act.db, watched.id, opening_of(state, at))
-    wounds = tuple(wound.site for wound in state.assessments.open_wounds)
-    plans.add_plan(act, watched.id, stay.plan.nameless(wounds), at)
 
 
 def cancel_admission(act: Act, stay_id: str) -> Stay:

@@ -39,16 +39,6 @@ def disinherit(act: Act, move: Move, stay: Stay) -> None:
             plans.repeat_changes(act, stay.id, first.plan, later)
 
 
-def end_watch(act: Act, stay_id: str, discharged_at: float) -> None:
-    """Take back what an undone discharge left in a bed where its patient still lingers."""
-    state = act.state_at(stay_id, act.now)
-    if state.lingers and state.came_from:
-        watched = act.occupant(state.came_from, act.now)
-        if entries.drop_opening(act.db, watched.id, discharged_at):
-            plans.carry_changes(act, watched.id, stay_id, discharged_at)
-            plans.add_plan(act, watched.id, Plan(), watched.start)
-
-
 def _discharged_for(act: Act, move: Move) -> Move | None:
     """The discharge from the same bed at the very time of this move."""
     there = moves.occupancies_in(act.db, [move.bed or ""], move.time)[move.bed or ""]

@@ -1,6 +1,6 @@
 """Correcting a move, or taking it back."""
 
-from smartbed_service.actions import arrivals, claims, plans
+from smartbed_service.actions import arrivals, claims, plans, watching
 from smartbed_service.actions.move_effects import add_mat_moves, add_moves
 from smartbed_service.actions.moving import (
     check_free,
@@ -43,7 +43,7 @@ def reopen(act: Act, stay_id: str, to_bed: str | None = None) -> Stay:
     add_moves(act, [undone], stay.end)
     for nameless_id in nameless:
         plans.carry_changes(act, nameless_id, stay_id, stay.end)
-    claims.end_watch(act, stay_id, stay.end)
+    watching.end_watch(act, theirs[-1])
     return act.stay(stay_id)
 
 
@@ -87,7 +87,7 @@ def correct_move(
     add_moves(act, new, min(at, old.time), was_not_there=[stay.id] * bool(is_disowned))
     _follow_marks(act, old, new[0])
     if struck and old.kind is MoveKind.DISCHARGED:
-        claims.end_watch(act, stay.id, old.time)
+        watching.end_watch(act, old)
     made = [next(m for m in history.stay_moves(act.db, n.stay_id) if m.id == n.id) for n in new]
     if len(made) > 1 and not struck and [m.bed for m in made] != [m.from_bed for m in made[::-1]]:
         raise ConflictError(

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
+from smartbed_service.actions import watching
 from smartbed_service.actions.move_alerts import follow_alerts, undone_times
 from smartbed_service.actions.transaction import Act
 from smartbed_service.care.alerts.changes import resolved
@@ -38,10 +39,11 @@ def add_moves(
     """
     db, stay_ids = act.db, {move.stay_id for move in new}
     old = [move for theirs in moves.of_stays(db, stay_ids).values() for move in theirs]
+    beds = {move.bed for move in (*old, *new) if move.bed}
+    unwatched = watching.unwatched(act, beds)
     add(db, tables.moves, new)
     for theirs in moves.of_stays(db, stay_ids).values():
         check_moves(in_order(theirs))
-    beds = {move.bed for move in (*old, *new) if move.bed}
     before, history_of_beds = moves.occupancies_in(db, beds, since), moves.through_beds(db, beds)
     changed: set[Occupancy] = set()
     after: list[Occupancy] = []
@@ -67,6 +69,7 @@ def add_moves(
     _follow_holds(act, [o for theirs in before.values() for o in theirs if o.anonymous], after)
     follow_alerts(act, touched | stay_ids, anonymous, left_in_bed, undone_times(old, new))
     act.changed(touched, since, keep_opening=keep_opening)
+    watching.resume_watch(act, unwatched)
 
 
 def add_mat_moves(act: Act, new: Sequence[MatMove]) -> None:

@@ -24,6 +24,8 @@ class LastTransfer(Struct, frozen=True):
     """They are on record in another ward, so their alerts do not reach this one."""
     is_told: bool = False
     """This ward has the alert of their forbidden posture, where they are on record."""
+    last_due_at: float | None = None
+    """When their turn was due, if they have been discharged unseen."""
 
 
 @dataclass(frozen=True, slots=True)

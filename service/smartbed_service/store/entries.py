@@ -50,10 +50,10 @@ def has_opening(db: Connection, stay_id: str) -> bool:
     return db.scalar(select(openings.c.at).where(openings.c.stay_id == stay_id)) is not None
 
 
-def drop_opening(db: Connection, stay_id: str, at: float) -> bool:
-    """Take away the clocks that a stay began with at that time. False if it had none."""
-    theirs = delete(openings).where(openings.c.stay_id == stay_id, openings.c.at == at)
-    return db.execute(theirs).rowcount > 0
+def drop_opening(db: Connection, stay_id: str, since: float) -> float | None:
+    """Take away the clocks that a stay began with then or later. It gives their time, if any."""
+    theirs = delete(openings).where(openings.c.stay_id == stay_id, openings.c.at >= since)
+    return db.scalar(theirs.returning(openings.c.at))
 
 
 def has_charting(db: Connection, stay_id: str, *, nameless: bool) -> bool:

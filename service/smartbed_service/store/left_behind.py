@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 from sqlalchemy import Connection, func, select, update
 
 from smartbed_core.pose import Posture
@@ -73,6 +73,10 @@ def add_last_transfers(
         for alert in alerts.latest_of_each_kind(db, (), theirs):
             if alert.kind.waits_for_person and alert.resolved_at and alert.bed in unseen:
                 records[alert.bed].alerts.append(alert)
+    for bed, last in found.items():
+        if (stay := last.stay).end and last.is_unseen and records[bed].facts.stay.patient:
+            ended = fold(facts.stay_facts(db, [stay.id], limits)[stay.id], stay.end)
+            found[bed] = replace(last, last_due_at=ended.state.due_at)
     for bed, last in found.items():
         records[bed].last_transfer = last
 

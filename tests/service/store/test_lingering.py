@@ -223,15 +223,50 @@ class TestTwoPatientsWhoHaveNotMoved:
         scene.get_up(10, b="left")
         assert ("bed_exit", stays[0].id) in self.alerts(scene)
 
-    def test_a_discharge_keeps_the_alert_and_says_where_they_lie(self, scene, stays):
-        one, _ = stays
-        paper_bed = scene.do(plans.change_plan, one.id, Plan(MIN, fall_risk=True)).bed
+    def test_a_discharge_alerts_where_they_lie_and_leaves_no_clock_elsewhere(self, scene, stays):
+        paper_bed = scene.do(admissions.discharge, stays[0].id, keep_watching=True).bed
+        scene.lie("supine", 2 * MIN, b="left")
+        asked = scene.open("a")["patient_away"]
+        assert ("were discharged" in asked.detail, asked.priority) == (True, "low")
+        assert (scene.state(paper_bed).clocks_kept, scene.kinds("b")) == (False, set())
+        scene.lie("supine", HOUR, 20, b="right")
+        due = scene.open("a")["patient_away"]
+        assert (due.id, due.priority, "a turn is due" in due.detail) == (asked.id, "medium", True)
+        assert "prolonged_posture" not in scene.kinds(paper_bed)
+        scene.get_up(10, b="right")
+        assert "not this bed's patient" in scene.open("a")["bed_exit"].detail
+
+    @pytest.mark.parametrize("freed_by", ["undoing the move", "a transfer", "a discharge"])
+    def test_one_who_was_discharged_has_their_clocks_once_that_bed_is_free(
+        self, scene, stays, freed_by
+    ):
+        one, other = stays
+        scene.lie("supine", 2 * MIN, b="left")
+        scene.do(admissions.discharge, one.id, keep_watching=True)
+        scene.lie("supine", 10 * MIN, b="left")
+        if freed_by == "undoing the move":
+            scene.do(corrections.cancel_transfer, other.id)
+        elif freed_by == "a transfer":
+            scene.do(admissions.transfer, other.id, "c")
+        else:
+            scene.do(admissions.discharge, other.id, keep_watching=True)
+        scene.lie("supine", 2 * MIN, b="left")
+        bed = scene.state()
+        assert (bed.stay.patient, bed.posture, bed.observed) == (None, "supine", True)
+        assert (scene.due(), bed.stay.plan.forbidden) == (2 * HOUR, ("left",))
+        assert scene.state("b").posture == "left"
+
+    def test_an_undone_discharge_leaves_no_clock_behind(self, scene, stays, is_swap):
+        one, other = stays
+        scene.do(plans.change_plan, one.id, Plan(MIN))
         scene.do(admissions.discharge, one.id, keep_watching=True)
         scene.lie("supine", 2 * MIN, b="left")
-        assert ("prolonged_posture" in scene.kinds(paper_bed), scene.due(paper_bed)) == (True, MIN)
-        assert "were discharged" in scene.open("a")["patient_away"].detail
-        scene.get_up(10, b="left")
-        assert "not this bed's patient" in scene.open("a")["bed_exit"].detail
+        scene.do(admissions.discharge, other.id, keep_watching=True)
+        scene.lie("supine", 2 * MIN, b="left")
+        scene.do(corrections.reopen, one.id, "c")
+        scene.lie("supine", 2 * MIN, b="left")
+        assert self.alerts(scene) == [("prolonged_posture", one.id)]
+        assert (scene.state("c").still_in, scene.state().clocks_kept) == ("a", False)
 
     def test_the_ward_where_one_lies_hears_that_they_are_due(self, scene, stays):
         scene.do(lambda act: registry.note_wards(act.db, dict.fromkeys("bc", "West"), act.now))
@@ -376,6 +411,16 @@ def test_a_discharge_leaves_their_clocks_where_they_lie_and_can_be_undone(scene,
     scene.lie("left", 2 * MIN, b="empty")
     assert (scene.kinds("a"), scene.kinds("b")) == (set(), {"restricted_posture"})
     assert scene.state().stay.plan == Plan()
+
+
+def test_an_undone_discharge_takes_their_clocks_from_a_stranger_in_the_new_bed(scene, stay):
+    scene.lie("supine", 3 * MIN, b="right")
+    scene.do(admissions.discharge, stay.id, keep_watching=True)
+    assert [scene.state(bed).clocks_kept for bed in "ab"] == [True, True]
+    scene.do(corrections.reopen, stay.id, "c")
+    scene.lie("supine", 2 * MIN, b="right")
+    assert [scene.state(bed).clocks_kept for bed in "ab"] == [False, False]
+    assert (scene.kinds("a"), scene.kinds("b")) == (set(), set())
 
 
 def test_a_body_that_lately_replaced_them_is_not_followed(scene):

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
 
+from smartbed_core.dead_lines import without_offer
+from smartbed_core.errors import as_sentence
 from smartbed_core.pose import Posture
 from smartbed_core.sites import Site
 from smartbed_service.care.alerts.book import AlertBook, Moment, Need
@@ -261,7 +263,10 @@ def _need_of_leaver(bed: Situation) -> Need | None:
     if not (transit := bed.transit) or not transit.is_left_behind:
         return None
     if transit.last.stay.end:
-        return Need(Priority.LOW, f"{another} They were discharged, and no clock follows them.")
+        detail = f"{another} They were discharged, and no clock follows them."
+        if bed.moment.reached(transit.last.last_due_at or NEVER):
+            return Need(Priority.MEDIUM, f"{detail} By their last one, a turn is due.")
+        return Need(Priority.LOW, detail)
     due_at = transit.leaver.state.due_at if transit.leaver and transit.last.is_far else None
     if due_at is None or not bed.moment.reached(due_at):
         return None
@@ -304,7 +309,7 @@ def mat_fault(bed: Situation) -> Need | None:
         return _blind(bed, "The mat feels nobody. Check it, or chart the patient as out of bed.")
     if not (faults := faults_of(bed.sensor.state)):
         return None
-    detail = " ".join(f"{fault[:1].upper()}{fault[1:].rstrip('.')}." for fault in faults)
+    detail = " ".join(as_sentence(without_offer(fault)) for fault in faults)
     return _blind(bed, detail) if bed.sensor.state.unreadable else Need(Priority.LOW, detail)
 
 
