@@ -18,5 +18,5 @@ def offered(faults: Iterable[str]) -> dict[str, list[int]]:
 
 
 def without_offer(fault: str) -> str:
-    """The sentence, for where a button makes the offer."""
+    """The sentence, for a nurse, or for where a button makes the offer."""
     return _OFFER.sub("", fault)

@@ -15,6 +15,7 @@ _ZOOM = 5
 _MARGIN_PX = 4 * _ZOOM
 _CAPTION_PX = 28
 _KEY_PX = (100, 16)
+_BROKEN_GREY = 128
 _REGION_RGB = np.array([ImageColor.getrgb(colour) for colour in REGION_COLOURS], np.uint8)
 
 
@@ -43,6 +44,16 @@ def draw_pose(
     if labelled is not None:
         skeleton(labelled, "white", 1)
     return tile
+
+
+def with_broken_cells(
+    image: NDArray[np.uint8], grid: Grid, broken: NDArray[np.bool] | None
+) -> NDArray[np.uint8]:
+    """A viridis image, grey where the mat is broken and would look unloaded."""
+    marked = image.copy()
+    if broken is not None:
+        marked[placement(grid).to_canvas(broken[None].astype(np.float32))[0] >= 0.5] = _BROKEN_GREY
+    return marked
 
 
 def draw_body_map(body_map: NDArray[np.uint8] | None) -> list[Image.Image]:

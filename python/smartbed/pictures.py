@@ -25,6 +25,7 @@ class _Still(NamedTuple):
     place: int
     image: NDArray[np.uint8]
     grid: Grid
+    broken: NDArray[np.bool] | None
     pose: Pose
     title: str
     body_map: NDArray[np.uint8] | None
@@ -55,8 +56,9 @@ class Stills:
                 title = f"{Path(name).name}, frame {frame.reading.seq}"
                 # Copies, since a view would keep its whole batch alive.
                 image, body_map = frame.image.copy(), copy(self._body_map)
-                kept = replace(pose, body_map=None)
-                self._keep(_Still(place, image, frame.reading.grid, kept, title, body_map))
+                kept, reading = replace(pose, body_map=None), frame.reading
+                broken = reading.untrusted
+                self._keep(_Still(place, image, reading.grid, broken, kept, title, body_map))
         self._seen += len(frames)
 
     def take_over(self, other: "Stills") -> None:
@@ -97,10 +99,16 @@ class Stills:
             self.sheet().save(path)
 
     def _tiles(self) -> list["Image"]:
-        from smartbed_models.drawing import contact_sheet, draw_body_map, draw_pose
+        from smartbed_models.drawing import (
+            contact_sheet,
+            draw_body_map,
+            draw_pose,
+            with_broken_cells,
+        )
 
         tiles = []
-        for _, image, grid, pose, title, body_map in self._kept:
-            seen = draw_pose(image, grid, pose, f"{title}\n{pose.posture} {pose.confidence:.2f}")
+        for _, image, grid, broken, pose, title, body_map in self._kept:
+            caption = f"{title}\n{pose.posture} {pose.confidence:.2f}"
+            seen = draw_pose(with_broken_cells(image, grid, broken), grid, pose, caption)
             tiles.append(contact_sheet([seen, *draw_body_map(body_map)], 3))
         return tiles

@@ -27,12 +27,14 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
     limits, own, sensor = monitor.limits, monitor.folded.state, monitor.sensor
     state, turns = monitor.shown.state, monitor.shown.turns
     plan = monitor.plan
-    gap = Gap.AWAITED if own.lingers else state.gap
     mat = sensor.state if sensor else MatState("")
+    gap = Gap.AWAITED if own.lingers else state.gap
+    if gap is None and mat.live and mat.unreadable:
+        gap = Gap.UNREADABLE  # The mat says so itself, long before a gap can be confirmed.
     posture, since = state.posture, state.since
-    if gap in _READS_AS and state.episode:
+    if gap in _READS_AS and state.gap and state.episode:
         posture, since = _READS_AS[gap], state.episode.start
-    roll_deg = None if state.gap else state.roll_deg
+    roll_deg = None if state.gap or mat.unreadable else state.roll_deg
     relief_s, skin, pause = state.rules.relief_after_s, state.skin, monitor.pause
     surfaces = state.weight.clocks.loads(now, relief_s, set(Surface) if state.gap else set())
     surfaces.pop(Surface.UNKNOWN, None)

@@ -43,7 +43,8 @@ class WatchedMat:
         last, self.pictured = self.pictured, seen
         if last is None or last.reading.values is not seen.reading.values:
             return True
-        return last.pose.posture is not seen.pose.posture
+        is_as_broken = last.reading.untrusted is seen.reading.untrusted
+        return last.pose.posture is not seen.pose.posture or not is_as_broken
 
 
 Sighting = tuple[WatchedMat, Observation, float]

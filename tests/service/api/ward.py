@@ -45,11 +45,12 @@ _COLUMNS = [16, 16, 22, 10, 24, 8, 24, 8, 19, 13, 19, 13, 19, 13]
 _KEYPOINTS = np.array([_COLUMNS, _ROWS, [0.9] * 14], np.float32).T.copy()
 
 
-def observation(bed, posture, seq=0, loaded=(), down_cells=0, **details):
+def observation(bed, posture, seq=0, loaded=(), down_cells=0, untrusted=None, **details):
     values = np.zeros(GRID_32X64.shape, np.float32)
     if posture != "empty":
         values[2:60, 9:24] = np.random.default_rng(seq).uniform(80, 120, (58, 15))
     reading = Reading(bed, seq, time.time(), GRID_32X64, values, interval_s=_FRAME_EVERY_S)
+    reading.untrusted = untrusted
     pose = Pose(Posture(posture), 0.99, _KEYPOINTS + np.float32([0, down_cells, 0]), **details)
     if posture not in ("empty", "unknown"):
         pose.set_sites(np.float16([(0, 0, 0, site in loaded) for site in SITES]))

@@ -1,7 +1,9 @@
 """Each kind of alert but the turn's, and pauses."""
 
+import numpy as np
 import pytest
 
+from smartbed_core.dead_lines import offer
 from smartbed_core.pose import Movement
 from smartbed_service.actions import admissions, alert_answers, corrections, pausing
 from smartbed_service.care.errors import ConflictError, InvalidError
@@ -175,6 +177,21 @@ class TestTechnical:
         assert scene.open().keys() == {"mat_fault"}
         scene.lie("supine", 10)
         assert scene.open() == {}
+
+    @pytest.mark.parametrize(("dead_row", "is_accepted"), [(12, True), (40, False)])
+    def test_an_accepted_line_ends_its_fault_at_once(self, scene, dead_row, is_accepted):
+        scene.lie("supine", 10, faults=(f"Row 12 is dead{offer('dead_rows', [12])}.",))
+        assert scene.open()["mat_fault"].detail == "Row 12 is dead."
+        untrusted = np.zeros((64, 32), bool)
+        untrusted[dead_row] = True
+        scene.lie("supine", 10, mat={"untrusted": untrusted})
+        assert (scene.open() == {}) is is_accepted
+
+    def test_a_mat_that_says_it_cannot_see_is_shown_so_at_once(self, scene):
+        scene.lie("supine", 5 * MIN)
+        scene.lie("unknown", 10, faults=("Rows 32 to 63 are dead.",), mat={"unreadable": True})
+        state = scene.state()
+        assert (state.observed, state.gap, state.turn_state) == (False, "unreadable", "ok")
 
     def test_a_head_that_stays_at_the_foot_end_is_a_fault(self, scene):
         scene.lie("supine", 50, upside_down=0.9)

@@ -13,6 +13,7 @@ from smartbed_service.care.offline import Course
 from smartbed_service.care.poses.pictures import Snapshot
 from smartbed_service.care.poses.pose_format import unpack_picture, unpack_pose
 from smartbed_service.care.records import MatState
+from smartbed_service.care.sensing.mirroring import mirrored_snapshot
 from smartbed_service.care.sensing.sensor import MatRecord, MatSensor
 from smartbed_service.store.beds import unwritten_bed
 from tests.service.care.scenes import HOUR, MIN, START, observation
@@ -42,6 +43,19 @@ def test_noise_with_no_body_on_it_is_not_stretched():
     assert (max(body.picture.levels), body.picture.peak) == (255, pytest.approx(520, abs=5))
     assert (max(empty.picture.levels), empty.pose.sites) == (0, None)
     assert max(unknown.picture.levels) < 15
+
+
+def test_broken_cells_are_in_the_picture_and_are_stored_and_mirrored_with_it():
+    untrusted = np.zeros((64, 32), bool)
+    untrusted[:, 3] = True
+    frames = [observation("supine", START + 1), observation("supine", START + 99)]
+    frames[1].reading.values, frames[1].reading.untrusted = frames[0].reading.values, untrusted
+    (sound, broken), rows = watch(frames)
+    assert (sound.picture.broken, broken.picture.broken) == (b"", b"\x10\0\0\0" * 64)
+    stored = [unpack_picture(row.picture).broken for row in rows]
+    assert stored == [b"", broken.picture.broken]
+    mirrored = [mirrored_snapshot(each).picture.broken for each in (sound, broken)]
+    assert mirrored == [b"", b"\0\0\0\x08" * 64]
 
 
 def test_a_pose_in_a_later_format_is_refused():

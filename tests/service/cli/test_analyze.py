@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageSequence
 from typer.testing import CliRunner
 
 from smartbed_core.errors import RecordingError
@@ -62,6 +62,21 @@ def test_files_are_written(recording, tmp_path):
         assert image.n_frames == 300
     assert "night.txt" in report.read_text()
     assert "overdue" in report.read_text().lower()
+
+
+def test_a_picture_shows_dead_cells_in_grey(recording, tmp_path):
+    frames = np.loadtxt(recording)[:90].reshape(-1, 64, 32)
+    frames[40:, 28:32] = 0
+    dying, film = tmp_path / "dying.txt", tmp_path / "out.gif"
+    np.savetxt(dying, frames.reshape(90, -1), "%d")
+    assert analyze(dying, "--picture", film).exit_code == 0
+    with Image.open(film) as image:
+        greys = [
+            (np.ptp(rgb := np.array(frame.convert("RGB"))[:, : image.width // 3], axis=2) < 9)
+            & (abs(rgb[..., 0] - 128.0) < 9)
+            for frame in ImageSequence.Iterator(image)
+        ]
+    assert greys[-1].mean() > 0.03 > 3 * greys[0].mean()
 
 
 def test_a_bad_file_of_a_folder_is_named_and_the_rest_are_read(recording):

@@ -64,7 +64,7 @@ def test_a_frozen_picture_and_an_unseen_site_are_shown_as_doubt(open_page, admit
     rewrite_messages(page, rewrite)
     visit(page, "/beds/a")
     expect(page.locator("#pressure .mode")).to_have_text("Live")
-    expect(page.locator("[data-site=left_heel] [data-part=now]")).to_have_text("not seen")
+    expect(page.locator("[data-site=left_heel] [data-part=now]")).to_have_text("cannot tell")
 
     doubt |= {"gap": "frozen", "observed": False}
     visit(page, "/beds/a")

@@ -1,5 +1,8 @@
 """The Mats page, and the check of which way a mat lies."""
 
+import time
+
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
@@ -8,6 +11,11 @@ from tests.service.api.ward import Ward, ok
 from tests.support.mats import Mats, publisher
 from tests.support.waiting import wait_for
 from tests.web.ward import press, visit
+
+REPLAY_AT = """(start) => {
+  Object.assign(document.querySelector("#timeline .timeline").dataset, {start, end: start + 1});
+  Object.assign(document.querySelector("#scrub"), {value: 0}).dispatchEvent(new Event("input"));
+}"""
 
 
 @pytest.fixture
@@ -74,6 +82,29 @@ def test_an_admin_accepts_a_dead_row_and_its_history_stays(admin_page, ward):
     press(page, "Stop accepting: Mat m1")
     press(dialog, "Stop accepting")
     wait_for(lambda: listed(ward, "m1")["dead_rows"] == [])
+
+
+def test_broken_cells_are_hatched_live_and_in_a_replay(open_page, admit, ward):
+    ward.details["a"]["untrusted"] = np.arange(64 * 32).reshape(64, 32) < 4 * 32
+    admit("a")
+    page = open_page("/beds/a")
+    canvas = page.locator("#pressure .picture canvas")
+    green_at = "(canvas, y) => canvas.getContext('2d').getImageData(3, y, 1, 1).data[1]"
+
+    def expect_hatching():
+        expect(page.get_by_text("The hatched cells are broken")).to_be_visible()
+        assert canvas.evaluate(green_at, 10) > 100 > canvas.evaluate(green_at, 200)
+
+    expect_hatching()
+    wait_for(lambda: page.locator("#timeline .timeline").count())
+    expect(page.get_by_text("Now, not in the replay")).to_be_hidden()
+    broken_at = time.time()
+    time.sleep(0.5)
+    ward.details["a"].clear()
+    expect(page.get_by_text("The hatched cells are broken")).to_be_hidden()
+    page.evaluate(REPLAY_AT, broken_at)
+    expect_hatching()
+    expect(page.get_by_text("Now, not in the replay")).to_be_visible()
 
 
 def test_a_nurse_with_a_phone_finds_a_mat_face_down_and_puts_it_right(open_page, ward, mosquitto):

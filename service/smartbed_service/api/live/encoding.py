@@ -40,7 +40,8 @@ class PoseMessages:
         if kept is None or kept[0] != source:
             sites = msgspec.Raw(_encode(_sites(pose, mmhg_per_count)))
             kept = self._sites[snapshot.bed] = source, sites
-        return _encode({**self._fields(snapshot), "sites": kept[1]}).decode()
+        broken = snapshot.picture.broken if snapshot.picture else b""
+        return _encode({**self._fields(snapshot), "sites": kept[1], "broken": broken}).decode()
 
     def _fields(self, snapshot: Snapshot) -> dict[str, Any]:
         bed, pose = snapshot.bed, snapshot.pose

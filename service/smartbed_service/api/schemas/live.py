@@ -8,7 +8,7 @@ from smartbed_core.sites import Site
 from smartbed_service.api.schemas.base import Output
 from smartbed_service.api.schemas.beds import LiveBed, WallBed
 from smartbed_service.api.schemas.care import Alert, AnonymousAlert
-from smartbed_service.api.schemas.poses import Pose, SiteLoad
+from smartbed_service.api.schemas.poses import BROKEN_CELLS, Pose, SiteLoad
 from smartbed_service.api.schemas.status import Status
 from smartbed_service.care.records import Change
 
@@ -26,12 +26,13 @@ class LiveSiteLoad(SiteLoad):
 
 
 class PoseMessage(Pose):
-    """One frame's pose. It has `sites` if pictures were asked for."""
+    """One frame's pose. It has `sites` and `broken` if pictures were asked for."""
 
     type: Literal["pose"]
     bed: str
     stay_id: str = Field(description="Empty for a body that may not be the bed's patient.")
     sites: dict[Site, LiveSiteLoad] = Field(default_factory=dict)
+    broken: str = Field(default="", description=BROKEN_CELLS)
 
 
 class BedMessage(LiveBed):

@@ -16,6 +16,11 @@ from smartbed_core.sites import Site, SiteState, sites_json
 from smartbed_service.api.schemas.base import Output, Time
 from smartbed_service.care.poses.pictures import Snapshot
 
+BROKEN_CELLS = (
+    "Base64 of one bit a cell, in row order with the high bit first, set where the cell is dead "
+    "or stuck. It is empty for a sound mat."
+)
+
 
 class Keypoint(TypedDict):
     """A joint's column and row in the mat's cells, seen from above with the head at row 0."""
@@ -54,6 +59,7 @@ class Picture(Output):
     rows: int
     peak: float = Field(description="What level 255 stands for, in the mat's own unit.")
     levels: str = Field(description="Base64 of one byte a cell, in row order.")
+    broken: str = Field(description=BROKEN_CELLS)
 
 
 class Frame(Pose):

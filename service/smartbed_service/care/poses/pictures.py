@@ -20,6 +20,8 @@ class Picture(Struct, array_like=True, frozen=True):
     """What level 255 stands for, in the mat's own unit above its unloaded reading."""
     levels: bytes
     """One byte a cell, in row order, in proportion to pressure. An empty bed is all 0."""
+    broken: bytes = b""
+    """One bit a cell, set where it is dead or stuck. A sound mat has none."""
 
 
 class Snapshot(Struct, array_like=True, eq=False):
@@ -68,6 +70,8 @@ def pictures_of(frames: Sequence[tuple[Observation, Scale]]) -> list[Picture]:
         peaks = [scale.peak(seen.pose.posture, top) for (seen, scale), top in tops]
         gains = np.array([255.5 / peak if peak > 1e-30 else 0 for peak in peaks], np.float32)
         levels = (values * gains[:, None]).astype(np.uint8)
-        for index, peak, row in zip(indices, peaks, levels, strict=True):
-            pictures[index] = Picture(grid.columns, grid.rows, peak, row.tobytes())
+        for index, (seen, _), peak, row in zip(indices, group, peaks, levels, strict=True):
+            untrusted = seen.reading.untrusted
+            broken = b"" if untrusted is None else np.packbits(untrusted).tobytes()
+            pictures[index] = Picture(grid.columns, grid.rows, peak, row.tobytes(), broken)
     return [pictures[index] for index in range(len(frames))]

@@ -68,17 +68,18 @@ def pack_picture(picture: Picture) -> bytes:
     coarse = np.frombuffer(picture.levels, np.uint8) // _LEVEL_STEP
     coarse[picture.columns :] -= coarse[: -picture.columns]
     packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
-    levels = packer.compress(coarse.data) + packer.flush()
+    levels = packer.compress(coarse.tobytes() + picture.broken) + packer.flush()
     return msgspec.msgpack.encode((picture.columns, picture.rows, picture.peak, levels))
 
 
 def unpack_picture(data: bytes) -> Picture:
-    """A stored picture. Both formats have the same."""
+    """A stored picture. Both formats have the same, and the broken cells follow the levels."""
     columns, rows, peak, packed = _decode_picture(data)
-    changes = np.frombuffer(zlib.decompress(packed), np.uint8).reshape(rows, -1)
+    unpacked, cells = zlib.decompress(packed), rows * columns
+    changes = np.frombuffer(unpacked, np.uint8, cells).reshape(rows, -1)
     coarse = changes.cumsum(axis=0, dtype=np.uint8)
     levels = coarse * _LEVEL_STEP + (coarse >> 4)  # So that 0 stays 0, and 255 stays 255.
-    return Picture(columns, rows, peak, levels.tobytes())
+    return Picture(columns, rows, peak, levels.tobytes(), unpacked[cells:])
 
 
 def _as_pose(stored: _StoredPose) -> Pose:

@@ -1,7 +1,11 @@
 """Following whether a mat is sending, and what is wrong with it."""
 
+import numpy as np
+
+from smartbed_core.dead_lines import offered
 from smartbed_core.messages import Reading
 from smartbed_core.pose import LYING, Pose
+from smartbed_core.settings.beds import DEAD_LINES
 from smartbed_service.care.limits import FEWEST_FRAMES, Limits
 from smartbed_service.care.records import NEVER, MatState
 
@@ -15,6 +19,16 @@ _INTERVAL_LASTING_S, _PLAIN_CHANGE = 15.0, 2.0
 def faults_of(mat: MatState) -> tuple[str, ...]:
     """One sentence for each."""
     return (*mat.reported, UPSIDE_DOWN) if mat.upside_down else mat.reported
+
+
+def _is_accepted(mat: MatState, reading: Reading) -> bool:
+    """Every reported fault is of lines that are still dead, and yet no fault any more."""
+    if reading.faults or (cells := reading.untrusted) is None:
+        return False
+    dead = {key: np.flatnonzero(cells.all(1 - axis)) for axis, key in enumerate(DEAD_LINES)}
+    offers = [offered([fault]) for fault in mat.reported]
+    lines = (np.isin(its, dead[key]).all() for offer in offers for key, its in offer.items())
+    return all(offers) and all(lines)
 
 
 class HealthWatch:
@@ -68,7 +82,7 @@ class HealthWatch:
         worse = not mat.reported or reading.unreadable > mat.unreadable
         # Time with another fault is no time without one.
         since = self._differs_since if reading.faults else max(self._differs_since, self._faulty_at)
-        if not worse and at - since < self._lasting_s:
+        if not (worse or _is_accepted(mat, reading)) and at - since < self._lasting_s:
             return False
         mat.reported, mat.unreadable, self._differs_since = reading.faults, reading.unreadable, None
         return True

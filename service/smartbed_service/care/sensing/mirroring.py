@@ -45,7 +45,10 @@ def mirrored_snapshot(snapshot: Snapshot) -> Snapshot:
     if pose.sites is not None:
         pose.set_sites(_across(pose.sites[list(MIRRORED_SITES[: len(pose.sites)])], last_column))
     levels = np.frombuffer(picture.levels, np.uint8).reshape(picture.rows, -1)[:, ::-1]
-    return replace(snapshot, pose=pose, picture=replace(picture, levels=levels.tobytes()))
+    bits = np.unpackbits(np.frombuffer(picture.broken, np.uint8))[: levels.size]
+    broken = np.packbits(bits.reshape(-1, picture.columns)[:, ::-1])
+    picture = replace(picture, levels=levels.tobytes(), broken=broken.tobytes())
+    return replace(snapshot, pose=pose, picture=picture)
 
 
 def _across(points: NDArray[Any], last_column: int) -> NDArray[Any]:

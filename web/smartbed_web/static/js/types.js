@@ -6,7 +6,7 @@
 /** @typedef {Bed | api.WallBedMessage} AnyBed a wall display's has no names */
 /** @typedef {api.AnonymousAlert} Alert what every screen knows of one */
 /** @typedef {Omit<api.Frame, "picture" | "sites"> & {sites: Record<string, api.LiveSiteLoad>}} Pose */
-/** @typedef {Omit<api.Picture, "levels"> & {levels: Uint8Array}} Picture */
-/** @typedef {{pose: Pose, picture: Picture}} Snapshot */
+/** @typedef {Omit<api.Picture, "levels" | "broken"> & {levels: Uint8Array}} Picture */
+/** @typedef {{pose: Pose, picture: Picture, broken: string}} Snapshot */
 
 export {};

@@ -53,7 +53,7 @@ export function showAlerts(bed, problem) {
     setAttribute(element, "data-priority", alert.priority);
     setAttribute(element, "data-state", alert.state);
     setText(parts.title, alertTitle(alert));
-    setText(parts.detail, [alert.detail, alert.kind === "no_signal" && problem].filter(Boolean).join(" "));
+    setText(parts.detail, [alert.detail, alert.kind === "no_signal" && problem && `Cause: ${problem}`].filter(Boolean).join(" "));
     setText(parts.story, story(alert));
     button?.update(alert);
   });

@@ -11,6 +11,7 @@ import { bedPath, call } from "../rest.js";
 
 const ASK_EVERY_MS = 1000;
 const TRUSTED_FOR_MS = 4000;
+const TITLES = { pressure: "Pressure", restored: "Restored pressure", regions: "Regions of the body" };
 const NOTES = { restored: "Estimate: the picture as a perfect mat might show it.", regions: "Estimate: the part of the body on each place." };
 
 const panel = find("#pressure");
@@ -56,16 +57,19 @@ async function ask(bed, stay) {
 /**
  * Follow the choice of picture. Estimates are not stored, so only a live bed has them.
  * @param {import("../types.js").Bed} bed
- * @param {Snapshot | null} live
+ * @param {Snapshot | null} snapshot
+ * @param {boolean} isLive
  * @returns {((context: CanvasRenderingContext2D) => void) | undefined} draws in place of the pressure
  */
-export function chosenEstimate(bed, live) {
+export function chosenEstimate(bed, snapshot, isLive) {
+  const live = isLive && snapshot;
   const chosen = /** @type {"pressure" | keyof typeof NOTES} */ (/** @type {HTMLInputElement} */ (find(":checked", parts.shown)).value);
   if (chosen !== "pressure" && live && performance.now() - askedAtMs >= ASK_EVERY_MS) ask(bed.id, bed.stay.id);
   const isFresh = live && latest?.stay === bed.stay.id && performance.now() - latest.atMs < TRUSTED_FOR_MS;
   const map = chosen !== "pressure" && isFresh ? latest?.map : undefined;
   setAttribute(panel, "data-shown", map ? chosen : "pressure");
-  show(parts.estimate, chosen !== "pressure");
+  setText(find("h2", panel), TITLES[map ? chosen : "pressure"]);
+  show(parts.estimate, chosen !== "pressure" && snapshot);
   if (chosen !== "pressure") setText(parts.estimate, map ? NOTES[chosen] : "No estimate just now, so this is the pressure.");
   return map && ((context) => (chosen === "regions" ? drawRegions : drawRestored)(context, map));
 }

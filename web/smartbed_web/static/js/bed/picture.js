@@ -36,7 +36,8 @@ export function showPicture(bed, snapshot, mode, whyNone = "") {
   setText(parts.mode, caption[mode]);
 
   const sites = isChecked(parts.sites) ? pressedSites(snapshot?.pose) : [];
-  const draw = chosenEstimate(bed, mode === "live" ? snapshot : null);
+  const draw = chosenEstimate(bed, snapshot, mode === "live");
+  show(parts.broken, snapshot?.broken);
   view.update(bed.mat, snapshot, { stale: mode === "stale", width: WIDTH_PX, skeleton: isChecked(parts.skeleton), sites, draw });
 
   const { mmhg_per_count } = bed.mat;

@@ -128,6 +128,6 @@ export class Replay {
     const answer = call("GET", `/stays/${this.#stayId}/frame?time=${new Date(at * 1000).toISOString()}`);
     const frame = /** @type {import("api").Frame | null} */ (await answer.catch((error) => (error.status === 404 ? null : Promise.reject(error))));
     if (!frame?.picture || at - Date.parse(frame.time) / 1000 > 2 * page.pose_heartbeat_s) return null;
-    return { pose: frame, picture: { ...frame.picture, levels: bytesOf(frame.picture.levels) } };
+    return { pose: frame, picture: { ...frame.picture, levels: bytesOf(frame.picture.levels) }, broken: frame.picture.broken };
   }
 }

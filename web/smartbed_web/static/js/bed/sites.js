@@ -8,6 +8,8 @@ import { raisedHeels } from "./lie.js";
 
 /** @import {Bed, Snapshot} from "../types.js" */
 
+const LIGHT_LOAD = 0.1;
+
 const chart = find("#body-chart");
 const sites = findAll("[data-site]", chart).map((element) => {
   const site = /** @type {import("api").Site} */ (element.dataset.site);
@@ -24,7 +26,8 @@ function isOnMat({ mat }, { x, y }) {
 }
 
 /** @param {import("api").LiveSiteLoad} site */
-function loadNow({ load, mmhg }) {
+function loadNow({ load, mmhg, state }) {
+  if (state === "loaded" && (mmhg === 0 || load < LIGHT_LOAD)) return "light contact";
   return typeof mmhg === "number" ? `${mmhg} mmHg` : `${load.toFixed(1)}×`;
 }
 
@@ -46,7 +49,9 @@ export function showSites(bed, snapshot) {
     const bedIsEmpty = snapshot?.pose.posture === "empty" && bed.observed && !bed.in_chair;
     const state = load?.loaded || place?.state === "loaded" ? "loaded" : load ? "resting" : sensed || bedIsEmpty ? "free" : "unknown";
     const known = { loaded: load ? "" : "just loaded", resting: sensed || bedIsEmpty ? "loaded, now off" : "", free: raised.includes(site) ? "raised" : "free", unknown: "" }[state];
-    const now = sensed ? (state === "resting" ? "" : loadNow(place)) : bedIsEmpty ? "" : place && !isOnMat(bed, place) ? "off the mat" : "not seen";
+    const doubt = place ? (isOnMat(bed, place) ? "cannot tell" : "off the mat") : "not seen";
+    const isJustOff = state === "loaded" && place?.state === "free";
+    const now = sensed ? (state === "resting" ? "" : isJustOff ? "off just now" : loadNow(place)) : bedIsEmpty ? "" : doubt;
     const wounded = bed.wounds.some((wound) => wound.site === site);
     for (const part of [element, spot]) {
       show(part, !("rare" in element.dataset) || load || state === "loaded" || wounded);

@@ -36,6 +36,7 @@ function draw() {
   showCues(bed, feed.live);
   showClocks(bed, feed.live, fresh?.pose);
   showSites(bed, fresh);
+  show(find("#sites-time"), replay.at !== null);
   if (feed.live) history.update(bed);
 }
 

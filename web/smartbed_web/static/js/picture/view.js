@@ -2,6 +2,7 @@
 
 import { changeDetector, find, setAttribute } from "../dom.js";
 import { page, words } from "../page.js";
+import { hatchBroken } from "./broken.js";
 import { drawHeatmap } from "./heatmap.js";
 
 /** @import {Mat} from "api" */
@@ -99,7 +100,7 @@ export class PictureView {
   update(mat, snapshot, { stale, width, skeleton = true, sites = [], draw }) {
     setAttribute(this.element, "data-stale", stale || !snapshot);
     // A picture follows its pose by a moment, so each pair is drawn once.
-    if (!this.#changed(snapshot?.picture, width, skeleton, sites.join(), draw)) return;
+    if (!this.#changed(snapshot?.picture, snapshot?.broken, width, skeleton, sites.join(), draw)) return;
 
     const { canvas, context } = this;
     const pixels = Math.round(width * Math.min(devicePixelRatio, 2));
@@ -111,6 +112,7 @@ export class PictureView {
     const toCanvas = ({ x, y }) => [((x + 0.5) * canvas.width) / mat.columns, ((y + 0.5) * height) / mat.rows];
     if (draw) draw(context);
     else drawHeatmap(context, snapshot.picture);
+    if (snapshot.broken) hatchBroken(context, snapshot, Boolean(draw));
     if (skeleton) drawSkeleton(context, snapshot.pose, toCanvas);
     if (sites.length) drawSites(context, snapshot.pose, sites, toCanvas);
   }

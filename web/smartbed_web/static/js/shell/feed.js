@@ -124,7 +124,7 @@ export class Feed extends EventTarget {
     const [pose, latest] = [this.#poses.get(bed.id), this.#pictures.get(bed.id)];
     if (!latest || pose?.stay_id !== bed.stay.id) return null;
     const recent = performance.now() - latest.atMs < page.stale_after_s * 1000;
-    return { pose: { sites: {}, ...pose }, picture: latest.picture, fresh: recent && this.live && bed.status === "live" && bed.gap !== "frozen" };
+    return { pose: { sites: {}, ...pose }, picture: latest.picture, broken: pose.broken ?? "", fresh: recent && this.live && bed.status === "live" && bed.gap !== "frozen" };
   }
 
   /** @param {import("./connection.js").Message} message */
