@@ -53,7 +53,8 @@ def has_opening(db: Connection, stay_id: str) -> bool:
 def drop_opening(db: Connection, stay_id: str, since: float) -> float | None:
     """Take away the clocks that a stay began with then or later. It gives their time, if any."""
     theirs = delete(openings).where(openings.c.stay_id == stay_id, openings.c.at >= since)
-    return db.scalar(theirs.returning(openings.c.at))
+    at: float | None = db.scalar(theirs.returning(openings.c.at))
+    return at
 
 
 def has_charting(db: Connection, stay_id: str, *, nameless: bool) -> bool:
