@@ -17,12 +17,10 @@ from scipy.stats import chi2
 from benchmarks.simulated_day import START, infer, simulated_day
 from benchmarks.tally import Result, day_options, tally
 from smartbed_core.messages import Observation
-from smartbed_core.pose import Movement, Posture
+from smartbed_core.pose import MOVEMENTS, POSTURES, Movement, Posture
 from smartbed_core.settings.care import CareSettings
 from smartbed_service.care.offline import Course
 from smartbed_service.care.records import AlertKind, Plan
-from smartbed_simulator.bed import MOVEMENTS
-from smartbed_simulator.render import POSTURES
 
 REST_S = 25
 FRAMES_AT_ONCE = 8

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from smartbed_core.mat import GRID_27X64, GRID_32X64, Grid
 from smartbed_core.messages import Observation
-from smartbed_core.pose import Movement, Posture
+from smartbed_core.pose import MOVEMENTS, Movement, Posture
 from smartbed_core.settings.model import ModelSettings
 from smartbed_models.reader import PoseReader
-from smartbed_simulator.bed import MOVEMENTS, Clip, SimulatedBed
+from smartbed_simulator.bed import Clip, SimulatedBed
 from smartbed_simulator.script import Step
 from smartbed_simulator.variants import lasting_variant
 from smartbed_training.playback import read_recording

@@ -21,11 +21,11 @@ from benchmarks.simulated_day import DAY_S, START, Script, day_script, infer, si
 from benchmarks.tally import Result, day_options, tally
 from smartbed_core.mat import GRID_27X64, GRID_32X64
 from smartbed_core.messages import Observation
-from smartbed_core.pose import Posture
+from smartbed_core.pose import POSTURES, Posture
 from smartbed_core.sites import SITE_INDEX, Site, SiteState
 from smartbed_service.care.records import SURFACE_OF, Plan, ShearKind, Surface, Verdict
 from smartbed_simulator.bed import SimulatedBed
-from smartbed_simulator.render import POSTURES, Visibility
+from smartbed_simulator.render import Visibility
 from smartbed_simulator.script import Step
 from smartbed_simulator.site_truth import LOADED_FROM_MMHG
 from smartbed_training.datasets import Clip as Recording

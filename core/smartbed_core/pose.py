@@ -42,6 +42,9 @@ class Movement(StrEnum):
     LEAVING = "leaving"
 
 
+POSTURES, MOVEMENTS = tuple(Posture), tuple(Movement)
+"""Arrays hold each as its place in these."""
+
 JOINTS = (
     "head",
     "neck",

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from smartbed_core.canvas import CANVAS_COLUMNS, CANVAS_ROWS
-from smartbed_core.pose import JOINTS, Posture
+from smartbed_core.pose import JOINTS, POSTURES
 from smartbed_core.sites import SITES
 
 SHIPPED_FLOAT = Path(__file__).with_name("weights") / "pose.onnx"
@@ -16,7 +16,6 @@ SHIPPED_INT8 = SHIPPED_FLOAT.with_name("pose-int8.onnx")
 INPUT = "images"
 IMAGE_SHAPE = (CANVAS_ROWS, CANVAS_COLUMNS, 3)
 
-POSTURES = tuple(Posture)
 POSTURE_INDEX = {posture: index for index, posture in enumerate(POSTURES)}
 MIRRORED_POSTURES = tuple(POSTURE_INDEX[posture.mirrored] for posture in POSTURES)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from smartbed_core.mat import Grid
 from smartbed_core.messages import Frame
-from smartbed_core.pose import LYING, Movement, Pose, Posture
+from smartbed_core.pose import LYING, MOVEMENTS, Movement, Pose, Posture
 from smartbed_models.contract import POSTURE_INDEX, SHIPPED_FLOAT
 from smartbed_models.movement_features import (
     CHANGE,
@@ -29,7 +29,6 @@ from smartbed_models.movement_loads import Floats, load_changes
 from smartbed_models.runners import CPU, open_session
 
 SHIPPED_MOVEMENT = SHIPPED_FLOAT.with_name("movement.onnx")
-MOVEMENTS = tuple(Movement)
 INPUT = "features"
 OUTPUT = "movements"
 

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 
 from smartbed_core.mat import Grid
-from smartbed_core.pose import JOINT_INDEX, JOINTS, Pose
-from smartbed_models.contract import POSTURE_INDEX, POSTURES
+from smartbed_core.pose import JOINT_INDEX, JOINTS, POSTURES, Pose
+from smartbed_models.contract import POSTURE_INDEX
 from smartbed_models.movement_loads import CHANGE_SIZE, Floats
 
 WINDOW = 5

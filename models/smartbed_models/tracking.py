@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from smartbed_core.pose import LYING, Posture
+from smartbed_core.pose import LYING, POSTURES, Posture
 from smartbed_models.change import MOVE
-from smartbed_models.contract import POSTURE_INDEX, POSTURES
+from smartbed_models.contract import POSTURE_INDEX
 
 _UPRIGHT = Posture.SITTING, Posture.EDGE
 _LEAST_UPRIGHT = 0.03

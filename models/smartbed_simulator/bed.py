@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from smartbed_core.mat import GRID_32X64, Grid
-from smartbed_core.pose import LYING, Movement, Posture
+from smartbed_core.pose import LYING, MOVEMENTS, Movement, Posture
 from smartbed_simulator.anatomy import random_bodies
 from smartbed_simulator.batch import Floats, ramp
 from smartbed_simulator.bedding import AIR_SHARE, random_bedding, random_objects
@@ -20,7 +20,6 @@ from smartbed_simulator.stance import Stance
 from smartbed_simulator.textures import Frames
 from smartbed_simulator.visitors import add_visitors, random_visitors
 
-MOVEMENTS = tuple(Movement)
 _STILL = MOVEMENTS.index(Movement.STILL)
 _FRAMES_AT_ONCE = 16
 _SITTING_DOWN_S = 2.0

@@ -3,12 +3,12 @@
 import numpy as np
 
 from smartbed_core.mat import Grid
-from smartbed_core.pose import Posture
+from smartbed_core.pose import POSTURES, Posture
 from smartbed_simulator.anatomy import Body
 from smartbed_simulator.batch import Floats, Rng
 from smartbed_simulator.postures import random_stances
 from smartbed_simulator.skeleton import LIMB_NODES, place
-from smartbed_simulator.stance import POSTURES, Stance
+from smartbed_simulator.stance import Stance
 
 _SWING_MM = 70.0
 """How far a limb that travels a long way is lifted on its way."""

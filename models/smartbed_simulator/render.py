@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from smartbed_core.mat import Grid
-from smartbed_core.pose import Posture
+from smartbed_core.pose import POSTURES, Posture
 from smartbed_core.regions import Region
 from smartbed_simulator import contact
 from smartbed_simulator.anatomy import Body
@@ -18,9 +18,9 @@ from smartbed_simulator.mattress import MMHG_PER_N_MM2, cell_centres, press, thr
 from smartbed_simulator.region_map import find_touches, follow_spread
 from smartbed_simulator.site_truth import LOADED_FROM_MMHG, SITE_NODES, measure_sites
 from smartbed_simulator.skeleton import CHEST, HEAD, NODES, PELVIS, UP, place
-from smartbed_simulator.stance import POSTURES, Stance
+from smartbed_simulator.stance import Stance
 
-__all__ = ["POSTURES", "Rendering", "Visibility", "render"]
+__all__ = ["Rendering", "Visibility", "render"]
 
 _NO_BODY_MM = -1000.0
 _JOINT_NODES = [HEAD, CHEST, CHEST, CHEST, 4, 6, 5, 7, PELVIS, PELVIS, 8, 10, 9, 11]

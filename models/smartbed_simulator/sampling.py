@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smartbed_core.mat import GRID_32X64, Grid
-from smartbed_core.pose import Posture
+from smartbed_core.pose import POSTURES, Posture
 from smartbed_simulator.anatomy import Body, random_bodies
 from smartbed_simulator.batch import Rng, chance
 from smartbed_simulator.bedding import random_bedding, random_objects
@@ -15,7 +15,7 @@ from smartbed_simulator.motion import between, face
 from smartbed_simulator.postures import contract, random_stances
 from smartbed_simulator.render import Rendering, render
 from smartbed_simulator.sensor import Sensor
-from smartbed_simulator.stance import POSTURES, Stance
+from smartbed_simulator.stance import Stance
 from smartbed_simulator.textures import Frames
 from smartbed_simulator.variants import Variant
 from smartbed_simulator.views import depth_image

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from smartbed_core.mat import Grid
-from smartbed_core.pose import LYING, Movement, Posture
+from smartbed_core.pose import LYING, POSTURES, Movement, Posture
 from smartbed_simulator.anatomy import LEGS, Body
 from smartbed_simulator.batch import Rng
 from smartbed_simulator.habits import Range
 from smartbed_simulator.motion import face, move_limbs
 from smartbed_simulator.postures import random_stances, stand_up
-from smartbed_simulator.stance import POSTURES, SUPINE_BELOW_DEG, Stance
+from smartbed_simulator.stance import SUPINE_BELOW_DEG, Stance
 from smartbed_simulator.variants import POSTURES_OF, Variant
 
 _SIDES = (Posture.LEFT, Posture.RIGHT)

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from smartbed_core.pose import Posture
+from smartbed_core.pose import POSTURES, Posture
 from smartbed_simulator.batch import Batch, Floats
 
-POSTURES = tuple(Posture)
 SUPINE_BELOW_DEG = 15.0
 PRONE_FROM_DEG = 135.0
 SITTING_FROM_DEG = 18.0

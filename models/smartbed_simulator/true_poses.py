@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from smartbed_core.pose import Pose
+from smartbed_core.pose import MOVEMENTS, POSTURES, Pose
 from smartbed_core.sites import STATE_CODE, SiteState
-from smartbed_simulator.bed import MOVEMENTS, Clip
-from smartbed_simulator.render import POSTURES, Visibility
+from smartbed_simulator.bed import Clip
+from smartbed_simulator.render import Visibility
 from smartbed_simulator.sensor import USUAL_MMHG
 
 

@@ -8,9 +8,8 @@ import numpy as np
 from rich.console import Console
 from rich.table import Table
 
-from smartbed_core.pose import JOINTS, Posture
+from smartbed_core.pose import JOINTS, POSTURES, Posture
 from smartbed_core.sites import SITES, SiteState
-from smartbed_models.contract import POSTURES
 from smartbed_models.reader import PoseReader
 from smartbed_training.datasets import SOFTLINE_FILE, Clip, load_dataset, load_softline
 from smartbed_training.metrics import ARM_JOINTS

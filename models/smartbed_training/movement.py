@@ -11,9 +11,9 @@ import numpy as np
 import typer
 from numpy.typing import NDArray
 
-from smartbed_core.pose import Movement
+from smartbed_core.pose import MOVEMENTS, Movement
 from smartbed_core.settings.model import ModelSettings
-from smartbed_models.movement import MOVEMENTS, SHIPPED_MOVEMENT, MovementReader, SkeletonWindow
+from smartbed_models.movement import SHIPPED_MOVEMENT, MovementReader, SkeletonWindow
 from smartbed_models.reader import PoseReader
 from smartbed_training.datasets import Split, load_dataset
 from smartbed_training.movement_classifier import train_classifier, windows_of

@@ -12,9 +12,9 @@ from onnx import helper, numpy_helper
 from torch import Tensor, nn
 from torch.nn import functional
 
-from smartbed_core.pose import MIRRORED_JOINTS
+from smartbed_core.pose import MIRRORED_JOINTS, MOVEMENTS
 from smartbed_models.contract import MIRRORED_POSTURES
-from smartbed_models.movement import INPUT, MOVEMENTS, OUTPUT, SkeletonWindow, gather
+from smartbed_models.movement import INPUT, OUTPUT, SkeletonWindow, gather
 from smartbed_models.movement_features import (
     CHANGE,
     CONFIDENCE,

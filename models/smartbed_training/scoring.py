@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from smartbed_core.mat import STANDARD_GRIDS, Grid
-from smartbed_core.pose import Pose, Posture
+from smartbed_core.pose import POSTURES, Pose, Posture
 from smartbed_core.regions import OUTLINE_LEVEL
-from smartbed_models.contract import POSTURES
 from smartbed_models.reader import PoseReader
 from smartbed_training.datasets import Clip, still_levels
 from smartbed_training.metrics import JointErrors, calibration_error, confusion

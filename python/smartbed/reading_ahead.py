@@ -34,13 +34,15 @@ def in_batches(
 ) -> Generator[Batch, None, None]:
     """The frames. Where it is safe and of use, a copy of this process goes on making them."""
     batches = (Batch(some, recording.share_done()) for some in frames)
-    first = list(itertools.islice(batches, _BATCHES_FIRST))
-    yield from first
+    given = 0
+    for batch in itertools.islice(batches, _BATCHES_FIRST):
+        given += 1
+        yield batch
     # Threads would take turns at the interpreter, and a lock that one held would outlive a fork.
     if (
         sys.platform == "linux"
         and may_fork
-        and len(first) == _BATCHES_FIRST
+        and given == _BATCHES_FIRST
         and len(os.sched_getaffinity(0)) > 1
         and threading.active_count() == 1
     ):

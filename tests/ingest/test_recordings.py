@@ -16,10 +16,9 @@ from scipy.sparse import csc_array
 
 from smartbed_core.errors import RecordingError
 from smartbed_core.mat import STANDARD_GRIDS
-from smartbed_core.pose import Posture
+from smartbed_core.pose import POSTURES, Posture
 from smartbed_ingest.recordings import ReadOptions, find_recordings, open_recording
 from smartbed_simulator.sampling import sample
-from smartbed_simulator.stance import POSTURES
 from tests.support.mats import lying
 
 FRAMES = np.random.default_rng(0).integers(1000, size=(3, 64, 32))

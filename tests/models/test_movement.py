@@ -3,9 +3,9 @@ import pytest
 
 from smartbed_core.mat import GRID_32X64
 from smartbed_core.messages import Frame, Reading
-from smartbed_core.pose import Movement, Pose, Posture
+from smartbed_core.pose import MOVEMENTS, Movement, Pose, Posture
 from smartbed_core.settings.model import ModelSettings
-from smartbed_models.movement import MOVEMENTS, MovementReader, SkeletonWindow
+from smartbed_models.movement import MovementReader, SkeletonWindow
 from smartbed_models.movement_features import HEIGHT
 from smartbed_models.reader import PoseReader
 from smartbed_simulator.bed import SimulatedBed

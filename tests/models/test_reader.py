@@ -6,10 +6,9 @@ import pytest
 
 from smartbed_core.mat import GRID_27X64, GRID_32X64, Grid
 from smartbed_core.messages import Frame, Reading
-from smartbed_core.pose import LYING, MIRRORED_JOINTS, Posture
+from smartbed_core.pose import LYING, MIRRORED_JOINTS, POSTURES, Posture
 from smartbed_core.settings.model import ModelSettings
 from smartbed_ingest.colour import to_images
-from smartbed_models.contract import POSTURES
 from smartbed_models.reader import PoseReader
 from smartbed_simulator.sampling import sample
 from smartbed_training.playback import play, read_stills

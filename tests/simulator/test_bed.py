@@ -3,9 +3,9 @@ from itertools import groupby, islice, permutations
 import numpy as np
 import pytest
 
-from smartbed_core.pose import JOINT_INDEX, Movement, Posture
-from smartbed_simulator.bed import MOVEMENTS, SimulatedBed
-from smartbed_simulator.render import POSTURES, Visibility
+from smartbed_core.pose import JOINT_INDEX, MOVEMENTS, POSTURES, Movement, Posture
+from smartbed_simulator.bed import SimulatedBed
+from smartbed_simulator.render import Visibility
 from smartbed_simulator.script import Step
 
 SCRIPTABLE = [posture for posture in Posture if posture is not Posture.UNKNOWN]

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from smartbed_core.mat import GRID_32X64
-from smartbed_core.pose import JOINT_INDEX, LYING, Movement, Posture
+from smartbed_core.pose import JOINT_INDEX, LYING, MOVEMENTS, POSTURES, Movement, Posture
 from smartbed_core.regions import Region
 from smartbed_core.sites import SITE_INDEX, Site
 from smartbed_simulator.anatomy import random_bodies
-from smartbed_simulator.bed import MOVEMENTS, SimulatedBed
+from smartbed_simulator.bed import SimulatedBed
 from smartbed_simulator.postures import random_stances
-from smartbed_simulator.render import POSTURES, Visibility, render
+from smartbed_simulator.render import Visibility, render
 from smartbed_simulator.script import Step
 from smartbed_simulator.variants import POSTURES_OF, Variant
 from tests.simulator.test_bed import runs

@@ -4,11 +4,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from smartbed_core.mat import GRID_32X64, Grid
-from smartbed_core.pose import JOINT_INDEX, MIRRORED_JOINTS, Posture
+from smartbed_core.pose import JOINT_INDEX, MIRRORED_JOINTS, POSTURES, Posture
 from smartbed_simulator.anatomy import random_bodies
 from smartbed_simulator.bedding import GRAVITY, random_bedding
 from smartbed_simulator.postures import random_stances
-from smartbed_simulator.render import POSTURES, Visibility, render
+from smartbed_simulator.render import Visibility, render
 
 WHOLE_BED = Grid(60, 100, 25.0, 25.0)
 IN_BED = [Posture.SUPINE, Posture.LEFT, Posture.RIGHT, Posture.PRONE, Posture.SITTING]

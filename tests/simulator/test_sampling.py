@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from smartbed_core.mat import GRID_27X64, GRID_32X64, Grid
-from smartbed_core.pose import JOINT_INDEX, Posture
-from smartbed_simulator.render import POSTURES, Visibility
+from smartbed_core.pose import JOINT_INDEX, POSTURES, Posture
+from smartbed_simulator.render import Visibility
 from smartbed_simulator.sampling import sample
 from smartbed_simulator.views import under_mattress_sheet
 

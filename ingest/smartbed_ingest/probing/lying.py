@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from smartbed_core.mat import Grid, orient
-from smartbed_core.pose import Posture
+from smartbed_core.pose import POSTURES, Posture
 from smartbed_ingest.colour import FLOOR_QUANTILE, TOP_QUANTILE
 from smartbed_ingest.filter import Frames
 from smartbed_ingest.preparing import prepare
@@ -16,7 +16,6 @@ from smartbed_ingest.probing.finding import ORIENTATIONS, Finding, by_columns, c
 
 _SURE = 0.8
 _HELD_FRAMES = 3
-_POSTURES = tuple(Posture)
 
 
 class Estimates(Protocol):
@@ -55,7 +54,7 @@ def sightings(frames: Frames, grid: Grid, estimate: Estimate) -> list[Sighting]:
     is_sure = (seen.postures.max(axis=1) > _SURE) & (seen.upside_down < 1 - _SURE)
     return [
         Sighting(
-            Finding(*way, is_inverted, is_by_columns), _POSTURES[best] if sure else Posture.UNKNOWN
+            Finding(*way, is_inverted, is_by_columns), POSTURES[best] if sure else Posture.UNKNOWN
         )
         for way, best, sure in zip(ORIENTATIONS, seen.postures.argmax(axis=1), is_sure, strict=True)
     ]

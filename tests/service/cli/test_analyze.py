@@ -87,6 +87,14 @@ def test_a_bad_file_of_a_folder_is_named_and_the_rest_are_read(recording):
     assert [pose["file"] for pose in lines(result)] == [str(recording)] * 300
 
 
+def test_the_poses_before_a_damaged_line_are_given(recording):
+    rows = recording.read_text().splitlines()
+    recording.write_text("\n".join([*rows[:200], "1 2 3", *rows[200:]]))
+    result = analyze(recording, "--json")
+    assert "line 201" in str(result.exception)
+    assert len(lines(result)) >= 199
+
+
 def test_an_output_never_replaces_the_recording(recording):
     before = recording.read_bytes()
     assert analyze(recording, "--csv", recording).exit_code == 2

@@ -1,6 +1,7 @@
 """Keeping a worker's beds and the database in step, and telling staff what has changed."""
 
 import logging
+import time
 from collections import deque
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -40,7 +41,8 @@ _SLOW_S = 1.0
 """Past this, staff are told of alerts without waiting for the database."""
 _SILENT_S = 3.0
 _RETELL_EVERY_S = 2.0
-_CLOSING_S = 5.0
+_CLOSING_S = 7.0
+"""For all the last trips together. A stage is ended by force after ten."""
 _MOST_POSES_WAITING = 20_000
 
 
@@ -115,16 +117,17 @@ class StoreSync:
 
     def close(self) -> None:
         """Store what is left, and let every bed go. What cannot be stored stays in the spool."""
+        until_s = time.monotonic() + _CLOSING_S
         self._note_ticks()
         self._write_spool()
-        self._wait_for_trip()
+        self._wait_for_trip(until_s)
         # A start with no database must know of what staff have only just entered.
-        self._make_trip_unless_stuck()
+        self._make_trip_unless_stuck(until_s)
         self._note_ticks()
         self._write_spool()
         self.watched.keep_only(share := self._share._replace(partitions=frozenset()))
         self._share = self._followed = share
-        self._make_trip_unless_stuck()
+        self._make_trip_unless_stuck(until_s)
         self._thread.submit(self._trips.close)
         self._thread.shutdown(wait=self._trip is None)
         is_spooled = self._spool.close()
@@ -133,13 +136,13 @@ class StoreSync:
         if self.watched.has_unsaved:
             log.warning("Changes wait on this machine for the database: %s", self._error)
 
-    def _make_trip_unless_stuck(self) -> None:
+    def _make_trip_unless_stuck(self, until_s: float) -> None:
         if self._trip is None:
             self._start()
-            self._wait_for_trip()
+            self._wait_for_trip(until_s)
 
-    def _wait_for_trip(self) -> None:
-        if self._trip and wait([self._trip[1]], _CLOSING_S).done:
+    def _wait_for_trip(self, until_s: float) -> None:
+        if self._trip and wait([self._trip[1]], max(until_s - time.monotonic(), 0)).done:
             self._finish()
 
     def _note_ticks(self) -> None:
