@@ -103,10 +103,14 @@ def transfer(
     if from_bed not in (None, stay.bed):
         raise ConflictError(f"that patient has left bed {from_bed}; close this and look again")
     here = act.monitor(stay.bed)
+    # There is nobody to move the other way from a bed that is free and empty.
+    swap = swap and bool(act.standing_moves(other.id) or act.state_at(other.id, at).first_body_at)
     is_plain = not with_mat and same_body is not False and stay.end is None
     if is_plain and (last := arrivals.never_made(act, here, there, at)):
         corrections.correct_move(act, last.id, struck=True)
         return act.stay(stay_id)
+    if is_plain and not swap and watching.is_watched_in(act, stay_id, to_bed):
+        same_body = True
     if time is None and not with_mat:
         if swap:
             at = arrivals.swapped_at(act, here, there)
@@ -138,8 +142,9 @@ def discharge(
     if not act.standing_moves(stay_id):
         add_moves(act, [clearing(stay.bed, at, act.now, act.by, new_id(), stay_id)], at)
         return act.stay(stay_id)
-    move = new_move(act, stay_id, MoveKind.DISCHARGED, None, at)
     state = act.state_at(stay_id, at)
+    is_there = (keep_watching and state.is_on_mat) or None
+    move = new_move(act, stay_id, MoveKind.DISCHARGED, None, at, same_body=is_there)
     watched = watching.beds_to_watch(act, stay, state) if keep_watching else []
     add_moves(act, [move], at, left_in_bed=stay_id if stay.bed in watched else None)
     for bed in watched:

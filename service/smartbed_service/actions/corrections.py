@@ -30,20 +30,22 @@ def reopen(act: Act, stay_id: str, to_bed: str | None = None) -> Stay:
     check_free(there)
     my_patients.pass_on(act.db, bed, stay_id)
     if any(not o.anonymous and (o.end or act.now) > stay.end for o in since):
-        again = new_move(act, stay_id, MoveKind.ADMITTED, bed, act.now)
+        is_there = watching.is_watched_in(act, stay_id, bed) or None
+        again = new_move(act, stay_id, MoveKind.ADMITTED, bed, act.now, same_body=is_there)
         add_moves(act, [*giving_way(act, there, act.now), again], act.now)
+        if is_there:
+            plans.carry_changes(act, there.id, stay_id, stay.end)
         return act.stay(stay_id)
     nameless = [occupancy.stay_id for occupancy in since if occupancy.anonymous]
     if bed == stay.bed:
         undone = correction_of(act, theirs[-1], struck=True)
     else:
         at = arrivals.moved_after_discharge(act, theirs[-1], stay.bed, bed)
-        undone = correction_of(act, theirs[-1], kind=MoveKind.TRANSFERRED, bed=bed, time=at)
+        moved = {"kind": MoveKind.TRANSFERRED, "bed": bed, "time": at, "same_body": None}
+        undone = correction_of(act, theirs[-1], **moved)
         nameless += [undone.opens] * (at > stay.end)
     add_moves(act, [undone], stay.end)
-    for nameless_id in nameless:
-        plans.carry_changes(act, nameless_id, stay_id, stay.end)
-    watching.end_watch(act, theirs[-1])
+    watching.end_watch(act, theirs[-1], nameless)
     return act.stay(stay_id)
 
 

@@ -40,7 +40,6 @@ def add_moves(
     db, stay_ids = act.db, {move.stay_id for move in new}
     old = [move for theirs in moves.of_stays(db, stay_ids).values() for move in theirs]
     beds = {move.bed for move in (*old, *new) if move.bed}
-    unwatched = watching.unwatched(act, beds)
     add(db, tables.moves, new)
     for theirs in moves.of_stays(db, stay_ids).values():
         check_moves(in_order(theirs))
@@ -69,7 +68,7 @@ def add_moves(
     _follow_holds(act, [o for theirs in before.values() for o in theirs if o.anonymous], after)
     follow_alerts(act, touched | stay_ids, anonymous, left_in_bed, undone_times(old, new))
     act.changed(touched, since, keep_opening=keep_opening)
-    watching.resume_watch(act, unwatched)
+    watching.resume_watches(act, beds)
 
 
 def add_mat_moves(act: Act, new: Sequence[MatMove]) -> None:

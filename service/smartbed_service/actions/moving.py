@@ -43,7 +43,8 @@ def giving_way(act: Act, stay: Stay, at: float) -> list[Move]:
     """A stay with moves but no patient gives way to a patient, as an anonymous one does."""
     if stay.patient or stay.end is not None or not (theirs := act.standing_moves(stay.id)):
         return []
-    return [new_move(act, stay.id, MoveKind.DISCHARGED, None, max(at, theirs[-1].time))]
+    at = max(at, theirs[-1].time)
+    return [new_move(act, stay.id, MoveKind.DISCHARGED, None, at, same_body=True)]
 
 
 def check_free(occupant: Stay) -> None:

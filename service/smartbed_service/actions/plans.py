@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from smartbed_service.actions.transaction import Act
 from smartbed_service.care.errors import InvalidError
 from smartbed_service.care.records import SURFACE_OF, Plan, PlanVersion, Stay
-from smartbed_service.care.skin.assessments import check_risk, risk_in
+from smartbed_service.care.skin.assessments import check_risk, holding_plans, risk_in
 from smartbed_service.store import entries, facts
 
 _LONGEST_INTERVAL_S = 7 * 86400
@@ -26,9 +26,14 @@ def change_plan(act: Act, stay_id: str, plan: Plan, time: float | None = None) -
 def carry_changes(act: Act, nameless_id: str, stay_id: str, since: float) -> None:
     """Give a patient what staff changed in the plan while their body had no name."""
     versions = facts.plans(act.db, [nameless_id])[nameless_id]
-    # A discharge may leave the body a copy of the plan, which is no change.
-    copies = [Plan(), *(version.plan for version in versions if version.start <= since)]
-    repeat_changes(act, stay_id, copies[-1], [v for v in versions if v.start > since])
+    copied = (i for i, version in enumerate(versions) if version.start <= since or not version.by)
+    last = max(copied, default=-1)
+    repeat_changes(act, stay_id, versions[last].plan if last >= 0 else Plan(), versions[last + 1 :])
+
+
+def holding(act: Act, stay: Stay) -> list[PlanVersion]:
+    """The versions that no later entry has replaced, oldest first."""
+    return holding_plans(facts.plans(act.db, [stay.id])[stay.id], stay.start)
 
 
 def repeat_changes(act: Act, stay_id: str, before: Plan, versions: Iterable[PlanVersion]) -> None:
@@ -45,8 +50,8 @@ def repeat_changes(act: Act, stay_id: str, before: Plan, versions: Iterable[Plan
         before = version.plan
 
 
-def add_plan(act: Act, stay_id: str, plan: Plan, start: float) -> None:
-    """Append a version."""
+def add_plan(act: Act, stay_id: str, plan: Plan, start: float, *, is_copy: bool = False) -> None:
+    """Append a version. One that only passes between a patient and their body has no author."""
     if plan.turn_every_s is not None and not 0 < plan.turn_every_s <= _LONGEST_INTERVAL_S:
         raise InvalidError("the turn interval must be more than zero, and at most 7 days")
     if not SURFACE_OF.keys() >= set(plan.forbidden):
@@ -56,7 +61,7 @@ def add_plan(act: Act, stay_id: str, plan: Plan, start: float) -> None:
     # A total that version 0.1 took must not stand in the way of another change.
     if (risk := risk_in(plan)) and risk != risk_in(act.recorded_stay(stay_id).plan):
         check_risk(risk)
-    entries.add_plan(act.db, PlanVersion(stay_id, start, act.now, act.by, plan))
+    entries.add_plan(act.db, PlanVersion(stay_id, start, act.now, "" if is_copy else act.by, plan))
     act.changed([stay_id], start)
 
 

@@ -1,23 +1,28 @@
 """Keeping the clocks and the plan of a discharged patient whose body is still in a bed."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
 from smartbed_service.actions import plans
 from smartbed_service.actions.transaction import Act
 from smartbed_service.care.folding.openings import opening_of
 from smartbed_service.care.folding.stay_state import StayState
 from smartbed_service.care.records import Gap, Move, Plan, Stay, id_of
-from smartbed_service.store import entries, history, left_behind
+from smartbed_service.store import entries, history
+from smartbed_service.store.beds import stays_and_mats
+from smartbed_service.store.watches import Watch, watch_on
 
 
 def beds_to_watch(act: Act, stay: Stay, state: StayState) -> list[str]:
     """The free beds in which a patient who is being discharged may still lie."""
     bed = act.monitor(stay.bed)
+    is_anothers = (state.lingers or not state.is_on_mat) and _watch_in(act, stay.bed)
     if state.lingers and state.came_from:
         is_free = not act.standing_moves(act.monitor(state.came_from).stay.id)
-        is_anothers = bed.transit and bed.transit.has_body
-        has_body = bed.sensor and bed.sensor.body_since and not is_anothers
+        is_known = is_anothers or (bed.transit and bed.transit.has_body)
+        has_body = bed.sensor and bed.sensor.body_since and not is_known
         return [state.came_from] * is_free + [stay.bed] * bool(has_body)
+    if is_anothers:
+        return []
     # A mat that has been laid since cannot have seen them leave.
     latest = bed.folded.state if state.gap is Gap.NO_MAT else state
     return [stay.bed] * latest.may_be_on_mat
@@ -30,34 +35,49 @@ def keep_watch(act: Act, stay: Stay, state: StayState, bed: str, at: float) -> N
         watched, at = present, present.start  # The bed has only been set up since then.
     entries.set_opening(act.db, watched.id, opening_of(state, at))
     wounds = tuple(wound.site for wound in state.assessments.open_wounds)
-    plans.add_plan(act, watched.id, stay.plan.nameless(wounds), at)
+    plan, held = stay.plan.nameless(wounds), plans.holding(act, watched)
+    if [version.plan for version in held if not version.by][-1:] == [plan]:
+        act.changed([watched.id], at)  # Staff may have changed it since.
+    else:
+        plans.add_plan(act, watched.id, plan, at, is_copy=True)
 
 
-def unwatched(act: Act, beds: Collection[str]) -> dict[str, Stay]:
-    """By bed, the discharged patient who still lies in it while it is another's on record."""
-    left = left_behind.last_transfers(act.db, beds)
-    found = {bed: act.monitor(bed).transit for bed, last in left.items() if last.stay.end}
-    return {
-        bed: t.last.stay for bed, t in found.items() if t and t.is_left_behind and not t.is_free
-    }
+def is_watched_in(act: Act, stay_id: str, bed: str) -> bool:
+    """Whether the body in a bed is that of this discharged patient."""
+    watch = _watch_in(act, bed)
+    return watch is not None and watch.stay.id == stay_id
 
 
-def resume_watch(act: Act, patients: Mapping[str, Stay]) -> None:
-    """Those who were `unwatched` get their clocks back in a bed that has become free."""
-    for bed, stay in patients.items():
-        present, end = act.occupant(bed, act.now), act.recorded_stay(stay.id).end
-        if end and not act.standing_moves(present.id):
-            keep_watch(act, stay, act.state_at(stay.id, end), bed, max(end, present.start))
+def resume_watches(act: Act, beds: Collection[str]) -> None:
+    """A discharged patient gets their clocks back in a bed that moves have left free of any."""
+    for bed in beds:
+        present = act.occupant(bed, act.now)
+        if act.standing_moves(present.id) or entries.has_opening(act.db, present.id):
+            continue
+        if (watch := _watch_in(act, bed)) and not act.state_at(present.id, act.now).is_lent:
+            keep_watch(act, watch.stay, watch.state, bed, max(watch.at, present.start))
 
 
-def end_watch(act: Act, undone: Move) -> None:
-    """Take back what an undone discharge left in any bed, if its patient lingers in an old one."""
+def end_watch(act: Act, undone: Move, nameless: Collection[str] = ()) -> None:
+    """Give a patient back what staff changed in their plan, and take their clocks from the beds.
+
+    The `nameless` stays are those that had their place on record since the undone discharge.
+    """
     state = act.state_at(undone.stay_id, act.now)
     if not (state.lingers and state.came_from):
+        for id_ in nameless:
+            plans.carry_changes(act, id_, undone.stay_id, undone.time)
         return
     there = act.occupant(state.came_from, act.now)
     for watched in history.recorded_stays(act.db, {there.id, undone.opens}).values():
-        if not watched.patient and (at := entries.drop_opening(act.db, watched.id, undone.time)):
+        is_anothers = watched.id != there.id and _watch_in(act, watched.bed)
+        if watched.patient or is_anothers:
+            continue
+        if entries.drop_opening(act.db, watched.id, undone.time):
             if watched.id == there.id:
-                plans.carry_changes(act, watched.id, undone.stay_id, at)
-            plans.add_plan(act, watched.id, Plan(), watched.start)
+                plans.carry_changes(act, watched.id, undone.stay_id, undone.time)
+            plans.add_plan(act, watched.id, Plan(), watched.start, is_copy=True)
+
+
+def _watch_in(act: Act, bed: str) -> Watch | None:
+    return watch_on(act.db, bed, stays_and_mats(act.db, [bed])[bed][1], act.limits)

@@ -12,8 +12,15 @@ from smartbed_service.care.records import NEVER, Gap, Stay
 from smartbed_service.care.sensing.sensor import MatSensor
 
 
+class Kept(Struct, frozen=True):
+    """When a patient was discharged, and when their turn was due."""
+
+    at: float
+    due_at: float | None
+
+
 class LastTransfer(Struct, frozen=True):
-    """The stay that left a bed by a transfer, as it is now. Its body may still be there."""
+    """The stay that last left a bed on paper, as it is now. Its body may still be there."""
 
     stay: Stay
     is_unseen: bool
@@ -24,8 +31,8 @@ class LastTransfer(Struct, frozen=True):
     """They are on record in another ward, so their alerts do not reach this one."""
     is_told: bool = False
     """This ward has the alert of their forbidden posture, where they are on record."""
-    last_due_at: float | None = None
-    """When their turn was due, if they have been discharged unseen."""
+    kept: Kept | None = None
+    """It is given for a patient who was discharged, and is to be watched on."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +64,9 @@ class Transit:
             return True
         if own.lingers:
             return (body_since or NEVER) < own.placed_at
-        return bool(own.leftover_until and own.gap is Gap.AWAITED and not own.mat_is_empty)
+        is_kept = self.last.kept and (body_since or NEVER) <= self.last.kept.at
+        is_theirs = own.leftover_until or is_kept
+        return bool(is_theirs and own.gap is Gap.AWAITED and not own.mat_is_empty)
 
     @property
     def is_left_behind(self) -> bool:

@@ -50,11 +50,10 @@ def has_opening(db: Connection, stay_id: str) -> bool:
     return db.scalar(select(openings.c.at).where(openings.c.stay_id == stay_id)) is not None
 
 
-def drop_opening(db: Connection, stay_id: str, since: float) -> float | None:
-    """Take away the clocks that a stay began with then or later. It gives their time, if any."""
+def drop_opening(db: Connection, stay_id: str, since: float) -> bool:
+    """Take away the clocks that a stay began with then or later. False if it had none."""
     theirs = delete(openings).where(openings.c.stay_id == stay_id, openings.c.at >= since)
-    at: float | None = db.scalar(theirs.returning(openings.c.at))
-    return at
+    return db.execute(theirs).rowcount > 0
 
 
 def has_charting(db: Connection, stay_id: str, *, nameless: bool) -> bool:

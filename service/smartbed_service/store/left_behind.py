@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 from sqlalchemy import Connection, func, select, update
 
 from smartbed_core.pose import Posture
@@ -10,10 +10,11 @@ from smartbed_service.care.folding.fold import fold
 from smartbed_service.care.limits import Limits
 from smartbed_service.care.monitor import BedRecord
 from smartbed_service.care.records import NEVER, MoveKind, Occupancy
-from smartbed_service.care.transit import LastTransfer
+from smartbed_service.care.transit import Kept, LastTransfer
 from smartbed_service.store import alerts, facts, registry
 from smartbed_service.store.rows import STAY_COLUMNS, as_stay, stands
 from smartbed_service.store.tables import episodes, moves, occupancies, stays
+from smartbed_service.store.watches import watch_on
 
 _NEXT, _LEFT = occupancies.alias(), occupancies.alias()
 _PRESENT, _LAST = _NEXT.c, _LEFT.c
@@ -73,12 +74,25 @@ def add_last_transfers(
         for alert in alerts.latest_of_each_kind(db, (), theirs):
             if alert.kind.waits_for_person and alert.resolved_at and alert.bed in unseen:
                 records[alert.bed].alerts.append(alert)
-    for bed, last in found.items():
-        if (stay := last.stay).end and last.is_unseen and records[bed].facts.stay.patient:
-            ended = fold(facts.stay_facts(db, [stay.id], limits)[stay.id], stay.end)
-            found[bed] = replace(last, last_due_at=ended.state.due_at)
+    for bed, record in records.items():
+        is_known = bed in found and found[bed].facts
+        watch = (
+            None
+            if is_known or not _came_to_a_body(record)
+            else watch_on(db, bed, record.mat, limits)
+        )
+        if watch and watch.stay.id != record.facts.stay.id:
+            found[bed] = LastTransfer(watch.stay, True, kept=Kept(watch.at, watch.state.due_at))
     for bed, last in found.items():
         records[bed].last_transfer = last
+
+
+def _came_to_a_body(record: BedRecord) -> bool:
+    """Whether the bed was given to its stay while its mat had the body that it has now."""
+    placed, felt = record.facts.occupancies[-1:], record.facts.stretches.get(record.mat or "")
+    if not (placed and felt) or placed[0].anonymous:
+        return False
+    return (felt[-1].body_since or NEVER) < placed[0].start and not placed[0].same_body
 
 
 def beds_left_by(db: Connection, stay_ids: Collection[str], *, unseen: bool = False) -> list[str]:

@@ -50,7 +50,9 @@ class TestTheLastPatientIsTakenForTheNext:
         stay = scene.state(bed).stay
         assert (stay.id, stay.start) == (self.next.id, self.entered_at)
         assert stay.plan == Plan(notes="Deaf")
-        assert (patients_alerts(scene, stay), scene.handover(bed).charted) == ([], ())
+        # The last patient is overdue, and her bed must say so if they lie in it.
+        of_another = [a.detail.startswith("Another patient") for a in patients_alerts(scene, stay)]
+        assert (of_another, scene.handover(bed).charted) == ([True] * (bed == "a"), ())
 
     def test_and_staff_then_say_that_it_is_somebody_else(self, scene):
         correct(scene, self.next, same_body=False)

@@ -217,7 +217,8 @@ def load_vanished(bed: Situation) -> Need | None:
 def patient_away(bed: Situation) -> Need | None:
     """The mat has not had the patient for long, and nobody has said where they are."""
     state, pause = bed.state, bed.state.pause
-    if bed.is_admitted and (need := _need_of_leaver(bed)):
+    is_taken = bed.is_admitted or (bed.transit and bed.transit.last.kept)
+    if is_taken and (need := _need_of_leaver(bed)):
         return need
     since = state.absent_since
     if since is None or not bed.is_admitted or AlertKind.BED_EXIT in bed.book.open:
@@ -262,11 +263,14 @@ def _need_of_leaver(bed: Situation) -> Need | None:
         return replace(need, detail=f"{another} {need.detail}")
     if not (transit := bed.transit) or not transit.is_left_behind:
         return None
-    if transit.last.stay.end:
+    kept, reached = transit.last.kept, bed.moment.reached
+    if ended_at := transit.last.stay.end:
         detail = f"{another} They were discharged, and no clock follows them."
-        if bed.moment.reached(transit.last.last_due_at or NEVER):
+        if kept and reached(kept.due_at or NEVER):
             return Need(Priority.MEDIUM, f"{detail} By their last one, a turn is due.")
-        return Need(Priority.LOW, detail)
+        # The next patient often has the bed on paper a little early.
+        waits = kept and not (bed.state.lingers or reached(ended_at + bed.limits.away_after_s))
+        return None if waits else Need(Priority.LOW, detail)
     due_at = transit.leaver.state.due_at if transit.leaver and transit.last.is_far else None
     if due_at is None or not bed.moment.reached(due_at):
         return None

@@ -105,7 +105,7 @@ class Move(Struct, frozen=True, kw_only=True):
     swapped_with: str | None = None
     """The stay that moved the other way."""
     same_body: bool | None = None
-    """Whether staff said that the body in the bed is this patient."""
+    """Whether staff said that the body in the bed is this patient, at a discharge too."""
     corrects: str | None = None
     struck: bool = False
     """It is a correction that only takes the earlier move back."""

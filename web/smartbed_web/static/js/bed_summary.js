@@ -34,7 +34,7 @@ export class BedSummary {
     const cue = live && parts.status && icon !== "info" ? bedsideCue(bed) : "";
     const texts = {
       bed: bedName(bed.id),
-      who: exit?.kind === "bed_exit" && isAdmitted(bed) && leaverName(bed) ? `Left by ${leaverName(bed)}` : whoIsIn(bed),
+      who: exit?.kind === "bed_exit" && isAdmitted(bed) && (bed.still_in || leaverName(bed)) ? `Left by ${leaverName(bed) || "another patient"}` : whoIsIn(bed),
       headline: text,
       more: alert && bed.alerts.length > 1 ? `+${bed.alerts.length - 1}` : "",
       lead,

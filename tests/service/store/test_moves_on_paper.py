@@ -1,0 +1,134 @@
+"""Two patients never leave their mats, whatever staff enter. Each must keep what is theirs."""
+
+from contextlib import suppress
+from functools import partial
+from random import Random
+
+import pytest
+from msgspec.structs import replace
+
+from smartbed_service.actions import admissions, corrections, plans
+from smartbed_service.care.errors import ConflictError, InvalidError
+from smartbed_service.care.records import Patient, Plan
+from smartbed_service.store import history
+from tests.service.care.scenes import HOUR, MIN
+
+FORBIDDEN = {"a": ("left",), "b": ("right",)}
+DUE = {"a": 2 * HOUR, "b": 2 * HOUR + 10 * MIN}
+
+
+@pytest.fixture
+def stays(scene):
+    """By the bed in which they really lie."""
+    one = scene.admit(forbidden=FORBIDDEN["a"])
+    scene.lie("supine", 10 * MIN, 20, b="empty")
+    other = scene.admit("b", "Simulated patient 2", forbidden=FORBIDDEN["b"])
+    lie(scene, 10 * MIN)
+    return {"a": one.id, "b": other.id}
+
+
+def lie(scene, seconds, a="supine", b="supine"):
+    scene.lie(a, seconds, 20, b=b)
+
+
+def is_free(scene, bed):
+    return not scene.read(history.stay_moves, scene.state(bed).stay.id)
+
+
+def check(scene, stays):
+    for bed, id_ in stays.items():
+        stay, there = scene.read(history.recorded_stays, [id_])[id_], scene.state(bed)
+        assert stay.plan.forbidden == FORBIDDEN[bed]
+        if stay.end is None:
+            shown = scene.state(stay.bed)
+            assert scene.due(stay.bed) == DUE[bed]
+            assert stay.bed == bed or not shown.observed
+        elif is_free(scene, bed):
+            plan = there.plan_in_force or there.stay.plan
+            assert (scene.due(bed), plan.forbidden[:1]) == (DUE[bed], FORBIDDEN[bed])
+    assert not is_free(scene, "c") or scene.due("c") is None
+
+
+def check_that_each_is_alerted_on(scene, stays, words):
+    for bed, id_ in stays.items():
+        stay = scene.read(history.recorded_stays, [id_])[id_]
+        places = [each for each in "abc" if bed in (each, scene.state(each).still_in)]
+        found = (
+            a
+            for each in {*places, bed if stay.end else stay.bed}
+            for a in scene.open(each).values()
+        )
+        assert any(word in alert.detail for alert in found for word in words), bed
+
+
+def random_entry(random, stays):
+    stay_id, bed = random.choice([*stays.values()]), random.choice("abc")
+    transfer = partial(admissions.transfer, stay_id=stay_id, to_bed=bed)
+    return random.choice(
+        [
+            transfer,
+            partial(transfer, swap=True),
+            *[partial(admissions.discharge, stay_id=stay_id, keep_watching=True)] * 2,
+            partial(corrections.reopen, stay_id=stay_id),
+            partial(corrections.reopen, stay_id=stay_id, to_bed=bed),
+            partial(corrections.cancel_transfer, stay_id=stay_id),
+        ]
+    )
+
+
+@pytest.mark.parametrize("seed", [*range(10), 19, 41, 52, 94, 262])
+def test_no_entry_loses_or_exchanges_a_clock_or_a_plan(scene, stays, seed):
+    random = Random(seed)
+    for _ in range(12):
+        with suppress(ConflictError, InvalidError):
+            scene.do(random_entry(random, stays))
+            lie(scene, 2 * MIN)
+            check(scene, stays)
+    lie(scene, DUE["b"] + MIN - scene.t)
+    check_that_each_is_alerted_on(scene, stays, ["longer than", "is due"])
+    lie(scene, 3 * MIN, a="left", b="right")
+    check_that_each_is_alerted_on(scene, stays, ["forbid"])
+
+
+def swap_and_discharge_both(scene, stays):
+    scene.do(admissions.transfer, stays["a"], "b", swap=True)
+    for id_ in stays.values():
+        lie(scene, 2 * MIN)
+        scene.do(admissions.discharge, id_, keep_watching=True)
+    lie(scene, 2 * MIN)
+
+
+@pytest.mark.parametrize("to_bed", "abc")
+def test_an_undone_discharge_brings_back_only_what_was_changed_for_them(scene, stays, to_bed):
+    swap_and_discharge_both(scene, stays)
+    for bed, note in {"a": "Theirs", "b": "The other's"}.items():
+        nameless = scene.state(bed).stay
+        scene.do(plans.change_plan, nameless.id, replace(nameless.plan, notes=note))
+    back = scene.do(corrections.reopen, stays["a"], to_bed)
+    lie(scene, 2 * MIN)
+    assert back.plan == Plan(forbidden=FORBIDDEN["a"], notes="Theirs")
+    check(scene, stays)
+    assert scene.state(to_bed).observed == (to_bed == "a")
+
+
+def test_a_kept_patient_is_alerted_on_once_the_next_one_has_their_bed(scene, stays):
+    scene.do(admissions.discharge, stays["a"], keep_watching=True)
+    lie(scene, 2 * MIN)
+    scene.do(admissions.admit, "a", Patient("Simulated patient 3"), same_body=False)
+    lie(scene, 20 * MIN)
+    assert scene.kinds("a") == set()
+    lie(scene, 10 * MIN)
+    assert scene.open("a")["patient_away"].priority == "low"
+    lie(scene, 2 * HOUR + MIN - scene.t)
+    assert scene.open("a")["patient_away"].priority == "medium"
+    scene.get_up(2 * MIN, b="supine")
+    scene.lie("left", 2 * MIN, b="supine")
+    assert (scene.kinds("a"), scene.state().observed) == (set(), True)
+
+
+def test_a_bed_that_staff_started_afresh_gets_no_watch_back(scene, stays):
+    scene.do(admissions.discharge, stays["a"], keep_watching=True)
+    lie(scene, 2 * MIN)
+    scene.do(admissions.discharge, scene.state().stay.id)
+    lie(scene, 2 * MIN)
+    assert (scene.state().clocks_kept, scene.state().stay.plan) == (False, Plan())
