@@ -96,9 +96,11 @@ class BedMonitor:
     @property
     def fall_risk(self) -> bool:
         """The patient is one, or a transferred one who may be the body in the bed."""
-        state = self.folded.state
+        state, transit = self.folded.state, self.transit
         is_own = state.plan.fall_risk and not state.lingers
-        return is_own or bool(self.transit and self.transit.fall_risk)
+        return is_own or bool(
+            transit and transit.fall_risk and (transit.leaver or not self.clocks_kept)
+        )
 
     @property
     def plan(self) -> Plan:

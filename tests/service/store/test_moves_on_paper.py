@@ -20,7 +20,7 @@ DUE = {"a": 2 * HOUR, "b": 2 * HOUR + 10 * MIN}
 @pytest.fixture
 def stays(scene):
     """By the bed in which they really lie."""
-    one = scene.admit(forbidden=FORBIDDEN["a"])
+    one = scene.admit(forbidden=FORBIDDEN["a"], fall_risk=True)
     scene.lie("supine", 10 * MIN, 20, b="empty")
     other = scene.admit("b", "Simulated patient 2", forbidden=FORBIDDEN["b"])
     lie(scene, 10 * MIN)
@@ -106,7 +106,8 @@ def test_an_undone_discharge_brings_back_only_what_was_changed_for_them(scene, s
         scene.do(plans.change_plan, nameless.id, replace(nameless.plan, notes=note))
     back = scene.do(corrections.reopen, stays["a"], to_bed)
     lie(scene, 2 * MIN)
-    assert back.plan == Plan(forbidden=FORBIDDEN["a"], notes="Theirs")
+    assert back.plan == Plan(forbidden=FORBIDDEN["a"], fall_risk=True, notes="Theirs")
+    assert to_bed == "b" or scene.state("b").plan_in_force is None
     check(scene, stays)
     assert scene.state(to_bed).observed == (to_bed == "a")
 
@@ -123,7 +124,8 @@ def test_a_kept_patient_is_alerted_on_once_the_next_one_has_their_bed(scene, sta
     assert scene.open("a")["patient_away"].priority == "medium"
     scene.get_up(2 * MIN, b="supine")
     scene.lie("left", 2 * MIN, b="supine")
-    assert (scene.kinds("a"), scene.state().observed) == (set(), True)
+    assert (scene.kinds("a"), scene.state().observed) == ({"bed_exit"}, True)
+    assert "not this bed's patient" in scene.open("a")["bed_exit"].detail
 
 
 def test_a_bed_that_staff_started_afresh_gets_no_watch_back(scene, stays):
