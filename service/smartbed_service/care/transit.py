@@ -58,15 +58,15 @@ class Transit:
 
     @property
     def has_body(self) -> bool:
-        """The mat still has the body that it had then, and the bed's own stay does not."""
+        """The mat still has the body that it had then, and nobody has claimed it for this stay."""
         own, body_since = self.own, self.sensor and self.sensor.body_since
         if own.is_lent or self.guest:
             return True
         if own.lingers:
             return (body_since or NEVER) < own.placed_at
-        is_kept = self.last.kept and (body_since or NEVER) <= self.last.kept.at
-        is_theirs = own.leftover_until or is_kept
-        return bool(is_theirs and own.gap is Gap.AWAITED and not own.mat_is_empty)
+        if self.last.kept:
+            return (body_since or NEVER) <= self.last.kept.at
+        return bool(own.leftover_until and own.gap is Gap.AWAITED and not own.mat_is_empty)
 
     @property
     def is_left_behind(self) -> bool:

@@ -81,7 +81,8 @@ def add_last_transfers(
             if is_known or not _came_to_a_body(record)
             else watch_on(db, bed, record.mat, limits)
         )
-        if watch and watch.stay.id != record.facts.stay.id:
+        stay = record.facts.stay
+        if watch and watch.stay.id != stay.id and not watch.stay.has_patient_of(stay):
             found[bed] = LastTransfer(watch.stay, True, kept=Kept(watch.at, watch.state.due_at))
     for bed, last in found.items():
         records[bed].last_transfer = last

@@ -112,10 +112,11 @@ def test_an_undone_discharge_brings_back_only_what_was_changed_for_them(scene, s
     assert scene.state(to_bed).observed == (to_bed == "a")
 
 
-def test_a_kept_patient_is_alerted_on_once_the_next_one_has_their_bed(scene, stays):
+@pytest.mark.parametrize("same_body", [False, None])
+def test_a_kept_patient_is_alerted_on_once_the_next_one_has_their_bed(scene, stays, same_body):
     scene.do(admissions.discharge, stays["a"], keep_watching=True)
     lie(scene, 2 * MIN)
-    scene.do(admissions.admit, "a", Patient("Simulated patient 3"), same_body=False)
+    scene.do(admissions.admit, "a", Patient("Simulated patient 3"), same_body=same_body)
     lie(scene, 20 * MIN)
     assert scene.kinds("a") == set()
     lie(scene, 10 * MIN)
@@ -126,6 +127,18 @@ def test_a_kept_patient_is_alerted_on_once_the_next_one_has_their_bed(scene, sta
     scene.lie("left", 2 * MIN, b="supine")
     assert (scene.kinds("a"), scene.state().observed) == ({"bed_exit"}, True)
     assert "not this bed's patient" in scene.open("a")["bed_exit"].detail
+
+
+def test_that_alert_ends_once_staff_say_that_the_body_is_the_next_patient(scene, stays):
+    scene.do(admissions.discharge, stays["a"], keep_watching=True)
+    lie(scene, 2 * MIN)
+    stay = scene.do(admissions.admit, "a", Patient("Simulated patient 3"))
+    lie(scene, 32 * MIN)
+    assert scene.kinds("a") == {"patient_away"}
+    (admission,) = scene.read(history.stay_moves, stay.id)
+    scene.do(corrections.correct_move, admission.id, same_body=True)
+    lie(scene, 2 * MIN)
+    assert scene.kinds("a") == set()
 
 
 def test_a_bed_that_staff_started_afresh_gets_no_watch_back(scene, stays):

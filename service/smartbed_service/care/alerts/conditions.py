@@ -182,7 +182,7 @@ def bed_exit(bed: Situation) -> Need | None:
         return need if guest.plan.fall_risk else None
     if state.lingers:
         detail += f" It is not this bed's patient, who is still in bed {state.came_from}."
-    elif bed.transit and bed.transit.last.kept and not state.first_here_at:
+    elif bed.transit and bed.transit.last.kept and bed.transit.has_body:
         detail += " It is not this bed's patient, but one who was discharged."
     return Need(Priority.HIGH, detail, happened_at=left_at) if bed.fall_risk else None
 
