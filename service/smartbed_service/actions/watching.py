@@ -80,4 +80,5 @@ def end_watch(act: Act, undone: Move, nameless: Collection[str] = ()) -> None:
 
 
 def _watch_in(act: Act, bed: str) -> Watch | None:
-    return watch_on(act.db, bed, stays_and_mats(act.db, [bed])[bed][1], act.limits)
+    watch = watch_on(act.db, bed, stays_and_mats(act.db, [bed])[bed][1], act.limits)
+    return watch if watch and watch.is_felt else None

@@ -75,13 +75,9 @@ def add_last_transfers(
             if alert.kind.waits_for_person and alert.resolved_at and alert.bed in unseen:
                 records[alert.bed].alerts.append(alert)
     for bed, record in records.items():
-        is_known = bed in found and found[bed].facts
-        watch = (
-            None
-            if is_known or not _came_to_a_body(record)
-            else watch_on(db, bed, record.mat, limits)
-        )
-        stay = record.facts.stay
+        if (bed in found and found[bed].facts) or not _came_to_a_body(record):
+            continue
+        watch, stay = watch_on(db, bed, record.mat, limits), record.facts.stay
         if watch and watch.stay.id != stay.id and not watch.stay.has_patient_of(stay):
             found[bed] = LastTransfer(watch.stay, True, kept=Kept(watch.at, watch.state.due_at))
     for bed, last in found.items():

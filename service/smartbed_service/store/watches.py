@@ -30,12 +30,14 @@ class Watch(NamedTuple):
     stay: Stay
     at: float
     state: StayState
+    is_felt: bool
+    """False while the mat is silent, after which it may know the body again."""
 
 
 def watch_on(db: Connection, bed: str, mat: str | None, limits: Limits) -> Watch | None:
     """That of the body on a bed's mat, unless staff have had the bed start afresh."""
     felt = db.execute(_LATEST.where(stretches.c.mat == mat)).first()
-    if felt is None or felt.body_since is None or felt.gap in SILENT:
+    if felt is None or felt.body_since is None:
         return None
     lay_here = (_PLACED.bed == bed) | (_PLACED.lingers_on == mat)
     for id_, at, is_kept in db.execute(_DISCHARGES.where(lay_here, felt.body_since <= _PLACED.end)):
@@ -44,5 +46,6 @@ def watch_on(db: Connection, bed: str, mat: str | None, limits: Limits) -> Watch
         if state.is_on_mat and (state.mat, state.body_since) == (mat, felt.body_since):
             cleared = moves.c.kind == MoveKind.CLEARED, moves.c.bed == bed, moves.c.time >= at
             is_over = db.scalar(select(moves.c.id).where(*cleared))
-            return Watch(theirs.stay, at, state) if is_kept and not is_over else None
+            watch = Watch(theirs.stay, at, state, felt.gap not in SILENT)
+            return watch if is_kept and not is_over else None
     return None

@@ -141,6 +141,17 @@ def test_that_alert_ends_once_staff_say_that_the_body_is_the_next_patient(scene,
     assert scene.kinds("a") == set()
 
 
+def test_that_alert_outlasts_a_restart_while_the_mat_is_silent(scene, stays):
+    scene.do(admissions.discharge, stays["a"], keep_watching=True)
+    lie(scene, 2 * MIN)
+    scene.do(admissions.admit, "a", Patient("Simulated patient 3"), same_body=False)
+    lie(scene, 32 * MIN)
+    scene.wait(2 * MIN)
+    scene.restart()
+    lie(scene, 3 * MIN)
+    assert "were discharged" in scene.open("a")["patient_away"].detail
+
+
 def test_a_bed_that_staff_started_afresh_gets_no_watch_back(scene, stays):
     scene.do(admissions.discharge, stays["a"], keep_watching=True)
     lie(scene, 2 * MIN)
