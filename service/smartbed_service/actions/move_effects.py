@@ -39,10 +39,10 @@ def add_moves(
     """
     db, stay_ids = act.db, {move.stay_id for move in new}
     old = [move for theirs in moves.of_stays(db, stay_ids).values() for move in theirs]
-    beds = {move.bed for move in (*old, *new) if move.bed}
     add(db, tables.moves, new)
     for theirs in moves.of_stays(db, stay_ids).values():
         check_moves(in_order(theirs))
+    beds = {move.bed for move in (*old, *new) if move.bed}
     before, history_of_beds = moves.occupancies_in(db, beds, since), moves.through_beds(db, beds)
     changed: set[Occupancy] = set()
     after: list[Occupancy] = []

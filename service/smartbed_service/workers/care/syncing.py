@@ -1,7 +1,6 @@
 """Keeping a worker's beds and the database in step, and telling staff what has changed."""
 
 import logging
-import time
 from collections import deque
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -117,7 +116,7 @@ class StoreSync:
 
     def close(self) -> None:
         """Store what is left, and let every bed go. What cannot be stored stays in the spool."""
-        until_s = time.monotonic() + _CLOSING_S
+        until_s = steady_s() + _CLOSING_S
         self._note_ticks()
         self._write_spool()
         self._wait_for_trip(until_s)
@@ -142,7 +141,7 @@ class StoreSync:
             self._wait_for_trip(until_s)
 
     def _wait_for_trip(self, until_s: float) -> None:
-        if self._trip and wait([self._trip[1]], max(until_s - time.monotonic(), 0)).done:
+        if self._trip and wait([self._trip[1]], max(until_s - steady_s(), 0)).done:
             self._finish()
 
     def _note_ticks(self) -> None:
