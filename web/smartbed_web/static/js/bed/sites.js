@@ -27,7 +27,8 @@ function isOnMat({ mat }, { x, y }) {
 
 /** @param {import("api").LiveSiteLoad} site */
 function loadNow({ load, mmhg, state }) {
-  if (state === "loaded" && (mmhg === 0 || load < LIGHT_LOAD)) return "light contact";
+  // The touch may be light, or lie on dead cells.
+  if (state === "loaded" && (mmhg === 0 || load < LIGHT_LOAD)) return "load unclear";
   return typeof mmhg === "number" ? `${mmhg} mmHg` : `${load.toFixed(1)}×`;
 }
 
