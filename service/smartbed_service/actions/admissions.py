@@ -40,6 +40,8 @@ def admit(
     check_free(there.stay)
     check_not_admitted(act, stay_id, patient, another_patient)
     at = act.time_of(time)
+    if same_body is None:
+        same_body = watching.is_their_body(act, Stay(stay_id, bed, at, patient=patient), bed, at)
     if time is None:
         at = arrivals.admitted_at(there, patient, same_body, act.now)
     entries.add_stay(act.db, stay_id, bed, at)
@@ -109,8 +111,8 @@ def transfer(
     if is_plain and (last := arrivals.never_made(act, here, there, at)):
         corrections.correct_move(act, last.id, struck=True)
         return act.stay(stay_id)
-    if is_plain and not swap and watching.is_watched_in(act, stay_id, to_bed):
-        same_body = True
+    if same_body is None and not (swap or with_mat):
+        same_body = watching.is_their_body(act, stay, to_bed, at)
     if time is None and not with_mat:
         if swap:
             at = arrivals.swapped_at(act, here, there)

@@ -3,7 +3,7 @@
 from smartbed_service.actions import plans
 from smartbed_service.actions.transaction import Act
 from smartbed_service.care.records import Move, MoveKind, Plan, Stay
-from smartbed_service.store import entries, facts, moves
+from smartbed_service.store import entries, facts, mats, moves
 
 
 def is_claim(act: Act, move: Move) -> bool:
@@ -16,6 +16,13 @@ def is_claim(act: Act, move: Move) -> bool:
             is_taken_over = occupancy.leftover and bool(move.same_body)
             return is_taken_over or any(each.body_since == start for each in stretches)
     return False
+
+
+def was_of_another_body(act: Act, move: Move, at: float) -> bool:
+    """Whether a move disowned a body, and a later one had come by the time that it now gets."""
+    mat = move.same_body is False and move.bed and act.monitor(move.bed).record.mat
+    felt = mats.stretches_between(act.db, mat, move.time, at) if mat else []
+    return any(move.time < (each.body_since or 0) <= at for each in felt)
 
 
 def entered_at(act: Act, move: Move) -> float:

@@ -30,7 +30,7 @@ def reopen(act: Act, stay_id: str, to_bed: str | None = None) -> Stay:
     check_free(there)
     my_patients.pass_on(act.db, bed, stay_id)
     if any(not o.anonymous and (o.end or act.now) > stay.end for o in since):
-        is_there = watching.is_watched_in(act, stay_id, bed) or None
+        is_there = watching.is_their_body(act, stay, bed, act.now)
         again = new_move(act, stay_id, MoveKind.ADMITTED, bed, act.now, same_body=is_there)
         add_moves(act, [*giving_way(act, there, act.now), again], act.now)
         if is_there:
@@ -41,7 +41,8 @@ def reopen(act: Act, stay_id: str, to_bed: str | None = None) -> Stay:
         undone = correction_of(act, theirs[-1], struck=True)
     else:
         at = arrivals.moved_after_discharge(act, theirs[-1], stay.bed, bed)
-        moved = {"kind": MoveKind.TRANSFERRED, "bed": bed, "time": at, "same_body": None}
+        is_there = watching.is_their_body(act, stay, bed, at)
+        moved = {"kind": MoveKind.TRANSFERRED, "bed": bed, "time": at, "same_body": is_there}
         undone = correction_of(act, theirs[-1], **moved)
         nameless += [undone.opens] * (at > stay.end)
     add_moves(act, [undone], stay.end)
@@ -74,14 +75,17 @@ def correct_move(
     if is_disowned:
         claims.disinherit(act, old, stay)
         at = claims.entered_at(act, old) if time is None and not struck else at
-    if time is None and bed and not (struck or old.swap or old.with_mat or with_mat):
-        at = _dated_by_body(act, old, bed, at, same_body)
+    claim = old.same_body if same_body is None and bed == old.bed else same_body
+    if bed and not (struck or old.swap or old.with_mat or with_mat):
+        if time is None:
+            at = _dated_by_body(act, old, bed, at, same_body)
+        if same_body is None and (claim is None or claims.was_of_another_body(act, old, at)):
+            claim = watching.is_their_body(act, stay, bed, at)
     shared = {
         "time": at,
         "with_mat": old.with_mat if with_mat is None else with_mat,
         "struck": struck,
     }
-    claim = old.same_body if same_body is None and bed == old.bed else same_body
     new = [correction_of(act, old, **shared, bed=bed, same_body=claim)]
     for half in act.standing_moves(old.swapped_with) if old.swapped_with else ():
         if (half.swapped_with, half.time) == (old.stay_id, old.time):

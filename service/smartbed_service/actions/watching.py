@@ -42,10 +42,10 @@ def keep_watch(act: Act, stay: Stay, state: StayState, bed: str, at: float) -> N
         plans.add_plan(act, watched.id, plan, at, is_copy=True)
 
 
-def is_watched_in(act: Act, stay_id: str, bed: str) -> bool:
-    """Whether the body in a bed is that of this discharged patient."""
-    watch = _watch_in(act, bed)
-    return watch is not None and watch.stay.id == stay_id
+def is_their_body(act: Act, stay: Stay, bed: str, at: float) -> bool | None:
+    """Whether the discharged patient who then lay in a bed is this one. None if none lay there."""
+    watch = watch_on(act.db, bed, _mat_of(act, bed), act.limits, at)
+    return watch and (watch.stay.id == stay.id or watch.stay.has_patient_of(stay))
 
 
 def resume_watches(act: Act, beds: Collection[str]) -> None:
@@ -80,5 +80,9 @@ def end_watch(act: Act, undone: Move, nameless: Collection[str] = ()) -> None:
 
 
 def _watch_in(act: Act, bed: str) -> Watch | None:
-    watch = watch_on(act.db, bed, stays_and_mats(act.db, [bed])[bed][1], act.limits)
+    watch = watch_on(act.db, bed, _mat_of(act, bed), act.limits)
     return watch if watch and watch.is_felt else None
+
+
+def _mat_of(act: Act, bed: str) -> str | None:
+    return stays_and_mats(act.db, [bed])[bed][1]

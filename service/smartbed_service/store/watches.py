@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 from smartbed_service.care.folding.fold import fold
 from smartbed_service.care.folding.stay_state import StayState
 from smartbed_service.care.limits import Limits
-from smartbed_service.care.records import SILENT, MoveKind, Stay
+from smartbed_service.care.records import NEVER, SILENT, MoveKind, Stay
 from smartbed_service.store import facts
 from smartbed_service.store.rows import stands
 from smartbed_service.store.tables import moves, occupancies, stretches
@@ -34,9 +34,11 @@ class Watch(NamedTuple):
     """False while the mat is silent, after which it may know the body again."""
 
 
-def watch_on(db: Connection, bed: str, mat: str | None, limits: Limits) -> Watch | None:
+def watch_on(
+    db: Connection, bed: str, mat: str | None, limits: Limits, then: float = NEVER
+) -> Watch | None:
     """That of the body on a bed's mat, unless staff have had the bed start afresh."""
-    felt = db.execute(_LATEST.where(stretches.c.mat == mat)).first()
+    felt = db.execute(_LATEST.where(stretches.c.mat == mat, stretches.c.start <= then)).first()
     if felt is None or felt.body_since is None:
         return None
     lay_here = (_PLACED.bed == bed) | (_PLACED.lingers_on == mat)

@@ -11,7 +11,7 @@ from smartbed_service.actions import admissions, corrections, plans
 from smartbed_service.care.errors import ConflictError, InvalidError
 from smartbed_service.care.records import Patient, Plan
 from smartbed_service.store import history
-from tests.service.care.scenes import HOUR, MIN
+from tests.service.care.scenes import HOUR, MIN, START
 
 FORBIDDEN = {"a": ("left",), "b": ("right",)}
 DUE = {"a": 2 * HOUR, "b": 2 * HOUR + 10 * MIN}
@@ -127,6 +127,85 @@ def test_a_kept_patient_is_alerted_on_once_the_next_one_has_their_bed(scene, sta
     scene.lie("left", 2 * MIN, b="supine")
     assert (scene.kinds("a"), scene.state().observed) == ({"bed_exit"}, True)
     assert "not this bed's patient" in scene.open("a")["bed_exit"].detail
+
+
+def admit_next(scene, bed="a", **how):
+    return scene.do(admissions.admit, bed, Patient("Simulated patient 3", "3"), **how)
+
+
+def transfer_next(scene):
+    return scene.do(admissions.transfer, admit_next(scene, "c").id, "a")
+
+
+def correct_the_bed_of_next(scene):
+    stay = admit_next(scene, "c")
+    (admission,) = scene.read(history.stay_moves, stay.id)
+    scene.do(corrections.correct_move, admission.id, to_bed="a")
+    return stay
+
+
+def reopen_next(scene):
+    stay = admit_next(scene, "c")
+    scene.do(admissions.discharge, stay.id)
+    return scene.do(corrections.reopen, stay.id, "a")
+
+
+def admit_next_in_a_silence(scene):
+    scene.wait(30)
+    return admit_next(scene)
+
+
+def postures_of(scene, stay):
+    return {posture for posture, *_ in scene.episodes(stay_id=stay.id)} & {"supine", "left"}
+
+
+@pytest.mark.parametrize(
+    "enter",
+    [admit_next, transfer_next, correct_the_bed_of_next, reopen_next, admit_next_in_a_silence],
+)
+def test_the_next_patient_has_nothing_of_a_kept_one_who_is_still_there(scene, stays, enter):
+    scene.do(admissions.discharge, stays["a"], keep_watching=True)
+    lie(scene, 2 * MIN)
+    stay = enter(scene)
+    lie(scene, 5 * MIN)
+    assert (scene.state().gap, postures_of(scene, stay)) == ("awaited", set())
+    scene.get_up(2 * MIN, b="supine")
+    lie(scene, 2 * MIN, a="left")
+    assert (scene.state().gap, postures_of(scene, stay)) == (None, {"left"})
+
+
+def test_nor_if_their_admission_is_entered_once_that_one_has_gone(scene, stays):
+    scene.do(admissions.discharge, stays["a"], keep_watching=True)
+    lie(scene, 2 * MIN)
+    came = START + scene.t
+    lie(scene, 5 * MIN)
+    scene.get_up(2 * MIN, b="supine")
+    lie(scene, 2 * MIN, a="left")
+    assert postures_of(scene, admit_next(scene, time=came)) == {"left"}
+
+
+def test_an_admission_that_is_corrected_to_before_they_went_has_nothing_of_them(scene, stays):
+    scene.do(admissions.discharge, stays["a"], keep_watching=True)
+    lie(scene, 2 * MIN)
+    came = START + scene.t
+    lie(scene, 5 * MIN)
+    scene.get_up(2 * MIN, b="supine")
+    lie(scene, 2 * MIN, a="left")
+    stay = admit_next(scene)
+    (admission,) = scene.read(history.stay_moves, stay.id)
+    scene.do(corrections.correct_move, admission.id, time=came)
+    assert postures_of(scene, stay) == {"left"}
+
+
+def test_one_that_is_corrected_to_after_they_went_has_the_new_body(scene, stays):
+    scene.do(admissions.discharge, stays["a"], keep_watching=True)
+    lie(scene, 2 * MIN)
+    stay = admit_next(scene)
+    scene.get_up(2 * MIN, b="supine")
+    lie(scene, 5 * MIN, a="left")
+    (admission,) = scene.read(history.stay_moves, stay.id)
+    scene.do(corrections.correct_move, admission.id, time=START + scene.t - MIN)
+    assert (scene.state().gap, postures_of(scene, stay)) == (None, {"left"})
 
 
 def test_that_alert_ends_once_staff_say_that_the_body_is_the_next_patient(scene, stays):

@@ -36,10 +36,12 @@ def gap_in(view: View, state: StayState, is_admitted: bool, at: float) -> Gap | 
 def is_stranger(view: View, state: StayState, at: float) -> bool:
     """Whether the body that is on a mat when the patient comes to it is somebody else."""
     stretch = view.stretch
-    if stretch is None or stretch.body_since is None or stretch.gap in SILENT:
+    if stretch is None or stretch.body_since is None:
         return False
     if view.same_body is not None:
         return not view.same_body
+    if stretch.gap in SILENT:
+        return False
     # The window reaches that far beyond the arrival on their last mat, which would date a swap.
     window = state.could_arrive
     is_too_old = window is not None and window[1] - long_s(state.rules) < at - LATEST_SWAP_S
