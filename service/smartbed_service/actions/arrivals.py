@@ -27,6 +27,13 @@ def is_back(bed: BedMonitor, patient: Patient) -> bool:
     return bool(number and last and last.patient.record_number == number)
 
 
+def has_discharged_other(bed: BedMonitor, patient: Patient) -> bool:
+    """Whether the mat still feels the patient who was last discharged, and this is another."""
+    last, state = bed.record.last_discharge, bed.folded.state
+    is_there = last and state.body_since and state.leftover_until == last.time
+    return bool(is_there) and not is_back(bed, patient)
+
+
 def ends_a_watch(bed: BedMonitor, patient: Patient) -> bool:
     """Whether this patient takes the bed from one who has not left it, or has left unanswered."""
     is_there = bed.folded.state.leftover_until is not None

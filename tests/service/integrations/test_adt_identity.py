@@ -249,6 +249,21 @@ def test_staff_are_told_when_a_message_gives_away_a_bed_that_was_not_left(
         assert told == [("a", True, False)] * was_there
 
 
+@pytest.mark.parametrize("event", ["A01", "A02"])
+@pytest.mark.parametrize("keep_watching", [False, True])
+def test_a_message_does_not_make_a_discharged_body_the_next_patient(tmp_path, event, keep_watching):
+    with Ward(tmp_path) as live:
+        live.lie("a", "supine")
+        send(live, "A01", about("East^^a"))
+        path = f"/api/v1/stays/{live.get('beds/a')['stay']['id']}/discharge"
+        ok(live.nurse.post(path, json={"keep_watching": keep_watching}))
+        if event == "A02":
+            send(live, "A01", other("East^^b"))
+        assert send(live, event, other("East^^a")) == "AA"
+        bed = live.get("beds/a")
+        assert (bed["stay"]["patient"]["name"], bed["gap"]) == ("Patient Two", "awaited")
+
+
 def test_on_a_live_ward_clocks_outlast_a_swap_and_a_discharge_by_message(tmp_path):
     with Ward(tmp_path) as live:
         for bed, group, posture in (("a", about, "supine"), ("b", other, "left")):

@@ -80,12 +80,15 @@ def _place(case: Case, plan: Plan | None = None) -> str | None:
     if (bed := case.bed) is None:
         _end_stay(case)
         return _NOT_OUR_BED
-    if arrivals.ends_a_watch(case.act.monitor(bed), case.patient):
+    act, there = case.act, case.act.monitor(bed)
+    if arrivals.ends_a_watch(there, case.patient):
         case.context.to_look_at.append(case.visit)
+    # Nobody has looked at the bed, so a body that is no longer watched is not this patient either.
+    body = False if arrivals.has_discharged_other(there, case.patient) else None
     if case.stay is None:
-        admissions.admit(case.act, bed, case.patient, plan, time=case.context.time)
+        admissions.admit(act, bed, case.patient, plan, time=case.context.time, same_body=body)
     elif case.stay.bed != bed:
-        admissions.transfer(case.act, case.stay.id, bed, time=_time_of_move(case))
+        admissions.transfer(act, case.stay.id, bed, time=_time_of_move(case), same_body=body)
     _rename(case, case.patient)
     return None
 
