@@ -2,15 +2,16 @@
 
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import closing
+from itertools import islice
 
 from smartbed_core.settings import Settings
 from smartbed_core.settings.beds import BedSettings
 from smartbed_core.settings.sources import SerialSource
 from smartbed_core.stage import FRAMES, Stage
 from smartbed_core.state_files import StateFiles
+from smartbed_ingest.backlog import Backlog
 from smartbed_ingest.colour import colour_table
 from smartbed_ingest.frames import BedWindow, Window, make_frames
 from smartbed_ingest.health import HealthState, MatHealth
@@ -30,8 +31,6 @@ _READY_WITHIN_S = 8.0
 _GATHER_FROM_HZ = 120
 _GATHER_S = 0.014
 _FRAMES_A_SEND = 128
-# With this many messages waiting we are behind, and each bed keeps only its newest.
-_BEHIND_FROM = 1000
 _OVERLOADED_FOR_S = 10.0
 
 
@@ -61,6 +60,7 @@ class _Worker:
         self._receiver = receiver
         self._stale_after_s = stage.settings.care.stale_after.total_seconds()
         self._beds: dict[str, LiveBed] = {}
+        self._backlog = Backlog()
         self._followed: tuple[Settings, frozenset[int]] | None = None
         self._started_s = self._reviewed_s = self._received_s = time.monotonic()
         self._messages_since_review = 0
@@ -69,16 +69,16 @@ class _Worker:
 
     def step(self) -> list[Arrival]:
         self._follow_settings()
-        if (wait_s := self._received_s + self._gather_s - time.monotonic()) > 0:
+        backlog = self._backlog
+        if not backlog and (wait_s := self._received_s + self._gather_s - time.monotonic()) > 0:
             time.sleep(wait_s)
-        arrivals = self._receiver.receive(_WAIT_S)
+        arrivals = self._receiver.receive(0 if backlog else _WAIT_S)
         self._take_over_ports()
         now = time.monotonic()
         away_s, self._received_s = now - self._received_s, now
-        if arrivals:
-            self._messages_since_review += len(arrivals)
-            self._stage.count("frames_received", len(arrivals))
-            self._pass_on(self._shed(arrivals, away_s))
+        if arrivals or backlog:
+            self._queue(arrivals, away_s)
+            self._pass_on()
         if now - self._reviewed_s >= _REVIEW_EVERY_S or not self._stage.status.ready:
             self._review(now)
         return arrivals
@@ -123,29 +123,23 @@ class _Worker:
         window = BedWindow(bed.id, bed.mat, stale_after_s, settings.model.skip_unchanged, health)
         return LiveBed(bed, settings.ingest.max_rate_hz, stale_after_s, self._stage.count, window)
 
-    def _shed(self, arrivals: list[Arrival], away_s: float) -> list[Arrival]:
-        kept = arrivals
+    def _queue(self, arrivals: list[Arrival], away_s: float) -> None:
+        backlog, inbox = self._backlog, self._receiver.inbox
+        self._messages_since_review += len(arrivals)
+        self._stage.count("frames_received", len(arrivals))
+        backlog.add(arrivals, len(self._beds))
         if away_s > self._stale_after_s + 2 * _WAIT_S:
-            kept = []  # This process was held up, and what queued meanwhile is not live.
-        elif len(arrivals) > _BEHIND_FROM:
-            kept = list({arrival.bed: arrival for arrival in arrivals}.values())
-        lost, self._receiver.inbox.lost = self._receiver.inbox.lost, 0
-        if dropped := lost + len(arrivals) - len(kept):
+            backlog.drop_all()  # This process was held up, and what queued meanwhile is not live.
+        if backlog.is_overloaded:
+            self._overloaded_until_s = self._received_s + _OVERLOADED_FOR_S
+        if dropped := backlog.dropped + inbox.lost:
+            backlog.dropped = inbox.lost = 0
             self._stage.count("frames_dropped", dropped)
-            loudest = max(Counter(arrival.bed for arrival in arrivals).values())
-            if len(arrivals) - loudest > _BEHIND_FROM / 2:  # Not one mat that floods.
-                self._overloaded_until_s = self._received_s + _OVERLOADED_FOR_S
-        return kept
 
-    def _pass_on(self, arrivals: list[Arrival]) -> None:
-        windows = []
-        for arrival in arrivals:
-            if (bed := self._beds.get(arrival.bed)) and (window := bed.take(arrival)):
-                windows.append(window)
-                if len(windows) == _FRAMES_A_SEND:
-                    self._send(windows)
-                    windows = []
-        if windows:
+    def _pass_on(self) -> None:
+        """One batch, and then back to reading. A broker drops what is left unread for long."""
+        taken = (bed.take(each) for each in self._backlog if (bed := self._beds.get(each.bed)))
+        if windows := list(islice(filter(None, taken), _FRAMES_A_SEND)):
             self._send(windows)
 
     def _send(self, windows: list[Window]) -> None:

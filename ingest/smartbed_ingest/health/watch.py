@@ -52,9 +52,8 @@ class MatHealth:
         states: StateFiles[HealthState] | None = None,
         setup: int = 0,
     ) -> None:
-        state = states.get(bed) if states else None
-        if state is None or state.setup != setup:
-            state = HealthState(setup)
+        self._kept = (states and states.get(bed)) or HealthState(setup)
+        state = self._kept if self._kept.setup == setup else HealthState(setup)
         self.untrusted: Cells | None = None
         self.unloaded = 0.0
         """The unloaded level of the cells that can be trusted."""
@@ -111,9 +110,10 @@ class MatHealth:
             reading.faults += (_LIES_WRONGLY,)
 
     def _keep(self) -> None:
-        if self._states:
-            learnt = self._levels.state, self._parts.confirmed, self._lies_wrongly_from_s < math.inf
-            self._states.put(self._bed, HealthState(self._setup, *learnt))
+        learnt = self._levels.state, self._parts.confirmed, self._lies_wrongly_from_s < math.inf
+        if self._states and (state := HealthState(self._setup, *learnt)) != self._kept:
+            self._kept = state
+            self._states.put(self._bed, state)
 
     def _is_body(self, look: Look) -> bool:
         usual = self._levels.state.usual
