@@ -387,3 +387,15 @@ def test_a_turn_loads_its_sites_though_no_worker_lasts_long_enough_to_confirm_th
         scene.restart(after_s=2)
         scene.lie("supine", 25)
     assert scene.state().sites[Site.SACRUM].loaded_s == scene.t - turned_at
+
+
+def test_a_chair_that_the_mat_then_contradicts_brings_no_second_overdue_alert(scene):
+    stay = scene.admit()
+    scene.wait(100 * MIN)
+    scene.do(pausing.pause, stay.id, PauseReason.IN_CHAIR, duration_s=2 * HOUR)
+    scene.wait(25 * MIN)
+    first = scene.open()["prolonged_posture"]
+    scene.lie("right", 2 * MIN)
+    assert [(each.id, each.surface) for each in scene.alerts("prolonged_posture")] == [
+        (first.id, "right")
+    ]

@@ -70,7 +70,8 @@ def prolonged_posture(bed: Situation) -> Need | None:
         _overdue_in_words(state, surface, in_words(interval_s)) + _where_else(state),
         reopens_from=clock.began if clock.banked_s >= interval_s else due_at,
         escalated=reached(due_at + limits.escalate_after_s),
-        surface=surface,
+        # No mat has seen them leave for the chair, so any surface that it finds is the same cause.
+        surface=Surface.UNKNOWN if state.seated_at and state.gap else surface,
     )
 
 
