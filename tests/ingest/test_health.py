@@ -4,6 +4,8 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from smartbed_core.messages import Frame, encode
+from smartbed_core.packing import Packer, Unpacker
 from smartbed_core.settings.beds import MatSettings
 from smartbed_core.state_files import StateFiles
 from smartbed_ingest.frames import BedWindow, make_frames
@@ -254,6 +256,21 @@ def test_accepted_lines_are_no_fault_but_are_still_not_trusted():
     assert readings(held(np.s_[:, 24:31:6], 0), dead_rows=[30])[-1].faults == (
         "Row 24 is dead; an admin can accept that with dead_rows = [24, 30].",
     )
+
+
+def test_broken_cells_cross_the_bus_once_while_they_stay_the_same():
+    last = readings(held(np.s_[:, 30], 0))[-1]
+    frame, packer, unpacker = Frame(last, last.values, last.values), Packer(), Unpacker(Frame)
+    first, again = unpacker.unpack(encode([packer.pack(frame), packer.pack(frame)]))
+    assert first.reading.untrusted[30].all()
+    assert again.reading.untrusted is first.reading.untrusted
+
+
+def test_nothing_is_written_of_a_mat_until_something_is_learnt(tmp_path):
+    readings(lying()[:3], folder=tmp_path)
+    assert list(tmp_path.iterdir()) == []
+    readings(lying(), folder=tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["a.json"]
 
 
 def test_lines_that_hide_the_posture_cannot_be_accepted():

@@ -149,9 +149,10 @@ class MatHealth:
         )
 
         self.untrusted, self.unloaded = self._untrusted(), look.unloaded
-        self._is_unreadable = levels.is_unreadable or (
-            self.untrusted is not None and hides_posture(self.untrusted, grid)
-        )
+        self._is_unreadable = levels.is_unreadable
+        if self.untrusted is not None:
+            self.untrusted.flags.writeable = False  # So the bus sends it once, as with a picture.
+            self._is_unreadable = levels.is_unreadable or hides_posture(self.untrusted, grid)
         self._faults = self._describe()
         self.body_span = levels.state.usual.span if levels.state.usual else 0.0
         self._keep()
