@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from smartbed_service.actions import arrivals, corrections, plans, watching
+from smartbed_service.actions import arrivals, claims, corrections, plans, watching
 from smartbed_service.actions.declaring import clearing
 from smartbed_service.actions.move_effects import add_moves
 from smartbed_service.actions.moving import (
@@ -59,8 +59,8 @@ def admit(
     plans.add_plan(act, stay_id, plan or _DEFAULT_PLAN, 0)
     admission = new_move(act, stay_id, MoveKind.ADMITTED, bed, at, same_body=same_body)
     add_moves(act, [*giving_way(act, there.stay, at), admission], at)
-    if is_same and opening and opening.at == at and not opening.episode:
-        entries.set_opening(act.db, stay_id, opening)
+    if is_same:
+        claims.inherit(act, stay_id, there.stay.id, at)
     return act.stay(stay_id)
 
 

@@ -1,4 +1,4 @@
-"""Taking back what a patient got from a body that turns out to be somebody else's."""
+"""What a patient gets from a body that staff say is theirs, and gives back if it is not."""
 
 from smartbed_service.actions import plans
 from smartbed_service.actions.transaction import Act
@@ -33,6 +33,31 @@ def entered_at(act: Act, move: Move) -> float:
     return min([first, *later])
 
 
+def nameless_from(act: Act, move: Move) -> str | None:
+    """The stay that a body had with no name, from the time to which a move is being put back."""
+    there = moves.occupancies_in(act.db, [move.bed or ""], move.time)[move.bed or ""]
+    nameless = (each.stay_id for each in there if each.anonymous and each.start == move.time)
+    last = _discharged_for(act, move)
+    return next(nameless, last.opens if last else None)
+
+
+def inherit(act: Act, stay_id: str, nameless_id: str, at: float) -> None:
+    """Give a patient who was admitted then the clocks and the plan that a discharge had kept.
+
+    What staff have put in the patient's own plan holds over it.
+    """
+    kept = facts.stay_facts(act.db, [nameless_id], act.limits).get(nameless_id)
+    if not (kept and kept.opening) or kept.opening.at != at or kept.opening.episode:
+        return
+    stay, plan = act.recorded_stay(stay_id), kept.stay.plan
+    if plan.with_changes(Plan(), stay.plan) != stay.plan:
+        own = plans.holding(act, stay)
+        plans.add_plan(act, stay_id, plan, 0)
+        plans.repeat_changes(act, stay_id, Plan(), own)
+    entries.set_opening(act.db, stay_id, kept.opening)
+    act.changed([stay_id], at)
+
+
 def disinherit(act: Act, move: Move, stay: Stay) -> None:
     """Drop the clocks and the plan that an admission took over from the bed's last patient."""
     last = _discharged_for(act, move)
@@ -40,10 +65,11 @@ def disinherit(act: Act, move: Move, stay: Stay) -> None:
         return
     is_back = stay.has_patient_of(act.recorded_stay(last.stay_id))
     if not is_back and entries.drop_opening(act.db, stay.id, move.time):
-        first, *later = facts.plans(act.db, [stay.id])[stay.id]
-        if first.plan == act.recorded_stay(last.opens).plan:
+        versions, kept = facts.plans(act.db, [stay.id])[stay.id], act.recorded_stay(last.opens).plan
+        taken = [i for i, v in enumerate(versions) if v.plan == kept and v.start <= stay.start]
+        if taken:
             plans.add_plan(act, stay.id, Plan(), 0)
-            plans.repeat_changes(act, stay.id, first.plan, later)
+            plans.repeat_changes(act, stay.id, kept, versions[taken[-1] + 1 :])
 
 
 def _discharged_for(act: Act, move: Move) -> Move | None:

@@ -90,7 +90,11 @@ def correct_move(
     for half in act.standing_moves(old.swapped_with) if old.swapped_with else ():
         if (half.swapped_with, half.time) == (old.stay_id, old.time):
             new.append(correction_of(act, half, **shared))
+    is_claimed = same_body and not struck and old.kind is MoveKind.ADMITTED and at <= old.time
+    nameless = claims.nameless_from(act, new[0]) if is_claimed else None
     add_moves(act, new, min(at, old.time), was_not_there=[stay.id] * bool(is_disowned))
+    if nameless and act.recorded_stay(stay.id).start == at:
+        claims.inherit(act, stay.id, nameless, at)
     _follow_marks(act, old, new[0])
     if struck and old.kind is MoveKind.DISCHARGED:
         watching.end_watch(act, old)

@@ -15,6 +15,7 @@ from smartbed_service.care.records import (
     NEVER,
     Alert,
     AlertEvent,
+    AlertKind,
     AnyStretch,
     Discharge,
     Pause,
@@ -115,13 +116,17 @@ class BedMonitor:
 
     @property
     def not_moved(self) -> Stay | None:
-        """The transferred patient who is or may be the body in the bed, or has just left it."""
-        if not ((transit := self.transit) and transit.leaver):
+        """The patient who has left only on paper and may be in the bed, or has just got up."""
+        if (transit := self.transit) and transit.last.kept:
+            exit_, came_at = self.book.open.get(AlertKind.BED_EXIT), self.folded.state.first_here_at
+            has_left = exit_ and exit_.raised_at < (came_at or NEVER)
+            return transit.last.stay if transit.has_body or has_left else None
+        if not (transit and transit.leaver):
             return None
         felt = self.shown.state if transit.is_free else self.sensor
-        has_left = any(alert.stay_id == transit.last.stay.id for alert in self.book.open.values())
+        got_up = any(alert.stay_id == transit.last.stay.id for alert in self.book.open.values())
         is_here = transit.guest or (transit.may_be_here and felt and felt.body_since)
-        return transit.last.stay if is_here or has_left else None
+        return transit.last.stay if is_here or got_up else None
 
     @property
     def newcomer(self) -> Stay:

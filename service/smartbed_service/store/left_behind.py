@@ -9,7 +9,7 @@ from smartbed_core.pose import Posture
 from smartbed_service.care.folding.fold import fold
 from smartbed_service.care.limits import Limits
 from smartbed_service.care.monitor import BedRecord
-from smartbed_service.care.records import NEVER, MoveKind, Occupancy
+from smartbed_service.care.records import NEVER, AlertKind, MoveKind, Occupancy
 from smartbed_service.care.transit import Kept, LastTransfer
 from smartbed_service.store import alerts, facts, registry
 from smartbed_service.store.rows import STAY_COLUMNS, as_stay, stands
@@ -75,21 +75,24 @@ def add_last_transfers(
             if alert.kind.waits_for_person and alert.resolved_at and alert.bed in unseen:
                 records[alert.bed].alerts.append(alert)
     for bed, record in records.items():
-        if (bed in found and found[bed].facts) or not _came_to_a_body(record):
+        if (bed in found and found[bed].facts) or (at := _had_another_at(record)) is None:
             continue
-        watch, stay = watch_on(db, bed, record.mat, limits), record.facts.stay
+        watch, stay = watch_on(db, bed, record.mat, limits, at), record.facts.stay
         if watch and watch.stay.id != stay.id and not watch.stay.has_patient_of(stay):
             found[bed] = LastTransfer(watch.stay, True, kept=Kept(watch.at, watch.state.due_at))
     for bed, last in found.items():
         records[bed].last_transfer = last
 
 
-def _came_to_a_body(record: BedRecord) -> bool:
-    """Whether the bed was given to its stay while its mat had the body that it has now."""
+def _had_another_at(record: BedRecord) -> float | None:
+    """When the mat felt a body from before the bed's stay, if it is there still or has got up."""
     placed, felt = record.facts.occupancies[-1:], record.facts.stretches.get(record.mat or "")
-    if not (placed and felt) or placed[0].anonymous:
-        return False
-    return (felt[-1].body_since or NEVER) < placed[0].start and not placed[0].same_body
+    if not (placed and felt) or placed[0].anonymous or placed[0].same_body:
+        return None
+    if (felt[-1].body_since or NEVER) < placed[0].start:
+        return NEVER
+    has_exit = any(a.kind is AlertKind.BED_EXIT and not a.resolved_at for a in record.alerts)
+    return placed[0].start if has_exit else None
 
 
 def beds_left_by(db: Connection, stay_ids: Collection[str], *, unseen: bool = False) -> list[str]:

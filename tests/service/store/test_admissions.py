@@ -191,14 +191,15 @@ def test_a_patient_admitted_as_the_last_is_discharged_gets_none_of_her_clocks(sc
     assert scene.due() == pytest.approx(220 * MIN, abs=30)
 
 
-@pytest.mark.parametrize(("number", "is_kept"), [("18", False), ("17", True)])
-def test_a_blank_plan_is_filled_in_only_for_the_patient_who_left_it(scene, number, is_kept):
-    stay = scene.admit(number="17", turn_every_s=6 * HOUR, forbidden=("right",))
+@pytest.mark.parametrize("number", ["17", "18"])
+@pytest.mark.parametrize("entered", [Plan(), Plan(notes="Two staff to turn")])
+def test_a_kept_patient_who_is_admitted_again_keeps_their_plan(scene, number, entered):
+    stay = scene.admit(number="17", turn_every_s=HOUR, forbidden=("right",))
     scene.lie("supine", 10 * MIN, 20)
     scene.do(admissions.discharge, stay.id, keep_watching=True)
     scene.lie("supine", 2 * MIN, 20)
-    new = scene.do(admissions.admit, "a", Patient("Simulated", number), Plan(), same_body=True)
-    assert new.plan == (stay.plan if is_kept else Plan())
+    new = scene.do(admissions.admit, "a", Patient("Simulated", number), entered, same_body=True)
+    assert (new.plan, scene.due()) == (replace(stay.plan, notes=entered.notes), HOUR)
 
 
 def test_an_admission_can_take_back_what_was_planned_for_the_body(scene):

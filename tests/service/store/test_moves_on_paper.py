@@ -7,9 +7,9 @@ from random import Random
 import pytest
 from msgspec.structs import replace
 
-from smartbed_service.actions import admissions, corrections, plans
+from smartbed_service.actions import admissions, alert_answers, corrections, pausing, plans
 from smartbed_service.care.errors import ConflictError, InvalidError
-from smartbed_service.care.records import Patient, Plan
+from smartbed_service.care.records import Patient, PauseReason, Plan
 from smartbed_service.store import history
 from tests.service.care.scenes import HOUR, MIN, START
 
@@ -218,6 +218,47 @@ def test_that_alert_ends_once_staff_say_that_the_body_is_the_next_patient(scene,
     scene.do(corrections.correct_move, admission.id, same_body=True)
     lie(scene, 2 * MIN)
     assert scene.kinds("a") == set()
+
+
+@pytest.mark.parametrize("after_s", [0, 2 * MIN])
+def test_saying_so_gives_them_the_clock_and_the_plan_until_it_is_taken_back(scene, stays, after_s):
+    scene.do(admissions.discharge, stays["a"], keep_watching=True)
+    lie(scene, after_s)
+    stay, own = admit_next(scene, plan=Plan(notes="Theirs")), Plan(notes="Theirs")
+    lie(scene, 2 * MIN)
+    scene.do(corrections.claim_body, "a")
+    lie(scene, 2 * MIN)
+    both = replace(own, forbidden=FORBIDDEN["a"], fall_risk=True)
+    assert (scene.state().stay.plan, scene.due(), scene.state().not_moved) == (both, DUE["a"], None)
+    claim = scene.read(history.stay_moves, stay.id)[-1]
+    scene.do(corrections.correct_move, claim.id, same_body=False)
+    lie(scene, 2 * MIN)
+    assert (scene.state().stay.plan, scene.state().not_moved.id) == (own, stays["a"])
+
+
+@pytest.mark.parametrize("reason", PauseReason)
+def test_the_next_patients_pause_silences_nothing_of_a_kept_one(scene, stays, reason):
+    scene.do(admissions.discharge, stays["a"], keep_watching=True)
+    lie(scene, 2 * MIN)
+    scene.do(pausing.pause, admit_next(scene).id, reason)
+    lie(scene, 2 * MIN, a="left")
+    assert scene.open("a")["patient_away"].state == "active"
+    scene.get_up(2 * MIN, b="supine")
+    scene.restart()
+    lie(scene, 2 * MIN, a="empty")
+    assert scene.open("a")["bed_exit"].state == "active"
+    assert scene.state().not_moved.id == stays["a"]
+
+
+def test_the_next_patients_own_exit_is_not_put_down_to_a_kept_one(scene, stays):
+    scene.do(admissions.discharge, stays["a"], keep_watching=True)
+    lie(scene, 2 * MIN)
+    admit_next(scene, plan=Plan(fall_risk=True))
+    scene.get_up(2 * MIN, b="supine")
+    scene.do(alert_answers.resolve, scene.open("a")["bed_exit"].id)
+    lie(scene, 5 * MIN, a="left")
+    scene.get_up(2 * MIN, b="supine")
+    assert (scene.kinds("a"), scene.state().not_moved) == ({"bed_exit"}, None)
 
 
 def test_that_alert_outlasts_a_restart_while_the_mat_is_silent(scene, stays):

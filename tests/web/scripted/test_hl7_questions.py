@@ -39,11 +39,32 @@ def test_a_nurse_applies_an_admission_once_she_has_freed_its_bed(open_page, ward
 
 def test_a_nurse_is_asked_to_look_when_a_bed_that_was_not_left_is_given_away(open_page, ward):
     ward.lie("a", "supine")
-    ward.post(f"stays/{ward.admit('a')['id']}/discharge", keep_watching=True)
+    stay = ward.admit("a", "One", forbidden=["left"], fall_risk=True)
+    ward.post(f"stays/{stay['id']}/discharge", keep_watching=True)
     answer_to(ward, adt("A01", 1, ("222", "Two", "East^^a")))
-    row = open_page().locator("#hl7-questions li")
+    page = open_page()
+    row, dialog = page.locator("#hl7-questions li"), page.get_by_role("dialog")
+    there = card(page, "a")
     expect(row).to_contain_text("a: Admission of Two (222). Look who is in the bed.")
-    expect(row).to_contain_text("applied, but the last patient in this bed was still")
+    expect(row).to_contain_text("applied, but the last patient may not have left")
+    expect(there).to_contain_text("One lies here")
+
+    ward.lying["a"] = "left"
+    expect(there).to_contain_text("Check now")
+    expect(there).to_contain_text("One lies here")
+    there.get_by_role("button", name="Chart").click()
+    expect(dialog).to_contain_text("This is for Two. It is not for One, who was discharged")
+    expect(dialog.locator("[data-posture=left]")).to_contain_text("Forbidden to One")
+
+    bed_page = open_page("/beds/a")
+    expect(bed_page.locator("#not-moved")).to_contain_text("One was discharged, but the mat still")
+    press(bed_page, "The person in the bed is this patient")
+    expect(bed_page.get_by_role("dialog")).to_contain_text("That seems to be One")
+    ward.lying["a"] = "edge"
+    expect(there).to_contain_text("Left by One")
+    ward.lie("a", "empty")
+    ward.lie("a", "supine")
+    expect(there).to_contain_text("Back")
 
 
 def test_a_message_that_was_open_at_a_lock_comes_back_as_it_was(open_page, sign_in_as, ward):

@@ -103,7 +103,7 @@ class BedState(_Clocks):
 
     stay: Stay
     last_discharge: Discharge | None
-    not_moved: Stay | None = Field(description="Transferred from here, and may not have gone.")
+    not_moved: Stay | None = Field(description="Has left on paper, and may not have gone.")
     plan_in_force: Plan | None = Field(description="A nameless body's, if not that of `stay`.")
     newcomer: Stay | None = Field(description="`stay`, less what its plan has of the last patient.")
     last_turn: TurnOutcome | None = Field(description="The last one that a mat sensed.")

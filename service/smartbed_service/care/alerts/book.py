@@ -59,6 +59,8 @@ class Need:
     """An acknowledgement from before this was of an earlier cause, and silences nothing."""
     stay_id: str | None = None
     """Whose it is, if not the bed's own stay's."""
+    is_anothers: bool = False
+    """It tells the bed's own stay of somebody else, so that stay's pause does not hold it back."""
 
 
 Pauses = Mapping[str | None, Pause | None]
@@ -75,6 +77,7 @@ class AlertBook:
         self.events = list(unsaved)
         self._limits = limits
         self._stay = stay
+        self._of_others: set[AlertKind] = set()
         self._resolved: dict[tuple[AlertKind, Surface | None], Alert] = {}
         alerts = {alert.id: alert for alert in stored}
         for event in self.events:
@@ -102,7 +105,10 @@ class AlertBook:
         if alert and (need is None or len(surfaces) > 1) and not kind.waits_for_person:
             self._record(resolved(alert, now))
             alert = None
-        if need is None or is_paused(kind, pauses.get(need.stay_id or self._stay.id), now):
+        self._of_others.discard(kind)
+        if need and need.is_anothers:
+            self._of_others.add(kind)
+        elif need is None or is_paused(kind, pauses.get(need.stay_id or self._stay.id), now):
             return
         alert = self._update(alert, need, now) if alert else self._open(kind, need, now)
         if alert.silenced_until and (alert.acknowledged_at or now) < need.happened_at:
@@ -114,9 +120,8 @@ class AlertBook:
         """Begin and end silences, and escalate what nobody has answered."""
         now, limits = moment.now, self._limits
         for alert in tuple(self.open.values()):
-            if event := following_pause(
-                alert, pauses.get(alert.stay_id), now, limits.silence_for_s
-            ):
+            pause = self._pause_over(alert, pauses)
+            if event := following_pause(alert, pause, now, limits.silence_for_s):
                 alert = self._record(event)
             if alert.silenced_until and moment.reached(alert.silenced_until):
                 alert = self._record(sounding(alert, now))
@@ -128,6 +133,12 @@ class AlertBook:
                 and moment.reached(since + limits.escalate_after_s)
             ):
                 self._escalate(alert, now)
+
+    def _pause_over(self, alert: Alert, pauses: Pauses) -> Pause | None:
+        """An exit outlasts its need. One that a pause did not hold back was somebody else's."""
+        pause = pauses.get(alert.stay_id)
+        came_through = pause and alert.kind.waits_for_person and alert.raised_at > pause.recorded_at
+        return None if came_through or alert.kind in self._of_others else pause
 
     def _keep(self, alert: Alert) -> None:
         if alert.resolved_at is None:

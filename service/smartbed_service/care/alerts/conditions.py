@@ -181,11 +181,13 @@ def bed_exit(bed: Situation) -> Need | None:
         detail += f" They were here, but are on record in bed {guest.bed}."
         need = Need(Priority.HIGH, detail, happened_at=left_at, stay_id=guest.id)
         return need if guest.plan.fall_risk else None
+    whose = ""
     if state.lingers:
-        detail += f" It is not this bed's patient, who is still in bed {state.came_from}."
+        whose = f" It is not this bed's patient, who is still in bed {state.came_from}."
     elif bed.transit and bed.transit.last.kept and bed.transit.has_body:
-        detail += " It is not this bed's patient, but one who was discharged."
-    return Need(Priority.HIGH, detail, happened_at=left_at) if bed.fall_risk else None
+        whose = " It is not this bed's patient, but one who was discharged."
+    need = Need(Priority.HIGH, detail + whose, happened_at=left_at, is_anothers=bool(whose))
+    return need if bed.fall_risk else None
 
 
 def _exit_closed_unseen(bed: Situation) -> bool:
@@ -222,7 +224,7 @@ def patient_away(bed: Situation) -> Need | None:
     state, pause = bed.state, bed.state.pause
     is_taken = bed.is_admitted or (bed.transit and bed.transit.last.kept)
     if is_taken and (need := _need_of_leaver(bed)):
-        return need
+        return replace(need, is_anothers=True)
     since = state.absent_since
     if since is None or not bed.is_admitted or AlertKind.BED_EXIT in bed.book.open:
         return None

@@ -69,7 +69,7 @@ class BedState(Struct, frozen=True, kw_only=True):
     stay: Stay
     last_discharge: Discharge | None
     not_moved: Stay | None
-    """A transferred patient who may be in the bed, or has just left it. A `leftover` is theirs."""
+    """One who left on paper but may be here, or has just got up. A `leftover` is theirs."""
     still_in: str | None
     """The bed whose mat still feels this patient, who is here only on paper."""
     plan_in_force: Plan | None

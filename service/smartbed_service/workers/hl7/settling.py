@@ -26,9 +26,7 @@ from smartbed_service.workers.hl7.times import event_time
 log = logging.getLogger(__name__)
 
 _STORED_VERSION = 1
-_LAST_PATIENT_WAS_THERE = (
-    "the last patient in this bed was still being watched, and their clock and alerts have ended"
-)
+_LAST_PATIENT_WAS_THERE = "the last patient may not have left, and no clock follows them now"
 
 
 def apply_message(act: Act, adt: Adt, *, is_vouched_for: bool = False) -> str:

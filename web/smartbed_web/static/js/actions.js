@@ -2,7 +2,7 @@
 
 import { alertTitle } from "./alerts.js";
 import { dayAndTime } from "./clock.js";
-import { notMoved, planOf, whoIsIn, woundWarning } from "./describe.js";
+import { leaverName, liesHere, notMoved, planOf, whoIsIn, woundWarning } from "./describe.js";
 import { find, findAll, offerFields, setAttribute, setText, show } from "./dom.js";
 import { closeDialog, onOpening, openDialog } from "./forms/dialogs.js";
 import { readForm } from "./forms/values.js";
@@ -70,7 +70,7 @@ export function askWhoseBody(question, bed) {
   offerFields(question, since);
   if (!since) return;
   const last = bed.leftover ? ` That seems to be ${bed.not_moved?.patient?.name ?? "the last patient"}, who has not left.` : "";
-  const kept = bed.leftover && bed.clocks_kept ? " If so, that patient's time and alerts become theirs." : "";
+  const kept = bed.leftover && bed.clocks_kept ? " If so, that patient's time, plan and alerts become theirs." : "";
   setText(find("legend", question), `The mat has felt somebody in ${bedName(bed.id)} since ${dayAndTime(since)}.${last} Is it this patient?${kept}`);
 }
 
@@ -105,7 +105,9 @@ function warnWhose(note, bed) {
   const patient = bed?.stay.patient?.name;
   const ours = patient ? `This is for ${patient}${bed.still_in ? `, who still lies in ${bedName(bed.still_in)}` : ""}.` : "This stays with this bed.";
   show(note, unseen);
-  setText(note, unseen ? `${ours} For ${unseen.patient?.name ?? "the last patient"}, who may lie here, use ${bedName(unseen.bed)}.` : "");
+  if (!unseen) return;
+  const name = unseen.patient?.name ?? "the last patient";
+  setText(note, unseen.end ? `${ours} It is not for ${name}, who was discharged but may lie here.` : `${ours} For ${name}, who may lie here, use ${bedName(unseen.bed)}.`);
 }
 
 /**
@@ -121,10 +123,11 @@ export function prepareSharedDialogs(feed) {
     warnWhose(whose, bed);
     for (const button of findAll("[data-posture]", form)) {
       const posture = /** @type {import("api").Posture} */ (button.dataset.posture);
-      const suggested = bed && posture === bed.turn_to;
-      const forbidden = bed && planOf(bed).forbidden.includes(posture);
+      const toOther = bed && liesHere(bed) && bed.not_moved?.plan.forbidden.includes(posture) && `Forbidden to ${leaverName(bed) || "the patient who lies here"}`;
+      const suggested = bed && posture === bed.turn_to && !toOther;
+      const forbidden = bed && planOf(bed).forbidden.includes(posture) ? "Forbidden by the plan" : toOther;
       button.classList.toggle("primary", Boolean(suggested));
-      setText(find("small", button), suggested ? woundWarning(bed) || "Suggested" : forbidden ? "Forbidden by the plan" : "");
+      setText(find("small", button), suggested ? woundWarning(bed) || "Suggested" : forbidden || "");
     }
     for (const button of findAll("[data-kind]", form)) {
       button.onclick = () => {

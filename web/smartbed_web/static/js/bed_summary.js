@@ -2,7 +2,7 @@
 
 import { openAlert } from "./alerts.js";
 import { nowMs, timeOfDay } from "./clock.js";
-import { bedsideCue, countdown, doubt, headline, isAdmitted, isVacant, leaverName, planOf, position, whoIsIn, woundWarning } from "./describe.js";
+import { bedsideCue, countdown, doubt, headline, isAdmitted, isVacant, leaverName, liesHere, planOf, position, whoIsIn, woundWarning } from "./describe.js";
 import { changeDetector, partsOf, setAttribute, setShare, setText, show } from "./dom.js";
 import { bedName, words } from "./page.js";
 
@@ -25,16 +25,18 @@ export class BedSummary {
     const { element, parts } = this;
     const { text, icon, alert } = headline(bed, live);
     const clock = countdown(bed, live);
-    // Beside what may be a fall, the time to the next turn is not the news.
-    const exit = parts.status && (alert?.kind === "bed_exit" || alert?.kind === "load_vanished") ? alert : null;
-    const { lead, amount } = exit ? { lead: `Since ${timeOfDay(exit.raised_at)}`, amount: "Check now" } : clock;
+    const other = parts.status && liesHere(bed) !== text ? liesHere(bed) : "";
+    // Beside what may be a fall, or the need of somebody else, the time to the next turn is not the news.
+    const isUrgent = alert?.kind === "bed_exit" || alert?.kind === "load_vanished" || (other && alert?.kind === "patient_away");
+    const urgent = parts.status && isUrgent ? alert : null;
+    const { lead, amount } = urgent ? { lead: `Since ${timeOfDay(urgent.raised_at)}`, amount: "Check now" } : clock;
     const { what, lasting } = position(bed, live, pose);
-    const turnTo = !exit && bed.turn_due_at && bed.turn_to;
+    const turnTo = !urgent && bed.turn_due_at && bed.turn_to;
     // An alert or a pause takes the headline, and the nurse at the bed must still be told.
-    const cue = live && parts.status && icon !== "info" ? bedsideCue(bed) : "";
+    const cue = live && parts.status && icon !== "info" ? other || bedsideCue(bed) : "";
     const texts = {
       bed: bedName(bed.id),
-      who: exit?.kind === "bed_exit" && isAdmitted(bed) && (bed.still_in || leaverName(bed)) ? `Left by ${leaverName(bed) || "another patient"}` : whoIsIn(bed),
+      who: urgent?.kind === "bed_exit" && isAdmitted(bed) && (bed.still_in || leaverName(bed)) ? `Left by ${leaverName(bed) || "another patient"}` : whoIsIn(bed),
       headline: text,
       more: alert && bed.alerts.length > 1 ? `+${bed.alerts.length - 1}` : "",
       lead,
@@ -52,7 +54,7 @@ export class BedSummary {
     setAttribute(element, "data-turn", bed.turn_state);
     setAttribute(element, "data-vacant", isVacant(bed));
     setAttribute(element, "data-alarm", alert?.state === "active" && alert.priority);
-    setAttribute(parts.turn, "data-priority", (exit ?? mustTurn)?.priority ?? "none");
+    setAttribute(parts.turn, "data-priority", (urgent ?? mustTurn)?.priority ?? "none");
     if (parts.position) setAttribute(parts.position, "data-cue", Boolean(cue));
     show(parts.next, turnTo);
     show(parts.fall, planOf(bed).fall_risk);

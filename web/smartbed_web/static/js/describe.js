@@ -48,11 +48,19 @@ export function gapWords({ gap, still_in }) {
 }
 
 /**
- * The name of the transferred patient who may not have gone. A wall display has none.
+ * The name of the patient who has left on paper, and may not have gone. A wall display has none.
  * @param {Bed} bed
  */
 export function leaverName({ not_moved }) {
   return (not_moved && "patient" in not_moved && not_moved.patient?.name) || "";
+}
+
+/**
+ * Who lies in the bed in place of its patient. It is empty if nobody does.
+ * @param {Bed} bed
+ */
+export function liesHere(bed) {
+  return isAdmitted(bed) && bed.not_moved && bed.gap === "awaited" && bed.body_since ? `${leaverName(bed) || "Another patient"} lies here` : "";
 }
 
 /** @param {Bed} bed */
@@ -179,7 +187,7 @@ export function headline(bed, live) {
   const turn = bed.turn_state;
   if (bed.must_turn_now) return { text: words.alert.restricted_posture, icon: "clock" };
   if (turn === "overdue") return { text: words.alert.prolonged_posture, icon: "clock" };
-  if (isAdmitted(bed) && bed.not_moved && bed.body_since) return { text: `${leaverName(bed) || "Another patient"} lies here`, icon: "warning" };
+  if (liesHere(bed)) return { text: liesHere(bed), icon: "warning" };
   if (bed.still_in) return { text: "Has not come yet", icon: "warning" };
   if (bed.status === "no_mat") return { text: words.gap.no_mat, icon: "eye-off" };
   if (!bed.observed) return { text: "Unobserved", icon: "eye-off" };

@@ -60,10 +60,13 @@ export async function openPlaceMat(bed) {
  * @param {Bed} bed
  */
 export function claimBody(bed) {
-  openDialog("claim-body", { target: bed.id, subject: subjectOf(bed), values: { since: bed.body_since } });
+  const other = bed.not_moved;
+  const whose = other ? ` That seems to be ${other.patient?.name ?? "the last patient"}, so save only if ${other.end ? "the two are one person" : "it is not"}.` : "";
+  const felt = `The mat has felt somebody since ${dayAndTime(bed.body_since ?? "")}.${whose}`;
+  openDialog("claim-body", { target: bed.id, subject: subjectOf(bed), values: { felt } });
 }
 
-onOpening("claim-body", ({ felt }, { values = {} }) => setText(felt, `The mat has felt somebody since ${dayAndTime(values.since)}.`));
+onOpening("claim-body", ({ felt }, { values = {} }) => setText(felt, values.felt));
 
 onOpening("transfer", ({ form, swap, body, last }, { target }) => {
   const list = /** @type {HTMLSelectElement} */ (find("[name=to_bed]", form));

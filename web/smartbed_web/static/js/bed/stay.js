@@ -68,14 +68,16 @@ function showNotMoved(bed) {
   show(notice, stay);
   // This bed's own record would pass for the patient's.
   for (const panel of findAll("[data-own-record]")) show(panel, !notMoved(bed));
-  const there = stay ? bedName(stay.bed) : "";
+  if (!stay) return;
+  const [name, there] = [stay.patient?.name ?? "The last patient", bedName(stay.bed)];
   const ours = bed.stay.patient ? `is ${bed.stay.patient.name}'s` : "stays with this bed";
   const rest = notMoved(bed)
     ? `the mat still feels them here. What you chart here goes to their log, which is under ${there} with their alerts and plan.`
     : `has not been seen there.${bed.body_since ? ` If they lie here, chart under ${there}, since what you chart here ${ours}.` : ""}`;
-  setText(find("p", notice), stay ? `${stay.patient?.name ?? "The last patient"} was transferred to ${there}, but ${rest}` : "");
-  setText(find("a", notice), `Open ${there}`);
-  setAttribute(find("a", notice), "href", stay && bedPath(stay.bed));
+  const kept = bed.gap === "awaited" && bed.body_since ? `the mat still feels them here. The clock on this page is not theirs, so turn them by their own plan. What you chart here ${ours}.` : "it is they who got up.";
+  setText(find("p", notice), stay.end ? `${name} was discharged, but ${kept}` : `${name} was transferred to ${there}, but ${rest}`);
+  setText(find("a", notice), stay.end ? "Open their stay" : `Open ${there}`);
+  setAttribute(find("a", notice), "href", stay.end ? `/stays/${stay.id}` : bedPath(stay.bed));
 }
 
 /** @param {Bed} bed */
