@@ -29,8 +29,8 @@ def is_back(bed: BedMonitor, patient: Patient) -> bool:
 
 def has_discharged_other(bed: BedMonitor, patient: Patient) -> bool:
     """Whether the mat still feels the patient who was last discharged, and this is another."""
-    last, state = bed.record.last_discharge, bed.folded.state
-    is_there = last and state.body_since and state.leftover_until == last.time
+    last, body_since = bed.record.last_discharge, (bed.sensor and bed.sensor.body_since) or NEVER
+    is_there = last and body_since <= last.time == bed.folded.state.leftover_until
     return bool(is_there) and not is_back(bed, patient)
 
 

@@ -7,7 +7,14 @@ from random import Random
 import pytest
 from msgspec.structs import replace
 
-from smartbed_service.actions import admissions, alert_answers, corrections, pausing, plans
+from smartbed_service.actions import (
+    admissions,
+    alert_answers,
+    arrivals,
+    corrections,
+    pausing,
+    plans,
+)
 from smartbed_service.care.errors import ConflictError, InvalidError
 from smartbed_service.care.records import Patient, PauseReason, Plan
 from smartbed_service.store import history
@@ -172,6 +179,16 @@ def test_the_next_patient_has_nothing_of_a_kept_one_who_is_still_there(scene, st
     scene.get_up(2 * MIN, b="supine")
     lie(scene, 2 * MIN, a="left")
     assert (scene.state().gap, postures_of(scene, stay)) == (None, {"left"})
+
+
+@pytest.mark.parametrize("silent_s", [0, HOUR])
+def test_a_body_is_the_discharged_one_only_while_the_mat_has_kept_it(scene, stays, silent_s):
+    scene.do(admissions.discharge, stays["a"])
+    scene.wait(silent_s)
+    scene.lie("left", 20)
+    patient = Patient("Simulated patient 3")
+    is_there = scene.do(lambda act: arrivals.has_discharged_other(act.monitor("a"), patient))
+    assert is_there == (not silent_s)
 
 
 def test_nor_if_their_admission_is_entered_once_that_one_has_gone(scene, stays):
