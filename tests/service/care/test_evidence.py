@@ -399,3 +399,17 @@ def test_a_chair_that_the_mat_then_contradicts_brings_no_second_overdue_alert(sc
     assert [(each.id, each.surface) for each in scene.alerts("prolonged_posture")] == [
         (first.id, "right")
     ]
+
+
+@pytest.mark.parametrize("is_restart", [False, True])
+@pytest.mark.parametrize("away_s", [1, 20])
+@pytest.mark.parametrize("has_left", [False, True])
+def test_a_mat_knows_its_body_again_only_if_it_had_not_left(scene, is_restart, away_s, has_left):
+    scene.admit()
+    scene.lie("left", 2 * MIN)
+    assert (before := scene.state().body_since)
+    if has_left:
+        scene.get_up(20)
+    (scene.restart if is_restart else scene.wait)(away_s)
+    scene.lie("left", 2 * MIN)
+    assert (scene.state().body_since == before) == (not has_left)

@@ -128,6 +128,8 @@ class MatState(Struct):
     """Since when the confirmed posture has not been seen, once that has lasted."""
     awaited_since: Time | None = None
     """Since when workers have listened for a frame in vain. It is None once one has come."""
+    body_left: bool = False
+    """The body of its last stretch has gone. The next is another, even after a restart or a gap."""
 
     @property
     def rate_hz(self) -> float | None:

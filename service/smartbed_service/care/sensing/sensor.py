@@ -52,7 +52,8 @@ class MatSensor:
         self._health = HealthWatch(state, limits)
         last = self._last or Stretch(state.id, 0, Posture.UNKNOWN, 0, 0, Gap.NO_SIGNAL)
         self.exits = ExitWatch(limits.exit_after_s, last.posture in IN_BED)
-        self._presence = Presence(None if last.gap in SILENT else last.body_since)
+        has_body = not (last.gap in SILENT or state.body_left)
+        self._presence = Presence(last.body_since if has_body else None)
         self._was_unreadable = state.unreadable and last.gap is Gap.UNREADABLE
         holding = {None: last.posture, Gap.UNREADABLE: Posture.UNKNOWN}.get(last.gap)
         self._confirmation = Confirmation(limits, holding, last.posture)
@@ -113,6 +114,8 @@ class MatSensor:
             self._confirm(*news, pose, at, (FEWEST_FRAMES - 0.5) * reading.interval_s)
         elif (body_since := self._presence.body_since) != self.record.stretches[-1].body_since:
             self._arrive(body_since, at)
+        if self._presence.body_since is None or state.body_left:
+            self._note_leaving()
         if confirmation.away_since or state.unsure_since:
             self._note_doubt(at)
         if self.exits.see(pose, reading.interval_s):
@@ -234,7 +237,9 @@ class MatSensor:
         if gap not in SILENT:
             start = max(start, at - self._limits.settled_s)
         posture = last.posture if last else Posture.UNKNOWN
-        body_since = last.body_since if last and gap in SILENT else self._presence.body_since
+        body_since = self._presence.body_since
+        if last and gap in SILENT and not self.state.body_left:
+            body_since = last.body_since
         confirmed_at = start if gap in SILENT else at
         stretch = Stretch(self.state.id, start, posture, confirmed_at, min(maybe_from, start), gap)
         self._write(self.record.stretches, replace(stretch, body_since=body_since))
@@ -250,6 +255,12 @@ class MatSensor:
         record.unsaved_from = at if record.unsaved_from is None else min(at, record.unsaved_from)
         self.changed_from = min(at, self.changed_from)
         self.changes += 1
+
+    def _note_leaving(self) -> None:
+        was_there = self.record.stretches[-1].body_since is not None
+        if (has_left := was_there and self._presence.body_since is None) != self.state.body_left:
+            self.state.body_left = has_left
+            self.changes += 1
 
     def _note_doubt(self, at: float) -> None:
         """A doubt that has outlasted the window must also outlast a restart."""

@@ -11,6 +11,7 @@ from sqlalchemy import (
     Double,
     Table,
     Text,
+    false,
 )
 
 from smartbed_service.store.tables.base import listed, metadata
@@ -46,6 +47,7 @@ mats = Table(
     Column("upside_down", Boolean, nullable=False),
     Column("unsure_since", Double),
     Column("awaited_since", Double),
+    Column("body_left", Boolean, nullable=False, server_default=false()),
     # Its settings, while it is a mat that an admin has added.
     Column("block", JSON(none_as_null=True)),
 )
