@@ -289,6 +289,16 @@ def test_that_alert_outlasts_a_restart_while_the_mat_is_silent(scene, stays):
     assert "were discharged" in scene.open("a")["patient_away"].detail
 
 
+def test_a_nameless_body_that_was_moved_and_then_admitted_is_nobody_else(scene):
+    scene.lie("supine", 10 * MIN, 20, b="empty")
+    scene.get_up(2 * MIN, b="empty")
+    scene.lie("empty", 5 * MIN, b="supine")
+    scene.do(admissions.transfer, scene.state().stay.id, "b", time=START + scene.t - MIN)
+    admit_next(scene, "b")
+    scene.lie("empty", 35 * MIN, b="supine")
+    assert (scene.kinds("b"), scene.state("b").not_moved) == (set(), None)
+
+
 def test_a_bed_that_staff_started_afresh_gets_no_watch_back(scene, stays):
     scene.do(admissions.discharge, stays["a"], keep_watching=True)
     lie(scene, 2 * MIN)

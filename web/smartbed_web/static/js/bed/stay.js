@@ -1,7 +1,7 @@
 /** Who is in the bed, their plan, and the buttons that change either. */
 
 import { openAdmit, openEntry, openForStay, openReopen, undoableDischarge } from "../actions.js";
-import { alertTitle } from "../alerts.js";
+import { alertTitle, openAlert } from "../alerts.js";
 import { dayAndTime, interval } from "../clock.js";
 import { headLimits, isAdmitted, isVacant, notMoved, planOf, whoIsIn } from "../describe.js";
 import { find, findAll, offerFields, partsOf, setAttribute, setText, show } from "../dom.js";
@@ -74,7 +74,7 @@ function showNotMoved(bed) {
   const rest = notMoved(bed)
     ? `the mat still feels them here. What you chart here goes to their log, which is under ${there} with their alerts and plan.`
     : `has not been seen there.${bed.body_since ? ` If they lie here, chart under ${there}, since what you chart here ${ours}.` : ""}`;
-  const kept = bed.gap === "awaited" && bed.body_since ? `the mat still feels them here. The clock on this page is not theirs, so turn them by their own plan. What you chart here ${ours}.` : "it is they who got up.";
+  const kept = openAlert(bed, "bed_exit") ? "it is they who got up." : `the mat still feels them here. The clock on this page is not theirs, so turn them by their own plan. What you chart here ${ours}.`;
   setText(find("p", notice), stay.end ? `${name} was discharged, but ${kept}` : `${name} was transferred to ${there}, but ${rest}`);
   setText(find("a", notice), stay.end ? "Open their stay" : `Open ${there}`);
   setAttribute(find("a", notice), "href", stay.end ? `/stays/${stay.id}` : bedPath(stay.bed));
