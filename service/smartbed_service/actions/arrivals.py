@@ -27,13 +27,6 @@ def is_back(bed: BedMonitor, patient: Patient) -> bool:
     return bool(number and last and last.patient.record_number == number)
 
 
-def has_discharged_other(bed: BedMonitor, patient: Patient) -> bool:
-    """Whether the mat still feels the patient who was last discharged, and this is another."""
-    last, body_since = bed.record.last_discharge, (bed.sensor and bed.sensor.body_since) or NEVER
-    is_there = last and body_since <= last.time == bed.folded.state.leftover_until
-    return bool(is_there) and not is_back(bed, patient)
-
-
 def ends_a_watch(bed: BedMonitor, patient: Patient) -> bool:
     """Whether this patient takes the bed from one who has not left it, or has left unanswered."""
     is_there = bed.folded.state.leftover_until is not None
@@ -70,7 +63,7 @@ def moved_after_discharge(act: Act, discharge: Move, old_bed: str, new_bed: str)
     at = discharge.time
     if not entries.has_opening(act.db, discharge.opens):
         return at
-    mats = filter(None, (act.monitor(bed).record.mat for bed in (old_bed, new_bed)))
+    mats = filter(None, map(act.mat_of, (old_bed, new_bed)))
     stretches = facts.sensed_since(act.db, dict.fromkeys(mats, at))[0]
     bodies = (each.body_since or at for theirs in stretches.values() for each in theirs)
     watched_until = act.recorded_stay(discharge.opens).end or act.now

@@ -20,7 +20,7 @@ def is_claim(act: Act, move: Move) -> bool:
 
 def was_of_another_body(act: Act, move: Move, at: float) -> bool:
     """Whether a move disowned a body, and a later one had come by the time that it now gets."""
-    mat = move.same_body is False and move.bed and act.monitor(move.bed).record.mat
+    mat = move.same_body is False and move.bed and act.mat_of(move.bed)
     felt = mats.stretches_between(act.db, mat, move.time, at) if mat else []
     return any(move.time < (each.body_since or 0) <= at for each in felt)
 

@@ -1,6 +1,7 @@
 """Correcting a move, or taking it back."""
 
 from smartbed_service.actions import arrivals, claims, plans, watching
+from smartbed_service.actions.declaring import clearing
 from smartbed_service.actions.move_effects import add_mat_moves, add_moves
 from smartbed_service.actions.moving import (
     check_free,
@@ -11,7 +12,7 @@ from smartbed_service.actions.moving import (
 )
 from smartbed_service.actions.transaction import Act
 from smartbed_service.care.errors import ConflictError, InvalidError
-from smartbed_service.care.records import Gap, MatMove, Move, MoveKind, Stay
+from smartbed_service.care.records import Gap, MatMove, Move, MoveKind, Stay, new_id
 from smartbed_service.store import entries, history, moves
 from smartbed_service.store.people import my_patients
 
@@ -107,12 +108,17 @@ def correct_move(
 
 
 def claim_body(act: Act, bed: str, time: float | None = None) -> None:
-    """The body that the mat feels is the bed's occupant, though it was on the mat before them."""
+    """The body that the mat feels is the bed's occupant, though it seemed to be somebody else."""
     there = act.monitor(act.known_bed(bed))
-    state = there.folded.state
+    state, came_at = there.folded.state, there.transit and there.transit.in_doubt_since
+    if came_at and time is None:
+        at = max(came_at, state.placed_at)
+        add_moves(act, [clearing(bed, at, act.now, act.by, new_id())], at)
+        act.beds.add(bed)
+        return
     is_awaited = state.lingers or (state.gap is Gap.AWAITED and not state.is_lent)
-    if not (is_awaited and there.sensor and there.sensor.body_since):
-        raise ConflictError(f"the mat of bed {bed} feels nobody who is in doubt")
+    if not (came_at or (is_awaited and there.sensor and there.sensor.body_since)):
+        raise _nobody_in_doubt(bed)
     for move in act.standing_moves(there.stay.id):
         if move.bed and move.time == state.placed_at:
             correct_move(act, move.id, time=time, same_body=True)
@@ -122,6 +128,21 @@ def claim_body(act: Act, bed: str, time: float | None = None) -> None:
     laid = (p for p in moves.all_placements(act.db) if p.mat == state.mat)
     last = max((p for p in laid if p.start <= state.entered_at), key=lambda p: p.start)
     add_mat_moves(act, [MatMove(last.mat, last.bed, last.start, act.now, act.by, same_body=True)])
+
+
+def disown_body(act: Act, bed: str) -> None:
+    """It is the discharged patient who came back. The bed was theirs until now."""
+    there = act.monitor(act.known_bed(bed))
+    if not (there.transit and there.transit.in_doubt_since):
+        raise _nobody_in_doubt(bed)
+    if not (there.sensor and there.sensor.body_since):
+        raise ConflictError(f"the mat of bed {bed} feels nobody now; say so once they are in it")
+    correct_move(act, act.standing_moves(there.stay.id)[-1].id, time=act.now, same_body=False)
+    correct_move(act, act.standing_moves(there.transit.last.stay.id)[-1].id, time=act.now)
+
+
+def _nobody_in_doubt(bed: str) -> ConflictError:
+    return ConflictError(f"the mat of bed {bed} feels nobody who is in doubt")
 
 
 def _check_correction(old: Move, to_bed: str | None, with_mat: bool | None) -> None:

@@ -25,6 +25,7 @@ from smartbed_service.care.occupancy import in_order
 from smartbed_service.care.records import AlertEvent, Move, Occupancy, Stay, id_of
 from smartbed_service.live import STAFF_TOPIC, Live, announce
 from smartbed_service.store import Store, alerts, bed_days, facts, folds, history, moves, registry
+from smartbed_service.store.beds import stays_and_mats
 from smartbed_service.store.clock import Clock, clock_of
 from smartbed_service.store.left_behind import beds_left_by
 from smartbed_service.store.revision import flag_beds, lock_record
@@ -94,6 +95,10 @@ class Act:
     def monitor(self, bed: str) -> BedMonitor:
         """A bed's clocks and mat as they stand, to look at."""
         return board.monitors(self.db, self.limits, [bed], self.now)[bed][0]
+
+    def mat_of(self, bed: str) -> str | None:
+        """The mat that lies on a bed now."""
+        return stays_and_mats(self.db, [bed])[bed][1]
 
     def state_at(self, stay_id: str, at: float) -> StayState:
         """Where a stay stood at that time."""

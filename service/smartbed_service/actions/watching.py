@@ -6,9 +6,8 @@ from smartbed_service.actions import plans
 from smartbed_service.actions.transaction import Act
 from smartbed_service.care.folding.openings import opening_of
 from smartbed_service.care.folding.stay_state import StayState
-from smartbed_service.care.records import Gap, Move, Plan, Stay, id_of
+from smartbed_service.care.records import Gap, Move, Patient, Plan, Stay, id_of
 from smartbed_service.store import entries, history
-from smartbed_service.store.beds import stays_and_mats
 from smartbed_service.store.watches import Watch, watch_on
 
 
@@ -43,9 +42,15 @@ def keep_watch(act: Act, stay: Stay, state: StayState, bed: str, at: float) -> N
 
 
 def is_their_body(act: Act, stay: Stay, bed: str, at: float) -> bool | None:
-    """Whether the discharged patient who then lay in a bed is this one. None if none lay there."""
-    watch = watch_on(act.db, bed, _mat_of(act, bed), act.limits, at)
-    return watch and (watch.stay.id == stay.id or watch.stay.has_patient_of(stay))
+    """Whether the kept patient who then lay in a bed is this one. None if none lay there."""
+    watch = watch_on(act.db, bed, act.mat_of(bed), act.limits, at)
+    return _is_of(watch, stay) if watch and watch.is_kept else None
+
+
+def has_discharged_other(act: Act, bed: str, patient: Patient) -> bool:
+    """Whether the mat still has another patient who was discharged, be they kept or not."""
+    watch = watch_on(act.db, bed, act.mat_of(bed), act.limits)
+    return bool(watch and not _is_of(watch, Stay("", bed, act.now, patient=patient)))
 
 
 def resume_watches(act: Act, beds: Collection[str]) -> None:
@@ -79,10 +84,10 @@ def end_watch(act: Act, undone: Move, nameless: Collection[str] = ()) -> None:
             plans.add_plan(act, watched.id, Plan(), watched.start, is_copy=True)
 
 
+def _is_of(watch: Watch, stay: Stay) -> bool:
+    return watch.stay.id == stay.id or watch.stay.has_patient_of(stay)
+
+
 def _watch_in(act: Act, bed: str) -> Watch | None:
-    watch = watch_on(act.db, bed, _mat_of(act, bed), act.limits)
-    return watch if watch and watch.is_felt else None
-
-
-def _mat_of(act: Act, bed: str) -> str | None:
-    return stays_and_mats(act.db, [bed])[bed][1]
+    watch = watch_on(act.db, bed, act.mat_of(bed), act.limits)
+    return watch if watch and watch.is_kept and watch.is_felt else None

@@ -24,7 +24,7 @@ from smartbed_service.care.records import (
     ending_from,
 )
 from smartbed_service.care.sensing.sensor import MatSensor
-from smartbed_service.care.transit import LastTransfer, Transit
+from smartbed_service.care.transit import LastTransfer, Transit, unanswered_exit_at
 
 
 class BedRecord(Struct, forbid_unknown_fields=True):
@@ -118,9 +118,8 @@ class BedMonitor:
     def not_moved(self) -> Stay | None:
         """The patient who has left only on paper and may be in the bed, or has just got up."""
         if (transit := self.transit) and transit.last.kept:
-            exit_, came_at = self.book.open.get(AlertKind.BED_EXIT), self.folded.state.first_here_at
-            has_left = exit_ and exit_.raised_at < (came_at or NEVER)
-            return transit.last.stay if transit.has_body or has_left else None
+            is_felt = transit.has_body or transit.in_doubt_since
+            return transit.last.stay if is_felt or AlertKind.BED_EXIT in self.book.open else None
         if not (transit and transit.leaver):
             return None
         felt = self.shown.state if transit.is_free else self.sensor
@@ -140,7 +139,8 @@ class BedMonitor:
 
     def refold(self, now: float) -> None:
         """Work out the clocks afresh from a checkpoint, which moves on behind them."""
-        facts, changed_from = self._with_latest(self.record.facts), now
+        facts = latest = self._with_latest(self.record.facts)
+        changed_from = now
         if sensor := self.sensor:
             changed_from, sensor.changed_from = min(sensor.changed_from, now), NEVER
         times, recent = self.limits.checkpoint_times(now), self._recent
@@ -151,6 +151,7 @@ class BedMonitor:
             usable = recent and recent.checkpoint_at <= changed_from and recent.checkpoint
             since = replace(facts, checkpoint=usable) if usable else facts
             self.folded = self._recent = fold(since, now, times.recent)
+        self._follow_kept(latest, now)
         # A new value, since another thread may be writing the old one to the spool.
         self.record.facts = facts
         self.transit = self._transit(now)
@@ -205,6 +206,17 @@ class BedMonitor:
     def copied(self) -> BedRecord:
         """The record as it is now, for another thread."""
         return replace(self.record, alerts=self.book.alerts, unsaved=[*self.book.events])
+
+    def _follow_kept(self, facts: StayFacts, now: float) -> None:
+        if (last := self.record.last_transfer) is None or last.kept is None:
+            return
+        felt, placed_at = (
+            facts.stretches.get(self.record.mat or "", ()),
+            facts.occupancies[-1].start,
+        )
+        as_of = unanswered_exit_at(self.book.open.values()) or now
+        kept = last.kept.after(felt, placed_at, self.limits.away_after_s, as_of)
+        self.record.last_transfer = replace(last, kept=kept) if kept else None
 
     def _transit(self, now: float) -> Transit | None:
         if (last := self.record.last_transfer) is None:

@@ -1,14 +1,16 @@
-"""What a bed knows of the patient who was transferred from it, and may not have gone."""
+"""What a bed knows of the patient who has left it on paper, and may not have gone."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from smartbed_core.pose import Posture
 from smartbed_service.care.folding.fold import Folded
 from smartbed_service.care.folding.stay_facts import StayFacts
 from smartbed_service.care.folding.stay_state import StayState
-from smartbed_service.care.records import NEVER, Gap, Stay
+from smartbed_service.care.records import IN_BED, NEVER, Alert, AlertKind, Gap, Stay, Stretch
 from smartbed_service.care.sensing.sensor import MatSensor
 
 
@@ -17,6 +19,27 @@ class Kept(Struct, frozen=True):
 
     at: float
     due_at: float | None
+    came_at: float | None = None
+    """When the first body got in that may be theirs, or that of the bed's next patient."""
+
+    def after(
+        self, felt: Iterable[Stretch], placed_at: float, away_s: float, as_of: float
+    ) -> "Kept | None":
+        """None if they have gone: the bed stood empty for `away_s` before such a body came."""
+        for stretch in () if self.came_at else felt:
+            is_long = min(stretch.end, as_of) - stretch.start >= away_s
+            if stretch.is_empty and is_long and stretch.start >= self.at:
+                return None
+            is_new = placed_at <= (stretch.body_since or -NEVER)
+            if is_new and not stretch.gap and stretch.posture in IN_BED:
+                return replace(self, came_at=stretch.start)
+        return self
+
+
+def unanswered_exit_at(alerts: Iterable[Alert]) -> float | None:
+    """While an exit is open nobody knows where they went, so an empty bed proves nothing."""
+    exits = (each for each in alerts if each.kind is AlertKind.BED_EXIT and not each.resolved_at)
+    return next((each.raised_at for each in exits), None)
 
 
 class LastTransfer(Struct, frozen=True):
@@ -32,7 +55,7 @@ class LastTransfer(Struct, frozen=True):
     is_told: bool = False
     """This ward has the alert of their forbidden posture, where they are on record."""
     kept: Kept | None = None
-    """It is given for a patient who was discharged, and is to be watched on."""
+    """It is given for a patient who was discharged, is to be watched on, and may not have gone."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +88,7 @@ class Transit:
         if own.lingers:
             return (body_since or NEVER) < own.placed_at
         if self.last.kept:
-            return (body_since or NEVER) <= self.last.kept.at
+            return (body_since or NEVER) <= max(self.last.kept.at, own.stranger_since or 0)
         return bool(own.leftover_until and own.gap is Gap.AWAITED and not own.mat_is_empty)
 
     @property
@@ -76,7 +99,16 @@ class Transit:
     @property
     def may_be_here(self) -> bool:
         """So may a later one be, unless it can be that of the bed's own patient."""
-        return self.is_left_behind or bool(self.leaver and (self.is_free or self.own.lingers))
+        is_unseen = self.leaver and (self.is_free or self.own.lingers)
+        return bool(self.is_left_behind or is_unseen or self.last.kept)
+
+    @property
+    def in_doubt_since(self) -> float | None:
+        """The bed's own patient has had a body since then that may be the discharged one's."""
+        kept, came_at = self.last.kept, self.own.first_here_at
+        if not (kept and came_at) or self.own.lingers or self.has_body:
+            return None
+        return kept.came_at or came_at
 
     @property
     def fall_risk(self) -> bool:

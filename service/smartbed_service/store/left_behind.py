@@ -1,5 +1,6 @@
 """Patients who were transferred without the mat, and so may still lie in their old beds."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 from msgspec.structs import asdict
@@ -9,12 +10,12 @@ from smartbed_core.pose import Posture
 from smartbed_service.care.folding.fold import fold
 from smartbed_service.care.limits import Limits
 from smartbed_service.care.monitor import BedRecord
-from smartbed_service.care.records import NEVER, AlertKind, MoveKind, Occupancy
-from smartbed_service.care.transit import Kept, LastTransfer
+from smartbed_service.care.records import NEVER, MoveKind, Occupancy
+from smartbed_service.care.transit import LastTransfer, unanswered_exit_at
 from smartbed_service.store import alerts, facts, registry
 from smartbed_service.store.rows import STAY_COLUMNS, as_stay, stands
 from smartbed_service.store.tables import episodes, moves, occupancies, stays
-from smartbed_service.store.watches import watch_on
+from smartbed_service.store.watches import not_known_gone
 
 _NEXT, _LEFT = occupancies.alias(), occupancies.alias()
 _PRESENT, _LAST = _NEXT.c, _LEFT.c
@@ -74,25 +75,26 @@ def add_last_transfers(
         for alert in alerts.latest_of_each_kind(db, (), theirs):
             if alert.kind.waits_for_person and alert.resolved_at and alert.bed in unseen:
                 records[alert.bed].alerts.append(alert)
-    for bed, record in records.items():
-        if (bed in found and found[bed].facts) or (at := _had_another_at(record)) is None:
-            continue
-        watch, stay = watch_on(db, bed, record.mat, limits, at), record.facts.stay
-        if watch and watch.stay.id != stay.id and not watch.stay.has_patient_of(stay):
-            found[bed] = LastTransfer(watch.stay, True, kept=Kept(watch.at, watch.state.due_at))
-    for bed, last in found.items():
+    others = {bed: r for bed, r in records.items() if not (bed in found and found[bed].facts)}
+    for bed, last in (found | _kept_in(db, others, limits, now)).items():
         records[bed].last_transfer = last
 
 
-def _had_another_at(record: BedRecord) -> float | None:
-    """When the mat felt a body from before the bed's stay, if it is there still or has got up."""
-    placed, felt = record.facts.occupancies[-1:], record.facts.stretches.get(record.mat or "")
-    if not (placed and felt) or placed[0].anonymous or placed[0].same_body:
-        return None
-    if (felt[-1].body_since or NEVER) < placed[0].start:
-        return NEVER
-    has_exit = any(a.kind is AlertKind.BED_EXIT and not a.resolved_at for a in record.alerts)
-    return placed[0].start if has_exit else None
+def _kept_in(
+    db: Connection, records: Mapping[str, BedRecord], limits: Limits, now: float
+) -> dict[str, LastTransfer]:
+    """The discharged patients who may be in beds that others have on record."""
+    beds_as_of = defaultdict(list)
+    for bed, record in records.items():
+        placed = record.facts.occupancies[-1:]
+        if record.mat and placed and not (placed[0].anonymous or placed[0].same_body):
+            beds_as_of[unanswered_exit_at(record.alerts) or now].append(bed)
+    return {
+        bed: last
+        for as_of, beds in beds_as_of.items()
+        for bed, last in not_known_gone(db, beds, limits, as_of).items()
+        if last.stay.id != (own := records[bed].facts.stay).id and not last.stay.has_patient_of(own)
+    }
 
 
 def beds_left_by(db: Connection, stay_ids: Collection[str], *, unseen: bool = False) -> list[str]:

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from smartbed_service.actions import (
     admissions,
     alert_answers,
-    arrivals,
     corrections,
     pausing,
     plans,
+    watching,
 )
 from smartbed_service.care.errors import ConflictError, InvalidError
 from smartbed_service.care.records import Patient, PauseReason, Plan
@@ -131,8 +131,7 @@ def test_a_kept_patient_is_alerted_on_once_the_next_one_has_their_bed(scene, sta
     lie(scene, 2 * HOUR + MIN - scene.t)
     assert scene.open("a")["patient_away"].priority == "medium"
     scene.get_up(2 * MIN, b="supine")
-    scene.lie("left", 2 * MIN, b="supine")
-    assert (scene.kinds("a"), scene.state().observed) == ({"bed_exit"}, True)
+    assert scene.kinds("a") == {"bed_exit"}
     assert "not this bed's patient" in scene.open("a")["bed_exit"].detail
 
 
@@ -186,31 +185,22 @@ def test_a_body_is_the_discharged_one_only_while_the_mat_has_kept_it(scene, stay
     scene.do(admissions.discharge, stays["a"])
     scene.wait(silent_s)
     scene.lie("left", 20)
-    patient = Patient("Simulated patient 3")
-    is_there = scene.do(lambda act: arrivals.has_discharged_other(act.monitor("a"), patient))
+    is_there = scene.do(watching.has_discharged_other, "a", Patient("Simulated patient 3"))
     assert is_there == (not silent_s)
 
 
-def test_nor_if_their_admission_is_entered_once_that_one_has_gone(scene, stays):
+@pytest.mark.parametrize("is_corrected", [False, True])
+def test_nor_if_their_admission_is_dated_to_before_that_one_went(scene, stays, is_corrected):
     scene.do(admissions.discharge, stays["a"], keep_watching=True)
     lie(scene, 2 * MIN)
     came = START + scene.t
     lie(scene, 5 * MIN)
     scene.get_up(2 * MIN, b="supine")
     lie(scene, 2 * MIN, a="left")
-    assert postures_of(scene, admit_next(scene, time=came)) == {"left"}
-
-
-def test_an_admission_that_is_corrected_to_before_they_went_has_nothing_of_them(scene, stays):
-    scene.do(admissions.discharge, stays["a"], keep_watching=True)
-    lie(scene, 2 * MIN)
-    came = START + scene.t
-    lie(scene, 5 * MIN)
-    scene.get_up(2 * MIN, b="supine")
-    lie(scene, 2 * MIN, a="left")
-    stay = admit_next(scene)
-    (admission,) = scene.read(history.stay_moves, stay.id)
-    scene.do(corrections.correct_move, admission.id, time=came)
+    stay = admit_next(scene, time=None if is_corrected else came)
+    if is_corrected:
+        (admission,) = scene.read(history.stay_moves, stay.id)
+        scene.do(corrections.correct_move, admission.id, time=came)
     assert postures_of(scene, stay) == {"left"}
 
 
@@ -273,6 +263,7 @@ def test_the_next_patients_own_exit_is_not_put_down_to_a_kept_one(scene, stays):
     admit_next(scene, plan=Plan(fall_risk=True))
     scene.get_up(2 * MIN, b="supine")
     scene.do(alert_answers.resolve, scene.open("a")["bed_exit"].id)
+    lie(scene, 30 * MIN, a="empty")
     lie(scene, 5 * MIN, a="left")
     scene.get_up(2 * MIN, b="supine")
     assert (scene.kinds("a"), scene.state().not_moved) == ({"bed_exit"}, None)

@@ -62,9 +62,24 @@ def test_a_nurse_is_asked_to_look_when_a_bed_that_was_not_left_is_given_away(ope
     expect(bed_page.get_by_role("dialog")).to_contain_text("That seems to be One")
     ward.lying["a"] = "edge"
     expect(there).to_contain_text("Left by One")
-    ward.lie("a", "empty")
+
+
+@pytest.mark.parametrize("answer", ["One", "Two"])
+def test_a_nurse_says_who_got_into_a_bed_that_had_only_just_been_left(open_page, ward, answer):
     ward.lie("a", "supine")
-    expect(there).to_contain_text("Back")
+    ward.post(f"stays/{ward.admit('a', 'One')['id']}/discharge", keep_watching=True)
+    answer_to(ward, adt("A01", 1, ("222", "Two", "East^^a")))
+    for posture in ("empty", "supine"):
+        ward.lie("a", posture)
+    there, bed_page = card(open_page(), "a"), open_page("/beds/a")
+    expect(there).to_contain_text("Is it One?")
+    expect(bed_page.locator("#not-moved")).to_contain_text("One was discharged, but may have come")
+
+    press(bed_page, f"It is {answer}")
+    bed_page.get_by_role("dialog").get_by_role("button", name="Save").click()
+
+    expect(there).to_contain_text("One lies here" if answer == "One" else "Within plan")
+    expect(bed_page.get_by_role("button", name="It is Two")).to_be_hidden()
 
 
 def test_a_message_that_was_open_at_a_lock_comes_back_as_it_was(open_page, sign_in_as, ward):

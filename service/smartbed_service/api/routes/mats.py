@@ -149,10 +149,18 @@ def place_mat(request: Request, bed: str, choice: MatChoice, changes: Changes) -
 
 @router.post("/beds/{bed}/claim-body", status_code=204, dependencies=[NURSES_ONLY])
 def claim_body(request: Request, bed: str, changes: Changes, since: Dated | None = None) -> None:
-    """Say that the body on the mat is the bed's patient, while the bed's gap is `awaited`."""
+    """Say that the body on the mat is the bed's patient, while it is `awaited` or in doubt."""
     with changes.to_care() as act:
         stay_in_bed(request, act.db, act.settings, bed)
         corrections.claim_body(act, bed, since.time if since else None)
+
+
+@router.post("/beds/{bed}/disown-body", status_code=204, dependencies=[NURSES_ONLY])
+def disown_body(request: Request, bed: str, changes: Changes) -> None:
+    """Say that a body in doubt is `not_moved`. Their discharge and the next arrival move to now."""
+    with changes.to_care() as act:
+        stay_in_bed(request, act.db, act.settings, bed)
+        corrections.disown_body(act, bed)
 
 
 def check_and_note_bed(request: Request, db: Connection, settings: Settings, mat: str) -> None:

@@ -84,6 +84,7 @@ class _Clocks(Output):
     sites: dict[Site, Load]
     site_limit_s: float
     still_in: str | None = Field(description="The old bed, while its mat still feels the patient.")
+    in_doubt_since: Time | None = Field(description="The body may be `not_moved`, who came back.")
     in_chair: bool
     faults: list[str]
     rate_hz: float | None

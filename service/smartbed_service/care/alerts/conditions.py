@@ -184,8 +184,9 @@ def bed_exit(bed: Situation) -> Need | None:
     whose = ""
     if state.lingers:
         whose = f" It is not this bed's patient, who is still in bed {state.came_from}."
-    elif bed.transit and bed.transit.last.kept and bed.transit.has_body:
-        whose = " It is not this bed's patient, but one who was discharged."
+    elif bed.transit and bed.transit.last.kept:
+        is_not = "may not be" if bed.transit.in_doubt_since else "is not"
+        whose = f" It {is_not} this bed's patient, but one who was discharged."
     need = Need(Priority.HIGH, detail + whose, happened_at=left_at, is_anothers=bool(whose))
     return need if bed.fall_risk else None
 
@@ -263,12 +264,19 @@ def patient_away(bed: Situation) -> Need | None:
 
 def _need_of_leaver(bed: Situation) -> Need | None:
     """What another patient who lies in this one's bed needs, and nothing else tells this ward."""
+    if (transit := bed.transit) is None:
+        return None
+    kept, reached = transit.last.kept, bed.moment.reached
+    alert = bed.book.open.get(AlertKind.PATIENT_AWAY)
+    if kept and alert and bed.sensor and not bed.sensor.confirmed:
+        return Need(alert.priority, alert.detail)  # A mat that cannot see ends nothing.
+    if kept and (since := transit.in_doubt_since):
+        return _who_came(bed, min(since + bed.limits.away_after_s, kept.due_at or NEVER))
     another = "Another patient seems to lie here."
     if need := _forbidden_to_leaver(bed):
         return replace(need, detail=f"{another} {need.detail}")
-    if not (transit := bed.transit) or not transit.is_left_behind:
+    if not transit.is_left_behind:
         return None
-    kept, reached = transit.last.kept, bed.moment.reached
     if ended_at := transit.last.stay.end:
         detail = f"{another} They were discharged, and no clock follows them."
         if kept and reached(kept.due_at or NEVER):
@@ -282,6 +290,14 @@ def _need_of_leaver(bed: Situation) -> Need | None:
     return Need(
         Priority.LOW, f"{another} They are due for a turn. See bed {transit.last.stay.bed}."
     )
+
+
+def _who_came(bed: Situation, ask_at: float) -> Need | None:
+    question = "A discharged patient may have come back to this bed. Say who is in it."
+    if not bed.state.is_restricted and (need := _forbidden_to_leaver(bed)):
+        return replace(need, detail=f"{question} {need.detail}")
+    is_asked = bed.state.body_since and bed.moment.reached(ask_at)
+    return Need(Priority.LOW, question) if is_asked else None
 
 
 def _has_another_body(bed: Situation) -> bool:

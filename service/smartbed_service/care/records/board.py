@@ -70,6 +70,8 @@ class BedState(Struct, frozen=True, kw_only=True):
     last_discharge: Discharge | None
     not_moved: Stay | None
     """One who left on paper but may be here, or has just got up. A `leftover` is theirs."""
+    in_doubt_since: Time | None
+    """The body that counts as this patient's may be that of `not_moved`, who was discharged."""
     still_in: str | None
     """The bed whose mat still feels this patient, who is here only on paper."""
     plan_in_force: Plan | None

@@ -5,7 +5,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from smartbed_service.actions import admissions, arrivals, corrections
+from smartbed_service.actions import admissions, arrivals, corrections, watching
 from smartbed_service.care.records import MoveKind, Patient, Plan
 from smartbed_service.workers.hl7.cases import Case, Context
 from smartbed_service.workers.hl7.faults import AdtError, Fault
@@ -84,7 +84,7 @@ def _place(case: Case, plan: Plan | None = None) -> str | None:
     if arrivals.ends_a_watch(there, case.patient):
         case.context.to_look_at.append(case.visit)
     # Nobody has looked at the bed, so a body that is no longer watched is not this patient either.
-    body = False if arrivals.has_discharged_other(there, case.patient) else None
+    body = False if watching.has_discharged_other(act, bed, case.patient) else None
     if case.stay is None:
         admissions.admit(act, bed, case.patient, plan, time=case.context.time, same_body=body)
     elif case.stay.bed != bed:

@@ -2,7 +2,7 @@
 
 import { openAlert } from "./alerts.js";
 import { nowMs, timeOfDay } from "./clock.js";
-import { bedsideCue, countdown, doubt, headline, isAdmitted, isVacant, leaverName, liesHere, planOf, position, whoIsIn, woundWarning } from "./describe.js";
+import { bedsideCue, countdown, doubt, headline, isVacant, liesHere, planOf, position, whoGotUp, whoIsIn, woundWarning } from "./describe.js";
 import { changeDetector, partsOf, setAttribute, setShare, setText, show } from "./dom.js";
 import { bedName, words } from "./page.js";
 
@@ -27,7 +27,7 @@ export class BedSummary {
     const clock = countdown(bed, live);
     const other = parts.status && liesHere(bed) !== text ? liesHere(bed) : "";
     // Beside what may be a fall, or the need of somebody else, the time to the next turn is not the news.
-    const isUrgent = alert?.kind === "bed_exit" || alert?.kind === "load_vanished" || (other && alert?.kind === "patient_away");
+    const isUrgent = alert?.kind === "bed_exit" || alert?.kind === "load_vanished" || (other && !bed.in_doubt_since && alert?.kind === "patient_away");
     const urgent = parts.status && isUrgent ? alert : null;
     const { lead, amount } = urgent ? { lead: `Since ${timeOfDay(urgent.raised_at)}`, amount: "Check now" } : clock;
     const { what, lasting } = position(bed, live, pose);
@@ -36,7 +36,7 @@ export class BedSummary {
     const cue = live && parts.status && icon !== "info" ? other || bedsideCue(bed) : "";
     const texts = {
       bed: bedName(bed.id),
-      who: urgent?.kind === "bed_exit" && isAdmitted(bed) && (bed.still_in || leaverName(bed)) ? `Left by ${leaverName(bed) || "another patient"}` : whoIsIn(bed),
+      who: urgent?.kind === "bed_exit" ? whoGotUp(bed, urgent.raised_at) : whoIsIn(bed),
       headline: text,
       more: alert && bed.alerts.length > 1 ? `+${bed.alerts.length - 1}` : "",
       lead,

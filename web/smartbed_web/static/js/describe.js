@@ -56,11 +56,23 @@ export function leaverName({ not_moved }) {
 }
 
 /**
- * Who lies in the bed in place of its patient. It is empty if nobody does.
+ * Who lies in the bed in place of its patient, or may. It is empty if nobody does.
  * @param {Bed} bed
  */
 export function liesHere(bed) {
+  if (bed.in_doubt_since) return bed.occupied ? `Is it ${leaverName(bed) || "the last patient"}?` : "";
   return isAdmitted(bed) && bed.not_moved && bed.gap === "awaited" && bed.body_since ? `${leaverName(bed) || "Another patient"} lies here` : "";
+}
+
+/**
+ * Who set off the bed's exit alert.
+ * @param {Bed} bed
+ * @param {string} at
+ */
+export function whoGotUp(bed, at) {
+  const other = leaverName(bed) || "another patient";
+  if (!isAdmitted(bed) || !(bed.still_in || leaverName(bed))) return whoIsIn(bed);
+  return bed.in_doubt_since && secondsUntil(bed.in_doubt_since) < secondsUntil(at) ? `${whoIsIn(bed)} or ${other}` : `Left by ${other}`;
 }
 
 /** @param {Bed} bed */

@@ -4,6 +4,7 @@ import { askWhoseBody, bedAndOccupant, openForStay, subjectOf, warnOfLastPatient
 import { byName } from "../board/order.js";
 import { dayAndTime } from "../clock.js";
 import "../corrections.js";
+import { leaverName } from "../describe.js";
 import { find, offerFields, setAttribute, setText, show } from "../dom.js";
 import { onOpening, openDialog } from "../forms/dialogs.js";
 import { bedName } from "../page.js";
@@ -60,10 +61,18 @@ export async function openPlaceMat(bed) {
  * @param {Bed} bed
  */
 export function claimBody(bed) {
-  const other = bed.not_moved;
+  const other = bed.in_doubt_since ? null : bed.not_moved;
   const whose = other ? ` That seems to be ${other.patient?.name ?? "the last patient"}, so save only if ${other.end ? "the two are one person" : "it is not"}.` : "";
-  const felt = `The mat has felt somebody since ${dayAndTime(bed.body_since ?? "")}.${whose}`;
+  const felt = `The mat has felt somebody since ${dayAndTime(bed.in_doubt_since ?? bed.body_since ?? "")}.${whose}`;
   openDialog("claim-body", { target: bed.id, subject: subjectOf(bed), values: { felt } });
+}
+
+/**
+ * Say that it is the discharged patient who got back in.
+ * @param {Bed} bed
+ */
+export function disownBody(bed) {
+  openDialog("disown-body", { target: bed.id, subject: `${bedName(bed.id)} · ${leaverName(bed) || "the last patient"}` });
 }
 
 onOpening("claim-body", ({ felt }, { values = {} }) => setText(felt, values.felt));

@@ -2,14 +2,14 @@
 
 import { openAdmit, openEntry, openForStay, openReopen, undoableDischarge } from "../actions.js";
 import { alertTitle, openAlert } from "../alerts.js";
-import { dayAndTime, interval } from "../clock.js";
+import { dayAndTime, interval, nearTime } from "../clock.js";
 import { headLimits, isAdmitted, isVacant, notMoved, planOf, whoIsIn } from "../describe.js";
 import { find, findAll, offerFields, partsOf, setAttribute, setText, show } from "../dom.js";
 import { onOpening } from "../forms/dialogs.js";
 import { bedName, words } from "../page.js";
 import { bedPath, call } from "../rest.js";
 import { toast, toastFailure } from "../shell/toast.js";
-import { claimBody, followMoves, openPlaceMat, openTransfer } from "./moves.js";
+import { claimBody, disownBody, followMoves, openPlaceMat, openTransfer } from "./moves.js";
 
 /** @import {Bed} from "../types.js" */
 
@@ -29,6 +29,8 @@ const ACTIONS = {
   discharge: { run: (bed) => openForStay("discharge", bed), applies: (bed) => isAdmitted(bed) || !(isVacant(bed) || bed.may_be_in_bed) },
   reopen: { run: openReopen, applies: () => true },
   claim: { run: claimBody, applies: (bed) => bed.gap === "awaited" && Boolean(bed.body_since) },
+  is_ours: { run: claimBody, applies: (bed) => Boolean(bed.in_doubt_since) },
+  is_theirs: { run: disownBody, applies: (bed) => Boolean(bed.in_doubt_since && bed.body_since) },
   mat: { run: openPlaceMat, applies: (bed) => bed.status === "no_mat" },
 };
 const buttons = findAll("[data-action]").map((element) => ({ element, ...ACTIONS[element.dataset.action ?? ""] }));
@@ -74,8 +76,11 @@ function showNotMoved(bed) {
   const rest = notMoved(bed)
     ? `the mat still feels them here. What you chart here goes to their log, which is under ${there} with their alerts and plan.`
     : `has not been seen there.${bed.body_since ? ` If they lie here, chart under ${there}, since what you chart here ${ours}.` : ""}`;
+  const ownName = bed.stay.patient?.name ?? "this bed's patient";
+  const mayBeBack = bed.in_doubt_since && `may have come back at ${nearTime(bed.in_doubt_since)}. Any fall alarm or forbidden side of theirs holds here until you say who it is.`;
   const kept = openAlert(bed, "bed_exit") ? "it is they who got up." : `the mat still feels them here. The clock on this page is not theirs, so turn them by their own plan. What you chart here ${ours}.`;
-  setText(find("p", notice), stay.end ? `${name} was discharged, but ${kept}` : `${name} was transferred to ${there}, but ${rest}`);
+  setText(find("p", notice), stay.end ? `${name} was discharged, but ${mayBeBack || kept}` : `${name} was transferred to ${there}, but ${rest}`);
+  findAll("button", notice).forEach((button) => setText(button, `It is ${button.dataset.action === "is_ours" ? ownName : name}`));
   setText(find("a", notice), stay.end ? "Open their stay" : `Open ${there}`);
   setAttribute(find("a", notice), "href", stay.end ? `/stays/${stay.id}` : bedPath(stay.bed));
 }
