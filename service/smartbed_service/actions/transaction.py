@@ -97,8 +97,8 @@ class Act:
         return board.monitors(self.db, self.limits, [bed], self.now)[bed][0]
 
     def mat_of(self, bed: str) -> str | None:
-        """The mat that lies on a bed now."""
-        return stays_and_mats(self.db, [bed])[bed][1]
+        """The mat that lies on a bed now. A bed that is new to the store has none yet."""
+        return stays_and_mats(self.db, [bed]).get(bed, ("", None))[1]
 
     def state_at(self, stay_id: str, at: float) -> StayState:
         """Where a stay stood at that time."""
