@@ -48,14 +48,24 @@ class TestPauses:
         scene.lie("empty", 2 * MIN)
         assert (scene.open().keys(), scene.due()) == ({"prolonged_posture"}, 10 * MIN)
 
-    def test_a_chair_outlasts_a_mat_that_comes_back_just_before_they_get_up(self, scene):
+    @pytest.mark.parametrize("dead_s", [5, 90])
+    def test_a_chair_outlasts_a_mat_that_comes_back_just_before_they_get_up(self, scene, dead_s):
         stay = overdue(scene)
         scene.lie("empty", 2 * MIN)
         scene.do(pausing.pause, stay.id, PauseReason.IN_CHAIR)
-        scene.lie("empty", 5)
-        scene.lie("supine", 2 * MIN)
+        scene.lie("empty", dead_s)
+        scene.lie("supine", 90)
         scene.get_up(2 * MIN)
         assert (scene.state().in_chair, scene.due()) == (True, 10 * MIN)
+
+    def test_a_fall_risk_who_is_soon_back_from_a_chair_has_the_alarm_again(self, scene):
+        stay = scene.admit(fall_risk=True)
+        scene.lie("supine", MIN)
+        scene.do(pausing.pause, stay.id, PauseReason.IN_CHAIR)
+        scene.get_up(90)
+        scene.lie("supine", 90)
+        scene.get_up(2 * MIN)
+        assert scene.open()["bed_exit"].state == "active"
 
 
 class TestVanishedLoad:

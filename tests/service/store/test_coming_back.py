@@ -84,6 +84,14 @@ def test_staff_are_asked_and_only_their_answer_ends_the_doubt(scene, kept, resta
     assert "Say who is in it" in scene.open()["patient_away"].detail
 
 
+def test_a_trip_out_of_bed_makes_no_second_page_of_the_question(scene, kept):
+    come_back(scene)
+    scene.lie("supine", 30 * MIN, 20)
+    go_out(scene, 20 * MIN)
+    scene.lie("supine", 2 * MIN, 20)
+    assert [alert.state for alert in scene.alerts("patient_away")] == ["active"]
+
+
 def test_an_unanswered_exit_keeps_the_doubt_however_long_it_lasts(scene, kept):
     admit_next(scene)
     scene.get_up(MIN)

@@ -271,7 +271,7 @@ def _need_of_leaver(bed: Situation) -> Need | None:
     if kept and alert and bed.sensor and not bed.sensor.confirmed:
         return Need(alert.priority, alert.detail)  # A mat that cannot see ends nothing.
     if kept and (since := transit.in_doubt_since):
-        return _who_came(bed, min(since + bed.limits.away_after_s, kept.due_at or NEVER))
+        return _who_came(bed, since, kept.due_at or NEVER)
     another = "Another patient seems to lie here."
     if need := _forbidden_to_leaver(bed):
         return replace(need, detail=f"{another} {need.detail}")
@@ -292,12 +292,14 @@ def _need_of_leaver(bed: Situation) -> Need | None:
     )
 
 
-def _who_came(bed: Situation, ask_at: float) -> Need | None:
+def _who_came(bed: Situation, since: float, due_at: float) -> Need | None:
+    """It can be answered only while somebody is in the bed, and is the same question each time."""
     question = "A discharged patient may have come back to this bed. Say who is in it."
     if not bed.state.is_restricted and (need := _forbidden_to_leaver(bed)):
         return replace(need, detail=f"{question} {need.detail}")
+    ask_at = min(since + bed.limits.away_after_s, due_at)
     is_asked = bed.state.body_since and bed.moment.reached(ask_at)
-    return Need(Priority.LOW, question) if is_asked else None
+    return Need(Priority.LOW, question, reopens_from=since) if is_asked else None
 
 
 def _has_another_body(bed: Situation) -> bool:

@@ -88,7 +88,8 @@ class SensedFold:
         """The patient is out of the bed."""
         state = self.state
         self._note_absence(at)
-        state.seated_at = (state.seated_at or at) if state.in_chair else None
+        is_seated = state.in_chair or self._is_chair_new(at)
+        state.seated_at = (state.seated_at or at) if is_seated else None
         self._end_leftover()
         state.body_since = state.stranger_since = state.roll_deg = None
         state.is_awaited = False
@@ -237,6 +238,13 @@ class SensedFold:
         self._settle(posture, SURFACE_OF[posture], at)
         if came_back and state.pause and self._is_ended_by_return(state.pause, at):
             self.lapse(at)
+
+    def _is_chair_new(self, at: float) -> bool:
+        """A chair that was only just recorded holds, though a body in the bed ended its pause."""
+        pause = self.state.pause
+        if pause is None or pause.reason is not PauseReason.IN_CHAIR or pause.ended_by:
+            return False
+        return at < pause.start + evidence.long_s(self.state.rules)
 
     def _is_ended_by_return(self, pause: Pause, at: float) -> bool:
         """A pause for time out of bed must not outlast it, nor any pass to a nameless body."""
