@@ -16,9 +16,9 @@ demo: .venv/.runs
 
 test: lint pytest
 
-# Many tests wait on servers, so three workers keep two cores busy.
+# Many tests wait on servers, so it takes four workers to keep two cores busy.
 pytest: .venv/.develops programs
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(TESTS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder $(TESTS)
 
 lint: .venv/.develops programs
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 """Fixtures for real servers, a real browser and the real recordings."""
 
+import gc
 import os
 from pathlib import Path
 
@@ -27,6 +28,12 @@ UNWANTED_FEATURES = (
 def pytest_collection_modifyitems(items):
     """Slow files start first, so that no worker is left with one at the end."""
     items.sort(key=lambda item: not item.nodeid.startswith(SLOW_FOLDERS))
+
+
+def pytest_collection_finish():
+    """Walking all that was imported, again and again, would take a sixth of each worker's time."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")
