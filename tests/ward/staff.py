@@ -9,10 +9,13 @@ from smartbed_service.actions import (
     alert_answers,
     charting,
     corrections,
+    identifying,
     mats,
     pausing,
     plans,
 )
+from smartbed_service.actions.moving import check_identified
+from smartbed_service.care.errors import ConflictError
 from smartbed_service.care.records import ChartKind, Patient, PauseReason, Plan
 from smartbed_service.store import alerts, history
 from smartbed_service.workers.hl7.events import AUTHOR
@@ -44,6 +47,8 @@ class Staff:
         if time is not None:
             details["time"] = START + time
         with past.staff_transaction(START + entry.at, AUTHOR if is_message else "Nurse") as act:
+            if entry.what in _EVENTS:
+                self._say_who_it_is(act)
             if is_message:
                 self._send(act, _EVENTS[entry.what], entry.who, **details)
             else:
@@ -104,6 +109,14 @@ class Staff:
             (alert_answers.resolve if alert.kind.waits_for_person else alert_answers.acknowledge)(
                 act, alert.id
             )
+
+    def _say_who_it_is(self, act):
+        """Only when a move would be refused. Here no discharged patient ever comes back unasked."""
+        for bed in act.settings.beds_by_id:
+            try:
+                check_identified(act, act.monitor(bed))
+            except ConflictError:
+                identifying.confirm_body(act, bed)
 
     def _send(self, act, event, who, bed="", time=None):
         sent, happened = (

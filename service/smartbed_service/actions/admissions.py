@@ -7,6 +7,7 @@ from smartbed_service.actions.declaring import clearing
 from smartbed_service.actions.move_effects import add_moves
 from smartbed_service.actions.moving import (
     check_free,
+    check_identified,
     check_not_admitted,
     giving_way,
     new_move,
@@ -105,6 +106,8 @@ def transfer(
     if from_bed not in (None, stay.bed):
         raise ConflictError(f"that patient has left bed {from_bed}; close this and look again")
     here = act.monitor(stay.bed)
+    for bed in (here, there) if stay.end is None else ():
+        check_identified(act, bed)
     # There is nobody to move the other way from a bed that is free and empty.
     swap = swap and bool(act.standing_moves(other.id) or act.state_at(other.id, at).first_body_at)
     is_plain = not with_mat and same_body is not False and stay.end is None
@@ -144,6 +147,7 @@ def discharge(
     if not act.standing_moves(stay_id):
         add_moves(act, [clearing(stay.bed, at, act.now, act.by, new_id(), stay_id)], at)
         return act.stay(stay_id)
+    check_identified(act, act.monitor(stay.bed))
     state = act.state_at(stay_id, at)
     is_there = (keep_watching and state.is_on_mat) or None
     move = new_move(act, stay_id, MoveKind.DISCHARGED, None, at, same_body=is_there)
@@ -159,6 +163,7 @@ def cancel_admission(act: Act, stay_id: str) -> Stay:
     stay = act.current_stay(stay_id)
     if stay.patient is None:
         raise ConflictError("nobody is admitted to that stay")
+    check_identified(act, act.monitor(stay.bed))
     entries.set_patient(act.db, stay_id, None)
     plans.add_plan(act, stay_id, _DEFAULT_PLAN, act.now)
     act.changed([stay_id], stay.start, keep_opening=True)

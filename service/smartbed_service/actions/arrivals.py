@@ -67,7 +67,7 @@ def moved_after_discharge(act: Act, discharge: Move, old_bed: str, new_bed: str)
     stretches = facts.sensed_since(act.db, dict.fromkeys(mats, at))[0]
     bodies = (each.body_since or at for theirs in stretches.values() for each in theirs)
     watched_until = act.recorded_stay(discharge.opens).end or act.now
-    return min([watched_until, *(since for since in bodies if since > at)])
+    return min([max(watched_until, at), *(since for since in bodies if since > at)])
 
 
 def swapped_at(act: Act, one: BedMonitor, other: BedMonitor) -> float:

@@ -10,6 +10,7 @@ from smartbed_core.sites import Site
 from smartbed_service.actions.transaction import Act
 from smartbed_service.care.errors import ConflictError, InvalidError
 from smartbed_service.care.records import (
+    NEVER,
     SURFACE_OF,
     ChartedEvent,
     ChartKind,
@@ -135,7 +136,8 @@ def _for_clocks(event: ChartedEvent | None) -> object:
 def _append(act: Act, event: ChartedEvent, old: ChartedEvent | None = None) -> ChartedEvent:
     _check(event)
     place = act.occupancy_at(event.stay_id, event.time)
-    of_bed = place.bed if place.anonymous else None
+    is_unnamed = place.anonymous or event.time >= (act.monitor(place.bed).in_doubt_since or NEVER)
+    of_bed = place.bed if is_unnamed else None
     add(act.db, tables.charted, [replace(event, bed=place.bed)], of_bed=of_bed)
     if event.wound and event.wound.stage is Stage.HEALED:
         wounds = _wounds(act, event.stay_id)

@@ -2,6 +2,7 @@
 
 from smartbed_service.actions import plans
 from smartbed_service.actions.transaction import Act
+from smartbed_service.care.occupancy import in_order
 from smartbed_service.care.records import Move, MoveKind, Plan, Stay
 from smartbed_service.store import entries, facts, mats, moves
 
@@ -29,7 +30,7 @@ def entered_at(act: Act, move: Move) -> float:
     """The time that the move would have had with no such body."""
     theirs = moves.of_stays(act.db, [move.stay_id])[move.stay_id]
     first = min(each.recorded_at for each in theirs if each.opens == move.opens)
-    later = (m.time for m in theirs if m.stands and (m.time, m.rank) > (move.time, move.rank))
+    later = (m.time for m in in_order(theirs) if (m.time, m.rank) > (move.time, move.rank))
     return min([first, *later])
 
 

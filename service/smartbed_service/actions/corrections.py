@@ -1,10 +1,10 @@
 """Correcting a move, or taking it back."""
 
 from smartbed_service.actions import arrivals, claims, plans, watching
-from smartbed_service.actions.declaring import clearing
-from smartbed_service.actions.move_effects import add_mat_moves, add_moves
+from smartbed_service.actions.move_effects import add_moves
 from smartbed_service.actions.moving import (
     check_free,
+    check_identified,
     check_not_admitted,
     correction_of,
     giving_way,
@@ -12,7 +12,7 @@ from smartbed_service.actions.moving import (
 )
 from smartbed_service.actions.transaction import Act
 from smartbed_service.care.errors import ConflictError, InvalidError
-from smartbed_service.care.records import Gap, MatMove, Move, MoveKind, Stay, new_id
+from smartbed_service.care.records import Move, MoveKind, Stay
 from smartbed_service.store import entries, history, moves
 from smartbed_service.store.people import my_patients
 
@@ -25,6 +25,7 @@ def reopen(act: Act, stay_id: str, to_bed: str | None = None) -> Stay:
     if not theirs or stay.patient is None:
         raise ConflictError("nobody was admitted to that stay")
     check_not_admitted(act, stay_id, stay.patient, another_patient=True)
+    check_identified(act, act.monitor(stay.bed), leaver=stay_id)
     bed = act.known_bed(to_bed or stay.bed)
     since = moves.occupancies_in(act.db, [bed], stay.end)[bed]
     there = act.recorded_stay(since[-1].stay_id)
@@ -43,6 +44,8 @@ def reopen(act: Act, stay_id: str, to_bed: str | None = None) -> Stay:
     else:
         at = arrivals.moved_after_discharge(act, theirs[-1], stay.bed, bed)
         is_there = watching.is_their_body(act, stay, bed, at)
+        if is_there is None and watching.is_their_body(act, stay, stay.bed, act.now):
+            is_there = False
         moved = {"kind": MoveKind.TRANSFERRED, "bed": bed, "time": at, "same_body": is_there}
         undone = correction_of(act, theirs[-1], **moved)
         nameless += [undone.opens] * (at > stay.end)
@@ -63,9 +66,9 @@ def correct_move(
 ) -> Move:
     """Add a move that replaces an earlier one. What is not given stays as it was."""
     old = moves.move(act.db, move_id)
-    _check_correction(old, to_bed, with_mat)
-    if struck and old.kind is MoveKind.ADMITTED:
-        return _strike_admission(act, old)
+    _check_correction(old, to_bed, with_mat, struck)
+    if struck and old.kind in _STRIKING:
+        return _STRIKING[old.kind](act, old)
     stay = act.recorded_stay(old.stay_id)
     if struck and old.kind is MoveKind.DISCHARGED and stay.patient:
         check_not_admitted(act, stay.id, stay.patient, another_patient=True)
@@ -107,47 +110,11 @@ def correct_move(
     return made[0]
 
 
-def claim_body(act: Act, bed: str, time: float | None = None) -> None:
-    """The body that the mat feels is the bed's occupant, though it seemed to be somebody else."""
-    there = act.monitor(act.known_bed(bed))
-    state, came_at = there.folded.state, there.transit and there.transit.in_doubt_since
-    if came_at and time is None:
-        at = max(came_at, state.placed_at)
-        add_moves(act, [clearing(bed, at, act.now, act.by, new_id())], at)
-        act.beds.add(bed)
-        return
-    is_awaited = state.lingers or (state.gap is Gap.AWAITED and not state.is_lent)
-    if not (came_at or (is_awaited and there.sensor and there.sensor.body_since)):
-        raise _nobody_in_doubt(bed)
-    for move in act.standing_moves(there.stay.id):
-        if move.bed and move.time == state.placed_at:
-            correct_move(act, move.id, time=time, same_body=True)
-            return
-    if time is not None:
-        raise InvalidError("it was the mat that came to this bed, so leave the time as it is")
-    laid = (p for p in moves.all_placements(act.db) if p.mat == state.mat)
-    last = max((p for p in laid if p.start <= state.entered_at), key=lambda p: p.start)
-    add_mat_moves(act, [MatMove(last.mat, last.bed, last.start, act.now, act.by, same_body=True)])
-
-
-def disown_body(act: Act, bed: str) -> None:
-    """It is the discharged patient who came back. The bed was theirs until now."""
-    there = act.monitor(act.known_bed(bed))
-    if not (there.transit and there.transit.in_doubt_since):
-        raise _nobody_in_doubt(bed)
-    if not (there.sensor and there.sensor.body_since):
-        raise ConflictError(f"the mat of bed {bed} feels nobody now; say so once they are in it")
-    correct_move(act, act.standing_moves(there.stay.id)[-1].id, time=act.now, same_body=False)
-    correct_move(act, act.standing_moves(there.transit.last.stay.id)[-1].id, time=act.now)
-
-
-def _nobody_in_doubt(bed: str) -> ConflictError:
-    return ConflictError(f"the mat of bed {bed} feels nobody who is in doubt")
-
-
-def _check_correction(old: Move, to_bed: str | None, with_mat: bool | None) -> None:
+def _check_correction(old: Move, to_bed: str | None, with_mat: bool | None, struck: bool) -> None:
     if not old.stands:
         raise ConflictError("that move has been corrected already; correct the correction")
+    if old.kind is MoveKind.IDENTIFIED and not struck:
+        raise InvalidError("an answer to who is in a bed can only be struck out")
     if to_bed not in (None, old.bed) and (old.bed is None or old.swap):
         raise InvalidError("a discharge or a swap has no bed to correct; strike it out")
     if with_mat and old.kind is not MoveKind.TRANSFERRED:
@@ -168,6 +135,17 @@ def _strike_admission(act: Act, admission: Move) -> Move:
     entries.set_patient(act.db, stay_id, None)
     my_patients.leave_behind(act.db, admission.bed or "", stay_id)
     return new[0]
+
+
+def _strike_identification(act: Act, old: Move) -> Move:
+    """The bed asks again who is in it."""
+    new = correction_of(act, old, struck=True)
+    add_moves(act, [new], old.time)
+    act.beds.add(old.bed or "")
+    return new
+
+
+_STRIKING = {MoveKind.ADMITTED: _strike_admission, MoveKind.IDENTIFIED: _strike_identification}
 
 
 def _follow_marks(act: Act, old: Move, new: Move) -> None:

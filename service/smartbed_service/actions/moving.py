@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from smartbed_service.actions.move_effects import add_moves
 from smartbed_service.actions.transaction import Act
 from smartbed_service.care.errors import ConflictError, QuestionError
-from smartbed_service.care.records import Move, MoveKind, Patient, Stay, new_id
+from smartbed_service.care.monitor import BedMonitor
+from smartbed_service.care.records import NEVER, Move, MoveKind, Patient, Stay, new_id
 from smartbed_service.store import entries, moves
 
 _LEADING_ZEROS = re.compile(r"(?<!\d)0+(?=\d)")
@@ -51,6 +52,25 @@ def check_free(occupant: Stay) -> None:
     """ConflictError if the bed's occupant is a patient."""
     if occupant.patient:
         raise ConflictError(f"bed {occupant.bed} has a patient; transfer or discharge them first")
+
+
+def check_identified(act: Act, bed: BedMonitor, leaver: str | None = None) -> None:
+    """ConflictError if a move would take limits from a body that may be a discharged patient's.
+
+    It is a move of that `leaver`, or else of the bed's own patient.
+    """
+    state = bed.folded.state
+    has_gone = (
+        state.mat_is_empty and (state.absent_since or NEVER) + act.limits.away_after_s < act.now
+    )
+    if has_gone or not (bed.transit and bed.in_doubt_since):
+        return
+    last = bed.transit.last.stay
+    if leaver in (None, last.id) and (last.plan.fall_risk or last.plan.forbidden):
+        raise ConflictError(
+            f"a discharged patient may have come back to bed {bed.stay.bed}; first say who is in "
+            "it, on its page"
+        )
 
 
 def check_not_admitted(act: Act, stay_id: str, patient: Patient, another_patient: bool) -> None:

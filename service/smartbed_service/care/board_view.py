@@ -59,7 +59,7 @@ def bed_state(monitor: BedMonitor, ward: str, now: float, monitored: bool = True
         stay=monitor.stay,
         last_discharge=monitor.record.last_discharge,
         not_moved=monitor.not_moved,
-        in_doubt_since=monitor.transit.in_doubt_since if monitor.transit else None,
+        in_doubt_since=monitor.in_doubt_since,
         plan_in_force=None if has_own_plan else plan,
         still_in=own.came_from if own.lingers else None,
         newcomer=None if newcomer == monitor.stay else newcomer,

@@ -115,6 +115,11 @@ class BedMonitor:
         return replace(state.plan, forbidden=forbidden, fall_risk=self.fall_risk)
 
     @property
+    def in_doubt_since(self) -> float | None:
+        """Since when the patient has had a body that may be a discharged one who came back."""
+        return self.transit.in_doubt_since if self.transit else None
+
+    @property
     def not_moved(self) -> Stay | None:
         """The patient who has left only on paper and may be in the bed, or has just got up."""
         if (transit := self.transit) and transit.last.kept:

@@ -19,8 +19,9 @@ from smartbed_service.care.records import (
 
 
 def in_order(moves: Iterable[Move]) -> list[Move]:
-    """The moves that stand, as they happened."""
-    return sorted((move for move in moves if move.stands), key=lambda move: (move.time, move.rank))
+    """The moves that stand and put somebody in or out of a bed, as they happened."""
+    found = (move for move in moves if move.stands and move.kind is not MoveKind.IDENTIFIED)
+    return sorted(found, key=lambda move: (move.time, move.rank))
 
 
 def check_moves(moves: Sequence[Move]) -> None:

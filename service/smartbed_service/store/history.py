@@ -239,6 +239,16 @@ def charted_by_stay(
     return by_key(db, query, "stay_id", ChartedEvent)
 
 
+def charted_outside_stays(
+    db: Connection, stay_ids: Collection[str]
+) -> defaultdict[str, list[ChartedEvent]]:
+    """The entries that a corrected admission or discharge has left outside these stays' times."""
+    column, stay = tables.charted.c, tables.stays.c
+    is_outside = (column.time < stay.start) | (column.time > stay.end)
+    query = _CHARTED.where(stay.id.in_(stay_ids), stay.id == column.stay_id, is_outside)
+    return by_key(db, query, "stay_id", ChartedEvent) if stay_ids else defaultdict(list)
+
+
 def with_wounds_charted(db: Connection, since: float) -> set[str]:
     """The stays that have an entry of a wound from that time of the record on."""
     column = tables.charted.c

@@ -15,7 +15,7 @@ from smartbed_service.care.transit import LastTransfer, unanswered_exit_at
 from smartbed_service.store import alerts, facts, registry
 from smartbed_service.store.rows import STAY_COLUMNS, as_stay, stands
 from smartbed_service.store.tables import episodes, moves, occupancies, stays
-from smartbed_service.store.watches import not_known_gone
+from smartbed_service.store.watches import not_known_gone, watch_on
 
 _NEXT, _LEFT = occupancies.alias(), occupancies.alias()
 _PRESENT, _LAST = _NEXT.c, _LEFT.c
@@ -75,8 +75,11 @@ def add_last_transfers(
         for alert in alerts.latest_of_each_kind(db, (), theirs):
             if alert.kind.waits_for_person and alert.resolved_at and alert.bed in unseen:
                 records[alert.bed].alerts.append(alert)
-    others = {bed: r for bed, r in records.items() if not (bed in found and found[bed].facts)}
-    for bed, last in (found | _kept_in(db, others, limits, now)).items():
+    for bed, last in _kept_in(db, records, limits, now).items():
+        # A patient who may not have left comes first, unless the mat knows the discharged one.
+        if not (bed in found and found[bed].facts) or watch_on(db, bed, records[bed].mat, limits):
+            found[bed] = last
+    for bed, last in found.items():
         records[bed].last_transfer = last
 
 

@@ -44,15 +44,14 @@ _EMPTIED_AT = (
     .limit(1)
 )
 _CLAIMED_AT = select(func.max(_PLACED.start)).where(_PLACED.bed == beds.c.id, _PLACED.same_body)
+_IDENTIFIED_AT = (
+    select(func.max(moves.c.time))
+    .join(occupancies, (_PLACED.stay_id == moves.c.stay_id) & (_PLACED.bed == moves.c.bed))
+    .where(moves.c.bed == beds.c.id, moves.c.kind == MoveKind.IDENTIFIED, stands(moves))
+)
+_SIGNS = _EMPTIED_AT, _CLAIMED_AT, _IDENTIFIED_AT, _CLEARED_AT.where(moves.c.bed == beds.c.id)
 _SIGNS_OF_GOING = (
-    select(
-        *beds.c["id", "mat"],
-        _CAME_AT,
-        *(
-            func.coalesce(sign.scalar_subquery(), 0)
-            for sign in (_EMPTIED_AT, _CLAIMED_AT, _CLEARED_AT.where(moves.c.bed == beds.c.id))
-        ),
-    )
+    select(*beds.c["id", "mat"], _CAME_AT, *(func.coalesce(s.scalar_subquery(), 0) for s in _SIGNS))
     .join(_PRESENT, (_PRESENT.c.bed == beds.c.id) & (_PRESENT.c.stay_id == beds.c.stay_id))
     .where(beds.c.id.in_(bindparam("beds")), _PRESENT.c.end.is_(None))
 )

@@ -6,6 +6,7 @@ from smartbed_service.actions import admissions, charting, corrections, plans, r
 from smartbed_service.actions.reporting import exports, reports
 from smartbed_service.actions.reporting.review import review
 from smartbed_service.care.records import ChartKind, OwnRules, Plan
+from smartbed_service.store import history
 from smartbed_service.store.clock import clock_of
 from tests.service.care.scenes import HOUR, MIN, START
 
@@ -97,3 +98,19 @@ def test_the_movements_of_an_episode_that_lasts_are_spread_over_all_of_it(scene)
 
     spans = (0, 34 * MIN), (0, 17 * MIN), (17 * MIN, 34 * MIN)
     assert [scene.read(movements, *span) for span in spans] == [2, 1, 1]
+
+
+def test_an_entry_that_a_corrected_move_leaves_outside_the_stay_is_still_listed(scene):
+    stay = scene.admit()
+    for note in ("early", "within", "late"):
+        scene.lie("supine", 5 * MIN, 20)
+        scene.do(charting.chart, stay.id, ChartKind.TURNED, note=note)
+        scene.lie("supine", 5 * MIN, 20)
+    scene.do(admissions.discharge, stay.id)
+    moves = scene.read(history.stay_moves, stay.id)
+    for move, minutes in zip(moves, (10, 20), strict=True):
+        scene.do(corrections.correct_move, move.id, time=START + minutes * MIN)
+    handover = scene.read(reports.handover, scene.settings, stay.id)
+    assert [entry.note for entry in handover.charted] == ["early", "within", "late"]
+    assert handover.totals.charted_turns == 1
+    assert moves[0].id in [move.id for move in handover.moves]

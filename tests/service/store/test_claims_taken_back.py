@@ -9,6 +9,7 @@ from smartbed_service.actions import (
     arrivals,
     charting,
     corrections,
+    identifying,
     plans,
 )
 from smartbed_service.actions.reporting.review import review
@@ -197,7 +198,7 @@ def test_claiming_a_body_after_a_transfer_is_as_saying_yes_at_once(scene):
     scene.lie("empty", HOUR, 20, b="supine")
     scene.do(admissions.transfer, stay.id, "b", same_body=False)
     scene.lie("empty", MIN, 20, b="supine")
-    scene.do(corrections.claim_body, "b")
+    scene.do(identifying.claim_body, "b")
     assert scene.episodes("b")[-1] == ("supine", 21 * MIN, None)
 
 
@@ -240,7 +241,7 @@ def test_staff_say_since_when_the_body_is_their_patient(scene, since, start_s):
     scene.lie("supine", HOUR, 20)
     scene.do(admissions.admit, "a", Patient("Simulated patient 1"), same_body=False)
     scene.lie("supine", MIN, 20)
-    scene.do(corrections.claim_body, "a", since)
+    scene.do(identifying.claim_body, "a", since)
     assert (scene.state().gap, scene.due()) == (None, start_s + 2 * HOUR)
 
 

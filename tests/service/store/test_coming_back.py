@@ -1,10 +1,19 @@
 """A discharged patient gets up and back in, while the next one has their bed on record."""
 
+from functools import partial
+
 import pytest
 
-from smartbed_service.actions import admissions, alert_answers, corrections, pausing
-from smartbed_service.care.errors import ConflictError
-from smartbed_service.care.records import Patient, PauseReason
+from smartbed_service.actions import (
+    admissions,
+    alert_answers,
+    charting,
+    corrections,
+    identifying,
+    pausing,
+)
+from smartbed_service.care.errors import ConflictError, InvalidError
+from smartbed_service.care.records import ChartKind, Patient, PauseReason
 from smartbed_service.store import history
 from tests.service.care.scenes import HOUR, MIN, START
 
@@ -125,7 +134,7 @@ def test_the_next_patients_pause_does_not_silence_that_body(scene, kept):
 def test_saying_that_it_is_the_next_patient_changes_nothing_of_their_record(scene, kept, when):
     stay = come_back(scene, when)
     before = scene.state().stay, scene.due(), scene.episodes(stay_id=stay.id)
-    scene.do(corrections.claim_body, "a")
+    scene.do(identifying.claim_body, "a")
     assert (scene.state().stay, scene.due(), scene.episodes(stay_id=stay.id)) == before
     scene.lie("left", 35 * MIN, 20)
     scene.get_up(MIN)
@@ -138,7 +147,7 @@ def test_nor_does_it_need_the_bed_that_they_came_from(scene, kept):
     go_out(scene, 5 * MIN)
     scene.lie("supine", 2 * MIN, 20)
     assert in_doubt(scene) == kept.id
-    scene.do(corrections.claim_body, "a")
+    scene.do(identifying.claim_body, "a")
     assert not in_doubt(scene)
 
 
@@ -147,7 +156,7 @@ def test_with_a_time_the_next_patient_has_nothing_from_before_it(scene, kept):
     go_out(scene, 5 * MIN)
     came_at = START + scene.t
     scene.lie("right", 2 * MIN, 20)
-    scene.do(corrections.claim_body, "a", came_at)
+    scene.do(identifying.claim_body, "a", came_at)
     assert not in_doubt(scene)
     assert "supine" not in {posture for posture, *_ in scene.episodes(stay_id=stay.id)}
 
@@ -157,7 +166,7 @@ def test_saying_that_they_came_back_gives_them_that_time_and_their_clock(scene, 
     stay = come_back(scene, when)
     scene.lie("right", 20 * MIN, 20)
     due = scene.due()
-    scene.do(corrections.disown_body, "a")
+    scene.do(identifying.disown_body, "a")
     scene.lie("right", 2 * MIN, 20)
     state = scene.state()
     assert (state.gap, state.not_moved.id, state.in_doubt_since) == ("awaited", kept.id, None)
@@ -181,5 +190,99 @@ def test_a_nurse_who_admits_and_says_whose_body_it_is_leaves_no_doubt(scene, kep
     scene.lie("supine", MIN, 20)
     state = scene.state()
     assert (state.in_doubt_since, bool(state.not_moved)) == (None, not same_body)
-    with pytest.raises(ConflictError, match="nobody who is in doubt"):
-        scene.do(corrections.disown_body, "a")
+    with pytest.raises(ConflictError, match="does not ask who is in it"):
+        scene.do(identifying.disown_body, "a")
+
+
+def has_their_limits(scene, beds="a"):
+    scene.lie("left", 2 * MIN, 20)
+    said = [alert.detail for bed in beds for alert in scene.open(bed).values()]
+    scene.get_up(MIN)
+    return any("Lying on the left" in each for each in said) and "bed_exit" in scene.kinds()
+
+
+@BOTH_DATABASES
+def test_the_answer_is_in_the_log_and_striking_it_out_asks_again(scene, kept):
+    stay = come_back(scene)
+    scene.do(identifying.confirm_body, "a")
+    _, answer = scene.read(history.stay_moves, stay.id)
+    assert (answer.kind, in_doubt(scene)) == ("identified", None)
+    with pytest.raises(InvalidError, match="only be struck out"):
+        scene.do(corrections.correct_move, answer.id, to_bed="b")
+    scene.do(corrections.correct_move, answer.id, struck=True)
+    assert in_doubt(scene) == kept.id
+    assert has_their_limits(scene)
+
+
+def test_the_answer_goes_with_an_admission_that_is_struck_out(scene, kept):
+    stay = come_back(scene)
+    scene.do(identifying.confirm_body, "a")
+    admission, _ = scene.read(history.stay_moves, stay.id)
+    scene.do(corrections.correct_move, admission.id, struck=True)
+    scene.do(admissions.admit, "a", Patient("Simulated patient 3", "3"))
+    assert in_doubt(scene) == kept.id
+
+
+@pytest.mark.parametrize("first", [identifying.confirm_body, identifying.disown_body])
+@pytest.mark.parametrize("second", [identifying.confirm_body, identifying.disown_body])
+def test_a_second_nurses_answer_is_refused(scene, kept, first, second):
+    come_back(scene)
+    scene.do(first, "a")
+    with pytest.raises(ConflictError, match="somebody may have said already"):
+        scene.do(second, "a")
+
+
+@BOTH_DATABASES
+@pytest.mark.parametrize("when", ["before", "during", "after"])
+def test_a_wrong_answer_that_they_came_back_is_taken_back_whole(scene, kept, when):
+    stay = come_back(scene, when)
+    scene.do(charting.chart, stay.id, ChartKind.SKIN_CHECKED)
+
+    def record():
+        ends = [(each.start, each.end) for each in scene.read(history.stays).items if each.patient]
+        charted = scene.read(history.charted_by_stay, [kept.id, stay.id], 0, 2 * START)
+        return ends, scene.due(), {id_: len(theirs) for id_, theirs in charted.items()}
+
+    before = record()
+    scene.lie("supine", MIN, 20)
+    scene.do(identifying.disown_body, "a")
+    assert record()[2] == {kept.id: 1}
+    scene.lie("supine", 2 * MIN, 20)
+    scene.do(identifying.claim_body, "a")
+    assert (record(), in_doubt(scene)) == (before, None)
+
+
+@pytest.mark.parametrize("move", ["transfer", "swap", "discharge", "cancel", "undo"])
+def test_no_move_takes_their_limits_away_while_it_is_not_said(scene, kept, move):
+    stay, other = come_back(scene), scene.admit("b", "Simulated patient 3")
+    action, *given = {
+        "transfer": (admissions.transfer, stay.id, "c"),
+        "swap": (partial(admissions.transfer, swap=True), other.id, "a"),
+        "discharge": (admissions.discharge, stay.id),
+        "cancel": (admissions.cancel_admission, stay.id),
+        "undo": (corrections.reopen, kept.id, "c"),
+    }[move]
+    with pytest.raises(ConflictError, match="first say who is in it"):
+        scene.do(action, *given)
+    scene.do(identifying.disown_body, "a")
+    scene.lie("supine", MIN, 20)
+    scene.do(action, *given)
+    scene.lie("supine", MIN, 20)
+    assert has_their_limits(scene, "abc")
+
+
+def test_undoing_a_discharge_whose_time_was_put_later_keeps_the_whole_stay(scene, kept):
+    come_back(scene)
+    scene.do(identifying.disown_body, "a")
+    stay = scene.do(corrections.reopen, kept.id, "c")
+    scene.lie("supine", 2 * MIN, 20)
+    assert (stay.start, scene.state("c").still_in) == (kept.start, "a")
+
+
+def test_a_move_waits_for_the_answer_until_the_bed_has_long_stood_empty(scene, kept):
+    stay = come_back(scene)
+    go_out(scene, 20 * MIN)
+    with pytest.raises(ConflictError, match="first say who is in it"):
+        scene.do(admissions.discharge, stay.id)
+    scene.lie("empty", 15 * MIN, 20)
+    assert scene.do(admissions.discharge, stay.id).end

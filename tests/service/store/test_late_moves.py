@@ -8,6 +8,7 @@ from smartbed_service.actions import (
     alert_answers,
     charting,
     corrections,
+    identifying,
     mats,
 )
 from smartbed_service.care.errors import ConflictError
@@ -313,12 +314,12 @@ def test_mats_that_were_entered_on_each_others_beds_are_put_right(scene, is_admi
         scene.admit("a")
     scene.lie("supine", 30 * MIN, 20, b="left")
     with pytest.raises(ConflictError, match="nobody who is in doubt"):
-        scene.do(corrections.claim_body, "a")
+        scene.do(identifying.claim_body, "a")
     scene.do(mats.place_mat, "a", "b")
     scene.lie("supine", 5 * MIN, 20, b="left")
     assert (scene.state("a").gap, scene.state("a").is_in_use) == ("awaited", True)
 
-    scene.do(corrections.claim_body, "a")
+    scene.do(identifying.claim_body, "a")
     scene.lie("supine", MIN, 20, b="left")
 
     assert (scene.state("a").gap, scene.state("a").posture) == (None, "left")

@@ -12,6 +12,7 @@ from smartbed_service.actions import (
     alert_answers,
     charting,
     corrections,
+    identifying,
     mats,
     pausing,
     plans,
@@ -127,7 +128,7 @@ class TestSomebodyElseInTheNewBed:
 
     def test_is_the_patient_if_staff_say_so(self, scene, stay):
         scene.lie("supine", 3 * MIN, b="right")
-        scene.do(corrections.claim_body, "b")
+        scene.do(identifying.claim_body, "b")
         assert (scene.state("b").posture, scene.kinds("b")) == ("right", set())
         assert (scene.state().not_moved, scene.state().occupied) == (None, True)
 
@@ -151,6 +152,14 @@ class TestALoadThatGoesFromTheOldBed:
         scene.do(pausing.pause, stay.id, PauseReason.OFF_WARD)
         scene.lie("empty", 10 * MIN, b="empty")
         assert "load_vanished" not in scene.kinds("b")
+
+    def test_is_asked_about_though_the_new_beds_last_patient_was_a_fall_risk(self, scene):
+        one, other = scene.admit(), scene.admit("b", "Simulated patient 2", fall_risk=True)
+        scene.lie("supine", 2 * HOUR, 20, b="right")
+        scene.do(admissions.transfer, one.id, "b", swap=True, swap_with=other.id)
+        scene.lie("supine", 5 * MIN, 20, b="right")
+        scene.lie("empty", 10 * MIN, 20)
+        assert "went from bed a" in scene.open("b")["load_vanished"].detail
 
     def test_makes_one_page_for_a_fall_risk(self, scene, stay):
         scene.do(plans.change_plan, stay.id, Plan(fall_risk=True))
@@ -456,7 +465,7 @@ def random_step(scene, random, lying, stays):
         partial(corrections.reopen, stay_id=stay_id),
         partial(corrections.correct_move, move_id=last_move, time=time, same_body=same_body),
         partial(corrections.cancel_transfer, stay_id=stay_id),
-        partial(corrections.claim_body, bed=bed),
+        partial(identifying.claim_body, bed=bed),
         partial(mats.place_mat, bed=bed, mat=random.choice("abc")),
     ]
     if random.random() < 0.5:

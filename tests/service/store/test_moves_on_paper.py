@@ -11,6 +11,7 @@ from smartbed_service.actions import (
     admissions,
     alert_answers,
     corrections,
+    identifying,
     pausing,
     plans,
     watching,
@@ -233,7 +234,7 @@ def test_saying_so_gives_them_the_clock_and_the_plan_until_it_is_taken_back(scen
     lie(scene, after_s)
     stay, own = admit_next(scene, plan=Plan(notes="Theirs")), Plan(notes="Theirs")
     lie(scene, 2 * MIN)
-    scene.do(corrections.claim_body, "a")
+    scene.do(identifying.claim_body, "a")
     lie(scene, 2 * MIN)
     both = replace(own, forbidden=FORBIDDEN["a"], fall_risk=True)
     assert (scene.state().stay.plan, scene.due(), scene.state().not_moved) == (both, DUE["a"], None)

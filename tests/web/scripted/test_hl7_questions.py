@@ -64,22 +64,46 @@ def test_a_nurse_is_asked_to_look_when_a_bed_that_was_not_left_is_given_away(ope
     expect(there).to_contain_text("Left by One")
 
 
-@pytest.mark.parametrize("answer", ["One", "Two"])
-def test_a_nurse_says_who_got_into_a_bed_that_had_only_just_been_left(open_page, ward, answer):
+@pytest.fixture
+def in_doubt(ward):
     ward.lie("a", "supine")
-    ward.post(f"stays/{ward.admit('a', 'One')['id']}/discharge", keep_watching=True)
+    stay = ward.admit("a", "One", forbidden=["left"])
+    ward.post(f"stays/{stay['id']}/discharge", keep_watching=True)
     answer_to(ward, adt("A01", 1, ("222", "Two", "East^^a")))
     for posture in ("empty", "supine"):
         ward.lie("a", posture)
+
+
+def save(page, button):
+    press(page, button)
+    page.get_by_role("dialog").get_by_role("button", name="Save").click()
+
+
+def test_a_nurse_says_wrongly_who_got_into_a_bed_and_takes_it_back(open_page, in_doubt):
     there, bed_page = card(open_page(), "a"), open_page("/beds/a")
     expect(there).to_contain_text("Is it One?")
-    expect(bed_page.locator("#not-moved")).to_contain_text("One was discharged, but may have come")
+    expect(bed_page.locator("#not-moved")).to_contain_text("their limits hold here: left")
 
-    press(bed_page, f"It is {answer}")
-    bed_page.get_by_role("dialog").get_by_role("button", name="Save").click()
+    save(bed_page, "It is Two")
+    expect(there).to_contain_text("Within plan")
+    line = bed_page.get_by_role("row").filter(has_text="Confirmed as the person in a")
+    line.get_by_role("button", name="Correct").click()
+    bed_page.get_by_role("button", name="Strike it out", exact=True).click()
+    expect(there).to_contain_text("Is it One?")
 
-    expect(there).to_contain_text("One lies here" if answer == "One" else "Within plan")
-    expect(bed_page.get_by_role("button", name="It is Two")).to_be_hidden()
+    save(bed_page, "It is One")
+    expect(there).to_contain_text("One lies here")
+    save(bed_page, "The person in the bed is this patient")
+    expect(there).to_contain_text("Within plan")
+
+
+def test_a_transfer_waits_on_the_board_until_it_is_said_who_is_there(open_page, ward, in_doubt):
+    answer_to(ward, adt("A02", 2, ("222", "Two", "East^^b")))
+    page = open_page()
+    expect(
+        page.locator("#hl7-questions li").filter(has_text="first say who is in it")
+    ).to_be_visible()
+    expect(card(page, "a")).to_contain_text("Is it One?")
 
 
 def test_a_message_that_was_open_at_a_lock_comes_back_as_it_was(open_page, sign_in_as, ward):

@@ -90,6 +90,8 @@ class StayRecords:
         db, ids = self._db, self.by_id
         span = min(each[0] for each in spans.values()), max(each[1] for each in spans.values())
         (episodes, charted), open_then = self.episodes_and_charted(*span), self._alerts(*span)
+        at_an_end = [id_ for id_, own in spans.items() if {*own} & {ids[id_].start, ids[id_].end}]
+        strays = history.charted_outside_stays(db, at_an_end)
         pauses = history.pauses_by_stay(db, ids, *span)
         swaps = moves.side_swaps_under(db, ids)
         moved = moves.of_stays(db, ids)
@@ -101,20 +103,25 @@ class StayRecords:
 
         def of(id_: str, since: float, until: float) -> reports.Records:
             theirs = {alert.id: alert for alert in open_then[id_] if _was_open(alert, since, until)}
-            steps = reports.RESTLESSNESS_STEPS
+            steps, stay = reports.RESTLESSNESS_STEPS, ids[id_]
+            outside = [
+                event
+                for event in strays[id_]
+                if event.time < since == stay.start or event.time > until == stay.end
+            ]
             return reports.Records(
                 episodes[id_],
                 list(theirs.values()),
-                [event for event in charted[id_] if since <= event.time <= until],
+                [event for event in charted[id_] if since <= event.time <= until] + outside,
                 [pause for pause in pauses[id_] if pause.stands],
-                history.with_origins(moved[id_]) if ids[id_].patient else (),
+                history.with_origins(moved[id_]) if stay.patient else (),
                 self._plans[id_],
                 [event for event in answers if event.alert.id in theirs],
                 [pause for pause in pauses[id_] if not pause.stands],
                 poses.restlessness(db, id_, since, until, steps) if with_restlessness else (),
                 turns[id_],
                 shear[id_],
-                self.had_body(ids[id_], episodes[id_], since),
+                self.had_body(stay, episodes[id_], since),
                 swaps[id_],
             )
 

@@ -12,7 +12,7 @@ from smartbed_core.settings import Settings
 from smartbed_core.settings.beds import ID, ID_IN_WORDS, BedSettings, mqtt_place
 from smartbed_core.settings.server import Role
 from smartbed_core.settings.sources import MqttSource
-from smartbed_service.actions import corrections, mats, registry
+from smartbed_service.actions import identifying, mats, registry
 from smartbed_service.api.auth.ward_limits import check_bed, visible_beds
 from smartbed_service.api.dependencies import (
     ADMINS_ONLY,
@@ -149,10 +149,18 @@ def place_mat(request: Request, bed: str, choice: MatChoice, changes: Changes) -
 
 @router.post("/beds/{bed}/claim-body", status_code=204, dependencies=[NURSES_ONLY])
 def claim_body(request: Request, bed: str, changes: Changes, since: Dated | None = None) -> None:
-    """Say that the body on the mat is the bed's patient, while it is `awaited` or in doubt."""
+    """Say that the body on the mat is the bed's patient, while it is `awaited`."""
     with changes.to_care() as act:
         stay_in_bed(request, act.db, act.settings, bed)
-        corrections.claim_body(act, bed, since.time if since else None)
+        identifying.claim_body(act, bed, since.time if since else None)
+
+
+@router.post("/beds/{bed}/confirm-body", status_code=204, dependencies=[NURSES_ONLY])
+def confirm_body(request: Request, bed: str, changes: Changes, since: Dated | None = None) -> None:
+    """Say that a body in doubt is the bed's patient. With no time, it adds an `identified` move."""
+    with changes.to_care() as act:
+        stay_in_bed(request, act.db, act.settings, bed)
+        identifying.confirm_body(act, bed, since.time if since else None)
 
 
 @router.post("/beds/{bed}/disown-body", status_code=204, dependencies=[NURSES_ONLY])
@@ -160,7 +168,7 @@ def disown_body(request: Request, bed: str, changes: Changes) -> None:
     """Say that a body in doubt is `not_moved`. Their discharge and the next arrival move to now."""
     with changes.to_care() as act:
         stay_in_bed(request, act.db, act.settings, bed)
-        corrections.disown_body(act, bed)
+        identifying.disown_body(act, bed)
 
 
 def check_and_note_bed(request: Request, db: Connection, settings: Settings, mat: str) -> None:

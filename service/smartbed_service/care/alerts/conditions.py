@@ -206,7 +206,7 @@ def load_vanished(bed: Situation) -> Need | None:
         return None
     if state.is_awaited:
         # A transfer explains it for a moment, and a fall risk has `bed_exit` in the old bed.
-        if bed.fall_risk or not bed.moment.reached(state.vanished_at + long_s(state.rules)):
+        if state.plan.fall_risk or not bed.moment.reached(state.vanished_at + long_s(state.rules)):
             return None
         detail = f"The load went from bed {state.came_from}, and they have not come here. Look."
         return Need(Priority.MEDIUM, detail, happened_at=state.vanished_at)

@@ -138,7 +138,7 @@ class SensedFold:
         state, occupancy, mat = self.state, view.segment.occupancy, view.segment.mat
         is_new_mat = state.entered_at == -NEVER or state.bed is None or mat != state.mat
         had_begun, had_lingered = state.entered_at > -NEVER, state.lingers
-        if not had_lingered:
+        if not (had_lingered or (state.is_awaited and state.bed == occupancy.bed)):
             state.came_from = state.bed if state.bed != occupancy.bed else None
         if state.bed != occupancy.bed or (is_new_mat and not had_lingered):
             state.placed_at = at

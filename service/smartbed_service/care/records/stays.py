@@ -84,6 +84,8 @@ class MoveKind(StrEnum):
     DISCHARGED = "discharged"
     CLEARED = "cleared"
     """A bed with nobody admitted starts afresh."""
+    IDENTIFIED = "identified"
+    """Staff say that a body is the bed's patient, and not a discharged one who came back."""
 
 
 class Move(Struct, frozen=True, kw_only=True):

@@ -90,7 +90,7 @@ def handover(
     pieces = timeline(stay, records.episodes, start, end)
     raised = [alert for alert in records.alerts if alert.raised_at >= start]
     # An entry dated at the very end is listed, but counts in the next report.
-    charted = [event for event in records.charted if event.time < end]
+    charted = [event for event in records.charted if start <= event.time < end]
     turned = [turn for turn in records.turns if start <= turn.start < end]
     earlier = [
         version for version in records.plans if max(version.start, version.recorded_at) < start
@@ -98,6 +98,7 @@ def handover(
     later = [
         version for version in records.plans if version not in earlier and version.start <= end
     ]
+    first = -NEVER if start == stay.start else start
     return Handover(
         stay=stay,
         start=start,
@@ -110,7 +111,7 @@ def handover(
         pauses=tuple(sorted(records.pauses, key=lambda pause: pause.start)),
         corrected_pauses=tuple(records.corrected_pauses),
         moves=tuple(
-            m for m in records.moves if max(m.time, m.recorded_at) >= start and m.time <= end
+            m for m in records.moves if max(m.time, m.recorded_at) >= first and m.time <= end
         ),
         plans=(*earlier[-1:], *later),
         side_swaps=tuple(s for s in records.side_swaps if s.time >= start and s.since <= end),

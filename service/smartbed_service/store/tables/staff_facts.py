@@ -97,7 +97,7 @@ openings = Table(
     Column("opening", JSON, nullable=False),
 )
 
-# An entry that is `of_bed` was made on an anonymous stay, and is of whoever was in the bed then.
+# An entry that is `of_bed` was made on a body with no sure name. It is of whoever lay there.
 charted = listed(
     "charted",
     Column("id", Text, nullable=False, unique=True),

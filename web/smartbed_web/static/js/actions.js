@@ -121,6 +121,7 @@ export function prepareSharedDialogs(feed) {
   onOpening("chart", ({ form, whose }, { target }) => {
     const bed = bedOf(target);
     warnWhose(whose, bed);
+    if (bed?.in_doubt_since) setText(whose, `This is for ${bed.stay.patient?.name}, unless the person in the bed turns out to be ${leaverName(bed) || "the last patient"}.`);
     for (const button of findAll("[data-posture]", form)) {
       const posture = /** @type {import("api").Posture} */ (button.dataset.posture);
       const toOther = bed && liesHere(bed) && bed.not_moved?.plan.forbidden.includes(posture) && `Forbidden to ${leaverName(bed) || "the patient who lies here"}`;

@@ -188,14 +188,15 @@ export function headline(bed, live) {
   const alert = leadingAlert(bed.alerts);
   // Losing the connection is no evidence that an alert has ended.
   if (!live) return { text: alert ? `${alertTitle(alert)} · not live` : "Not live", icon: "eye-off", alert };
-  if (alert?.state === "active") return { text: alertTitle(alert), icon: "", alert };
+  const question = alert?.kind === "patient_away" && bed.in_doubt_since && liesHere(bed);
+  if (alert?.state === "active") return { text: question || alertTitle(alert), icon: "", alert };
   if (!bed.monitored) return { text: "Not monitored", icon: "warning" };
   if (bed.pause && !alert?.waits_for_person) {
     // It may be the wrong patient's pause.
     const isDoubted = bed.pause.reason === "off_ward" && bed.observed && bed.occupied;
     return { text: `${isDoubted ? "Still in bed, paused" : words.pause[bed.pause.reason]} until ${timeOfDay(bed.pause.until)}`, icon: "pause" };
   }
-  if (alert) return { text: alertTitle(alert), icon: "bell-off", alert };
+  if (alert) return { text: question || alertTitle(alert), icon: "bell-off", alert };
   const turn = bed.turn_state;
   if (bed.must_turn_now) return { text: words.alert.restricted_posture, icon: "clock" };
   if (turn === "overdue") return { text: words.alert.prolonged_posture, icon: "clock" };

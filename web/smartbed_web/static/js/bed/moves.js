@@ -61,10 +61,10 @@ export async function openPlaceMat(bed) {
  * @param {Bed} bed
  */
 export function claimBody(bed) {
-  const other = bed.in_doubt_since ? null : bed.not_moved;
-  const whose = other ? ` That seems to be ${other.patient?.name ?? "the last patient"}, so save only if ${other.end ? "the two are one person" : "it is not"}.` : "";
+  const other = bed.not_moved && (leaverName(bed) || "the last patient");
+  const whose = bed.in_doubt_since ? ` Saving ends any alarm that holds here for ${other}.` : other ? ` That seems to be ${other}, so look before you save.` : "";
   const felt = `The mat has felt somebody since ${dayAndTime(bed.in_doubt_since ?? bed.body_since ?? "")}.${whose}`;
-  openDialog("claim-body", { target: bed.id, subject: subjectOf(bed), values: { felt } });
+  openDialog(bed.in_doubt_since ? "confirm-body" : "claim-body", { target: bed.id, subject: subjectOf(bed), values: { felt } });
 }
 
 /**
@@ -75,7 +75,7 @@ export function disownBody(bed) {
   openDialog("disown-body", { target: bed.id, subject: `${bedName(bed.id)} · ${leaverName(bed) || "the last patient"}` });
 }
 
-onOpening("claim-body", ({ felt }, { values = {} }) => setText(felt, values.felt));
+for (const id of ["claim-body", "confirm-body"]) onOpening(id, ({ felt }, { values = {} }) => setText(felt, values.felt));
 
 onOpening("transfer", ({ form, swap, body, last }, { target }) => {
   const list = /** @type {HTMLSelectElement} */ (find("[name=to_bed]", form));

@@ -77,7 +77,8 @@ function showNotMoved(bed) {
     ? `the mat still feels them here. What you chart here goes to their log, which is under ${there} with their alerts and plan.`
     : `has not been seen there.${bed.body_since ? ` If they lie here, chart under ${there}, since what you chart here ${ours}.` : ""}`;
   const ownName = bed.stay.patient?.name ?? "this bed's patient";
-  const mayBeBack = bed.in_doubt_since && `may have come back at ${nearTime(bed.in_doubt_since)}. Any fall alarm or forbidden side of theirs holds here until you say who it is.`;
+  const limits = [stay.plan.fall_risk && "fall alarm", ...stay.plan.forbidden.map((posture) => `${words.posture[posture].toLowerCase()} forbidden`)].filter(Boolean).join(", ");
+  const mayBeBack = bed.in_doubt_since && `may have come back at ${nearTime(bed.in_doubt_since)}. Say who it is.${limits && ` Until then, their limits hold here: ${limits}.`}`;
   const kept = openAlert(bed, "bed_exit") ? "it is they who got up." : `the mat still feels them here. The clock on this page is not theirs, so turn them by their own plan. What you chart here ${ours}.`;
   setText(find("p", notice), stay.end ? `${name} was discharged, but ${mayBeBack || kept}` : `${name} was transferred to ${there}, but ${rest}`);
   findAll("button", notice).forEach((button) => setText(button, `It is ${button.dataset.action === "is_ours" ? ownName : name}`));
