@@ -12,7 +12,7 @@ from smartbed_service.care.folding.fold import fold
 from smartbed_service.care.folding.stay_facts import segments_of
 from smartbed_service.care.limits import Limits
 from smartbed_service.care.lingering import exchanged_at, lingers_until, may_be_next, may_have_moved
-from smartbed_service.care.records import NEVER, Occupancy
+from smartbed_service.care.records import NEVER, Occupancy, WardRules
 from smartbed_service.store import bed_days, facts, folds, left_behind, mats, moves
 
 _LONGEST_CHAIN = 10
@@ -109,10 +109,16 @@ def _lingering(
         id_, just_before = came.stay_id, nextafter(at, 0)
         theirs = facts.stay_facts(db, [id_], limits, {id_: min(changed_from, just_before)})[id_]
         before, is_swap = fold(theirs, just_before).state, not hosts[0].anonymous
-        is_doubt = came.same_body is None and may_have_moved(before, new, at, is_swap)
+        was_blind = _was_blind(db, there.mat, before.body_since or at, rules)
+        is_doubt = came.same_body is None and may_have_moved(before, new, at, is_swap, was_blind)
         if is_doubt or before.mat != there.mat or not before.is_on_mat:
             return None, at
     return there.mat, until
+
+
+def _was_blind(db: Connection, mat: str, until: float, rules: WardRules) -> bool:
+    felt = mats.stretches_between(db, mat, until - rules.confirm_after_s, until)
+    return not any(stretch.is_empty for stretch in felt)
 
 
 def _said_to_have_left(later: list[Occupancy]) -> float:

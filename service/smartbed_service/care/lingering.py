@@ -8,15 +8,19 @@ from smartbed_service.care.folding.stay_state import StayState
 from smartbed_service.care.records import IN_BED, NEVER, Occupancy, Stretch, WardRules
 
 
-def may_have_moved(before: StayState, new: Sequence[Stretch], at: float, is_swap: bool) -> bool:
+def may_have_moved(
+    before: StayState, new: Sequence[Stretch], at: float, is_swap: bool, was_blind: bool
+) -> bool:
     """Whether a transfer may have been made already, so that the old bed has somebody else.
 
     That body must have taken the patient's place, at about the time when the `new` mat got one.
     In a swap it is enough that it came lately, unless the other mat shows that nobody left it.
+    The patient's first body is no proof if the mat `was_blind` until it found that one.
     """
     came_at, moment_s = before.body_since or 0, long_s(before.rules)
     arrived_by = before.entered_at + (moment_s if before.came_from else 0)
-    if came_at <= max(before.first_body_at or 0, arrived_by):
+    own_by = before.entered_at + moment_s if was_blind else before.first_body_at or 0
+    if came_at <= max(own_by, arrived_by):
         return False
     bodies = (each.body_since or 0 for each in new if each.end > at and _lies(each))
     there = [since for since in bodies if since <= at + moment_s]

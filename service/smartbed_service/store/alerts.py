@@ -150,6 +150,18 @@ def latest_of_each_kind(
     )
 
 
+def last_exits(db: Connection, stay_ids: Collection[str]) -> list[Alert]:
+    """These stays' last resolved exit in each bed."""
+    column = tables.alerts.alias().c
+    last = (
+        select(func.max(column.seq))
+        .where(column.stay_id.in_(stay_ids), column.kind == AlertKind.BED_EXIT)
+        .where(column.resolved_at.is_not(None))
+        .group_by(column.stay_id, column.bed)
+    )
+    return fetch(db, select(tables.alerts).where(tables.alerts.c.seq.in_(last)), Alert)
+
+
 def open_between(
     db: Connection,
     stay_ids: Collection[str],

@@ -72,8 +72,8 @@ def add_last_transfers(
             is_far = ward_of.get(bed) != ward_of.get(stay.bed)
             is_told = not is_far and fold(theirs[stay.id], now).state.is_restricted
             found[bed] = LastTransfer(stay, True, theirs[stay.id], is_far, is_told)
-        for alert in alerts.latest_of_each_kind(db, (), theirs):
-            if alert.kind.waits_for_person and alert.resolved_at and alert.bed in unseen:
+        for alert in alerts.last_exits(db, theirs):
+            if alert.bed in unseen:
                 records[alert.bed].alerts.append(alert)
     for bed, last in _kept_in(db, records, limits, now).items():
         # A patient who may not have left comes first, unless the mat knows the discharged one.

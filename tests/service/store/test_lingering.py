@@ -190,6 +190,38 @@ class TestAnExitFromTheOldBed:
         scene.lie("empty", 2 * MIN, b="empty")
         assert [each.id for each in scene.read(alerts.alerts, kind="bed_exit").items] == [alert.id]
 
+    def test_nor_beside_a_later_exit_from_the_new_bed(self, scene, alert):
+        scene.do(alert_answers.resolve, alert.id)
+        scene.lie("empty", 10 * MIN, b="empty")
+        scene.lie("empty", 20, b="supine")
+        scene.lie("empty", 2 * MIN, b="empty")
+        scene.restart()
+        scene.lie("empty", MIN, b="empty")
+        assert ("bed_exit" in scene.kinds("b"), "bed_exit" in scene.kinds("a")) == (True, False)
+
+
+def test_a_first_body_that_a_mended_mat_finds_may_be_from_a_swap_that_is_entered_late(scene):
+    one, other = scene.admit(), scene.admit("b", "Simulated patient 2")
+    scene.lie("supine", 2 * HOUR, 20, bed="b")
+    scene.get_up(2 * MIN, bed="b")
+    scene.lie("right", 20 * MIN, 20, bed="b")
+    scene.lie("left", 5 * MIN, 20, b="right")
+    scene.do(admissions.transfer, one.id, "b", swap=True, swap_with=other.id)
+    scene.lie("left", 5 * MIN, 20, b="right")
+    assert (scene.state("a").still_in, scene.state("b").still_in) == (None, None)
+
+
+def test_a_discharge_keeps_watch_on_a_silent_mat_that_they_may_be_back_on_from_a_chair(scene):
+    stay = scene.admit()
+    scene.lie("supine", 10 * MIN, 20)
+    scene.get_up(2 * MIN)
+    scene.do(pausing.pause, stay.id, PauseReason.IN_CHAIR, duration_s=30 * MIN)
+    scene.lie("empty", 5 * MIN, 20)
+    scene.wait(3 * HOUR)
+    scene.do(admissions.discharge, stay.id, keep_watching=True)
+    scene.wait(MIN)
+    assert "prolonged_posture" in scene.kinds()
+
 
 @pytest.mark.parametrize("is_swap", [True, False], ids=["swap", "one takes the other's bed"])
 class TestTwoPatientsWhoHaveNotMoved:

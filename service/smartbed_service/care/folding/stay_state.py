@@ -211,7 +211,7 @@ class StayState(Struct, forbid_unknown_fields=True):
         if self.gap is Gap.AWAITED:
             return not self.mat_is_empty
         is_broken = self.gap in SILENT or self.gap is Gap.UNREADABLE
-        is_doubted = self.is_awaited or self.vanished_at or self.seated_at
+        is_doubted = self.is_awaited or self.vanished_at
         return self.is_on_mat or bool(is_broken and self.weight.surface and not is_doubted)
 
     @property
