@@ -1,7 +1,7 @@
 """Beds, times, durations and shares in words, as template filters."""
 
 from collections.abc import Callable
-from datetime import date, datetime
+from datetime import date, datetime, tzinfo
 from functools import lru_cache
 
 from jinja2 import pass_context
@@ -51,13 +51,17 @@ def date_words(day: date) -> str:
     return f"{day:%a} {day.day} {day:%b}"
 
 
-def _in_ward_time(write: Callable[[datetime], str]) -> Callable[..., str]:
+def _in_ward_time(write: Callable[[datetime], str], step_s: float = 60) -> Callable[..., str]:
     """A filter for a datetime or epoch seconds, in the `zone` of the template's context."""
+
+    @lru_cache(maxsize=4096)
+    def written(seconds: float, zone: tzinfo | None) -> str:
+        return write(datetime.fromtimestamp(seconds, zone))
 
     @pass_context
     def format_time(context: Context, time: datetime | float) -> str:
         seconds = time.timestamp() if isinstance(time, datetime) else time
-        return write(datetime.fromtimestamp(seconds, context["zone"]))
+        return written(seconds - seconds % step_s if step_s else seconds, context.parent["zone"])
 
     return format_time
 
@@ -75,5 +79,5 @@ FILTERS: dict[str, Callable[..., str]] = {
     "day_and_month": _in_ward_time(lambda time: f"{time.day} {time:%b}"),
     "day_and_time": _in_ward_time(lambda time: f"{time.day} {time:%b, %H:%M}"),
     "in_full": _in_ward_time(lambda time: f"{time:%a} {time.day} {time:%b %Y, %H:%M %Z}"),
-    "iso": _in_ward_time(datetime.isoformat),
+    "iso": _in_ward_time(datetime.isoformat, step_s=0),
 }

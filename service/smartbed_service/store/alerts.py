@@ -24,6 +24,7 @@ from smartbed_service.store.rows import (
     put,
 )
 
+_HISTORY = select(tables.alert_events).order_by("seq")
 _OPEN = select(tables.alerts).where(tables.alerts.c.resolved_at.is_(None))
 _ANSWERS = (Change.ACKNOWLEDGED, Change.PAUSED, Change.RESOLVED)
 
@@ -208,16 +209,16 @@ def by_ids(db: Connection, ids: Collection[str]) -> list[Alert]:
     return fetch(db, select(tables.alerts).where(tables.alerts.c.id.in_(ids)), Alert)
 
 
-def events_of(db: Connection, ids: Collection[str], *changes: Change) -> list[AlertEvent]:
-    """The history of these alerts, or only those changes in it, on the record's time."""
-    table = tables.alert_events
-    query = select(table).where(table.c.alert_id.in_(ids)).order_by("seq")
-    return fetch(db, query.where(table.c.change.in_(changes)) if changes else query, AlertEvent)
+def events_of(db: Connection, ids: Collection[str]) -> list[AlertEvent]:
+    """The history of these alerts, on the record's time."""
+    return fetch(db, _HISTORY.where(tables.alert_events.c.alert_id.in_(ids)), AlertEvent)
 
 
 def answers_to(db: Connection, ids: Collection[str]) -> list[AlertEvent]:
     """How staff acknowledged and ended these alerts, on the record's time."""
-    found = [e for e in events_of(db, ids, Change.ACKNOWLEDGED, Change.RESOLVED) if e.by]
+    event = tables.alert_events.c
+    is_answer = event.change.in_((Change.ACKNOWLEDGED, Change.RESOLVED)) & (event.by != "")
+    found = fetch(db, _HISTORY.where(event.alert_id.in_(ids), is_answer), AlertEvent)
     ends, entered_at = {e.time for e in found if e.alert.resolved_at}, tables.moves.c.recorded_at
     moved = set(db.scalars(select(entered_at).where(entered_at.in_(ends)))) if ends else ()
     return [replace(event, by_move=event.time in moved) for event in found]

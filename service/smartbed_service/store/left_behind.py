@@ -12,7 +12,7 @@ from smartbed_service.care.limits import Limits
 from smartbed_service.care.monitor import BedRecord
 from smartbed_service.care.records import NEVER, MoveKind, Occupancy
 from smartbed_service.care.transit import LastTransfer, unanswered_exit_at
-from smartbed_service.store import alerts, facts, registry
+from smartbed_service.store import alerts, facts, registry, tables
 from smartbed_service.store.rows import STAY_COLUMNS, as_stay, stands
 from smartbed_service.store.tables import episodes, moves, occupancies, stays
 from smartbed_service.store.watches import not_known_gone, watch_on
@@ -48,9 +48,11 @@ _NEIGHBOURS = (
 
 def last_transfers(db: Connection, beds: Collection[str]) -> dict[str, LastTransfer]:
     """By bed, the transfer that its present occupancy began with, or whose body it had."""
+    # By its stay, or the database would begin with all who have ever left these beds.
+    present = select(tables.beds.c.stay_id).where(tables.beds.c.id.in_(beds))
     query = (
         select(*STAY_COLUMNS, _LAST.bed.label("left"), _IS_UNSEEN.label("is_unseen"))
-        .where(*_FOLLOWS_A_TRANSFER, _PRESENT.bed.in_(beds), stays.c.id == _LAST.stay_id)
+        .where(*_FOLLOWS_A_TRANSFER, _PRESENT.stay_id.in_(present), stays.c.id == _LAST.stay_id)
         .order_by(_LAST.start.desc())  # Of several at one instant, the last row had lain there.
     )
     rows = db.execute(query) if beds else ()
