@@ -1,15 +1,29 @@
 """Connections to PostgreSQL on which no call waits for ever."""
 
+from contextlib import suppress
 from typing import Any
 
 import psycopg
-from sqlalchemy import URL, Engine, create_engine, event, exc
+from sqlalchemy import URL, Engine, create_engine, event, exc, text
 
 _CONNECT_S = 3
 _PING_S = 2.0
 # A host that vanishes must not hold its locks for ever. These do not cover a proxy or a stopped
 # server, whose kernel goes on answering.
-_OPTIONS = {"connect_timeout": _CONNECT_S, "keepalives_idle": 5, "tcp_user_timeout": 15_000}
+_OPTIONS = {
+    "connect_timeout": _CONNECT_S,
+    "keepalives_idle": 5,
+    "tcp_user_timeout": 15_000,
+    "application_name": "smartbed",
+}
+# No timeout of the server runs while it waits for the rest of a batch that was cut off.
+_END_CUT_OFF_WRITERS = text("""
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE (datname, usename, application_name)
+        = (current_database(), current_user, current_setting('application_name'))
+    AND (state, wait_event) = ('active', 'ClientRead')
+    AND query_start < now() - current_setting('lock_timeout')::interval
+""")
 
 
 class SilenceError(psycopg.OperationalError):
@@ -50,6 +64,15 @@ def postgresql_engine(url: URL, lock_timeout_s: float, **options: Any) -> Engine
         connection.deadline_s = None
 
     return engine
+
+
+def free_locks(engine: Engine, error: BaseException | None) -> None:
+    """If a call failed for a lock, end those of our connections that may hold it for ever."""
+    if isinstance(error, psycopg.errors.LockNotAvailable):
+        with suppress(exc.SQLAlchemyError), engine.connect() as db:
+            driver: Any = db.connection.driver_connection
+            driver.deadline_s = _PING_S
+            db.execute(_END_CUT_OFF_WRITERS)
 
 
 def is_silence(error: BaseException | None) -> bool:

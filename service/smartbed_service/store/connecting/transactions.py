@@ -91,8 +91,9 @@ class Store:
         cause = getattr(error, "orig", error)
         reason = "the database failed: " + str(cause).partition("\n")[0]
         if self.engine.dialect.name == "postgresql":
-            from smartbed_service.store.connecting.postgresql import is_silence
+            from smartbed_service.store.connecting.postgresql import free_locks, is_silence
 
+            free_locks(self.engine, cause)
             if is_silence(cause) and self._probing.acquire(blocking=False):
                 self._silence = reason
                 threading.Thread(target=self._probe, name="database-probe", daemon=True).start()
