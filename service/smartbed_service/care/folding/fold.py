@@ -26,7 +26,7 @@ from smartbed_service.care.records import (
     TurnOutcome,
 )
 
-_RULES_VERSION = 17
+_RULES_VERSION = 18
 """Count it up when the same facts come to give another state, so that checkpoints are redone."""
 
 _decode = msgspec.msgpack.Decoder(StayState).decode
