@@ -82,10 +82,12 @@ def save(page, button):
 def test_a_nurse_says_wrongly_who_got_into_a_bed_and_takes_it_back(open_page, in_doubt):
     there, bed_page = card(open_page(), "a"), open_page("/beds/a")
     expect(there).to_contain_text("Is it One?")
+    expect(bed_page.locator("#not-moved")).to_contain_text("One was discharged, but may have come")
     expect(bed_page.locator("#not-moved")).to_contain_text("their limits hold here: left")
 
     save(bed_page, "It is Two")
     expect(there).to_contain_text("Within plan")
+    expect(bed_page.get_by_role("button", name="It is Two")).to_be_hidden()
     line = bed_page.get_by_role("row").filter(has_text="Confirmed as the person in a")
     line.get_by_role("button", name="Correct").click()
     bed_page.get_by_role("button", name="Strike it out", exact=True).click()
@@ -93,6 +95,7 @@ def test_a_nurse_says_wrongly_who_got_into_a_bed_and_takes_it_back(open_page, in
 
     save(bed_page, "It is One")
     expect(there).to_contain_text("One lies here")
+    expect(bed_page.get_by_role("button", name="It is Two")).to_be_hidden()
     save(bed_page, "The person in the bed is this patient")
     expect(there).to_contain_text("Within plan")
 
